@@ -1,0 +1,11 @@
+version: v2
+modules:
+  - path: messages
+  - path: internal/state
+    lint:
+      use: [STANDARD]
+      except: [PACKAGE_DIRECTORY_MATCH, PACKAGE_VERSION_SUFFIX]
+lint:
+  use: [STANDARD]
+breaking:
+  use: [FILE]

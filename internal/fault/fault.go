@@ -1,0 +1,69 @@
+// Package fault makes and converts the runtime's one error type.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Short names for the failure codes.
+const (
+	Invalid          = messages.FailureCode_FAILURE_CODE_INVALID
+	NotFound         = messages.FailureCode_FAILURE_CODE_NOT_FOUND
+	Conflict         = messages.FailureCode_FAILURE_CODE_CONFLICT
+	Busy             = messages.FailureCode_FAILURE_CODE_BUSY
+	NothingPending   = messages.FailureCode_FAILURE_CODE_NOTHING_PENDING
+	Limit            = messages.FailureCode_FAILURE_CODE_LIMIT
+	SettingRefused   = messages.FailureCode_FAILURE_CODE_SETTING_REFUSED
+	LaunchFailed     = messages.FailureCode_FAILURE_CODE_LAUNCH_FAILED
+	AgentExited      = messages.FailureCode_FAILURE_CODE_AGENT_EXITED
+	AgentError       = messages.FailureCode_FAILURE_CODE_AGENT_ERROR
+	Protocol         = messages.FailureCode_FAILURE_CODE_PROTOCOL
+	SessionReused    = messages.FailureCode_FAILURE_CODE_SESSION_REUSED
+	ResumeFailed     = messages.FailureCode_FAILURE_CODE_RESUME_FAILED
+	AgentUnavailable = messages.FailureCode_FAILURE_CODE_AGENT_UNAVAILABLE
+	ContextExhausted = messages.FailureCode_FAILURE_CODE_CONTEXT_EXHAUSTED
+	UsageLimit       = messages.FailureCode_FAILURE_CODE_USAGE_LIMIT
+	LoginNeeded      = messages.FailureCode_FAILURE_CODE_LOGIN_NEEDED
+	TimedOut         = messages.FailureCode_FAILURE_CODE_TIMED_OUT
+	Stopped          = messages.FailureCode_FAILURE_CODE_STOPPED
+	Closed           = messages.FailureCode_FAILURE_CODE_CLOSED
+	Store            = messages.FailureCode_FAILURE_CODE_STORE
+	Internal         = messages.FailureCode_FAILURE_CODE_INTERNAL
+)
+
+// New returns a failure whose message is valid UTF-8, so that it can be stored.
+func New(code messages.FailureCode, format string, args ...any) *messages.Failure {
+	return &messages.Failure{Code: code, Message: strings.ToValidUTF8(fmt.Sprintf(format, args...), "\uFFFD")}
+}
+
+// From converts any error. One that holds no failure or code gets the fallback code.
+func From(err error, fallback messages.FailureCode) *messages.Failure {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*messages.Failure](err); ok {
+		failure := New(inner.GetCode(), "%s", err.Error())
+		failure.Setting = inner.GetSetting()
+		return failure
+	}
+	if code, ok := errors.AsType[messages.FailureCode](err); ok {
+		fallback = code
+	}
+	return New(fallback, "%s", err.Error())
+}
+
+// Reword returns the failure with another message, which usually quotes the old one.
+func Reword(failure *messages.Failure, format string, args ...any) *messages.Failure {
+	reworded := New(failure.GetCode(), format, args...)
+	reworded.Setting = failure.GetSetting()
+	return reworded
+}
+
+// NoSession is the failure for a name or id that matches nothing.
+func NoSession(name string) *messages.Failure {
+	return New(NotFound, "there is no session %q; list the sessions to see their names", name)
+}

@@ -1,0 +1,47 @@
+// Package sched is the one way in which actors do slow work and wait, so that a
+// simulation can put every task, timer and delivery in an order of its choosing.
+package sched
+
+import (
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Clock tells the time and runs timers.
+type Clock interface {
+	Now() time.Time
+	// AfterFunc calls f, which does not block, once d has passed.
+	AfterFunc(d time.Duration, f func()) (stop func() bool)
+}
+
+// Executor runs tasks that may block, and the actors' mailboxes.
+type Executor interface {
+	actor.Dispatcher
+	Go(task func())
+}
+
+// RealClock is the system's clock.
+type RealClock struct{}
+
+// Now implements [Clock].
+func (RealClock) Now() time.Time { return time.Now() }
+
+// AfterFunc implements [Clock].
+func (RealClock) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
+
+// Goroutines runs each task on a goroutine of its own.
+type Goroutines struct{ tasks sync.WaitGroup }
+
+// Go implements [Executor].
+func (g *Goroutines) Go(task func()) { g.tasks.Go(task) }
+
+// Schedule implements [actor.Dispatcher].
+func (*Goroutines) Schedule(mailbox func()) { go mailbox() }
+
+// Throughput implements [actor.Dispatcher].
+func (*Goroutines) Throughput() int { return 300 }
+
+// Wait returns once no task is running. No actor may be left to start another.
+func (g *Goroutines) Wait() { g.tasks.Wait() }

@@ -1,0 +1,111 @@
+package state
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// apply folds one event in. It keeps no part of the event, which subscribers share.
+func (s *State) apply(event *messages.Event) {
+	s.Seq, s.UpdateTime = event.GetSeq(), event.GetTime()
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_AgentMessage:
+		s.Transcript.reply(event.GetSeq())
+	case *messages.Event_ToolCall:
+		s.Transcript.add(1)
+	case *messages.Event_Usage:
+		s.noteUsage(p.Usage)
+	case *messages.Event_AgentCommands:
+		s.Current().Commands = slices.Clone(p.AgentCommands.GetNames())
+	case *messages.Event_PermissionRequested:
+		s.Requests = append(s.Requests, proto.CloneOf(p.PermissionRequested))
+	case *messages.Event_PermissionResolved:
+		s.Requests = slices.DeleteFunc(s.Requests, func(r *messages.PermissionRequested) bool { return r.GetId() == p.PermissionResolved.GetId() })
+
+	case *messages.Event_UserMessage:
+		s.enqueue(event, p.UserMessage)
+	case *messages.Event_RunStarted:
+		s.Run = s.dequeue(event.GetRun())
+	case *messages.Event_AttemptStarted:
+		s.Run.Attempt, s.Run.Open = event.GetAttempt(), true
+	case *messages.Event_PromptSent:
+		s.send(event.GetSeq(), p.PromptSent)
+	case *messages.Event_PromptAccepted:
+		s.accept()
+	case *messages.Event_AttemptEnded:
+		s.endAttempt(p.AttemptEnded)
+	case *messages.Event_RunEnded:
+		s.endRun(event.GetRun())
+
+	case *messages.Event_ExecutionStarted:
+		s.Execution = &messages.Execution{Number: p.ExecutionStarted.GetNumber(), Status: messages.ExecutionStatus_EXECUTION_STATUS_STARTING}
+	case *messages.Event_ExecutionProgressed:
+		s.Execution.Status = p.ExecutionProgressed.GetStatus()
+	case *messages.Event_ExecutionReady:
+		s.Execution.Status = messages.ExecutionStatus_EXECUTION_STATUS_READY
+		s.Established, s.Forked = true, false
+		s.Current().open(p.ExecutionReady, s.Transcript.GetFirst())
+	case *messages.Event_ExecutionStopped:
+		s.Execution.Status = messages.ExecutionStatus_EXECUTION_STATUS_STOPPED
+	case *messages.Event_ExecutionFailed:
+		s.Execution.Status, s.Execution.Cause = messages.ExecutionStatus_EXECUTION_STATUS_FAILED, proto.CloneOf(p.ExecutionFailed.GetCause())
+
+	case *messages.Event_SessionCreated:
+		s.create(event, proto.CloneOf(p.SessionCreated))
+	case *messages.Event_SessionForked:
+		s.Established, s.Forked = true, true
+		s.Current().Limited = false
+	case *messages.Event_SettingsChanged:
+		s.Current().setSnapshot(proto.CloneOf(p.SettingsChanged.GetSnapshot()))
+	case *messages.Event_PolicyChanged:
+		s.Permissions = p.PolicyChanged.GetPermissions()
+	case *messages.Event_ContextReset:
+		s.resetContext(event.GetSeq())
+	case *messages.Event_AgentSwitched:
+		s.switchAgent(p.AgentSwitched)
+	case *messages.Event_SkillsChanged:
+		s.changeSkills(p.SkillsChanged.GetDiff())
+	}
+}
+
+func (s *State) create(event *messages.Event, created *messages.SessionCreated) {
+	s.Created, s.CreateTime = created, event.GetTime()
+	s.Agent, s.Fallbacks, s.Permissions = created.GetAgent(), created.GetFallbacks(), created.GetPermissions()
+	s.Agents = map[string]*Agent{s.Agent: {Profile: created.GetProfile(), Snapshot: created.GetSnapshot()}}
+	created.Snapshot = nil
+}
+
+func (s *State) resetContext(seq uint64) {
+	s.Transcript, s.Forked = &Transcript{ResetSeq: seq}, false
+	for _, agent := range s.Agents {
+		agent.retire()
+	}
+}
+
+func (s *State) switchAgent(switched *messages.AgentSwitched) {
+	s.Current().Limited = false
+	s.Agent, s.Fallbacks = switched.GetAgent(), slices.Clone(switched.GetFallbacks())
+	if s.Current() == nil {
+		s.Agents[s.Agent] = &Agent{}
+	}
+	s.Current().Profile = switched.GetProfile()
+}
+
+func (s *State) noteUsage(usage *messages.Usage) {
+	agent := s.Current()
+	if agent.Native != nil {
+		agent.Native.Usage = proto.CloneOf(usage)
+	}
+	if usage.GetWindow() > 0 {
+		agent.Window = usage.GetWindow()
+	}
+}
+
+// keepLast appends an item, and drops the oldest beyond n.
+func keepLast[T any](items []T, item T, n int) []T {
+	items = append(items, item)
+	return items[max(0, len(items)-n):]
+}
