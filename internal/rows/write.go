@@ -1,0 +1,135 @@
+package rows
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Write is a batch in the form in which it is stored. Making one needs no lock or transaction.
+type Write struct {
+	store.Batch
+	// First is the number of the batch's first event, and Last is its last event.
+	First uint64
+	Last  *messages.Event
+	Rows  []Row
+	// Keys are in log order. If a key comes twice in a log, the first message keeps it.
+	Keys []Key
+	// SealedIdentity is set only if the batch creates the session. See Entry.
+	SealedIdentity []byte
+	// SealedInfo and SealedCheckpoint are nil if the stored ones stay.
+	SealedInfo       []byte
+	SealedCheckpoint []byte
+}
+
+// Key is the idempotency key of the user message at Seq.
+type Key struct {
+	Key string
+	Seq uint64
+}
+
+// Head is where a session's log stands.
+type Head struct {
+	Epoch   uint64
+	LastSeq uint64
+}
+
+// Verdict is what a store must do with a batch that is not rejected.
+type Verdict int
+
+const (
+	// Create the session, unless its name is taken, and write the batch.
+	Create Verdict = iota + 1
+	// Extend the log with the batch.
+	Extend
+	// Repeat means that the batch ends where the log does. Write nothing, and ask Repeats.
+	Repeat
+)
+
+// Prepare checks all that can be checked of a batch alone, and encodes it.
+func Prepare(batch store.Batch) (*Write, error) {
+	if len(batch.Events) == 0 || batch.Events[0].GetSeq() == 0 {
+		return nil, fmt.Errorf("%w: a batch of session %q needs events, numbered from 1", store.ErrSequence, batch.Session)
+	}
+	w := &Write{Batch: batch, First: batch.Events[0].GetSeq(), Last: batch.Events[len(batch.Events)-1]}
+	for i, event := range batch.Events {
+		seq := w.First + uint64(i)
+		if event.GetSeq() != seq {
+			return nil, fmt.Errorf("%w: a batch of session %q has event %d in place of %d",
+				store.ErrSequence, batch.Session, event.GetSeq(), seq)
+		}
+		if key := event.GetUserMessage().GetKey(); key != "" {
+			w.Keys = append(w.Keys, Key{Key: key, Seq: seq})
+		}
+	}
+	var err error
+	if w.Rows, err = Pack(batch.Session, batch.Events); err != nil {
+		return nil, err
+	}
+	if batch.Info != nil {
+		if w.SealedInfo, err = sealInfo(batch.Session, batch.Info); err != nil {
+			return nil, err
+		}
+	}
+	if w.First == 1 {
+		identity := &messages.SessionInfo{Name: batch.Info.GetName(), Labels: batch.Info.GetLabels()}
+		if w.SealedIdentity, err = sealInfo(batch.Session, identity); err != nil {
+			return nil, err
+		}
+	}
+	if batch.Checkpoint != nil {
+		// Clipped, or the checksum would land in the caller's spare capacity.
+		w.SealedCheckpoint = Seal(batch.Session, slices.Clip(batch.Checkpoint))
+	}
+	return w, nil
+}
+
+// Check decides on the batch. The head is nil if there is no such session.
+func (w *Write) Check(head *Head) (Verdict, error) {
+	if head == nil {
+		if w.First != 1 {
+			return 0, NotFound(w.Session)
+		}
+		if w.Session == "" || w.Info.GetName() == "" {
+			return 0, fmt.Errorf("the first batch of session %q needs an id, and an Info with a name", w.Session)
+		}
+		return Create, nil
+	}
+	if err := head.Owned(w.Session, w.Epoch); err != nil {
+		return 0, err
+	}
+	switch head.LastSeq {
+	case w.First - 1:
+		return Extend, nil
+	case w.Last.GetSeq():
+		return Repeat, nil
+	}
+	return 0, fmt.Errorf("%w: session %q ends at event %d, and the batch starts at %d",
+		store.ErrSequence, w.Session, head.LastSeq, w.First)
+}
+
+// Repeats returns nil if the log's last event is the batch's. The number alone is no proof, and
+// to trust it would acknowledge events that were never stored.
+func (w *Write) Repeats(last *messages.Event) error {
+	if !proto.Equal(last, w.Last) {
+		return fmt.Errorf("%w: session %q already has another event %d", store.ErrSequence, w.Session, last.GetSeq())
+	}
+	return nil
+}
+
+// Owned returns nil if the epoch is the current one.
+func (h Head) Owned(session string, epoch uint64) error {
+	if epoch != h.Epoch {
+		return fmt.Errorf("%w: session %q is at epoch %d, not %d", store.ErrFenced, session, h.Epoch, epoch)
+	}
+	return nil
+}
+
+// NotFound is the error for an id or name that matches no session.
+func NotFound(session string) error {
+	return fmt.Errorf("%w: %q", store.ErrNotFound, session)
+}

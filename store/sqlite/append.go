@@ -1,0 +1,164 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+const (
+	insertSession = `INSERT INTO sessions (id, name, epoch, last_seq, update_seconds, update_nanos, unfinished)
+		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
+	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, unfinished = ? WHERE num = ?`
+	// Naming the flag would rewrite its index entry, even to the same value.
+	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ? WHERE num = ?`
+	insertEntry    = `INSERT INTO entries (session, identity, info) VALUES (?, ?, ?)`
+	updateEntry    = `UPDATE entries SET info = ? WHERE session = ?`
+	insertLabel    = `INSERT INTO labels (key, value, name) VALUES (?, ?, ?)`
+	insertRow      = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
+	insertKey      = `INSERT OR IGNORE INTO prompt_keys (session, key, seq) VALUES (?, ?, ?)`
+	putCheckpoint  = `INSERT OR REPLACE INTO checkpoints (session, data) VALUES (?, ?)`
+)
+
+// Append implements [store.Store]. It commits all the batches in one transaction.
+func (s *Store) Append(ctx context.Context, batches []store.Batch) []error {
+	errs := make([]error, len(batches))
+	writes := make([]*rows.Write, len(batches))
+	for i, batch := range batches {
+		writes[i], errs[i] = rows.Prepare(batch)
+	}
+	for {
+		culprit := -1
+		err := s.update(ctx, func(c *conn) (err error) {
+			for i, w := range writes {
+				if w == nil {
+					continue
+				}
+				if errs[i], err = c.write(w); err != nil {
+					culprit = i
+					return err
+				}
+			}
+			return nil
+		})
+		if err == nil {
+			return errs
+		}
+		if culprit >= 0 && confined(err) {
+			writes[culprit], errs[culprit] = nil, err
+			continue
+		}
+		// Rejections go too, as they may rest on writes that were rolled back.
+		for i, w := range writes {
+			if w != nil {
+				errs[i] = err
+			}
+		}
+		return errs
+	}
+}
+
+// confined reports whether a failure may lie with one session, so that the others are worth
+// committing without it. To start again on such rare failures is cheaper than a savepoint for each batch.
+func confined(err error) bool {
+	switch resultCode(err) {
+	case codes.SQLITE_CORRUPT, codes.SQLITE_CONSTRAINT, codes.SQLITE_TOOBIG:
+		return true
+	}
+	return errors.Is(err, rows.ErrDamaged)
+}
+
+// write rejects a batch before it has changed anything. After an error the transaction is spoilt.
+func (c *conn) write(w *rows.Write) (rejection, err error) {
+	h, err := c.lookup(w.Session)
+	if err != nil {
+		return nil, err
+	}
+	var at *rows.Head
+	if h != nil {
+		at = &h.Head
+	}
+	verdict, rejection := w.Check(at)
+	switch verdict {
+	case rows.Create:
+		return c.create(w)
+	case rows.Extend:
+		return nil, c.extend(h, w)
+	case rows.Repeat:
+		last, err := c.read(h, store.Range{After: h.LastSeq - 1})
+		if err != nil {
+			return nil, err
+		}
+		return w.Repeats(last[0]), nil
+	}
+	return rejection, nil
+}
+
+func (c *conn) create(w *rows.Write) (rejection, err error) {
+	var num int64
+	name := w.Info.GetName()
+	seconds, nanos := updateTime(w)
+	created, err := c.first(insertSession,
+		[]any{w.Session, name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished}, &num)
+	if err != nil {
+		return nil, err
+	}
+	if !created {
+		return fmt.Errorf("%w: %q", store.ErrNameTaken, name), nil
+	}
+	if err := c.exec(insertEntry, num, w.SealedIdentity, w.SealedInfo); err != nil {
+		return nil, err
+	}
+	for key, value := range w.Info.GetLabels() {
+		if err := c.exec(insertLabel, key, value, name); err != nil {
+			return nil, err
+		}
+	}
+	return nil, c.writeLog(num, w)
+}
+
+func (c *conn) extend(h *head, w *rows.Write) (err error) {
+	seconds, nanos := updateTime(w)
+	if w.Unfinished == h.unfinished {
+		err = c.exec(advanceSession, int64(w.Last.GetSeq()), seconds, nanos, h.num)
+	} else {
+		err = c.exec(updateSession, int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, h.num)
+	}
+	if err != nil {
+		return err
+	}
+	if w.SealedInfo != nil {
+		if err := c.exec(updateEntry, w.SealedInfo, h.num); err != nil {
+			return err
+		}
+	}
+	return c.writeLog(h.num, w)
+}
+
+func (c *conn) writeLog(num int64, w *rows.Write) error {
+	for _, row := range w.Rows {
+		if err := c.exec(insertRow, num, int64(row.First), row.Data); err != nil {
+			return err
+		}
+	}
+	for _, key := range w.Keys {
+		if err := c.exec(insertKey, num, key.Key, int64(key.Seq)); err != nil {
+			return err
+		}
+	}
+	if w.SealedCheckpoint == nil {
+		return nil
+	}
+	return c.exec(putCheckpoint, num, w.SealedCheckpoint)
+}
+
+func updateTime(w *rows.Write) (seconds sql.NullInt64, nanos int64) {
+	at := w.Last.GetTime()
+	return sql.NullInt64{Int64: at.GetSeconds(), Valid: at != nil}, int64(at.GetNanos())
+}

@@ -1,0 +1,87 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+const (
+	selectHead       = `SELECT num, epoch, last_seq, unfinished FROM sessions WHERE id = ?`
+	updateEpoch      = `UPDATE sessions SET epoch = ? WHERE num = ?`
+	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = ?`
+
+	deleteRows       = `DELETE FROM events WHERE session = ?`
+	deleteKeys       = `DELETE FROM prompt_keys WHERE session = ?`
+	deleteCheckpoint = `DELETE FROM checkpoints WHERE session = ?`
+	deleteEntry      = `DELETE FROM entries WHERE session = ?`
+	deleteLabels     = `DELETE FROM labels WHERE name = (SELECT name FROM sessions WHERE num = ?)`
+	deleteSession    = `DELETE FROM sessions WHERE num = ?`
+)
+
+type head struct {
+	rows.Head
+	id string
+	// num stands for the session in the other tables, and is shorter than its id.
+	num        int64
+	unfinished bool
+}
+
+// lookup returns nil if there is no such session.
+func (c *conn) lookup(id string) (*head, error) {
+	h := &head{id: id}
+	var epoch int64
+	if found, err := c.first(selectHead, []any{id}, &h.num, &epoch, &h.LastSeq, &h.unfinished); !found {
+		return nil, err
+	}
+	h.Epoch = uint64(epoch)
+	return h, nil
+}
+
+// onSession makes a transaction's body that fails if there is no such session.
+func onSession(id string, do func(*conn, *head) error) func(*conn) error {
+	return func(c *conn) error {
+		h, err := c.lookup(id)
+		if err != nil {
+			return err
+		}
+		if h == nil {
+			return rows.NotFound(id)
+		}
+		return do(c, h)
+	}
+}
+
+// Claim implements [store.Store]. It leaves out a damaged checkpoint, as the log can replace it.
+func (s *Store) Claim(ctx context.Context, id string) (store.Claim, error) {
+	var claim store.Claim
+	err := s.update(ctx, onSession(id, func(c *conn, h *head) error {
+		var sealed []byte
+		if _, err := c.first(selectCheckpoint, []any{h.num}, &sealed); err != nil {
+			return err
+		}
+		claim = store.Claim{Epoch: h.Epoch + 1, LastSeq: h.LastSeq}
+		claim.Checkpoint, _ = rows.Unseal(id, sealed)
+		return c.exec(updateEpoch, int64(claim.Epoch), h.num)
+	}))
+	if err != nil {
+		return store.Claim{}, err
+	}
+	return claim, nil
+}
+
+// Delete implements [store.Store]. The file does not shrink: later sessions use the space.
+func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
+	return s.update(ctx, onSession(id, func(c *conn, h *head) error {
+		if err := h.Owned(id, epoch); err != nil {
+			return err
+		}
+		for _, query := range []string{deleteRows, deleteKeys, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession} {
+			if err := c.exec(query, h.num); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}

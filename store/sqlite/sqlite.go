@@ -1,0 +1,108 @@
+// Package sqlite is the embedded store: one SQLite database in a folder, with nothing to start.
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"github.com/agentruntime/agentruntime/store"
+)
+
+const (
+	databaseName = "store.db"
+	lockName     = "store.lock"
+	readerCount  = 4
+)
+
+// Store is a [store.Store] in a folder that it holds for itself until it is closed.
+type Store struct {
+	path    string
+	lock    *flock.Flock
+	writer  *pool
+	readers *pool
+	close   func() error
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens the store in dir. It makes the folder and the database if they are missing, and
+// upgrades a database of an older format. One that it refuses is left as it was.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	return open(ctx, dir, migrations())
+}
+
+func open(ctx context.Context, dir string, steps []string) (*Store, error) {
+	if dir == "" {
+		return nil, errors.New("the store has no folder; name one for it to keep sessions in")
+	}
+	// Absolute, as the host may change its working directory.
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, explain(dir, err)
+	}
+	s := &Store{path: filepath.Join(abs, databaseName), lock: flock.New(filepath.Join(abs, lockName))}
+	s.close = sync.OnceValue(s.release)
+	if err := s.start(ctx, steps); err != nil {
+		_ = s.release()
+		return nil, explain(s.path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) start(ctx context.Context, steps []string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	// The system drops this lock when its process ends, so the file is never stale and never removed.
+	switch locked, err := s.lock.TryLock(); {
+	case err != nil:
+		return err
+	case !locked:
+		return fmt.Errorf("%w, which holds %s", ErrLocked, s.lock.Path())
+	}
+	format, err := inspect(ctx, s.path, len(steps))
+	if err != nil {
+		return err
+	}
+	// SQLite would make the file readable by all, and would open a read-only one without a word.
+	file, err := os.OpenFile(s.path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if s.writer, err = openPool(ctx, s.path, writerOptions, 1); err != nil {
+		return err
+	}
+	if err := migrate(ctx, s.writer, steps, format); err != nil {
+		return err
+	}
+	s.readers, err = openPool(ctx, s.path, readerOptions, readerCount)
+	return err
+}
+
+// Close waits for the calls in progress, and frees the folder. Later calls fail, but for Close.
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) release() error {
+	// The writer closes last, and so folds the write-ahead log into the database.
+	return explain(s.path, errors.Join(s.readers.close(), s.writer.close(), s.lock.Unlock()))
+}
+
+func (s *Store) view(ctx context.Context, do func(*conn) error) error {
+	return explain(s.path, s.readers.transact(ctx, beginRead, do))
+}
+
+func (s *Store) update(ctx context.Context, do func(*conn) error) error {
+	return explain(s.path, s.writer.transact(ctx, beginWrite, do))
+}
