@@ -1,0 +1,186 @@
+package transcript
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// replyBytes bounds memory. A longer reply goes on in the next item.
+const replyBytes = 32 << 20
+
+// Reader gives the items of a transcript, oldest first.
+type Reader struct {
+	events cursor
+	at     Position
+	calls  scout
+	// forUser adds notices and unsent messages, and reads across resets.
+	forUser bool
+}
+
+// NewReader reads what an agent may see: what was sent and said, up to the next reset.
+func NewReader(log Log, from Position) *Reader {
+	return &Reader{events: cursor{log: log, after: from.after}, at: from.clone()}
+}
+
+// Position returns the place before the next item.
+func (r *Reader) Position() Position {
+	at := r.at.clone()
+	at.after, at.Offset = r.events.after, 0
+	return at
+}
+
+// Next returns the next item, or nil at the end.
+func (r *Reader) Next(ctx context.Context) (*messages.HistoryItem, error) {
+	event, err := r.seek(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(r.at.due) > 0:
+		return r.nextDue(ctx)
+	case event == nil:
+		return nil, nil
+	case event.GetToolCall() != nil:
+		call, err := r.calls.outcome(ctx, r.events)
+		r.events.pass()
+		return item(messages.HistoryKind_HISTORY_KIND_TOOL, call.String(), event), err
+	}
+	text, err := r.reply(ctx)
+	return item(messages.HistoryKind_HISTORY_KIND_AGENT, text, event), err
+}
+
+// More reports whether there is another item.
+func (r *Reader) More(ctx context.Context) (bool, error) {
+	event, err := r.seek(ctx)
+	return event != nil || len(r.at.due) > 0, err
+}
+
+// seek moves on until an item is due, or until the event that begins one, which it returns.
+func (r *Reader) seek(ctx context.Context) (*messages.Event, error) {
+	for len(r.at.due) == 0 {
+		event, err := r.events.peek(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case event == nil, event.GetContextReset() != nil && !r.forUser:
+			r.showUnsent()
+			return nil, nil
+		case event.GetToolCall() != nil, r.spoken(event):
+			return event, nil
+		}
+		r.events.pass()
+		if event.GetPromptSent() == nil {
+			r.track(event)
+		} else if err := r.send(ctx, event); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (r *Reader) spoken(event *messages.Event) bool {
+	return event.GetAgentMessage() != nil && (event.GetRun() == 0 || event.GetRun() != r.at.muted)
+}
+
+// track follows the run in progress.
+func (r *Reader) track(event *messages.Event) {
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_RunStarted:
+		r.at.run, r.at.unsent = event.GetRun(), []uint64{event.GetRun()}
+	case *messages.Event_UserMessage:
+		if p.UserMessage.GetSteer() {
+			r.at.unsent = append(r.at.unsent, event.GetSeq())
+		}
+	case *messages.Event_AttemptEnded:
+		r.at.muted = 0
+	case *messages.Event_RunEnded:
+		if event.GetRun() == r.at.run {
+			r.showUnsent()
+			r.at.run, r.at.unsent = 0, nil
+		} else if r.forUser {
+			r.at.due = append(r.at.due, event.GetRun())
+		}
+	}
+	if r.forUser && notice(event) != "" {
+		r.at.due = append(r.at.due, event.GetSeq())
+	}
+}
+
+func (r *Reader) showUnsent() {
+	if r.forUser {
+		r.at.due, r.at.unsent = append(r.at.due, r.at.unsent...), nil
+	}
+}
+
+func (r *Reader) send(ctx context.Context, prompt *messages.Event) error {
+	ended, err := verdict(ctx, r.events)
+	if ended.GetUnsent() || ended.GetRefused() {
+		r.at.muted = prompt.GetRun()
+	}
+	if err != nil || ended.GetUnsent() {
+		return err
+	}
+	for _, seq := range prompt.GetPromptSent().GetMessages() {
+		if i := slices.Index(r.at.unsent, seq); i >= 0 {
+			// Earlier messages that were passed over will never be sent, and belong before this one.
+			if r.forUser {
+				r.at.due = append(r.at.due, r.at.unsent[:i]...)
+			}
+			r.at.due, r.at.unsent = append(r.at.due, seq), r.at.unsent[i+1:]
+		}
+	}
+	return nil
+}
+
+func (r *Reader) nextDue(ctx context.Context) (*messages.HistoryItem, error) {
+	event, err := r.events.log.Event(ctx, r.at.due[0], r.events.page)
+	if err != nil {
+		return nil, err
+	}
+	r.at.due = r.at.due[1:]
+	if message := event.GetUserMessage(); message != nil {
+		return item(messages.HistoryKind_HISTORY_KIND_USER, UserText(message), event), nil
+	}
+	if text := notice(event); text != "" {
+		return item(messages.HistoryKind_HISTORY_KIND_NOTICE, text, event), nil
+	}
+	return nil, fmt.Errorf("%w: message %d", errNoEvent, event.GetSeq())
+}
+
+func (r *Reader) reply(ctx context.Context) (string, error) {
+	var text strings.Builder
+	for {
+		event, err := r.events.peek(ctx)
+		if err != nil || event == nil || r.endsReply(event) {
+			return text.String(), err
+		}
+		if !r.spoken(event) {
+			r.track(event)
+		} else if text.Len() < replyBytes {
+			text.WriteString(AgentText(event.GetAgentMessage()))
+		} else {
+			return text.String(), nil
+		}
+		r.events.pass()
+	}
+}
+
+func (r *Reader) endsReply(event *messages.Event) bool {
+	switch event.GetPayload().(type) {
+	case *messages.Event_ToolCall, *messages.Event_PromptSent, *messages.Event_ContextReset:
+		return true
+	case *messages.Event_RunEnded:
+		if event.GetRun() != r.at.run {
+			// A queued run that is cancelled is shown after the reply that was streaming.
+			return false
+		}
+	}
+	return r.forUser && notice(event) != ""
+}
+
+func item(kind messages.HistoryKind, text string, event *messages.Event) *messages.HistoryItem {
+	return &messages.HistoryItem{Kind: kind, Text: text, Seq: event.GetSeq(), Run: event.GetRun(), Time: event.GetTime()}
+}
