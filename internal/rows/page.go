@@ -14,6 +14,7 @@ const defaultPageBytes = 1 << 20
 type Page struct {
 	session  string
 	backward bool
+	lastSeq  uint64
 	next     uint64
 	wanted   uint64
 	bytes    int
@@ -23,7 +24,7 @@ type Page struct {
 
 // NewPage starts a read of a log that ends at lastSeq.
 func NewPage(session string, r store.Range, lastSeq uint64) *Page {
-	p := &Page{session: session, backward: r.Backward, next: r.After + 1, bytes: r.Bytes}
+	p := &Page{session: session, backward: r.Backward, lastSeq: lastSeq, next: r.After + 1, bytes: r.Bytes}
 	if p.bytes <= 0 {
 		p.bytes = defaultPageBytes
 	}
@@ -53,6 +54,9 @@ func (p *Page) Add(row Row) (err error) {
 	holdsNext := func() bool { return p.next >= row.First && p.next-row.First < uint64(len(p.encoded)) }
 	if !holdsNext() {
 		return p.gap()
+	}
+	if uint64(len(p.encoded))-1 > p.lastSeq-row.First {
+		return damaged(p.session, p.lastSeq+1, "it is stored, but the index says that the log ends before it")
 	}
 	for !p.Done() && holdsNext() {
 		data := p.encoded[p.next-row.First]

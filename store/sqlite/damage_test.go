@@ -1,0 +1,117 @@
+package sqlite
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+func TestChangedByteOnDiskIsAnErrorThatNamesTheEvent(t *testing.T) {
+	dir := storeWithSession(t)
+	path := filepath.Join(dir, databaseName)
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, bytes.Replace(data, []byte("words"), []byte("worms"), 1), 0o600))
+
+	events, err := mustOpen(t, dir).Read(t.Context(), "a", store.Range{})
+
+	require.Empty(t, events)
+	for _, want := range []string{path, `session "a", event 1`, "checksum", "backup"} {
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestLostRowIsAnErrorInBothDirections(t *testing.T) {
+	for lost := 1; lost <= 3; lost++ {
+		s := mustOpen(t, t.TempDir())
+		mustAppend(t, s, batch("a", 1, 1), batch("a", 2, 2), batch("a", 3, 3))
+		mustExec(t, s, "DELETE FROM events WHERE first_seq = ?", lost)
+		for _, r := range []store.Range{{}, {Backward: true}} {
+			_, err := s.Read(t.Context(), "a", r)
+			require.ErrorIs(t, err, rows.ErrDamaged)
+			require.ErrorContains(t, err, fmt.Sprintf("event %d: it is missing", lost))
+		}
+	}
+}
+
+func TestDamagedCheckpointIsLeftOut(t *testing.T) {
+	s := mustOpen(t, t.TempDir())
+	b := batch("a", 1, 3)
+	b.Checkpoint = []byte("checkpoint")
+	mustAppend(t, s, b)
+	mustExec(t, s, "UPDATE checkpoints SET data = substr(data, 2)")
+
+	claim, err := s.Claim(t.Context(), "a")
+
+	require.NoError(t, err)
+	require.Equal(t, store.Claim{Epoch: 1, LastSeq: 3}, claim)
+}
+
+func TestDamagedEntryIsAnErrorAndCanBeDeleted(t *testing.T) {
+	for _, damage := range []string{"UPDATE entries SET info = substr(info, 2)", "DELETE FROM entries"} {
+		s := mustOpen(t, storeWithSession(t))
+		mustExec(t, s, damage)
+		_, err := s.Find(t.Context(), "a")
+		require.ErrorIs(t, err, rows.ErrDamaged)
+		_, err = s.List(t.Context(), store.Query{})
+		require.ErrorContains(t, err, `session "a"`)
+		require.NoError(t, s.Delete(t.Context(), "a", 0))
+	}
+}
+
+func TestDamagedSessionFailsNoOtherInItsGroup(t *testing.T) {
+	s := mustOpen(t, storeWithSession(t))
+	// The head now points before a row that exists, so the write fails half way.
+	mustExec(t, s, "INSERT INTO events SELECT session, 4, data FROM events")
+
+	errs := s.Append(t.Context(), []store.Batch{batch("b", 1, 1), batch("a", 4, 4), batch("c", 1, 1)})
+
+	require.NoError(t, errs[0])
+	require.ErrorContains(t, errs[1], s.path)
+	require.NoError(t, errs[2])
+	requireLength(t, s, "a", 3)
+	requireLength(t, s, "b", 1)
+	requireLength(t, s, "c", 1)
+}
+
+func TestTruncatedDatabaseIsRefusedUntouched(t *testing.T) {
+	for _, size := range []int64{50, 4096, 10_000} {
+		dir := storeWithSession(t)
+		require.NoError(t, os.Truncate(filepath.Join(dir, databaseName), size))
+		require.Error(t, requireRefused(t, dir, "backup"))
+	}
+}
+
+func TestLogWithoutItsDatabaseIsKept(t *testing.T) {
+	dir := crashImage(t, mustOpen(t, t.TempDir()))
+	require.NoError(t, os.Remove(filepath.Join(dir, databaseName)))
+	require.ErrorIs(t, requireRefused(t, dir, "-wal"), rows.ErrDamaged)
+}
+
+func TestFullDiskFailsTheGroupAndTheRetrySucceeds(t *testing.T) {
+	s := mustOpen(t, storeWithSession(t))
+	// SQLite treats this limit as it does a full disk.
+	mustExec(t, s, "PRAGMA max_page_count = 1")
+	rival := batch("c", 1, 1)
+	rival.Info.Name = "b"
+	group := []store.Batch{batch("b", 1, 1), rival, batch("a", 4, 5000)}
+
+	for _, err := range s.Append(t.Context(), group) {
+		for _, want := range []string{s.path, "disk is full", "free some disk space"} {
+			require.ErrorContains(t, err, want)
+		}
+	}
+	requireLength(t, s, "a", 3)
+	require.Equal(t, "1", ask(t, s, "SELECT count(*) FROM sessions"))
+
+	mustExec(t, s, "PRAGMA max_page_count = 1000000")
+	mustAppend(t, s, group[0], group[2])
+	requireLength(t, s, "a", 5000)
+}
