@@ -1,0 +1,10 @@
+//go:build !unix
+
+package tools
+
+// A bridge needs a shell and FIFOs, so here there is never a door.
+type door struct{}
+
+func (*Server) openDoor() (*door, error)                   { return nil, nil }
+func (*door) command(string) ([]string, map[string]string) { return nil, nil }
+func (*door) close() error                                 { return nil }
