@@ -14,8 +14,8 @@ build:
 test:
 	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $(TESTFLAGS) ./...
 
-e2e: build agents
-	go test -tags e2e -count=1 -timeout 15m -v $(TESTFLAGS) ./e2e
+e2e: agents
+	go test -tags e2e -count=1 -timeout 15m -parallel 3 -v $(TESTFLAGS) ./e2e
 
 lint: tools
 	go build ./...

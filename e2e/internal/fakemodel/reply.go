@@ -1,0 +1,123 @@
+package fakemodel
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+)
+
+// Every reply reports this usage, which is too small for any agent to compact its history.
+const (
+	inputTokens  = 1000
+	outputTokens = 10
+)
+
+// Reply is what the model does in one turn. The zero value says [Request.Echo].
+type Reply struct {
+	text    string
+	tool    string
+	args    map[string]any
+	release <-chan struct{}
+	// searched is set once the model has looked for a tool that the turn does not offer.
+	searched bool
+}
+
+// Say replies with text.
+func Say(text string) Reply { return Reply{text: text} }
+
+// Call calls a tool. An MCP tool goes by the name that its server gave it, whatever the agent
+// calls it. If the turn offers no such tool, the reply is a text that says so.
+func Call(tool string, args map[string]any) Reply {
+	if args == nil {
+		args = map[string]any{}
+	}
+	return Reply{tool: tool, args: args}
+}
+
+// Hold sends the text and then keeps the reply open, until release is closed or the agent hangs up.
+func Hold(text string, release <-chan struct{}) Reply { return Reply{text: text, release: release} }
+
+// advance takes the next reply from a script. Qwen Code hides MCP tools, and there a call
+// takes two turns: one to search for the tool, and one to call it through another.
+func advance(script []Reply, req *Request) (Reply, []Reply) {
+	next, rest := script[0], script[1:]
+	_, offered := req.find(next.tool)
+	_, searchable := req.find("tool_search")
+	if next.tool == "" || offered || !searchable {
+		return next, rest
+	}
+	if !next.searched {
+		next.searched = true
+		return Call("tool_search", object{"query": next.tool}), append([]Reply{next}, rest...)
+	}
+	if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.News()); name != "" {
+		return Call("tool_call", object{"name": name, "arguments": next.args}), rest
+	}
+	return next, rest
+}
+
+// answer is a reply that is ready for the wire.
+type answer struct {
+	id   string
+	text string
+	call *tool // In place of text.
+	args map[string]any
+	// pause comes between the text and the end of the reply.
+	pause func()
+}
+
+func (r Reply) resolve(ctx context.Context, req *Request) answer {
+	// Agents merge messages that share an id, also across their restarts.
+	a := answer{id: rand.Text(), text: r.text, args: r.args, pause: func() {}}
+	if r.release != nil {
+		a.pause = func() {
+			select {
+			case <-r.release:
+			case <-ctx.Done():
+			}
+		}
+	}
+	switch found, ok := req.find(r.tool); {
+	case r.tool != "" && ok:
+		a.call = &found
+	case r.tool != "":
+		a.text = fmt.Sprintf("There is no tool %s among %v.", r.tool, req.offered)
+	case r.text == "":
+		a.text = req.Echo()
+	}
+	return a
+}
+
+type object = map[string]any
+
+func encode(value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // Only a test's own tool arguments can get here.
+	}
+	return string(data)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprint(w, encode(value))
+}
+
+// send writes one server-sent event. An error means that the agent has hung up, which it may.
+func send(w http.ResponseWriter, data string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(w, "data: %s\n\n", data)
+	_ = http.NewResponseController(w).Flush()
+}
+
+// sendTyped writes an event that has its type both as its name and in its data.
+func sendTyped(w http.ResponseWriter, kind string, data object) {
+	data["type"] = kind
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(w, "event: %s\n", kind)
+	send(w, encode(data))
+}

@@ -1,0 +1,76 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/e2e/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// mcpServer has one tool, whose result shows what it was asked and how its server was configured.
+func mcpServer(tool, shelf string) *mcp.Server {
+	type query struct {
+		Topic string `json:"topic"`
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: tool, Version: "1"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: tool, Description: "Finds a topic."},
+		func(_ context.Context, _ *mcp.CallToolRequest, q query) (*mcp.CallToolResult, any, error) {
+			text := fmt.Sprintf("%s found %s on the %s shelf", tool, q.Topic, shelf)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, nil
+		})
+	return server
+}
+
+func serveStdioMCP() error {
+	return mcpServer("find_ticket", os.Getenv("SHELF")).Run(context.Background(), &mcp.StdioTransport{})
+}
+
+// usersMCPServers returns the configuration that gives an agent two servers: an address and a program.
+func usersMCPServers(t *testing.T, a agent) string {
+	t.Helper()
+	wiki := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server {
+		return mcpServer("find_page", r.Header.Get("X-Shelf"))
+	}, &mcp.StreamableHTTPOptions{Stateless: true}))
+	t.Cleanup(func() {
+		wiki.CloseClientConnections()
+		wiki.Close()
+	})
+	self, err := os.Executable()
+	require.NoError(t, err)
+
+	return fmt.Sprintf(`
+[mcp_servers.wiki]
+url = %q
+headers = { X-Shelf = "topmost" }
+
+[mcp_servers.tracker]
+command = [%q]
+env = { %s = %q, SHELF = "lowest" }
+
+[agents.%s]
+mcp_servers = ["wiki", "tracker"]
+`, wiki.URL, self, roleVariable, roleMCPServer, a.name)
+}
+
+func usersMCPServersArePassedThrough(t *testing.T, s session, _ agent) {
+	s.do(t, "set", "--permissions", "allow")
+	defer s.do(t, "set", "--permissions", "ask")
+
+	for tool, shelf := range map[string]string{"find_page": "topmost", "find_ticket": "lowest"} {
+		before := s.info(t).GetLastSeq()
+		s.model.Script(fakemodel.Call(tool, map[string]any{"topic": "otters"}))
+		assert.Contains(t, s.ask(t, "Look it up.").News(), tool+" found otters on the "+shelf+" shelf")
+		assert.NotEmpty(t, logged(t, s, before, (*messages.Event).GetToolCall))
+	}
+}

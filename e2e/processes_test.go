@@ -1,0 +1,76 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// grace is twice the 5 s in which the runtime ends an agent, to allow for a loaded machine.
+const grace = 10 * time.Second
+
+// processesIn maps the id of each live process that works in or under dir to its command line.
+// Unlike a walk down from the server, this finds orphans too.
+func processesIn(t *testing.T, dir string) map[int]string {
+	t.Helper()
+	entries, err := os.ReadDir("/proc")
+	require.NoError(t, err)
+	found := map[int]string{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// This fails for a process that has ended or is another user's, and neither counts.
+		if cwd, _ := os.Readlink("/proc/" + entry.Name() + "/cwd"); strings.HasPrefix(cwd+"/", dir+"/") {
+			args, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
+			found[pid] = strings.ReplaceAll(string(args), "\x00", " ")
+		}
+	}
+	return found
+}
+
+// endsAgent checks that an action leaves no process of the live agent, nor any child of one.
+func (r *rig) endsAgent(t *testing.T, action func()) {
+	t.Helper()
+	require.NotEmpty(t, processesIn(t, r.work), "no agent is live")
+	action()
+	assertGone(t, r.work)
+}
+
+// assertGone waits for every process in dir to end. It reports and kills those that do not.
+func assertGone(t *testing.T, dir string) {
+	t.Helper()
+	limit := time.Now().Add(grace)
+	for pid := range processesIn(t, dir) {
+		require.NoError(t, awaitExit(pid, limit))
+	}
+	for pid, args := range processesIn(t, dir) {
+		t.Errorf("process %d is left: %s", pid, args)
+		_ = unix.Kill(pid, unix.SIGKILL)
+	}
+}
+
+// awaitExit returns when a process, which need not be our child, has ended, or at the limit.
+func awaitExit(pid int, limit time.Time) error {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) {
+		return nil // It has been reaped, or is being reaped.
+	} else if err != nil {
+		return err
+	}
+	for {
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(max(0, time.Until(limit).Milliseconds())))
+		if !errors.Is(err, unix.EINTR) {
+			return errors.Join(err, unix.Close(fd))
+		}
+	}
+}
