@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/client"
+	"github.com/agentruntime/agentruntime/internal/config"
+	"github.com/agentruntime/agentruntime/internal/demo"
+	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/terminal"
+)
+
+// app is what the verbs share.
+type app struct {
+	stdin io.Reader
+	// stdout and stderr are for the scripted agent and the server's log. All else uses the console.
+	stdout, stderr io.Writer
+	*terminal.Console
+
+	homeFlag, configFlag string
+	json                 bool
+
+	// These are set before a verb's work begins.
+	home   home.Dir
+	config string
+	api    *client.Client
+	// working tells a verb's errors from cobra's, which are all about usage.
+	working bool
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	return &app{stdin: stdin, stdout: stdout, stderr: stderr, Console: terminal.NewConsole(stdout, stderr)}
+}
+
+// run carries out a command line, and returns its exit status.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if a.api != nil {
+		a.api.Close()
+	}
+	if err == nil {
+		err = a.flush()
+	}
+	status := a.report(ctx, cmd, err)
+	_ = a.Flush()
+	return status
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "runtime",
+		Short: "Host AI coding agents in sessions that keep their settings and their conversation",
+		Long: `Host AI coding agents in sessions that keep their settings and their conversation.
+
+Each verb talks to the server of its home, and starts one in the background if there is none.
+NAME is a session's name or its id.
+
+Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 interrupted.`,
+		Example: `  runtime demo
+  runtime new fix-ci --agent opencode --mode plan
+  runtime prompt fix-ci "Why is CI red?"
+  runtime reset fix-ci`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.homeFlag, "home", "", "`DIR` of the database and the socket (default $AGENTRUNTIME_HOME, else ~/.local/state/agentruntime)")
+	flags.StringVar(&a.configFlag, "config", "", "configuration `FILE` (default config.toml in the home)")
+	flags.BoolVar(&a.json, "json", false, "print the API's messages as JSON, one to a line")
+
+	group := func(title string, verbs ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, verb := range verbs {
+			verb.GroupID = title
+			root.AddCommand(verb)
+		}
+	}
+	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb())
+	group("Change a session:", a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
+	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.eventsVerb(), a.skillsVerb())
+	group("The server:", a.serveVerb(), a.shutdownVerb())
+	root.AddCommand(a.demoVerb(), a.demoAgentVerb(), a.versionVerb())
+	return root
+}
+
+// action is a verb's work.
+type action func(ctx context.Context, args []string) error
+
+// alone adapts the work of a verb that needs no home.
+func (a *app) alone(work action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.working = true
+		return work(cmd.Context(), args)
+	}
+}
+
+// atHome adapts the work of a verb that needs the home or its server.
+func (a *app) atHome(work action) func(*cobra.Command, []string) error {
+	return a.alone(func(ctx context.Context, args []string) error {
+		if err := a.findHome(); err != nil {
+			return err
+		}
+		a.api = client.New(client.Options{Home: a.home, Config: a.config, Version: currentVersion()})
+		return work(ctx, args)
+	})
+}
+
+func (a *app) findHome() (err error) {
+	if a.home, err = home.Find(a.homeFlag); err == nil && a.configFlag != "" {
+		a.config, err = home.Abs(a.configFlag)
+	}
+	return err
+}
+
+// configSource is the configuration, with the scripted agent keeping its sessions in the given folder.
+func (a *app) configSource(demoSessions string) (config.Source, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return config.Source{}, fmt.Errorf("this program cannot find its own file: %w", err)
+	}
+	source := config.Source{Path: a.config, Builtin: map[string][]string{demo.Name: {program, demoAgentVerb, demoSessions}}}
+	if source.Path == "" {
+		source.Path, source.Optional = a.home.Config(), true
+	}
+	return source, nil
+}
+
+// takes accepts the named arguments. Those in brackets may be left out.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+			return fmt.Errorf("%s is missing", names[len(args)])
+		}
+		if len(args) > len(names) {
+			return fmt.Errorf("%q is one argument too many; text with spaces needs quotes", args[len(names)])
+		}
+		for i, arg := range args {
+			if arg == "" && !strings.Contains(names[i], "TEXT") {
+				return fmt.Errorf("%s is empty", names[i])
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect"
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitTimedOut    = 3
+	exitNoSession   = 4
+	exitInterrupted = 130
+)
+
+// exitError is an error that is worded for the user, and knows its exit status.
+type exitError struct {
+	status  int
+	message string
+	// setting is what the agent refused, if that is the cause.
+	setting *messages.RefusedSetting
+}
+
+func (e *exitError) Error() string { return e.message }
+
+func usageError(format string, args ...any) error {
+	return &exitError{status: exitUsage, message: fmt.Sprintf(format, args...)}
+}
+
+// errReaderGone ends a listing that nobody reads any more, as after "| head". It is no failure.
+var errReaderGone = errors.New("stdout is closed")
+
+// report shows an error with the next step, and returns the exit status.
+func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
+	if err == nil || errors.Is(err, errReaderGone) {
+		return 0
+	}
+	if !a.working {
+		err = usageError("%s", strings.TrimSpace(err.Error()))
+	}
+	exit := a.explain(ctx, cmd.Name(), err)
+	a.Err.EndLine()
+	if exit.message != "" {
+		fmt.Fprintln(a.Err, exit.message)
+	}
+	if exit.status == exitUsage {
+		fmt.Fprintf(a.Err, "usage: %s\nsee: %s --help\n", cmd.UseLine(), cmd.CommandPath())
+	}
+	if exit.setting != nil {
+		fmt.Fprintln(a.Err, a.settingHint(cmd, exit.setting))
+	}
+	return exit.status
+}
+
+func (a *app) explain(ctx context.Context, verb string, err error) *exitError {
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return &exitError{status: exitInterrupted}
+	}
+	exit := &exitError{status: exitFailed, message: err.Error()}
+	wire, _ := errors.AsType[*connect.Error](err)
+	switch failure := rpc.Failure(err); {
+	case failure != nil:
+		exit.message, exit.setting = failure.Error(), failure.GetSetting()
+		if failure.GetCode() == fault.NotFound {
+			exit.status = exitNoSession
+		}
+	case wire == nil:
+	case connect.IsWireError(err):
+		exit.message = wire.Message()
+	case strings.Contains(wire.Message(), "invalid UTF-8"): // protobuf has no type for this
+		return &exitError{status: exitUsage, message: "an argument, or the working folder's path, is not valid UTF-8"}
+	default:
+		exit.message = fmt.Sprintf("the server closed or died before it had answered (%s)\n"+
+			"what it had stored is safe, and the next command starts another; see what took effect with: %s",
+			wire.Message(), a.command("list", ""))
+	}
+	exit.message = verb + " failed: " + exit.message
+	return exit
+}
+
+// settingHint says how to get past a refused setting.
+func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) string {
+	field := setting.GetField()
+	offered := slices.DeleteFunc(slices.Clone(setting.GetOffered()), func(v string) bool { return v == setting.GetValue() })
+	// After these verbs no session has the setting, so the same command is the place to change it.
+	again := slices.Contains([]string{"new", "exec", "switch", "demo"}, cmd.Name())
+	if len(offered) == 0 {
+		if again || cmd.Name() == "set" {
+			return fmt.Sprintf("the agent offers no other %s; try again without it", terminal.Line(field))
+		}
+		return "leave it to the agent with: " + a.command("set", cmd.Flags().Arg(0), "--unset", field)
+	}
+	flag := []string{"--option", field + "=" + offered[0]}
+	if field == "model" || field == "mode" {
+		flag = []string{"--" + field, offered[0]}
+	}
+	if again {
+		return "choose another, such as: " + terminal.Line(terminal.Command(flag...))
+	}
+	hint := "choose another with: " + a.command("set", cmd.Flags().Arg(0), flag...)
+	if cmd.Name() == "reset" {
+		hint = "the old conversation is unchanged; " + hint
+	}
+	return hint
+}
+
+// command writes a command line about a session, ready to paste.
+func (a *app) command(verb, session string, rest ...string) string {
+	words := []string{"runtime", verb}
+	if a.homeFlag != "" {
+		words = append(words, "--home", string(a.home))
+	}
+	switch {
+	case session == "":
+		words = append(words, rest...)
+	case strings.HasPrefix(session, "-"):
+		flags := slices.IndexFunc(append(slices.Clip(rest), "--"), func(word string) bool { return strings.HasPrefix(word, "--") })
+		words = slices.Concat(words, rest[flags:], []string{"--", session}, rest[:flags])
+	default:
+		words = slices.Concat(words, []string{session}, rest)
+	}
+	return terminal.Line(terminal.Command(words...))
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (a *app) execVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec (--agent AGENT | --profile PROFILE) TEXT",
+		Short: "Send one message in a session that is then deleted",
+		Long: `Send one message in a session that is then deleted, whatever the outcome.
+
+A TEXT of "-" reads stdin. With no terminal, it denies what it would ask.`,
+		Example: `  runtime exec --agent codex "Summarise this repository"
+  git diff | runtime exec --profile review --permissions reads -`,
+		Args: takes("[TEXT]"),
+	}
+	session := sessionFlags(cmd)
+	message := messageFlags(cmd)
+	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		ctx, cancel := untilTerminated(ctx)
+		defer cancel()
+		request, err := message.request(ctx, a, args)
+		if err != nil {
+			return err
+		}
+		// The name is chosen here, so that the session can be deleted even if its creation is never answered.
+		session.Name = "exec-" + strings.ToLower(rand.Text()[:16])
+		request.Session = session.GetName()
+		err = a.exec(ctx, session, request)
+		if ctx.Err() != nil && err != nil {
+			return &exitError{status: exitInterrupted, message: "interrupted"}
+		}
+		return err
+	})
+	return cmd
+}
+
+func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, request *messages.PromptRequest) (err error) {
+	remove := sync.OnceValue(func() error { return a.remove(ctx, session.GetName()) })
+	if err := a.createOrAbandon(ctx, session); err != nil {
+		if rpc.Failure(err) == nil { // The answer was lost, so the session may exist.
+			_ = remove()
+		}
+		return err
+	}
+	defer func() {
+		if removal := remove(); removal != nil {
+			a.notice("the session was not deleted (%v); delete it with: %s", removal, a.command("delete", session.GetName()))
+			if err == nil {
+				err = &exitError{status: exitFailed}
+			}
+		}
+	}()
+	response, err := a.send(ctx, request)
+	if err != nil {
+		return err
+	}
+	if response.GetReloaded() != nil {
+		return a.printReload(response.GetReloaded())
+	}
+	run := &follower{app: a, session: session.GetName(), run: response.GetRun(), unattended: true}
+	// Deleting stops the run too, and the server sees it through even after a second Ctrl-C.
+	return run.follow(ctx, func(context.Context) error { return remove() })
+}
+
+// createOrAbandon returns only when the creation is settled. Once the context has ended, it hurries that along.
+func (a *app) createOrAbandon(ctx context.Context, session *messages.CreateSessionRequest) error {
+	name := session.GetName()
+	created := make(chan error, 1)
+	go func() {
+		_, err := a.create(context.WithoutCancel(ctx), session)
+		created <- err
+	}()
+	for {
+		select {
+		case err := <-created:
+			return err
+		case <-ctx.Done():
+		}
+		// Again and again, as the server may not know the name yet.
+		_ = a.remove(ctx, name)
+		select {
+		case err := <-created:
+			return err
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func (a *app) remove(ctx context.Context, name string) error {
+	_, err := a.api.DeleteSession(context.WithoutCancel(ctx), &messages.DeleteSessionRequest{Session: name})
+	if rpc.Failure(err).GetCode() == fault.NotFound {
+		return nil
+	}
+	return err
+}

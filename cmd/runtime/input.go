@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// content builds a message from its files and its TEXT argument, if there is one.
+func (a *app) content(ctx context.Context, text, files []string) ([]*messages.Content, error) {
+	if len(text) == 0 && len(files) == 0 {
+		return nil, usageError(`TEXT is missing; give the message, or "-" to read it from stdin`)
+	}
+	if len(files) == 0 && text[0] != "-" {
+		return []*messages.Content{textBlock(text[0])}, nil
+	}
+	limit, err := a.api.PromptBytes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A read from a pipe or a terminal cannot be cancelled, so Ctrl-C leaves it behind.
+	var blocks []*messages.Content
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		blocks, err = (&input{limit: int64(limit)}).read(a.stdin, text, files)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return blocks, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// input reads the parts of a message, and stops as soon as they pass the limit together.
+type input struct{ limit, used int64 }
+
+func (in *input) read(stdin io.Reader, text, files []string) ([]*messages.Content, error) {
+	var blocks []*messages.Content
+	// The text is first, so that a leading /command is still at the start of the message.
+	for _, text := range text {
+		if text == "-" {
+			data, err := in.all("stdin", transform.NewReader(stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+			if err != nil {
+				return nil, err
+			}
+			text = string(data)
+		}
+		if text != "" || len(files) == 0 {
+			blocks = append(blocks, textBlock(text))
+		}
+	}
+	for _, path := range files {
+		block, err := in.file(path)
+		if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks, nil
+}
+
+func (in *input) all(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, in.limit-in.used+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w", name, err)
+	}
+	if in.used += int64(len(data)); in.used > in.limit {
+		return nil, fmt.Errorf("%s takes the prompt past its limit of %s, and nothing was sent; send less, or tell the agent where to read it",
+			name, rpc.Size(in.limit))
+	}
+	return data, nil
+}
+
+func (in *input) file(name string) (*messages.Content, error) {
+	path, err := home.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("--file: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := in.all(name, file)
+	if err != nil {
+		return nil, err
+	}
+	// By content and not by name, as a model refuses an image whose stated type is wrong.
+	kind, _, _ := mime.ParseMediaType(http.DetectContentType(data))
+	switch kind {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return &messages.Content{Block: &messages.Content_Image{Image: &messages.Image{MimeType: kind, Data: data}}}, nil
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	return &messages.Content{Block: &messages.Content_File{File: &messages.File{
+		Uri: uri.String(), Name: validText(filepath.Base(path)), MimeType: kind, Data: data,
+	}}}, nil
+}
+
+func textBlock(text string) *messages.Content {
+	return &messages.Content{Block: &messages.Content_Text{Text: validText(text)}}
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (a *app) newVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "new NAME (--agent AGENT | --profile PROFILE)",
+		Short: "Create a session",
+		Long:  "Create a session. It starts the agent and applies the settings, so a bad one fails now and leaves no session.",
+		Example: `  runtime new fix-ci --agent opencode --mode plan --option effort=high
+  runtime new review --profile review --cwd ~/src/app --label team=infra`,
+		Args: takes("NAME"),
+	}
+	request := sessionFlags(cmd)
+	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		request.Name = args[0]
+		session, err := a.create(ctx, request)
+		if err != nil && ctx.Err() != nil {
+			return &exitError{status: exitInterrupted, message: "interrupted; see whether the session was created with: " + a.command("list", "")}
+		}
+		if err != nil {
+			return err
+		}
+		return a.doneWith("created", session)
+	})
+	return cmd
+}
+
+// sessionFlags adds the flags that describe a new session, and returns where they go.
+func sessionFlags(cmd *cobra.Command) *messages.CreateSessionRequest {
+	request := &messages.CreateSessionRequest{Config: settingsFlags(cmd)}
+	targetFlags(cmd, &request.Agent, &request.Profile)
+	permissionsFlag(cmd, &request.Permissions)
+	cmd.Flags().Var(word(&request.Cwd), "cwd", "the agent's working `DIR` (default: here)")
+	cmd.Flags().Var(pair(&request.Labels), "label", "a label to list by, as `KEY=VALUE` (repeatable)")
+	cmd.Flags().StringArrayVar(&request.McpServers, "mcp", nil, "the `NAME` of an MCP server from the configuration (repeatable)")
+	return request
+}
+
+func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest) (*messages.SessionInfo, error) {
+	cwd, err := home.Abs(request.GetCwd())
+	if err != nil {
+		return nil, fmt.Errorf("the working folder cannot be found: %w; name one with --cwd", err)
+	}
+	request.Cwd, request.Env = cwd, home.AgentEnv()
+	response, err := a.api.CreateSession(ctx, request)
+	return response.GetSession(), err
+}

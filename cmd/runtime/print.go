@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// flush writes out all that is buffered.
+func (a *app) flush() error {
+	switch err := a.Flush(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.EPIPE):
+		return errReaderGone
+	default:
+		return fmt.Errorf("the output cannot be written: %w", err)
+	}
+}
+
+// compactJSON takes out the spaces that protojson varies from build to build.
+func compactJSON(message proto.Message) (string, error) {
+	loose, err := protojson.Marshal(message)
+	if err != nil {
+		return "", err
+	}
+	compact := bytes.NewBuffer(make([]byte, 0, len(loose)))
+	err = json.Compact(compact, loose)
+	return compact.String(), err
+}
+
+func (a *app) printJSON(message proto.Message) error {
+	line, err := compactJSON(message)
+	if err != nil {
+		return err
+	}
+	a.Out.Print(line)
+	a.Out.EndLine()
+	return nil
+}
+
+// done shows the result of a verb that changes something: its message with --json, or else a line on stderr.
+func (a *app) done(result proto.Message, format string, args ...any) error {
+	if a.json {
+		return a.printJSON(result)
+	}
+	a.notice(format, args...)
+	return nil
+}
+
+// doneWith is done for the verbs that return the session.
+func (a *app) doneWith(what string, session *messages.SessionInfo) error {
+	return a.done(session, "%s %s: %s", what, session.GetName(), describeSettings(session))
+}
+
+// notice writes one line to stderr.
+func (a *app) notice(format string, args ...any) {
+	a.Err.EndLine()
+	a.Err.Print(terminal.Line(fmt.Sprintf(format, args...)))
+	a.Err.EndLine()
+}
+
+// table lines up columns on stdout.
+type table struct{ *tabwriter.Writer }
+
+func (a *app) table() table { return table{tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = terminal.Line(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+func describeSettings(session *messages.SessionInfo) string {
+	words := []string{"agent=" + session.GetAgent()}
+	if model := session.GetConfig().GetModel(); model != "" {
+		words = append(words, "model="+model)
+	}
+	if mode := session.GetConfig().GetMode(); mode != "" {
+		words = append(words, "mode="+mode)
+	}
+	words = append(words, pairs(session.GetConfig().GetOptions())...)
+	return strings.Join(append(words, "permissions="+enumWord(session.GetPermissions(), "PERMISSION_POLICY_")), " ")
+}
+
+// pairs returns KEY=VALUE for each entry, sorted.
+func pairs(m map[string]string) []string {
+	words := slices.Sorted(maps.Keys(m))
+	for i, key := range words {
+		words[i] = key + "=" + m[key]
+	}
+	return words
+}
+
+// enumWord turns RUN_STATUS_COMPLETED into "completed".
+func enumWord(value fmt.Stringer, prefix string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(value.String(), prefix)), "_", " ")
+}
+
+// state is one word for what a session is doing.
+func state(session *messages.SessionInfo) string {
+	status := session.GetExecution().GetStatus()
+	switch {
+	case len(session.GetRequests()) > 0:
+		return "asking"
+	case len(session.GetRuns()) > 0 && status != messages.ExecutionStatus_EXECUTION_STATUS_WAITING:
+		return enumWord(session.GetRuns()[0].GetStatus(), "RUN_STATUS_")
+	case status == messages.ExecutionStatus_EXECUTION_STATUS_UNSPECIFIED, status == messages.ExecutionStatus_EXECUTION_STATUS_STOPPED:
+		return "parked"
+	default:
+		return enumWord(status, "EXECUTION_STATUS_")
+	}
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (a *app) setVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set NAME",
+		Short: "Change a session's settings",
+		Long: `Change a session's settings. A live agent must put them in force before they are stored.
+Only --permissions can change while a run is in progress.`,
+		Example: `  runtime set fix-ci --model large --option effort=high
+  runtime set fix-ci --unset effort
+  runtime set fix-ci --permissions reads`,
+		Args: takes("NAME"),
+	}
+	request := &messages.SetRequest{Config: settingsFlags(cmd)}
+	permissionsFlag(cmd, &request.Permissions)
+	cmd.Flags().StringArrayVar(&request.Unset, "unset", nil, "the `ID` of an option to leave to the agent from now on (repeatable)")
+	cmd.MarkFlagsOneRequired("model", "mode", "option", "unset", "permissions")
+	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		request.Session, request.Env = args[0], home.AgentEnv()
+		response, err := a.api.Set(ctx, request)
+		if err != nil {
+			return err
+		}
+		return a.doneWith("set", response.GetSession())
+	})
+	return cmd
+}

@@ -1,0 +1,174 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// turn is one prompt, and the script's answer to it.
+type turn struct {
+	*agent
+	id       string
+	settings string
+	// blocks is the text that was sent. The user's own is last.
+	blocks []string
+	// attached is the type of every other block.
+	attached []string
+
+	cancelled <-chan struct{}
+	stop      context.CancelFunc
+	answers   chan string
+}
+
+func (a *agent) begin(p params) (*turn, error) {
+	s := a.sessions[p.SessionID]
+	if s == nil {
+		return nil, unknownSession()
+	}
+	a.cancel(p.SessionID)
+	ctx, stop := context.WithCancel(context.Background())
+	s.turn = &turn{
+		agent: a, id: p.SessionID, settings: describe(s.settings["model"], s.settings["mode"], s.settings["effort"]),
+		cancelled: ctx.Done(), stop: stop, answers: make(chan string, 1),
+	}
+	for _, block := range p.Prompt {
+		if block.Type == "text" {
+			s.turn.blocks = append(s.turn.blocks, block.Text)
+		} else {
+			s.turn.attached = append(s.turn.attached, block.Type)
+		}
+	}
+	return s.turn, nil
+}
+
+func describe(model, mode, effort string) string {
+	return fmt.Sprintf("model=%s mode=%s effort=%s", model, mode, effort)
+}
+
+func (a *agent) cancel(id string) {
+	if s := a.sessions[id]; s != nil && s.turn != nil {
+		s.turn.stop()
+	}
+}
+
+func (a *agent) cancelAll() {
+	for id := range a.sessions {
+		a.cancel(id)
+	}
+}
+
+// answered passes on the reply to a permission request, whose id is its session's.
+func (a *agent) answered(message frame) {
+	if s := a.sessions[strings.Trim(string(message.ID), `"`)]; s != nil && s.turn != nil {
+		select {
+		case s.turn.answers <- message.Result.Outcome.OptionID:
+		default:
+		}
+	}
+}
+
+func (t *turn) play() (object, error) {
+	if err := t.save(t.id, line{"user", strings.Join(t.blocks, "\n")}); err != nil {
+		return nil, err
+	}
+	reply, err := t.reply()
+	if err != nil {
+		return nil, err
+	}
+	if t.stopped() {
+		return object{"stopReason": "cancelled"}, nil
+	}
+	t.say(t.id, line{"agent", reply})
+	return object{"stopReason": "end_turn"}, t.save(t.id, line{"agent", reply})
+}
+
+func (t *turn) stopped() bool {
+	select {
+	case <-t.cancelled:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *turn) reply() (string, error) {
+	var message string
+	if len(t.blocks) > 0 {
+		message = t.blocks[len(t.blocks)-1]
+	}
+	switch directive, rest, _ := strings.Cut(message, " "); strings.TrimSpace(directive) {
+	case "@echo":
+		return rest, nil
+	case "@fail":
+		return "", errors.New("the script says to fail")
+	case "@wait":
+		t.say(t.id, line{"agent", "Working until I am stopped.\n"})
+		<-t.cancelled
+		return "", nil
+	case "@ask":
+		return t.ask(cmp.Or(rest, "Pretend to edit a file")), nil
+	case "@tools":
+		count, _ := strconv.Atoi(strings.TrimSpace(rest))
+		for i := 0; i < count && !t.stopped(); i++ {
+			t.update(t.id, object{"sessionUpdate": "tool_call", "toolCallId": rand.Text(), "title": "Pretend to read", "kind": "read", "status": "completed"})
+		}
+		return fmt.Sprintf("Made %d tool calls.", count), nil
+	default:
+		return t.status()
+	}
+}
+
+func (t *turn) ask(title string) string {
+	call := object{"toolCallId": rand.Text(), "title": title, "kind": "edit"}
+	t.update(t.id, object{"sessionUpdate": "tool_call", "toolCallId": call["toolCallId"], "title": title, "kind": "edit"})
+	t.send(object{"id": t.id, "method": "session/request_permission", "params": object{
+		"sessionId": t.id, "toolCall": call, "options": []object{
+			{"optionId": "allowed", "name": "Allow", "kind": "allow_once"},
+			{"optionId": "denied", "name": "Deny", "kind": "reject_once"},
+		},
+	}})
+	select {
+	case answer := <-t.answers:
+		return "Permission was " + cmp.Or(answer, "cancelled") + "."
+	case <-t.cancelled:
+		return ""
+	}
+}
+
+var (
+	markerPattern = regexp.MustCompile(`MARKER-\w+`)
+	skillPattern  = regexp.MustCompile(`(\S+) — `)
+)
+
+// status says what a model would be working with: its settings, what it remembers, and what came with the message.
+func (t *turn) status() (string, error) {
+	history, err := t.history(t.id)
+	if err != nil {
+		return "", err
+	}
+	var markers, skills []string
+	for _, said := range history {
+		markers = append(markers, markerPattern.FindAllString(said.Text, -1)...)
+	}
+	for _, block := range t.blocks[:max(len(t.blocks)-1, 0)] {
+		for _, match := range skillPattern.FindAllStringSubmatch(block, -1) {
+			skills = append(skills, match[1])
+		}
+	}
+	slices.Sort(markers)
+	reply := fmt.Sprintf("I am a scripted agent. I run with %s, and remember %s.", t.settings, cmp.Or(strings.Join(slices.Compact(markers), ", "), "no marker"))
+	if len(skills) > 0 {
+		reply += " I was just told of the skills: " + strings.Join(skills, ", ") + "."
+	}
+	if len(t.attached) > 0 {
+		reply += " Attached: " + strings.Join(t.attached, ", ") + "."
+	}
+	return reply, nil
+}

@@ -1,0 +1,102 @@
+// Package home is the folder that holds one server's database, socket, lock, log and configuration.
+package home
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Dir is the absolute path of a home.
+type Dir string
+
+// Find returns the home that the flag names, else AGENTRUNTIME_HOME, else the one in the XDG state folder.
+func Find(flag string) (Dir, error) {
+	path := cmp.Or(flag, os.Getenv("AGENTRUNTIME_HOME"))
+	if path == "" {
+		state := os.Getenv("XDG_STATE_HOME")
+		if !filepath.IsAbs(state) { // XDG says to ignore a relative path.
+			state = "~/.local/state"
+		}
+		path = state + "/agentruntime"
+	}
+	path, err := Abs(path)
+	if err != nil {
+		return "", fmt.Errorf("the runtime's home cannot be found: %w; name one with --home or AGENTRUNTIME_HOME", err)
+	}
+	return Dir(path), nil
+}
+
+// Expand replaces a leading "~" with the user's home, which a shell does not do in a file, in quotes or after "=".
+func Expand(path string) (string, error) {
+	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return path, nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(user, path[1:]), nil
+}
+
+// Abs is [filepath.Abs] after [Expand].
+func Abs(path string) (string, error) {
+	path, err := Expand(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// Prepare makes the folder, or makes it private. Whoever can open its socket can run programs as the user.
+func (d Dir) Prepare() error {
+	if err := d.prepare(); err != nil {
+		return fmt.Errorf("%s cannot be the runtime's home: %w; name another with --home or AGENTRUNTIME_HOME", d, err)
+	}
+	return nil
+}
+
+func (d Dir) prepare() error {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return err
+	}
+	info, err := os.Stat(string(d))
+	switch {
+	case err != nil:
+		return err
+	case info.Mode()&fs.ModeSticky != 0:
+		return errors.New("it is shared with other users")
+	case info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows":
+		return os.Chmod(string(d), 0o700)
+	}
+	return nil
+}
+
+// Config is the path of the configuration file, unless another is named.
+func (d Dir) Config() string { return d.join("config.toml") }
+
+// Socket is the path of the server's socket.
+func (d Dir) Socket() string { return d.join("runtime.sock") }
+
+// Log is the path of a background server's log.
+func (d Dir) Log() string { return d.join("server.log") }
+
+// DemoSessions is where the scripted agent keeps its own sessions.
+func (d Dir) DemoSessions() string { return d.join("demo") }
+
+func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
+
+// AgentEnv is this process's environment as agents get it: without the API token,
+// and without the entries that a protobuf string cannot hold.
+func AgentEnv() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !utf8.ValidString(entry) || strings.HasPrefix(entry, "AGENTRUNTIME_TOKEN=")
+	})
+}

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"os"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// service implements RuntimeService. The calls that are the runtime's alone are in forward.go.
+type service struct {
+	rt      *agentruntime.Runtime
+	options Options
+}
+
+func forward[R proto.Message](ctx context.Context, s *service, request proto.Message) (R, error) {
+	var none R
+	if r, ok := request.(interface{ GetEnv() []string }); ok && len(r.GetEnv()) > 0 && !s.options.Local {
+		return none, rpc.Error(fault.New(fault.Invalid, "this server takes no environment from its callers; send the request without env"))
+	}
+	response, err := s.rt.Do(ctx, request)
+	if err != nil {
+		return none, rpc.Error(err)
+	}
+	return response.(R), nil
+}
+
+func (s *service) Watch(ctx context.Context, r *messages.WatchRequest, stream *connect.ServerStream[messages.WatchResponse]) error {
+	// Without the headers, a client that follows a quiet session cannot tell that its call has arrived.
+	if r.GetFollow() {
+		if err := stream.Send(nil); err != nil {
+			return err
+		}
+	}
+	for events, err := range s.rt.Watch(ctx, r) {
+		if err != nil {
+			return rpc.Error(err)
+		}
+		for len(events) > 0 {
+			n := fitting(events)
+			if err := stream.Send(&messages.WatchResponse{Events: events[:n]}); err != nil {
+				return err
+			}
+			events = events[n:]
+		}
+	}
+	return nil
+}
+
+// batchBytes keeps a response under the 4 MiB that gRPC clients accept by default, unless one event is larger.
+const batchBytes = 1 << 20
+
+// fitting returns how many of the events go into the next response.
+func fitting(events []*messages.Event) int {
+	size := 0
+	for i, event := range events {
+		if size += proto.Size(event); size > batchBytes {
+			return max(i, 1)
+		}
+	}
+	return len(events)
+}
+
+func (s *service) GetServer(context.Context, *messages.GetServerRequest) (*messages.GetServerResponse, error) {
+	return &messages.GetServerResponse{Version: s.options.Version, Pid: int64(os.Getpid())}, nil
+}
+
+func (s *service) Shutdown(ctx context.Context, r *messages.ShutdownRequest) (*messages.ShutdownResponse, error) {
+	if s.options.Shutdown == nil {
+		failure := fault.New(fault.Invalid, "this server is part of another program; stop that program instead")
+		return nil, rpc.ErrorWithCode(connect.CodeUnimplemented, failure)
+	}
+	if r.GetIfIdle() {
+		busy, err := s.rt.Busy(ctx)
+		if err != nil {
+			return nil, rpc.Error(err)
+		}
+		if busy {
+			return nil, rpc.Error(fault.New(fault.Busy, "a session is at work; wait for it, or stop it"))
+		}
+	}
+	if err := s.options.Shutdown(ctx, r); err != nil {
+		return nil, rpc.Error(err)
+	}
+	return &messages.ShutdownResponse{}, nil
+}
