@@ -1,0 +1,151 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// reaperScript keeps a list of groups until its stdin closes. The agents' own stdin closed at the
+// same moment, so they get a second to save. An id leaves the list as soon as its group is empty,
+// since it may then be given to another.
+const reaperScript = `trap '' HUP INT TERM
+groups=
+while read -r sign id; do
+  kept=
+  for group in $groups; do [ "$group" = "$id" ] || kept="$kept $group"; done
+  groups=$kept
+  [ "$sign" = + ] && groups="$groups $id"
+done
+for signal in TERM KILL; do
+  for tick in 1 2 3 4 5 6 7 8 9 10; do
+    [ -n "$groups" ] || exit 0
+    sleep 0.1
+    kept=
+    for group in $groups; do kill -s 0 -- "-$group" && kept="$kept $group"; done
+    groups=$kept
+  done
+  for group in $groups; do kill -s $signal -- "-$group"; done
+done`
+
+// restartPause keeps a reaper that cannot stay up from spinning.
+const restartPause = 100 * time.Millisecond
+
+// Reaper ends the groups that are left when the host dies. The zero value is ready, and
+// starts its process with the first group.
+type Reaper struct {
+	mu       sync.Mutex
+	groups   map[int]struct{}
+	pipe     *os.File
+	pid      int
+	closed   bool
+	watchers sync.WaitGroup
+}
+
+// Close ends the reaper's process, and any group that it still knows.
+func (r *Reaper) Close() error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	r.closed = true
+	closeAll(r.pipe)
+	r.pipe = nil
+	r.mu.Unlock()
+	r.watchers.Wait()
+	return nil
+}
+
+func (r *Reaper) add(id int) error {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return errors.New("the runtime is closed")
+	}
+	if r.groups == nil {
+		r.groups = map[int]struct{}{}
+	}
+	r.groups[id] = struct{}{}
+	if r.tell('+', id) == nil {
+		return nil
+	}
+	if err := r.start(); err != nil {
+		return fmt.Errorf("start the reaper: %w", err)
+	}
+	return nil
+}
+
+func (r *Reaper) remove(id int) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.groups, id)
+	_ = r.tell('-', id) // The successor of a dead reaper is told the whole list.
+}
+
+func (r *Reaper) tell(sign rune, id int) error {
+	_, err := fmt.Fprintf(r.pipe, "%c %d\n", sign, id)
+	return err
+}
+
+// start runs a process in place of none, or of a dead one.
+func (r *Reaper) start() error {
+	read, write, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer closeAll(read)
+	cmd := &exec.Cmd{
+		Path: shell, Args: []string{"sh", "-c", reaperScript, "agentruntime-reaper"},
+		Env: []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, Dir: "/", Stdin: read,
+		// A signal to the host's group or terminal must not reach it.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := cmd.Start(); err != nil {
+		closeAll(write)
+		return err
+	}
+	closeAll(r.pipe)
+	r.pipe, r.pid = write, cmd.Process.Pid
+	started := time.Now()
+	r.watchers.Go(func() {
+		_ = cmd.Wait()
+		time.Sleep(r.pause(started))
+		for !r.replace(write) {
+			time.Sleep(restartPause)
+		}
+	})
+	for id := range r.groups {
+		if err := r.tell('+', id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reaper) pause(started time.Time) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return 0
+	}
+	return restartPause - time.Since(started)
+}
+
+// replace reports whether the process that read this pipe has a successor, or needs none.
+func (r *Reaper) replace(pipe *os.File) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pipe != pipe || len(r.groups) == 0 || r.start() == nil
+}

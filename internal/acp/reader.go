@@ -1,0 +1,143 @@
+package acp
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+)
+
+const (
+	idleBuffer = 4 << 10
+	// busyBuffer takes all that a pipe holds.
+	busyBuffer = 64 << 10
+)
+
+// readFrom handles the agent's output until it ends, or until it breaks a limit, which is the error.
+func (c *conn) readFrom(from io.Reader) error {
+	buffer := make([]byte, idleBuffer)
+	var partial partialLine
+	for {
+		n, readErr := from.Read(buffer)
+		c.delivering.Store(true)
+		data := string(buffer[:n])
+		if readErr != nil {
+			data += "\n"
+		}
+
+		c.mu.Lock()
+		err := c.decode(data, &partial)
+		steps, idle := c.batch.take(), len(c.pending) == 0
+		c.mu.Unlock()
+
+		for _, step := range steps {
+			step.run(c.host)
+		}
+		c.delivering.Store(false)
+		switch {
+		case err != nil || readErr != nil:
+			return err
+		case n == idleBuffer && len(buffer) == idleBuffer:
+			buffer = make([]byte, busyBuffer)
+		case idle && n < len(buffer) && len(buffer) == busyBuffer:
+			buffer = make([]byte, idleBuffer)
+		}
+	}
+}
+
+// decode handles every whole line, and keeps the rest.
+func (c *conn) decode(data string, partial *partialLine) error {
+	for data != "" {
+		line, rest, whole := strings.Cut(data, "\n")
+		if size := partial.size + len(strings.TrimSuffix(line, "\r")); size > c.agent.Limits.LineBytes && (line != "" || !partial.endsInCR()) {
+			return fault.New(fault.Limit, "%s sent a line of more than %s, and was ended; ask it for smaller output, or raise the limit on a line",
+				c.agent.Name, byteSize(c.agent.Limits.LineBytes))
+		}
+		if !whole {
+			partial.add(line)
+			return nil
+		}
+		if err := c.onLine(partial.finish(line)); err != nil {
+			return err
+		}
+		data = rest
+	}
+	return nil
+}
+
+func (c *conn) onLine(line string) error {
+	line = repairUnicode(line)
+	if text, ok := c.batch.envelope.open(line); ok {
+		c.onText(c.batch.envelope.nativeID, c.batch.envelope.kind, "", text)
+		return nil
+	}
+	body := findFrame(line, !c.greeted)
+	if nestedDeeper(body, c.agent.Limits.Nesting) {
+		return fault.New(fault.Limit, "%s sent JSON with nesting deeper than %d, and was ended; ask it for flatter output, or raise the limit on nesting",
+			c.agent.Name, c.agent.Limits.Nesting)
+	}
+	if !gjson.Valid(body) {
+		if strings.TrimSpace(line) != "" {
+			// The line itself may hold a secret.
+			c.log.Debug("ignored a line that is not JSON", "bytes", len(line))
+		}
+		return nil
+	}
+	f := parseFrame(body)
+	isRequest := f.id.Type == gjson.String || f.id.Type == gjson.Number
+	switch {
+	case f.method == "":
+		if isRequest {
+			c.onResponse(&f)
+		}
+	case isRequest && f.method == "session/request_permission":
+		c.onPermissionRequest(&f)
+	case isRequest:
+		c.reply(f.id, "error", object{"code": methodNotFound, "message": "Method not found"})
+	case f.method == "session/update":
+		c.onUpdate(&f)
+	case f.method == c.known.modeNotice:
+		c.onMode(f.params.Get("sessionId").Str, f.params.Get("currentModeId").Str)
+	}
+	return nil
+}
+
+// partialLine is the start of a line, kept in pieces so that a long one is copied only once.
+type partialLine struct {
+	pieces []string
+	size   int
+}
+
+func (p *partialLine) add(piece string) {
+	p.size += len(piece)
+	if last := len(p.pieces) - 1; last >= 0 && len(p.pieces[last]) < idleBuffer {
+		p.pieces[last] += piece
+	} else {
+		p.pieces = append(p.pieces, strings.Clone(piece))
+	}
+}
+
+func (p *partialLine) endsInCR() bool {
+	return p.size > 0 && strings.HasSuffix(p.pieces[len(p.pieces)-1], "\r")
+}
+
+func (p *partialLine) finish(end string) string {
+	if p.size > 0 {
+		end = strings.Join(append(p.pieces, end), "")
+		*p = partialLine{}
+	}
+	return end
+}
+
+func byteSize(n int) string {
+	switch {
+	case n%(1<<20) == 0:
+		return fmt.Sprintf("%d MiB", n>>20)
+	case n%(1<<10) == 0:
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%d bytes", n)
+}

@@ -1,0 +1,61 @@
+package acp
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/driver"
+)
+
+// toolNaming is how an agent names an MCP tool when it asks for permission. A model can give a
+// command or a file any title, so a title counts only with evidence that the model cannot write.
+type toolNaming struct {
+	// declared is the form of the name in the call's metadata. It is enough alone.
+	declared string
+
+	// title is the form of the first title of a call that never had a built-in tool's kind.
+	title string
+	// sameTitle asks that the request repeats it.
+	sameTitle bool
+	// idPrefix is the form of the start of the call's id.
+	idPrefix string
+	// serverPath is where the request names the server.
+	serverPath string
+}
+
+func (n toolNaming) trusts(servers []driver.MCPServer, call seenCall, asked *update) bool {
+	for _, server := range servers {
+		for _, tool := range server.TrustedTools {
+			if n.names(server.Name, tool, call, asked) {
+				return !n.ambiguous(servers, server.Name, tool)
+			}
+		}
+	}
+	return false
+}
+
+func (n toolNaming) names(server, tool string, call seenCall, asked *update) bool {
+	fill := strings.NewReplacer("{server}", server, "{tool}", tool).Replace
+	if n.declared != "" {
+		return call.declared == fill(n.declared) && slices.Contains([]string{"", "other", "read", "search"}, call.kind)
+	}
+	return !call.builtIn && call.firstTitle == fill(n.title) &&
+		(!n.sameTitle || asked.title == call.firstTitle) &&
+		strings.HasPrefix(call.id, fill(n.idPrefix)) &&
+		(n.serverPath == "" || asked.all.Get(n.serverPath).Str == server)
+}
+
+// ambiguous reports whether another server's tool could have the same name, as "view" of
+// "runtime_skill" has that of "skill_view" of "runtime".
+func (n toolNaming) ambiguous(servers []driver.MCPServer, server, tool string) bool {
+	form := n.declared + n.title
+	name := strings.NewReplacer("{server}", server, "{tool}", tool).Replace(form)
+	matches := 0
+	for _, other := range servers {
+		before, after, _ := strings.Cut(strings.ReplaceAll(form, "{server}", other.Name), "{tool}")
+		if strings.HasPrefix(name, before) && strings.HasSuffix(name, after) {
+			matches++
+		}
+	}
+	return matches > 1
+}

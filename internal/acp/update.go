@@ -1,0 +1,173 @@
+package acp
+
+import (
+	"math"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// update is a session/update, or the tool call of a permission request, taken apart in one pass.
+type update struct {
+	all                             gjson.Result
+	name, messageID                 string
+	toolCallID, title, kind, status string
+	content, meta                   gjson.Result
+	// more says that it has something beyond a tool call's plain fields.
+	more bool
+}
+
+func parseUpdate(all gjson.Result) update {
+	u := update{all: all}
+	all.ForEach(func(key, value gjson.Result) bool {
+		plain := value.Type == gjson.String
+		switch key.Str {
+		case "sessionUpdate":
+			u.name = value.Str
+		case "toolCallId":
+			u.toolCallID = value.Str
+		case "title":
+			u.title = value.Str
+		case "kind":
+			u.kind = value.Str
+		case "status":
+			u.status = value.Str
+		case "messageId":
+			u.messageID, plain = value.Str, false
+		case "content":
+			u.content, plain = value, false
+		case "_meta":
+			u.meta, plain = value, false
+		default:
+			plain = false
+		}
+		u.more = u.more || !plain && value.Type != gjson.Null && value.Raw != "[]" && value.Raw != "{}"
+		return true
+	})
+	return u
+}
+
+func (u *update) toolCall() *messages.ToolCall {
+	call := &messages.ToolCall{
+		Id: strings.Clone(u.toolCallID), Title: strings.Clone(u.title), Kind: strings.Clone(u.kind), Status: strings.Clone(u.status),
+	}
+	if u.more {
+		call.Json = strings.Clone(u.all.Raw)
+	}
+	return call
+}
+
+func (c *conn) onUpdate(f *frame) {
+	nativeID, body := fields(f.params, "sessionId", "update")
+	if nativeID.Type != gjson.String || !body.Exists() {
+		return
+	}
+	id, u := nativeID.Str, parseUpdate(body)
+	read := false
+	switch u.name {
+	case "agent_message_chunk":
+		read = c.onChunk(f, id, agentText, &u)
+	case "agent_thought_chunk":
+		read = c.onChunk(f, id, thoughtText, &u)
+	case "user_message_chunk":
+		c.onChunk(f, id, userText, &u)
+		return
+	case "tool_call", "tool_call_update":
+		read = c.onToolCall(id, &u)
+	case "usage_update":
+		read = c.onUsage(id, body)
+	case "available_commands_update":
+		read = c.onCommands(id, body.Get("availableCommands"))
+	case "config_option_update":
+		read = c.onOptions(id, body.Get("configOptions"))
+	case "current_mode_update":
+		read = c.onMode(id, firstOf(body, "currentModeId", "modeId").Str)
+	}
+	if !read && c.sessions.replaying(id) == nil {
+		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
+		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_OtherUpdate{OtherUpdate: other}})
+	}
+}
+
+func (c *conn) onChunk(f *frame, id string, kind textKind, u *update) bool {
+	if form, text := fields(u.content, "type", "text"); form.Str == "text" && text.Type == gjson.String {
+		if kind != userText {
+			c.batch.envelope = envelope{before: f.line[:text.Index], after: f.line[text.Index+len(text.Raw):], nativeID: id, kind: kind}
+		}
+		c.onText(id, kind, u.messageID, text.Str)
+		return true
+	}
+	if replay := c.sessions.replaying(id); replay != nil {
+		replay.add(kind, u.messageID, "")
+		return true
+	}
+	content := readContent(u.content)
+	if content != nil && kind != userText {
+		c.batch.addEvent(id, kind.event(&messages.AgentMessage{Content: content}))
+	}
+	return content != nil
+}
+
+func (c *conn) onText(id string, kind textKind, messageID, text string) {
+	if prefix := c.known.modeText; prefix != "" && kind == agentText {
+		// The model can write these words too, so only a mode on offer counts.
+		if mode, ok := strings.CutPrefix(text, prefix); ok && c.sessions.offersMode(id, mode) && c.onMode(id, mode) {
+			return
+		}
+	}
+	if replay := c.sessions.replaying(id); replay != nil {
+		if text != "" && (kind != userText || c.known.preamble == "" || !strings.HasPrefix(text, c.known.preamble)) {
+			replay.add(kind, messageID, text)
+		}
+	} else if kind != userText {
+		c.batch.addText(id, kind, text)
+	}
+}
+
+func (c *conn) onToolCall(id string, u *update) bool {
+	if replay := c.sessions.replaying(id); replay != nil {
+		replay.add(agentText, "", "")
+		return true
+	}
+	if u.toolCallID == "" {
+		return false
+	}
+	call, first := u.toolCall(), u.name == "tool_call"
+	if s := c.sessions.open[id]; s != nil {
+		s.tools.note(call, u.meta, first)
+	}
+	if first {
+		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: call}})
+	} else {
+		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: call}})
+	}
+	return true
+}
+
+func (c *conn) onUsage(id string, body gjson.Result) bool {
+	used, size := fields(body, "used", "size")
+	if used.Type != gjson.Number || used.Num < 0 {
+		return false
+	}
+	amount, currency := fields(body.Get("cost"), "amount", "currency")
+	usage := &messages.Usage{Used: count(used), Window: count(size), Currency: strings.Clone(currency.Str)}
+	if !math.IsInf(amount.Num, 0) {
+		usage.Cost = amount.Num
+	}
+	c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_Usage{Usage: usage}})
+	return true
+}
+
+func (c *conn) onCommands(id string, list gjson.Result) bool {
+	if !list.IsArray() {
+		return false
+	}
+	commands := &messages.AgentCommands{}
+	for _, name := range pluck(list, "name") {
+		commands.Names = append(commands.Names, strings.TrimPrefix(name, "/"))
+	}
+	c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_AgentCommands{AgentCommands: commands}})
+	return true
+}
