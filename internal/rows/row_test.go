@@ -125,7 +125,7 @@ func FuzzPage(f *testing.F) {
 			require.ErrorIs(t, err, ErrDamaged)
 			return
 		}
-		require.EqualValues(t, max(after, last)-after, len(events))
+		require.Len(t, events, int(max(after, last)-after))
 		for i, event := range events {
 			require.Equal(t, after+1+uint64(i), event.GetSeq())
 		}

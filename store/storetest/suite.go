@@ -106,7 +106,10 @@ func (s *suite) requireLog(id string, want []*messages.Event) {
 
 func requireSame[M proto.Message](s *suite, want, got []M) {
 	s.Helper()
-	require.Equal(s, len(want), len(got), "number of messages")
+	// Not require.Len, which would print every message, and one may be 32 MiB.
+	if len(want) != len(got) {
+		s.Fatalf("want %d messages, got %d", len(want), len(got))
+	}
 	for i := range want {
 		if !proto.Equal(want[i], got[i]) {
 			s.Fatalf("message %d differs\nwant %.500s\n got %.500s", i, fmt.Sprint(want[i]), fmt.Sprint(got[i]))
