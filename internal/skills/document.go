@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agentruntime/agentruntime/internal/limits"
 )
@@ -34,6 +35,9 @@ func parse(text string, nesting int) (document, error) {
 	front, body, err := split(lineEnds.Replace(strings.TrimLeft(text, "\uFEFF")))
 	if err != nil {
 		return document{}, err
+	}
+	if front == "" && strings.Count(body, "\uFFFD")*4 > utf8.RuneCountInString(body) {
+		return document{}, errBinary
 	}
 	fields, err := readFront(front, nesting)
 	if err != nil {

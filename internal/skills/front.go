@@ -41,8 +41,9 @@ func normalKey(key string) string { return strings.ToLower(oneLine(key)) }
 func readYAML(text string, nesting int, fields map[string]string) (bool, error) {
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &doc); err != nil {
-		// The parser has a limit of its own, and no type for that error.
-		if strings.Contains(err.Error(), "exceeded max depth") {
+		// The parser has a limit of its own, and no type for that error. Below it, brackets may be left open.
+		open := strings.Count(text, "[") + strings.Count(text, "{") - strings.Count(text, "]") - strings.Count(text, "}")
+		if open >= nesting || strings.Contains(err.Error(), "exceeded max depth") {
 			return false, tooDeep(nesting)
 		}
 		return false, nil

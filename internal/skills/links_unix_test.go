@@ -1,0 +1,69 @@
+//go:build unix
+
+package skills
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func link(t *testing.T, target, dir, path string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o700))
+	require.NoError(t, os.Symlink(target, filepath.Join(dir, path)))
+}
+
+func TestLinkedFoldersAreFollowedAndLoopsEnd(t *testing.T) {
+	cwd, elsewhere := t.TempDir(), t.TempDir()
+	write(t, elsewhere, "SKILL.md", "d")
+	write(t, cwd, ".agents/skills/empty/SKILL.md", "")
+	link(t, elsewhere, cwd, ".agents/skills/linked")
+	link(t, ".", cwd, ".agents/skills/again")
+	link(t, "self", cwd, ".agents/skills/self")
+	link(t, "../.agents/skills", cwd, ".claude/skills")
+	found := Source{Cwd: cwd}.Scan()
+	require.Equal(t, map[string]string{"linked": "d"}, described(found))
+	require.Len(t, found.Warnings, 2, "one each for self and empty")
+}
+
+func TestFIFOsHangNothing(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "good/SKILL.md", "d")
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "bad"), 0o700))
+	for _, path := range []string{"bad/SKILL.md", "good/pipe", "pipe"} {
+		require.NoError(t, unix.Mkfifo(filepath.Join(dir, path), 0o600))
+	}
+	found := Source{Dirs: []string{dir, filepath.Join(dir, "pipe")}}.Scan()
+	require.Equal(t, map[string]string{"good": "d"}, described(found))
+	require.Len(t, found.Warnings, 2)
+	_, err := found.View("good", "pipe")
+	require.ErrorContains(t, err, "not a regular file")
+}
+
+func TestNoLinkLeadsOutOfASkill(t *testing.T) {
+	dir, outside := t.TempDir(), t.TempDir()
+	secret := write(t, outside, "secret", "SECRET")
+	inside := write(t, dir, "s/SKILL.md", "d")
+	write(t, dir, "sibling/secret", "SECRET")
+	link(t, secret, dir, "s/file")
+	link(t, outside, dir, "s/folder")
+	link(t, "../sibling", dir, "s/up")
+	link(t, inside, dir, "s/absolute")
+	link(t, secret, dir, "leak/SKILL.md")
+	found := Source{Dirs: []string{dir}}.Scan()
+	require.Equal(t, map[string]string{"s": "d"}, described(found))
+	require.Contains(t, strings.Join(found.Warnings, "\n"), "leak/SKILL.md: it leads outside")
+
+	for _, path := range []string{"file", "folder", "folder/secret", "up/secret", "../sibling/secret", secret} {
+		_, err := found.View("s", path)
+		require.ErrorContains(t, err, "outside", path)
+	}
+	text, err := found.View("s", "absolute")
+	require.NoError(t, err)
+	require.Equal(t, "d", text)
+}
