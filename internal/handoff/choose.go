@@ -93,7 +93,7 @@ func (c *choice) takeRest(ctx context.Context, from *source) (uint64, error) {
 		}
 		if walk.lost {
 			later, sawAll = nil, false
-			walk.recover()
+			walk.rejoin()
 		}
 		if full || breaks > mostBreaks || walk.effort > walkEffort {
 			sawAll = false

@@ -16,6 +16,8 @@ type source struct {
 	named map[place]uint64
 	// bodies holds the three chief items' messages, which may be large, so that each is read once.
 	bodies map[uint64]body
+	// endless is the first reply whose start was not reached. It is not tried again.
+	endless *item
 }
 
 // prompts returns the prompts in the range that the state knows of, oldest first.

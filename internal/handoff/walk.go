@@ -1,6 +1,7 @@
 package handoff
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -84,6 +85,10 @@ func (w *walker) next(ctx context.Context) (*item, error) {
 }
 
 func (w *walker) reply(ctx context.Context) (*item, error) {
+	if known := w.endless; known != nil && known.id == w.at {
+		w.lost = true
+		return known, nil
+	}
 	reply := &item{id: w.at}
 	var pieces []string
 	for began, size := w.effort, 0; ; {
@@ -108,6 +113,7 @@ func (w *walker) reply(ctx context.Context) (*item, error) {
 	slices.Reverse(pieces)
 	if text := strings.Join(pieces, ""); w.lost {
 		reply.body = endOf(text, w.Budget)
+		w.endless = cmp.Or(w.endless, reply)
 	} else {
 		reply.body = newBody(agentFrame, text, w.Budget)
 	}
@@ -163,8 +169,8 @@ func effort(event *messages.Event) int {
 	return min(eventEffort+text, longEffort)
 }
 
-// recover moves a lost walker to the prompt that began the turn, or the nearest known one before it.
-func (w *walker) recover() {
+// rejoin moves a lost walker to the prompt that began the turn, or the nearest known one before it.
+func (w *walker) rejoin() {
 	prompts := w.prompts()
 	known, _ := slices.BinarySearch(prompts, w.at+1)
 	w.at, w.page, w.ended, w.lost = 0, nil, nil, false

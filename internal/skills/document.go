@@ -10,10 +10,14 @@ import (
 	"github.com/agentruntime/agentruntime/internal/limits"
 )
 
+// yamlCost is how much more a byte of front matter counts, as it is slow to parse.
+const yamlCost = 7
+
 // document is a SKILL.md. Its name is empty if it gives none.
 type document struct {
 	name, description, body string
-	size                    int
+	// cost is the work of reading it, in bytes, even if that failed.
+	cost int
 }
 
 func load(folder, file string, l limits.Limits) (document, error) {
@@ -22,7 +26,7 @@ func load(folder, file string, l limits.Limits) (document, error) {
 		return document{}, err
 	}
 	doc, err := parse(text, l.Nesting)
-	doc.size = len(text)
+	doc.cost += len(text)
 	return doc, err
 }
 
@@ -39,11 +43,13 @@ func parse(text string, nesting int) (document, error) {
 	if front == "" && strings.Count(body, "\uFFFD")*4 > utf8.RuneCountInString(body) {
 		return document{}, errBinary
 	}
+	cost := yamlCost * len(front)
 	fields, err := readFront(front, nesting)
 	if err != nil {
-		return document{}, err
+		return document{cost: cost}, err
 	}
 	doc := document{
+		cost:        cost,
 		name:        oneLine(fields["name"]),
 		description: strings.TrimSpace(printable(fields["description"])),
 		body:        strings.TrimRightFunc(strings.TrimLeft(body, "\n"), unicode.IsSpace),

@@ -40,6 +40,7 @@ var saved = map[string]struct{ text, name, description string }{
 	"badly quoted":    {front(`description: 'it's good'`), "folder", "it's good"},
 	"brackets":        {front("description: [beta] does x"), "folder", "[beta] does x"},
 	"exclamation":     {front("description: !important thing"), "folder", "!important thing"},
+	"colour codes":    {front("name: pdf\n\x1b[32mdescription: d\x1b[0m"), "pdf", "d"},
 	"number":          {front("name: 007\ndescription: no"), "007", "no"},
 	"alias":           {front("x: &a shared\ndescription: *a"), "folder", "shared"},
 	"long":            {front("description: " + strings.Repeat("é", 50_000)), "folder", strings.Repeat("é", 50_000)},
@@ -83,6 +84,7 @@ func TestUnreadableFileIsSkippedWithItsPathAndCause(t *testing.T) {
 		{front("x: " + strings.Repeat("[", 300)), "limit of 200"},
 		{front("a: &a [*a]"), "limit of 200"},
 		{aliasBomb(), "aliases"},
+		{front(strings.Repeat("k: a: b\n", 1001)), "too many values"},
 		{front("name: " + strings.Repeat("n", 129)), "128 characters"},
 		{plain + strings.Repeat("x", 1<<20), "limit of 1048576 bytes"},
 	} {

@@ -12,16 +12,24 @@ import (
 // mostNodes bounds the size that front matter would have with its aliases written out.
 const mostNodes = 100_000
 
-var errAliases = errors.New("its front matter expands to too many values; write it without aliases")
+var errTooMany = errors.New("its front matter has too many values, counting what its aliases stand for")
+
+// colour matches the codes that come along with text copied from a terminal.
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 // readFront returns the name and description in front matter. What is YAML is read as
 // YAML. What is not, such as "description: a: b", is read field by field as it was meant.
 func readFront(front string, nesting int) (map[string]string, error) {
+	front = colour.ReplaceAllString(front, "")
 	fields := map[string]string{}
 	if whole, err := readYAML(front, nesting, fields); whole || err != nil {
 		return fields, err
 	}
-	for _, field := range splitFields(front) {
+	typed := splitFields(front)
+	if len(typed) > mostFields {
+		return nil, errTooMany
+	}
+	for _, field := range typed {
 		whole, err := readYAML(field.key+": "+strings.Join(field.lines, "\n"), nesting, fields)
 		if err != nil {
 			return nil, err
@@ -84,7 +92,7 @@ func measure(node *yaml.Node, depth, nesting int, budget *int) error {
 		node = node.Alias
 	}
 	if *budget--; *budget < 0 {
-		return errAliases
+		return errTooMany
 	}
 	if node.Kind != yaml.ScalarNode && depth > nesting {
 		return tooDeep(nesting)
@@ -117,9 +125,6 @@ func splitFields(front string) []*field {
 	var open *field
 	for line := range strings.SplitSeq(front, "\n") {
 		if match := keyLine.FindStringSubmatch(line); match != nil && (open == nil || !open.holds(line, normalKey(match[1]))) {
-			if len(fields) == mostFields {
-				break
-			}
 			open = &field{key: normalKey(match[1]), indent: indent(line), lines: []string{line[len(match[0]):]}}
 			fields = append(fields, open)
 		} else if open != nil && !strings.HasPrefix(line, "#") {

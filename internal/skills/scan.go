@@ -36,14 +36,14 @@ type scanner struct {
 }
 
 type folder struct {
-	// path is how the user reaches it, and real is where it is.
-	path, real string
-	depth      int
+	// path is how the user reaches it, and target is where it is.
+	path, target string
+	depth        int
 }
 
 // tree searches breadth first, so that a limit cuts off the deepest folders.
 func (s *scanner) tree(path string, optional bool) {
-	real, err := resolve(path)
+	target, err := resolve(path)
 	if err != nil {
 		if !optional || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			s.warn(path, err)
@@ -51,7 +51,7 @@ func (s *scanner) tree(path string, optional bool) {
 		return
 	}
 	s.entries, s.bytes = 0, 0
-	queue := []folder{{path: path, real: real}}
+	queue := []folder{{path: path, target: target}}
 	for i := 0; i < len(queue); i++ {
 		if i >= mostFolders || s.entries > mostEntries || s.bytes > mostBytes {
 			s.warn(path, errors.New("it is too large to search to the end; move out what is not a skill"))
@@ -71,12 +71,12 @@ func resolve(path string) (string, error) {
 
 // visit reads a folder's skill, if it has one, and returns the folders inside it.
 func (s *scanner) visit(dir folder) []folder {
-	depth, seen := s.depths[dir.real]
+	depth, seen := s.depths[dir.target]
 	if seen && depth <= dir.depth {
 		return nil
 	}
-	s.depths[dir.real] = dir.depth
-	entries, err := readDir(os.OpenFile, dir.real, mostEntries)
+	s.depths[dir.target] = dir.depth
+	entries, err := readDir(os.OpenFile, dir.target, mostEntries)
 	if err != nil {
 		s.warn(dir.path, err)
 		return nil
@@ -108,14 +108,14 @@ func (s *scanner) visit(dir folder) []folder {
 }
 
 func (s *scanner) child(dir folder, entry fs.DirEntry) (folder, bool) {
-	child := folder{filepath.Join(dir.path, entry.Name()), filepath.Join(dir.real, entry.Name()), dir.depth + 1}
+	child := folder{filepath.Join(dir.path, entry.Name()), filepath.Join(dir.target, entry.Name()), dir.depth + 1}
 	// Windows reports a junction as irregular.
 	if entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
 		return child, entry.IsDir()
 	}
-	info, err := os.Stat(child.real)
+	info, err := os.Stat(child.target)
 	if err == nil && info.IsDir() {
-		child.real, err = filepath.EvalSymlinks(child.real)
+		child.target, err = filepath.EvalSymlinks(child.target)
 	}
 	if err != nil {
 		s.warn(child.path, fmt.Errorf("the link cannot be followed: %w", cause(err)))
@@ -125,8 +125,8 @@ func (s *scanner) child(dir folder, entry fs.DirEntry) (folder, bool) {
 }
 
 func (s *scanner) add(dir folder, file string) error {
-	doc, err := load(dir.real, file, s.limits)
-	s.bytes += doc.size
+	doc, err := load(dir.target, file, s.limits)
+	s.bytes += doc.cost
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (s *scanner) add(dir folder, file string) error {
 		return nil
 	}
 	// The clones let go of the rest of the file.
-	s.skills[strings.Clone(name)] = &skill{strings.Clone(name), strings.Clone(doc.description), dir.real, file}
+	s.skills[strings.Clone(name)] = &skill{strings.Clone(name), strings.Clone(doc.description), dir.target, file}
 	if strings.ContainsRune(name+doc.description, utf8.RuneError) {
 		s.note(filepath.Join(dir.path, file) + ": some characters could not be read; save it as UTF-8")
 	}

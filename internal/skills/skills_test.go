@@ -65,6 +65,19 @@ func TestOnlyAConfiguredFolderIsMissed(t *testing.T) {
 	require.Contains(t, found.Warnings[0], "gone")
 }
 
+func TestAHugeTreeIsCutShortWithAWarning(t *testing.T) {
+	huge, next := t.TempDir(), t.TempDir()
+	for i := range mostFolders {
+		require.NoError(t, os.Mkdir(filepath.Join(huge, fmt.Sprint("z", i)), 0o700))
+	}
+	write(t, huge, "early/SKILL.md", "d")
+	write(t, next, "later/SKILL.md", "d")
+	found := Source{Dirs: []string{huge, next}}.Scan()
+	require.Equal(t, map[string]string{"early": "d", "later": "d"}, described(found))
+	require.Len(t, found.Warnings, 1)
+	require.Contains(t, found.Warnings[0], "too large")
+}
+
 func TestBriefsAreCutByCharacters(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "a/SKILL.md", strings.Repeat("é", 60))

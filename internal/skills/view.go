@@ -70,11 +70,11 @@ func enter(folder, path string) (*os.Root, string, error) {
 	if !filepath.IsLocal(path) {
 		return nil, "", errOutside
 	}
-	real, err := filepath.EvalSymlinks(filepath.Join(folder, path))
+	target, err := filepath.EvalSymlinks(filepath.Join(folder, path))
 	if err != nil {
 		return nil, "", err
 	}
-	if path, err = filepath.Rel(folder, real); err != nil || !filepath.IsLocal(path) {
+	if path, err = filepath.Rel(folder, target); err != nil || !filepath.IsLocal(path) {
 		return nil, "", errOutside
 	}
 	// The separator makes the open fail, and not wait, if a FIFO has taken the folder's place.

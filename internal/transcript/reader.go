@@ -157,11 +157,12 @@ func (r *Reader) reply(ctx context.Context) (string, error) {
 		if err != nil || event == nil || r.endsReply(event) {
 			return text.String(), err
 		}
-		if !r.spoken(event) {
+		switch {
+		case !r.spoken(event):
 			r.track(event)
-		} else if text.Len() < replyBytes {
+		case text.Len() < replyBytes:
 			text.WriteString(AgentText(event.GetAgentMessage()))
-		} else {
+		default:
 			return text.String(), nil
 		}
 		r.events.pass()
