@@ -27,7 +27,12 @@ func parse(document []byte) (root *node, line int, err error) {
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = located.Position()
 		}
-		return nil, line, errors.New(strings.TrimPrefix(err.Error(), "toml: "))
+		cause := strings.TrimPrefix(err.Error(), "toml: ")
+		// Text pasted from a page has these, and the parser names only their first byte.
+		if lines := strings.Split(string(document), "\n"); 0 < line && line <= len(lines) && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			cause += "; the line has a no-break space or a curly quote, so type it again with plain ones"
+		}
+		return nil, line, errors.New(cause)
 	}
 	var p unstable.Parser
 	p.Reset(document)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/acp"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -29,7 +30,7 @@ func newBuilder(source Source) *builder {
 		MCPServers:   map[string]agentruntime.MCPServer{},
 		ErrorPhrases: map[messages.FailureCode][]string{},
 	}
-	for _, name := range []string{"opencode", "codex", "claude", "gemini", "qwen"} {
+	for _, name := range acp.KnownNames() {
 		b.agents[name] = true
 	}
 	for name, command := range source.Builtin {

@@ -157,7 +157,7 @@ func (r *reader) size(n *node) int {
 	return int(size)
 }
 
-var spelledUnit = regexp.MustCompile(`(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?|\s`)
+var spelledUnit = regexp.MustCompile(`(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?|[\s\p{Zs}]`)
 
 func (r *reader) duration(n *node) time.Duration {
 	duration, err := time.ParseDuration(spelledUnit.ReplaceAllString(strings.ToLower(n.text), "$1$2$3"))

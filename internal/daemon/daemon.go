@@ -24,6 +24,8 @@ const (
 	closeTimeout = 30 * time.Second
 	// drainTimeout is how long a client that does not read may hold up a closing server.
 	drainTimeout = 3 * time.Second
+	// firstCallTimeout gives the command that started the server time to reach it, however short the idle time.
+	firstCallTimeout = 5 * time.Second
 )
 
 // Options describes a server.
@@ -132,7 +134,11 @@ func (d *daemon) wait(ctx context.Context, served <-chan error) (string, error) 
 		case err := <-served:
 			return "the socket failed", err
 		case <-check:
-			if d.gate.closeIfIdle(d.exitAfter, func() bool { return d.busy(ctx) }) {
+			quiet := d.exitAfter
+			if d.gate.unused() {
+				quiet = max(quiet, firstCallTimeout)
+			}
+			if d.gate.closeIfIdle(quiet, func() bool { return d.busy(ctx) }) {
 				return "idle", nil
 			}
 		}

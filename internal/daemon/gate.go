@@ -37,6 +37,13 @@ func (g *gate) leave() {
 	g.used = time.Now()
 }
 
+// unused reports whether no call has come yet.
+func (g *gate) unused() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.entered == 0
+}
+
 func (g *gate) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

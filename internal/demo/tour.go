@@ -152,9 +152,9 @@ func (v *visit) checkSettings(ctx context.Context, reply string) error {
 }
 
 func summary(settings *messages.Settings) string {
-	text := fmt.Sprintf("model=%s mode=%s", settings.GetModel(), settings.GetMode())
+	words := []string{"model=" + settings.GetModel(), "mode=" + settings.GetMode()}
 	for _, id := range slices.Sorted(maps.Keys(settings.GetOptions())) {
-		text += fmt.Sprintf(" %s=%s", id, settings.GetOptions()[id])
+		words = append(words, id+"="+settings.GetOptions()[id])
 	}
-	return text
+	return strings.Join(words, " ")
 }
