@@ -33,8 +33,9 @@ tools: $(TOOLS)/buf $(TOOLS)/golangci-lint
 
 $(TOOLS)/buf: PACKAGE := github.com/bufbuild/buf/cmd/buf
 $(TOOLS)/golangci-lint: PACKAGE := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+# These take longer to compile than to run, so they are not optimised.
 $(TOOLS)/buf $(TOOLS)/golangci-lint: tools/go.mod tools/go.sum
-	go build -C tools -ldflags='-s -w' -o ../$@ $(PACKAGE)
+	go build -C tools -gcflags='all=-N -l -dwarf=false' -gcflags=std= -ldflags='-s -w' -o ../$@ $(PACKAGE)
 	@touch $@
 
 agents: $(AGENTS)

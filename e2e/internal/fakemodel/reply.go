@@ -18,6 +18,7 @@ const (
 // Reply is what the model does in one turn. The zero value says [Request.Echo].
 type Reply struct {
 	text    string
+	recite  bool
 	tool    string
 	args    map[string]any
 	release <-chan struct{}
@@ -27,6 +28,9 @@ type Reply struct {
 
 // Say replies with text.
 func Say(text string) Reply { return Reply{text: text} }
+
+// Recite replies with the markers that the request holds, as a model would if asked to list them.
+func Recite() Reply { return Reply{recite: true} }
 
 // Call calls a tool. An MCP tool goes by the name that its server gave it, whatever the agent
 // calls it. If the turn offers no such tool, the reply is a text that says so.
@@ -85,6 +89,8 @@ func (r Reply) resolve(ctx context.Context, req *Request) answer {
 		a.call = &found
 	case r.tool != "":
 		a.text = fmt.Sprintf("There is no tool %s among %v.", r.tool, req.offered)
+	case r.recite:
+		a.text = fmt.Sprint(req.Markers())
 	case r.text == "":
 		a.text = req.Echo()
 	}
