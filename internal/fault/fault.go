@@ -67,3 +67,13 @@ func Reword(failure *messages.Failure, format string, args ...any) *messages.Fai
 func NoSession(name string) *messages.Failure {
 	return New(NotFound, "there is no session %q; list the sessions to see their names", name)
 }
+
+// RuntimeClosed is the failure for work that the runtime's closing refuses or cuts short.
+func RuntimeClosed() *messages.Failure {
+	return New(Closed, "the runtime was shut down; what was stored is kept, and queued runs go on when it starts again")
+}
+
+// InStore is the failure for an error of the store.
+func InStore(err error) *messages.Failure {
+	return New(Store, "the store failed: %v", err)
+}

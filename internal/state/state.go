@@ -2,8 +2,6 @@
 package state
 
 import (
-	"slices"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/messages"
@@ -51,11 +49,6 @@ func (s *State) Live() bool {
 // Unfinished reports whether a restart would have something to put in order.
 func (s *State) Unfinished() bool {
 	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live()
-}
-
-// Queued reports whether a run waits in the queue.
-func (s *State) Queued(run uint64) bool {
-	return slices.ContainsFunc(s.GetQueue(), func(r *Run) bool { return r.GetId() == run })
 }
 
 // Info returns what clients see of the state. It shares no memory with it.

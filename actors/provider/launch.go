@@ -1,0 +1,109 @@
+package provider
+
+import (
+	"time"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// turnLimit is how long the prompt of an agent that died may take to return.
+const turnLimit = 2 * time.Second
+
+type launched struct {
+	mail.Private
+	conn driver.Conn
+}
+
+type died struct {
+	mail.Private
+	cause *messages.Failure
+}
+
+type gone struct{ mail.Private }
+
+// ending is the way from the decision to end an agent, or its death, to Exited.
+type ending struct {
+	cause     *messages.Failure
+	gone      bool
+	announced bool
+	timer     world.Timer
+}
+
+func (p *provider) applyForRoom() {
+	w, self, session := p.world, p.self, p.created.GetId()
+	p.life = newLifetime(w, func() {
+		w.Send(w.Supervisor, &mail.Released{Session: session, Provider: self})
+		w.Send(self, &gone{})
+	})
+	w.Send(w.Supervisor, &mail.Admit{Session: session, Provider: self})
+}
+
+func (p *provider) launch() {
+	p.tell(&mail.Launching{FromAgent: p.tag()})
+	w, self, life, created, agent, host := p.world, p.self, p.life, p.created, p.agent, p.host()
+	life.starting()
+	w.Go(self, func() mail.Message {
+		var conn driver.Conn
+		err := w.Try(func() (err error) {
+			conn, err = w.Host.Start(life.ctx, created, agent, host)
+			return err
+		})
+		if err != nil {
+			life.started(nil)
+			return &died{cause: fault.From(err, fault.LaunchFailed)}
+		}
+		life.started(conn)
+		return &launched{conn: conn}
+	})
+}
+
+// end is the session's wish. The session then wants nothing more from the agent.
+func (p *provider) end(kill bool) {
+	p.lose(nil)
+	p.life.end(kill)
+	p.cancel()
+	p.turn, p.holding, p.held = nil, false, nil
+	p.ending.timer.Stop()
+	if p.conn == nil {
+		// A start that ignores its context must not hold the session up. The supervisor
+		// admits no other agent for it until this one is gone.
+		p.ending.gone = true
+	}
+}
+
+// lose ends an agent that died or misbehaved. What it said until then is still passed on.
+func (p *provider) lose(cause *messages.Failure) {
+	if p.ending != nil {
+		return
+	}
+	p.ending = &ending{cause: cause}
+	p.credit.Close()
+	if cause == nil {
+		return
+	}
+	p.life.end(true)
+	if p.turn != nil {
+		// The agent may have answered just before it died, so the prompt's own result comes first.
+		p.ending.timer.Set(p.world, p.self, turnLimit, func() { p.endTurn(&prompted{err: cause}) })
+	}
+}
+
+// abandon cleans up when the session's actor has died.
+func (p *provider) abandon() {
+	if p.life != nil {
+		p.end(false)
+		p.ending.announced = true
+	}
+}
+
+func (p *provider) announceExit() {
+	if e := p.ending; e != nil && e.gone && !e.announced && p.turn == nil && !p.holding {
+		e.announced = true
+		e.timer.Stop()
+		p.tell(&mail.Exited{FromAgent: p.tag(), Cause: e.cause})
+	}
+}

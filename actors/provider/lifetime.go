@@ -1,0 +1,88 @@
+package provider
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/world"
+)
+
+const (
+	// saveLimit is how long an agent may take to save and exit, and hangLimit how long
+	// a provider that does not return from Start or Close keeps its room.
+	saveLimit = 5 * time.Second
+	hangLimit = 10 * time.Second
+)
+
+// lifetime closes an agent exactly once, whether its start or its end comes first.
+// It has a lock and no mailbox because it must outlive an actor that panics.
+type lifetime struct {
+	world *world.World
+	// ctx bounds the calls to the agent.
+	ctx    context.Context
+	cancel context.CancelFunc
+	gone   func()
+
+	mu      sync.Mutex
+	inStart bool
+	conn    driver.Conn
+	// close is set once the end is asked for.
+	close func(driver.Conn)
+}
+
+func newLifetime(w *world.World, gone func()) *lifetime {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(w.Context))
+	return &lifetime{world: w, ctx: ctx, cancel: cancel, gone: sync.OnceFunc(gone)}
+}
+
+func (l *lifetime) starting() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.inStart = true
+}
+
+// started is called by the task that started the agent, with nil if it failed to.
+func (l *lifetime) started(conn driver.Conn) {
+	l.mu.Lock()
+	l.inStart, l.conn = false, conn
+	closeAgent := l.close
+	l.mu.Unlock()
+	if closeAgent != nil {
+		closeAgent(conn)
+	}
+}
+
+func (l *lifetime) end(kill bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.close != nil {
+		return
+	}
+	l.cancel()
+	l.close = l.closer(kill)
+	if closeAgent, conn := l.close, l.conn; !l.inStart {
+		l.world.Executor.Go(func() { closeAgent(conn) })
+	}
+}
+
+func (l *lifetime) closer(kill bool) func(driver.Conn) {
+	w := l.world
+	grace, endGrace := context.WithCancel(w.Context)
+	if kill {
+		endGrace()
+	}
+	stopSave, stopHang := w.Clock.AfterFunc(saveLimit, endGrace), w.Clock.AfterFunc(hangLimit, l.gone)
+	return func(conn driver.Conn) {
+		if conn != nil {
+			if err := w.Try(func() error { return conn.Close(grace) }); err != nil {
+				w.Logger.Warn("closing an agent failed", "error", err)
+			}
+		}
+		endGrace()
+		stopSave()
+		stopHang()
+		l.gone()
+	}
+}

@@ -1,0 +1,87 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// native is a native session, and the newest that the agent has said of it.
+type native struct {
+	id      string
+	catalog *messages.Catalog
+	// notices are kept only until the session is known to be ours.
+	notices []*messages.Event
+}
+
+type opened struct {
+	mail.Private
+	id      string
+	replay  *driver.Replay
+	failure *messages.Failure
+}
+
+type applied struct {
+	mail.Private
+	failure *messages.Failure
+}
+
+func (p *provider) open(id string) {
+	if p.native != nil {
+		p.superseded = append(p.superseded, p.native.id)
+	}
+	p.native, p.early = nil, map[string]*native{}
+	w, ctx, conn := p.world, p.life.ctx, p.conn
+	w.Go(p.self, func() mail.Message {
+		var loaded driver.Loaded
+		err := w.Try(func() (err error) {
+			if id == "" {
+				loaded.ID, err = conn.NewSession(ctx)
+			} else {
+				loaded, err = conn.LoadSession(ctx, id)
+			}
+			return err
+		})
+		return &opened{id: cmp.Or(loaded.ID, id), replay: loaded.Replay, failure: fault.From(err, fault.AgentError)}
+	})
+}
+
+func (p *provider) opened(result *opened) {
+	p.world.Send(p.world.Supervisor, &mail.Settled{Session: p.created.GetId(), Provider: p.self})
+	early := p.early
+	p.early = nil
+	if result.failure != nil {
+		p.tell(&mail.Opened{FromAgent: p.tag(), Failure: result.failure})
+		return
+	}
+	p.native = cmp.Or(early[result.id], &native{id: result.id})
+	p.tell(&mail.Opened{FromAgent: p.tag(), NativeID: strings.ToValidUTF8(result.id, "\uFFFD"), Replay: result.replay, Catalog: p.native.catalog})
+	if notices := p.native.notices; len(notices) > 0 {
+		p.native.notices = nil
+		p.tell(&mail.Updates{FromAgent: p.tag(), Events: notices})
+	}
+}
+
+func (p *provider) apply(setting driver.Setting) {
+	w, ctx, conn, id := p.world, p.life.ctx, p.conn, p.native.id
+	w.Go(p.self, func() mail.Message {
+		return &applied{failure: fault.From(w.Try(func() error { return conn.Set(ctx, id, setting) }), fault.AgentError)}
+	})
+}
+
+func (p *provider) retire() {
+	w, ctx, conn := p.world, p.life.ctx, p.conn
+	for _, id := range slices.DeleteFunc(p.superseded, func(id string) bool { return id == p.native.id }) {
+		w.Executor.Go(func() {
+			if err := w.Try(func() error { return conn.CloseSession(ctx, id) }); err != nil && ctx.Err() == nil {
+				w.Logger.Warn("closing a native session failed", "error", err)
+			}
+		})
+	}
+	p.superseded = nil
+}

@@ -1,0 +1,129 @@
+// Package provider is the actor that talks to one agent. It turns messages into
+// calls and the agent's reports into messages, and decides nothing. It is part
+// of the runtime's inside: hosts use package agentruntime.
+package provider
+
+import (
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/credit"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Props returns the props of a provider that starts an agent for its parent session.
+func Props(w *world.World, session *messages.SessionCreated, agent string) *actor.Props {
+	return w.Props(func() actor.Actor { return &provider{world: w, created: session, agent: agent} })
+}
+
+type provider struct {
+	world         *world.World
+	self, session *actor.PID
+	created       *messages.SessionCreated
+	agent         string
+
+	life   *lifetime
+	conn   driver.Conn
+	credit credit.Line
+	// ending is set once the agent is of no more use.
+	ending *ending
+
+	// native is the open native session. It is nil while one is being opened, and
+	// early then holds what the agent says of sessions whose ids are not yet known.
+	native     *native
+	early      map[string]*native
+	superseded []string
+
+	turn *turn
+	// holding is true from the end of a turn until the session has stored that end.
+	holding bool
+	held    []mail.Message
+
+	answers map[uint64]func(optionID string)
+	asked   uint64
+}
+
+func (p *provider) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case *actor.Started:
+		p.self, p.session = ctx.Self(), ctx.Parent()
+		p.applyForRoom() // launch.go
+	case *mail.End:
+		p.end(msg.Kill)
+	case *actor.Stopping:
+		p.abandon()
+	case *died:
+		p.lose(msg.cause)
+	case *gone:
+		p.ending.gone = true
+	case *world.Tick:
+		msg.Fire()
+
+	case *reported:
+		p.report(msg) // updates.go
+	case *mail.TurnRecorded:
+		p.flush()
+	case *prompted:
+		p.endTurn(msg) // turn.go
+	case *mail.Cancel:
+		p.cancel()
+
+	default:
+		if p.ending == nil {
+			p.serve(msg)
+		}
+	}
+	p.announceExit()
+}
+
+// serve handles what needs a live agent. Whoever asks too late is answered by Exited.
+func (p *provider) serve(message any) {
+	switch msg := message.(type) {
+	case *mail.Waiting:
+		p.tell(&mail.Launching{FromAgent: p.tag(), Waiting: true})
+	case *mail.Admitted:
+		p.launch() // launch.go
+	case *launched:
+		p.conn = msg.conn
+		p.tell(&mail.Launched{FromAgent: p.tag()})
+
+	case *mail.Open:
+		p.open(msg.NativeID) // native.go
+	case *opened:
+		p.opened(msg)
+	case *mail.Apply:
+		p.apply(msg.Setting)
+	case *applied:
+		p.tell(&mail.Applied{FromAgent: p.tag(), Catalog: p.native.catalog, Failure: msg.failure})
+	case *mail.Retire:
+		p.retire()
+
+	case *mail.Prompt:
+		p.prompt(msg) // turn.go
+	case *asked:
+		p.ask(msg)
+	case *mail.Permit:
+		p.permit(msg)
+	}
+}
+
+func (p *provider) tag() mail.FromAgent { return mail.FromAgent{Provider: p.self} }
+
+// tell sends the session a message, in order with those that are held back.
+func (p *provider) tell(message mail.Message) {
+	if p.holding {
+		p.held = append(p.held, message)
+		return
+	}
+	p.world.Send(p.session, message)
+}
+
+func (p *provider) flush() {
+	held := p.held
+	p.holding, p.held = false, nil
+	for _, message := range held {
+		p.tell(message)
+	}
+}

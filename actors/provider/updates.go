@@ -1,0 +1,124 @@
+package provider
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/credit"
+	"github.com/agentruntime/agentruntime/internal/event"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Bounds on what is kept of native sessions that may turn out to be ours.
+const (
+	earlySessions = 16
+	earlyNotices  = 16
+)
+
+// reported is a stretch of an agent's updates, up to the end of a turn if there is one.
+type reported struct {
+	mail.Private
+	nativeID string
+	events   []*messages.Event
+	catalog  *messages.Catalog
+	turnOver bool
+	loan     credit.Loan
+}
+
+// host returns the functions that the agent calls. They run on its goroutines, and touch no state of the actor.
+func (p *provider) host() driver.Host {
+	w, self, line, agent := p.world, p.self, &p.credit, p.agent
+	return driver.Host{
+		Report: func(nativeID string, updates ...driver.Update) {
+			for len(updates) > 0 {
+				var batch *reported
+				batch, updates = gather(nativeID, updates)
+				batch.loan = line.Borrow(event.Size(batch.events) + proto.Size(batch.catalog) + 1024)
+				w.Send(self, batch)
+			}
+		},
+		Ask: func(nativeID string, request driver.PermissionRequest) {
+			owned := proto.CloneOf(&messages.PermissionRequested{ToolCall: request.ToolCall, Options: request.Options})
+			event.MendText(owned)
+			request.ToolCall, request.Options = owned.GetToolCall(), owned.GetOptions()
+			w.Send(self, &asked{nativeID: nativeID, request: request})
+		},
+		Exited: func(cause error) {
+			if cause == nil {
+				cause = fault.New(fault.AgentExited, "%s exited", agent)
+			}
+			w.Send(self, &died{cause: fault.From(cause, fault.AgentExited)})
+		},
+	}
+}
+
+func gather(nativeID string, updates []driver.Update) (batch *reported, rest []driver.Update) {
+	batch = &reported{nativeID: nativeID, events: make([]*messages.Event, 0, len(updates))}
+	for i, update := range updates {
+		if fromAgent(update.Event) {
+			event.MendText(update.Event)
+			batch.events = append(batch.events, &messages.Event{Payload: update.Event.Payload})
+		}
+		if update.Catalog != nil {
+			batch.catalog = proto.CloneOf(update.Catalog)
+			event.MendText(batch.catalog)
+		}
+		if update.TurnOver {
+			batch.turnOver = true
+			return batch, updates[i+1:]
+		}
+	}
+	return batch, nil
+}
+
+// fromAgent keeps a provider from writing the events that are the runtime's own.
+func fromAgent(e *messages.Event) bool {
+	switch e.GetPayload().(type) {
+	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall, *messages.Event_ToolCallUpdate:
+		return true
+	default:
+		return event.IsNotice(e)
+	}
+}
+
+func (p *provider) report(batch *reported) {
+	if p.native == nil || p.native.id != batch.nativeID || p.ending != nil && p.ending.cause == nil {
+		p.keepEarly(batch)
+		batch.loan.Repay()
+		return
+	}
+	if batch.catalog != nil {
+		p.native.catalog = batch.catalog
+	}
+	if len(batch.events) == 0 && batch.catalog == nil {
+		batch.loan.Repay()
+	} else {
+		p.route(func(attempt uint32) mail.Message {
+			return &mail.Updates{FromAgent: p.tag(), Attempt: attempt, Events: batch.events, Catalog: batch.catalog, Loan: batch.loan}
+		})
+	}
+	if batch.turnOver && p.turn != nil {
+		p.holding = true
+	}
+}
+
+// keepEarly keeps what overtakes the answer that names the session being opened.
+func (p *provider) keepEarly(batch *reported) {
+	kept := p.early[batch.nativeID]
+	if kept == nil {
+		if p.early == nil || len(p.early) >= earlySessions {
+			return
+		}
+		kept = &native{id: batch.nativeID}
+		p.early[batch.nativeID] = kept
+	}
+	if batch.catalog != nil {
+		kept.catalog = batch.catalog
+	}
+	notices := append(kept.notices, slices.DeleteFunc(batch.events, func(e *messages.Event) bool { return !event.IsNotice(e) })...)
+	kept.notices = notices[max(0, len(notices)-earlyNotices):]
+}

@@ -1,0 +1,163 @@
+package run
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentruntime/agentruntime/internal/event"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/handoff"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/state"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// draft is all that a prompt is made from. It shares nothing that the actor changes.
+type draft struct {
+	world    *world.World
+	state    *state.State
+	attempt  uint32
+	messages []message
+}
+
+// composed is a prompt, and the events that record it.
+type composed struct {
+	mail.Private
+	attempt uint32
+	content []*messages.Content
+	events  []*messages.Event
+	handoff bool
+	failure *messages.Failure
+}
+
+// plain reports whether composing reads neither the store nor the disk.
+func (d draft) plain() bool { return d.native().GetOwed() == nil && !d.needsSkills() }
+
+func (d draft) native() *state.Native { return d.state.Current().GetNative() }
+
+func (d draft) needsSkills() bool {
+	return !d.native().GetIndexed() || slices.ContainsFunc(d.messages, func(m message) bool { return slashWord(m) != "" })
+}
+
+func (d draft) compose() *composed {
+	prompt, err := d.build()
+	if err != nil {
+		prompt = &composed{failure: fault.From(err, fault.Invalid)}
+	}
+	prompt.attempt = d.attempt
+	return prompt
+}
+
+func (d draft) build() (*composed, error) {
+	own, sent := contentOf(d.messages), &messages.PromptSent{}
+	for _, m := range d.messages {
+		sent.Messages = append(sent.Messages, m.seq)
+	}
+	word := slashWord(d.messages[0])
+	isCommand := len(d.messages) == 1 && word != "" && slices.Contains(d.state.Current().GetCommands(), word)
+	if isCommand && d.native().GetOwed() == nil {
+		sent.Command = true
+		return &composed{content: own, events: event.List(sent)}, nil
+	}
+
+	prompt := &composed{}
+	index, invoked, err := d.skills(prompt, sent)
+	if err != nil {
+		return nil, err
+	}
+	// An agent lists the skills that it finds by itself among its commands. Those can still be sent, as ours.
+	if isCommand && len(invoked) == 0 {
+		return nil, fault.New(fault.Invalid,
+			"/%s must be sent alone, but %s is still owed the conversation; send an ordinary message first", word, d.state.GetAgent())
+	}
+	rest := slices.Concat(texts(skills.Note(sent.GetSkillsNote())), invoked, own)
+	history, err := d.handoff(sent.GetMessages(), slices.Concat(index, rest))
+	if err != nil {
+		return nil, err
+	}
+	if history != nil {
+		prompt.events = append(prompt.events, event.List(history)...)
+	}
+	prompt.handoff, sent.Handoff, sent.Tail = history != nil, history != nil, state.Tail(own)
+	prompt.content = slices.Concat(index, texts(history.GetText()), rest)
+	prompt.events = append(prompt.events, event.List(sent)...)
+	return prompt, nil
+}
+
+// skills returns the index and the bodies of invoked skills, and records the index or the note.
+func (d draft) skills(prompt *composed, sent *messages.PromptSent) (index, invoked []*messages.Content, err error) {
+	if d.native().GetIndexed() {
+		sent.SkillsNote = d.native().GetNote()
+	}
+	if !d.needsSkills() {
+		return nil, nil, nil
+	}
+	source, err := d.world.Host.Skills(d.world.Context, d.state.GetCreated().GetId(), d.state.GetCreated().GetCwd())
+	if err != nil {
+		return nil, nil, err
+	}
+	found := source.Scan()
+	if !d.native().GetIndexed() {
+		sent.SkillIndex, index = true, texts(found.Index())
+		if diff := d.state.SkillsDiff(found.Briefs()); diff != nil {
+			prompt.events = event.List(&messages.SkillsChanged{Diff: diff})
+		}
+	}
+	for _, m := range d.messages {
+		body, _, err := found.Invoked(m.content[0].GetText())
+		if err != nil {
+			return nil, nil, err
+		}
+		invoked = append(invoked, texts(body)...)
+	}
+	return index, invoked, nil
+}
+
+func (d draft) handoff(skip []uint64, rest []*messages.Content) (*messages.HandoffRecorded, error) {
+	w, s := d.world, d.state
+	if d.native().GetOwed() == nil {
+		return nil, nil
+	}
+	history, err := handoff.Build(w.Context, w.Log(s.GetCreated().GetId()), handoff.Request{
+		From: d.native().GetOwed(), Through: s.GetSeq(), Transcript: s.GetTranscript(), Skip: skip,
+		Budget: handoff.Budget(s.Current().GetWindow(), d.native().GetUsage().GetUsed(), rest, w.Limits),
+	})
+	switch {
+	case errors.Is(err, handoff.ErrNoRoom):
+		return nil, fault.New(fault.ContextExhausted, "the conversation and this message do not fit together in %s's context window", s.GetAgent())
+	case err != nil:
+		return nil, fault.InStore(err)
+	}
+	return history, nil
+}
+
+// slashWord returns "name" for a message that starts with "/name", and "" for any other.
+func slashWord(m message) string {
+	rest, ok := strings.CutPrefix(strings.TrimLeftFunc(m.content[0].GetText(), unicode.IsSpace), "/")
+	if !ok {
+		return ""
+	}
+	if end := strings.IndexFunc(rest, unicode.IsSpace); end >= 0 {
+		return rest[:end]
+	}
+	return rest
+}
+
+func contentOf(list []message) (content []*messages.Content) {
+	for _, m := range list {
+		content = append(content, m.content...)
+	}
+	return content
+}
+
+// texts returns a text block, or none for no text.
+func texts(text string) []*messages.Content {
+	if text == "" {
+		return nil
+	}
+	return []*messages.Content{{Block: &messages.Content_Text{Text: text}}}
+}

@@ -1,0 +1,159 @@
+package agentruntime
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Config configures a runtime. Only Dir or Store is required.
+type Config struct {
+	// Dir is the folder of the embedded SQLite database. It is made if it is missing.
+	Dir string
+	// Store is used in place of Dir. The caller closes it, after the runtime.
+	Store store.Store
+
+	// Agents adds to, or changes, the agents that are known without configuration:
+	// opencode, codex, claude, gemini and qwen.
+	Agents map[string]Agent
+	// Profiles are named sets of settings. A session takes a copy when it starts on one.
+	Profiles map[string]Profile
+	// MCPServers are the servers that agents, profiles and sessions may name.
+	MCPServers map[string]MCPServer
+	// ErrorPhrases extends the table by which agents' errors are classified. An error that
+	// holds one of the phrases, in any case, gets its code.
+	ErrorPhrases map[messages.FailureCode][]string
+	// SkillDirs are searched for skills after the working folder and the user's home.
+	SkillDirs []string
+	// Reload, if set, is called whenever one of the five fields above is needed, and those
+	// of its result are used instead.
+	Reload func(context.Context) (Config, error)
+
+	// HomeSkills lets sessions use the skills in the user's home.
+	HomeSkills bool
+	// Env is the environment that agents inherit, as KEY=VALUE. If it is nil they get only
+	// the host's paths, locale, proxy and certificate settings, and so none of its keys.
+	Env []string
+	// Launch, if set, is called before each start of an agent's process, and may change its
+	// Command and Env: to add a tenant's credentials, say, or a sandbox. Neither is stored.
+	Launch func(context.Context, *Launch) error
+
+	Limits Limits
+
+	// Logger gets no prompts and no secrets. By default nothing is logged.
+	Logger *slog.Logger
+	// ActorSystem hosts the runtime's actors. By default the runtime has one of its own.
+	ActorSystem *actor.ActorSystem
+	// Clock drives every time-out of the actors. By default it is the system's.
+	Clock Clock
+}
+
+// Agent says how to start an agent.
+type Agent struct {
+	// Command is a program that speaks ACP on its standard input and output, and its
+	// arguments. A known agent has a default.
+	Command []string
+	// Env adds to the environment that the program inherits.
+	Env map[string]string
+	// Provider is an agent written in Go, in place of Command.
+	Provider driver.Provider
+	// MCPServers names servers that each of its sessions gets.
+	MCPServers []string
+	// UnlistedModels permits models that the agent accepts but does not list.
+	UnlistedModels bool
+}
+
+// Profile is an agent with settings. Empty fields are left to the agent.
+type Profile struct {
+	Agent       string
+	Model       string
+	Mode        string
+	Options     map[string]string
+	Permissions Policy
+	// Fallback names the profiles or agents to move to at a usage limit, in order.
+	Fallback []string
+	// MCPServers names servers that a session created with this profile gets.
+	MCPServers []string
+}
+
+// MCPServer is a server of tools for agents: a program, or else an HTTP address.
+// Sessions store only its name.
+type MCPServer struct {
+	Command []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
+// Launch describes one start of an agent's process.
+type Launch struct {
+	SessionID   string
+	SessionName string
+	Labels      map[string]string
+	Cwd         string
+	Agent       string
+	// Command is the program and its arguments. The program is looked up on the PATH in Env.
+	Command []string
+	// Env is the whole environment, as KEY=VALUE.
+	Env []string
+}
+
+// Policy says who answers an agent's permission requests. It sees only what the
+// agent asks, so it is not a sandbox.
+type Policy = messages.PermissionPolicy
+
+// The permission policies. A session's default is PolicyAsk.
+const (
+	PolicyAsk   = messages.PermissionPolicy_PERMISSION_POLICY_ASK
+	PolicyReads = messages.PermissionPolicy_PERMISSION_POLICY_READS
+	PolicyAllow = messages.PermissionPolicy_PERMISSION_POLICY_ALLOW
+	PolicyDeny  = messages.PermissionPolicy_PERMISSION_POLICY_DENY
+)
+
+// Limits holds the runtime's numbers. Zero means the default.
+type Limits struct {
+	// Processes is how many agents may be live. Default 64.
+	Processes int
+	// Starting is how many of them may be starting. Default 8.
+	Starting int
+	// Queue is how many runs may wait in one session. Default 64.
+	Queue int
+	// StartTimeout bounds starting an agent and restoring its settings. Default 1 minute.
+	StartTimeout time.Duration
+	// StopTimeout is how long a stopped turn may go on before its agent is killed. Default 5 seconds.
+	StopTimeout time.Duration
+	// StallAfter is the silence in a turn after which a notice is published. Default 2 minutes.
+	StallAfter time.Duration
+	// ParkAfter is how long an idle agent stays live. Default 15 minutes.
+	ParkAfter time.Duration
+	// UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
+	UnloadAfter time.Duration
+	// StoreRetry is how long a failing write is tried again. Default 5 seconds.
+	StoreRetry time.Duration
+	// PromptBytes is the largest prompt. Default 32 MiB.
+	PromptBytes int
+	// LineBytes is the longest line from an agent. Default 64 MiB.
+	LineBytes int
+	// SkillBytes is the largest skill file. Default 1 MiB.
+	SkillBytes int
+	// Nesting is the deepest JSON from an agent, and YAML in a skill. Default 200.
+	Nesting int
+	// HandoffBytes is the largest handoff. Default 64,000.
+	HandoffBytes int
+	// Window is the context window, in tokens, of an agent that does not report its own. Default 128,000.
+	Window int
+}
+
+// Clock is a source of time, which a test can replace.
+type Clock interface {
+	Now() time.Time
+	// AfterFunc calls f, which does not block, once d has passed. Like [time.Timer.Stop],
+	// stop reports whether it prevented the call.
+	AfterFunc(d time.Duration, f func()) (stop func() bool)
+}

@@ -1,0 +1,58 @@
+package agentruntime
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Input is a block of a prompt, or an option for it.
+type Input struct {
+	apply func(*messages.PromptRequest)
+}
+
+// Text is a block of text. Invalid UTF-8 becomes U+FFFD.
+func Text(text string) Input {
+	return block(&messages.Content{Block: &messages.Content_Text{Text: strings.ToValidUTF8(text, "\uFFFD")}})
+}
+
+// Image is a picture, such as one of type "image/png".
+func Image(mimeType string, data []byte) Input {
+	return block(&messages.Content{Block: &messages.Content_Image{Image: &messages.Image{MimeType: mimeType, Data: data}}})
+}
+
+// File is the file at an absolute path. With nil data the agent gets only a link to it.
+func File(path string, data []byte) Input {
+	uri := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
+	file := &messages.File{Uri: uri.String(), Name: strings.ToValidUTF8(filepath.Base(path), "\uFFFD"), Data: data}
+	return block(&messages.Content{Block: &messages.Content_File{File: file}})
+}
+
+// Key makes a prompt safe to repeat: the same key and content give the same run.
+func Key(key string) Input {
+	return Input{func(r *messages.PromptRequest) { r.Key = key }}
+}
+
+// Timeout stops the run, queued or not, once d has passed.
+func Timeout(d time.Duration) Input {
+	return Input{func(r *messages.PromptRequest) { r.Timeout = durationpb.New(d) }}
+}
+
+func block(content *messages.Content) Input {
+	return Input{func(r *messages.PromptRequest) { r.Content = append(r.Content, content) }}
+}
+
+func promptRequest(session string, inputs []Input) *messages.PromptRequest {
+	request := &messages.PromptRequest{Session: session}
+	for _, input := range inputs {
+		if input.apply != nil {
+			input.apply(request)
+		}
+	}
+	return request
+}

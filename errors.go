@@ -1,0 +1,26 @@
+package agentruntime
+
+import (
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Error is the type of every error from a runtime, but for a context's own.
+// [errors.As] gives its code and, for a refused setting, the field, the value and what is offered.
+type Error = messages.Failure
+
+// Targets for [errors.Is]. Every other [messages.FailureCode] is one too.
+const (
+	ErrInvalid        = fault.Invalid
+	ErrNotFound       = fault.NotFound
+	ErrConflict       = fault.Conflict
+	ErrBusy           = fault.Busy
+	ErrLimit          = fault.Limit
+	ErrSettingRefused = fault.SettingRefused
+	ErrSessionReused  = fault.SessionReused
+	ErrLoginNeeded    = fault.LoginNeeded
+	ErrUsageLimit     = fault.UsageLimit
+	ErrTimedOut       = fault.TimedOut
+	ErrStopped        = fault.Stopped
+	ErrClosed         = fault.Closed
+)

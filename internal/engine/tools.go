@@ -1,0 +1,23 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/transcript"
+)
+
+// Skills says where a session's skills are, for its MCP server.
+func (e *Engine) Skills(ctx context.Context, session string) (skills.Source, error) {
+	info, err := e.Find(ctx, session)
+	if err != nil {
+		return skills.Source{}, err
+	}
+	return e.world.Host.Skills(ctx, session, info.GetCwd())
+}
+
+// Transcript returns a session's log and its last reset, for its MCP server.
+func (e *Engine) Transcript(ctx context.Context, session string) (transcript.Log, uint64, error) {
+	current, err := e.State(ctx, session)
+	return e.world.Log(session), current.GetTranscript().GetResetSeq(), err
+}

@@ -1,0 +1,118 @@
+// Package world is all that an actor can reach besides other actors: the store, the
+// subscribers, the agents, the executor and the clock.
+package world
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/feed"
+	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/sched"
+	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/transcript"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// World is shared by the actors of one runtime, and does not change once they run.
+type World struct {
+	// Context ends when the runtime has closed.
+	Context    context.Context
+	System     *actor.ActorSystem
+	Supervisor *actor.PID
+	Writer     *actor.PID
+	Store      store.Store
+	Feed       *feed.Hub
+	Host       Host
+	Executor   sched.Executor
+	Clock      sched.Clock
+	Limits     limits.Limits
+	Logger     *slog.Logger
+}
+
+// Host is the configuration and the machine. Its methods may block.
+type Host interface {
+	// Resolve looks up an agent, a profile, or a profile that must name the agent.
+	Resolve(ctx context.Context, agent, profile string) (*mail.Target, error)
+	// Fallback looks up a name that is a profile's or else an agent's.
+	Fallback(ctx context.Context, name string) (*mail.Target, error)
+	// Start starts an agent for a session.
+	Start(ctx context.Context, session *messages.SessionCreated, agent string, host driver.Host) (driver.Conn, error)
+	// Skills says where a session's skills are.
+	Skills(ctx context.Context, session, cwd string) (skills.Source, error)
+	// SetEnv holds a caller's environment for a session's next agents. Nil forgets it.
+	SetEnv(session string, env []string)
+}
+
+// Send posts a message.
+func (w *World) Send(to *actor.PID, message mail.Message) { w.System.Root.Send(to, message) }
+
+// Log returns the reader of a session's log.
+func (w *World) Log(session string) transcript.Log {
+	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
+		return w.Store.Read(ctx, session, r)
+	}
+}
+
+// Go runs a task outside the mailbox, and posts its result. If the task panics, so does the actor.
+func (w *World) Go(to *actor.PID, task func() mail.Message) {
+	w.Executor.Go(func() {
+		var result mail.Message
+		if err := w.Try(func() error { result = task(); return nil }); err != nil {
+			result = &panicked{cause: fault.From(err, fault.Internal)}
+		}
+		w.Send(to, result)
+	})
+}
+
+// Try calls code that may panic, and returns a panic as an error.
+func (w *World) Try(f func() error) (err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = w.panicFailure(reason)
+		}
+	}()
+	return f()
+}
+
+// Props returns the props of an actor that runs on the executor.
+func (w *World) Props(produce func() actor.Actor, options ...actor.PropsOption) *actor.Props {
+	producer := func() actor.Actor { return guarded{w, produce()} }
+	return actor.PropsFromProducer(producer, append(options, actor.WithDispatcher(w.Executor))...)
+}
+
+type panicked struct {
+	mail.Private
+	cause *messages.Failure
+}
+
+// guarded turns a panic into a failure while its stack is there to be logged.
+// A supervisor's strategy would get none.
+type guarded struct {
+	world *World
+	actor actor.Actor
+}
+
+func (g guarded) Receive(ctx actor.Context) {
+	if task, ok := ctx.Message().(*panicked); ok {
+		panic(task.cause)
+	}
+	defer func() {
+		if reason := recover(); reason != nil {
+			panic(g.world.panicFailure(reason))
+		}
+	}()
+	g.actor.Receive(ctx)
+}
+
+func (w *World) panicFailure(reason any) *messages.Failure {
+	w.Logger.Error("panic", "reason", reason, "stack", string(debug.Stack()))
+	return fault.New(fault.Internal, "panic: %v (the log has the stack)", reason)
+}

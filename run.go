@@ -1,0 +1,84 @@
+package agentruntime
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Run is the work for one user message.
+type Run struct {
+	session  *Session
+	id       uint64
+	reloaded *messages.ReloadSkillsResponse
+}
+
+// Result is how a run ended.
+type Result struct {
+	Status messages.RunStatus
+	// Reply is all the agent's text, but for the errors of attempts that it turned down.
+	Reply string
+	// StopReason is the agent's own, such as "end_turn" or "max_tokens".
+	StopReason string
+}
+
+// ID returns the run's id, which is unique in its session.
+func (r *Run) ID() uint64 { return r.id }
+
+// Events gives the run's events from its first, waits for new ones, and ends with its RunEnded.
+func (r *Run) Events(ctx context.Context) iter.Seq2[*messages.Event, error] {
+	if r.id == 0 {
+		return func(yield func(*messages.Event, error) bool) {
+			if r.reloaded == nil {
+				yield(nil, fault.New(fault.Invalid, "there is no run 0"))
+			}
+		}
+	}
+	return flatten(r.session.rt.Watch(ctx, &messages.WatchRequest{Session: r.session.id, Run: r.id}))
+}
+
+// Wait returns when the run has ended. If it did not complete, the error is its
+// cause, and the result has its status and what the agent said until then.
+func (r *Run) Wait(ctx context.Context) (Result, error) {
+	if r.reloaded != nil {
+		return Result{Status: messages.RunStatus_RUN_STATUS_COMPLETED, Reply: skills.Report(r.reloaded)}, nil
+	}
+	var (
+		pieces []string
+		kept   int
+		end    *messages.RunEnded
+	)
+	for event, err := range r.Events(ctx) {
+		if err != nil {
+			return Result{Reply: strings.Join(pieces, "")}, err
+		}
+		switch payload := event.GetPayload().(type) {
+		case *messages.Event_AgentMessage:
+			pieces = append(pieces, payload.AgentMessage.GetText())
+		case *messages.Event_AttemptEnded:
+			if payload.AttemptEnded.GetRefused() {
+				pieces = pieces[:kept]
+			}
+			kept = len(pieces)
+		case *messages.Event_RunEnded:
+			end = payload.RunEnded
+		}
+	}
+	result := Result{Status: end.GetStatus(), Reply: strings.Join(pieces, ""), StopReason: end.GetStopReason()}
+	if end.GetCause() != nil {
+		return result, end.GetCause()
+	}
+	return result, nil
+}
+
+// Stop ends this run alone, queued or not, and returns once it has ended.
+func (r *Run) Stop(ctx context.Context) error {
+	if r.id == 0 {
+		return nil
+	}
+	return r.session.do(ctx, &messages.StopRequest{Session: r.session.id, Run: r.id})
+}

@@ -1,0 +1,221 @@
+package agentruntime
+
+import (
+	"context"
+	"iter"
+	"path/filepath"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Session is a durable conversation with its settings. The value is only a handle, and needs no closing.
+type Session struct {
+	rt   *Runtime
+	id   string
+	name string
+}
+
+// SessionOptions describes a new session. Agent or Profile is required.
+type SessionOptions struct {
+	// Name is any printable text that no other session has. By default it is the session's id.
+	Name    string
+	Agent   string
+	Profile string
+	// Cwd is the agent's working folder. By default it is the host's.
+	Cwd string
+	// Labels are for [Runtime.List] and for the Launch hook.
+	Labels map[string]string
+	// Model, Mode and Options win over the profile's. What is left unset is stored from the agent.
+	Model       string
+	Mode        string
+	Options     map[string]string
+	Permissions Policy
+	// MCPServers names servers from the configuration.
+	MCPServers []string
+}
+
+// Change is an edit of a session's settings. Empty fields stay as they are.
+type Change struct {
+	Model   string
+	Mode    string
+	Options map[string]string
+	// Unset names options to leave to the agent from now on.
+	Unset       []string
+	Permissions Policy
+}
+
+// Target is where a session moves to: an agent or a profile, with any settings on top.
+type Target struct {
+	Agent   string
+	Profile string
+	Model   string
+	Mode    string
+	Options map[string]string
+}
+
+// NewSession starts the agent and applies the settings. If that fails, no session is left.
+func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Session, error) {
+	cwd, err := filepath.Abs(options.Cwd)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
+	}
+	response, err := ask[*messages.CreateSessionResponse](ctx, rt, &messages.CreateSessionRequest{
+		Name: options.Name, Agent: options.Agent, Profile: options.Profile, Cwd: cwd, Labels: options.Labels,
+		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
+		Permissions: options.Permissions, McpServers: options.MCPServers,
+	})
+	return rt.handle(response.GetSession(), err)
+}
+
+// Session returns the session with this id or name.
+func (rt *Runtime) Session(ctx context.Context, idOrName string) (*Session, error) {
+	return rt.handle(rt.engine.Find(ctx, idOrName))
+}
+
+// List gives the sessions that have all of the labels, by name.
+func (rt *Runtime) List(ctx context.Context, labels map[string]string) iter.Seq2[*messages.SessionInfo, error] {
+	return paged(func(token string) ([]*messages.SessionInfo, string, error) {
+		page, err := ask[*messages.ListSessionsResponse](ctx, rt, &messages.ListSessionsRequest{Labels: labels, PageToken: token})
+		return page.GetSessions(), page.GetNextPageToken(), err
+	})
+}
+
+func (rt *Runtime) handle(info *messages.SessionInfo, err error) (*Session, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Session{rt: rt, id: info.GetId(), name: info.GetName()}, nil
+}
+
+// ID returns the session's id.
+func (s *Session) ID() string { return s.id }
+
+// Name returns the session's name.
+func (s *Session) Name() string { return s.name }
+
+// Info returns the session's stored state, and what its live agent offers.
+func (s *Session) Info(ctx context.Context) (*messages.SessionInfo, error) {
+	response, err := ask[*messages.GetSessionResponse](ctx, s.rt, &messages.GetSessionRequest{Session: s.id})
+	return response.GetSession(), err
+}
+
+// Prompt queues a message, and returns once it is stored.
+//
+// A message that is just "/reload-skills" reloads them. Its run has id zero and no
+// events, and its reply lists what changed.
+func (s *Session) Prompt(ctx context.Context, inputs ...Input) (*Run, error) {
+	response, err := ask[*messages.PromptResponse](ctx, s.rt, promptRequest(s.id, inputs))
+	if err != nil {
+		return nil, err
+	}
+	return &Run{session: s, id: response.GetRun(), reloaded: response.GetReloaded()}, nil
+}
+
+// Run returns a handle on an earlier run.
+func (s *Session) Run(id uint64) *Run { return &Run{session: s, id: id} }
+
+// Steer interrupts the run in progress, and goes on with it in a new attempt that sends these blocks.
+func (s *Session) Steer(ctx context.Context, blocks ...Input) error {
+	request := promptRequest(s.id, blocks)
+	if request.GetKey() != "" || request.GetTimeout() != nil {
+		return fault.New(fault.Invalid, "a key or a time-out belongs to the run's prompt; steer takes content only")
+	}
+	return s.do(ctx, &messages.SteerRequest{Session: s.id, Content: request.GetContent()})
+}
+
+// Stop ends whatever the session is doing, and returns once it has ended. Queued runs go on.
+func (s *Session) Stop(ctx context.Context) error {
+	return s.do(ctx, &messages.StopRequest{Session: s.id})
+}
+
+// StopAll is Stop, and cancels the queued runs too.
+func (s *Session) StopAll(ctx context.Context) error {
+	return s.do(ctx, &messages.StopRequest{Session: s.id, All: true})
+}
+
+// Permit answers an open permission request, or with id zero the oldest.
+func (s *Session) Permit(ctx context.Context, request uint64, allow bool) error {
+	return s.do(ctx, &messages.PermitRequest{Session: s.id, Request: request, Allow: allow})
+}
+
+// Set changes settings. A live agent must put them in force before they are stored; with
+// none, they are checked at the next start. Only the policy can change while a run is in progress.
+func (s *Session) Set(ctx context.Context, change Change) error {
+	return s.do(ctx, &messages.SetRequest{
+		Session: s.id, Unset: change.Unset, Permissions: change.Permissions,
+		Config: &messages.Settings{Model: change.Model, Mode: change.Mode, Options: change.Options},
+	})
+}
+
+// Reset gives an idle session a fresh context with the same settings. If it fails, it did not happen.
+func (s *Session) Reset(ctx context.Context) error {
+	return s.do(ctx, &messages.ResetRequest{Session: s.id})
+}
+
+// Restart is Reset in a new process.
+func (s *Session) Restart(ctx context.Context) error {
+	return s.do(ctx, &messages.ResetRequest{Session: s.id, Restart: true})
+}
+
+// Park ends an idle session's agent. The next prompt resumes it.
+func (s *Session) Park(ctx context.Context) error {
+	return s.do(ctx, &messages.ParkRequest{Session: s.id})
+}
+
+// Switch moves an idle session's conversation to another agent. If it fails, the session stays where it was.
+func (s *Session) Switch(ctx context.Context, to Target) error {
+	return s.do(ctx, &messages.SwitchRequest{
+		Session: s.id, Agent: to.Agent, Profile: to.Profile,
+		Config: &messages.Settings{Model: to.Model, Mode: to.Mode, Options: to.Options},
+	})
+}
+
+// Fork makes a new session with this one's settings, and its transcript up to the end of a
+// run. Run zero means all that have ended. The fork starts no agent until its first prompt.
+func (s *Session) Fork(ctx context.Context, name string, run uint64) (*Session, error) {
+	response, err := ask[*messages.ForkResponse](ctx, s.rt, &messages.ForkRequest{Session: s.id, Name: name, Run: run})
+	return s.rt.handle(response.GetSession(), err)
+}
+
+// Skills lists the skills that the session can use, as they are on disk now.
+func (s *Session) Skills(ctx context.Context) (*messages.ListSkillsResponse, error) {
+	return ask[*messages.ListSkillsResponse](ctx, s.rt, &messages.ListSkillsRequest{Session: s.id})
+}
+
+// ReloadSkills queues a note of the skills added and removed, for the next message.
+// It sends the agent nothing, so the model's prompt cache stays valid.
+func (s *Session) ReloadSkills(ctx context.Context) (*messages.ReloadSkillsResponse, error) {
+	return ask[*messages.ReloadSkillsResponse](ctx, s.rt, &messages.ReloadSkillsRequest{Session: s.id})
+}
+
+// Delete stops the session's runs, ends its agent and removes its log.
+func (s *Session) Delete(ctx context.Context) error {
+	return s.do(ctx, &messages.DeleteSessionRequest{Session: s.id})
+}
+
+// History gives the transcript, from before any reset too.
+func (s *Session) History(ctx context.Context) iter.Seq2[*messages.HistoryItem, error] {
+	return paged(func(token string) ([]*messages.HistoryItem, string, error) {
+		page, err := ask[*messages.HistoryResponse](ctx, s.rt, &messages.HistoryRequest{Session: s.id, PageToken: token})
+		return page.GetItems(), page.GetNextPageToken(), err
+	})
+}
+
+// Events gives the stored events that come after a sequence number.
+func (s *Session) Events(ctx context.Context, after uint64) iter.Seq2[*messages.Event, error] {
+	return flatten(s.rt.Watch(ctx, &messages.WatchRequest{Session: s.id, After: after}))
+}
+
+// Follow is Events, and then gives each new event as it is stored. A slow reader loses
+// nothing and slows nobody.
+func (s *Session) Follow(ctx context.Context, after uint64) iter.Seq2[*messages.Event, error] {
+	return flatten(s.rt.Watch(ctx, &messages.WatchRequest{Session: s.id, After: after, Follow: true}))
+}
+
+func (s *Session) do(ctx context.Context, request proto.Message) error {
+	_, err := s.rt.Do(ctx, request)
+	return err
+}
