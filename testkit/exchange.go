@@ -1,0 +1,86 @@
+package testkit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// exchange is one call in progress, and what its steps have decided about its answer.
+type exchange struct {
+	ctx    context.Context
+	conn   *conn
+	native *native
+	id     string
+	turn   driver.Turn
+
+	scripted, withhold, noReplay, pretend bool
+}
+
+func (x *exchange) run(s script) error {
+	steps := s.steps
+	if !slices.ContainsFunc(steps, func(step Step) bool { return step.pause }) {
+		steps = append([]Step{Pause()}, steps...)
+	}
+	for _, step := range steps {
+		switch {
+		case step.pause && s.hold != nil:
+			if !s.hold.wait(x.ctx, x.conn.gone) {
+				return x.interruption()
+			}
+			s.hold = nil
+		case step.do != nil:
+			if err := step.do(x); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *exchange) interruption() error {
+	if closed(x.conn.gone) {
+		return errGone
+	}
+	return cmp.Or(x.ctx.Err(), context.Canceled)
+}
+
+func (x *exchange) send(payload proto.Message) {
+	x.conn.host.Report(x.id, driver.Update{Event: proto.CloneOf(asEvent(payload))})
+}
+
+func (x *exchange) reportCatalog() {
+	var catalog *messages.Catalog
+	x.conn.agent.change(func() { catalog = proto.CloneOf(x.native.catalog) })
+	x.conn.host.Report(x.id, driver.Update{Catalog: catalog})
+}
+
+func (x *exchange) change(field, value string) (err error) {
+	agent := x.conn.agent
+	agent.change(func() { err = x.native.set(field, value, agent.perModel) })
+	if err == nil {
+		x.reportCatalog()
+	}
+	return err
+}
+
+func (x *exchange) ask(request driver.PermissionRequest) error {
+	answered := make(chan string, 1)
+	request.Answer = func(optionID string) { answered <- optionID }
+	x.conn.host.Ask(x.id, request)
+	select {
+	case <-x.conn.gone:
+		return errGone
+	case option := <-answered:
+		if option == "" {
+			return context.Canceled
+		}
+		x.send(&messages.AgentMessage{Text: "[" + option + "]"})
+		return nil
+	}
+}

@@ -1,0 +1,100 @@
+package testkit
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Step is one thing that an agent does: in a call, or with [Agent.Act] between calls.
+type Step struct {
+	do    func(*exchange) error
+	pause bool
+}
+
+func step(do func(*exchange)) Step {
+	return Step{do: func(x *exchange) error { do(x); return nil }}
+}
+
+// Pause marks where [Agent.Hold] holds the call.
+func Pause() Step { return Step{pause: true} }
+
+// Fail ends the call with an error. A [messages.Failure] or a [messages.FailureCode] gives it a kind.
+func Fail(err error) Step { return Step{do: func(*exchange) error { return err }} }
+
+// Die ends the agent's process, and says why.
+func Die(cause string) Step {
+	return Step{do: func(x *exchange) error {
+		err := fault.New(fault.AgentExited, "%s", cause)
+		x.conn.host.Exited(err)
+		x.conn.end()
+		return err
+	}}
+}
+
+// Panic panics inside the call.
+func Panic(value any) Step { return step(func(*exchange) { panic(value) }) }
+
+// UseID makes NewSession or LoadSession return this native id, and later steps report under it.
+func UseID(nativeID string) Step { return step(func(x *exchange) { x.id = nativeID }) }
+
+// WithholdCatalog makes NewSession or LoadSession return with the catalog not yet known.
+func WithholdCatalog() Step { return step(func(x *exchange) { x.withhold = true }) }
+
+// WithholdReplay makes LoadSession show no history, as session/resume does.
+func WithholdReplay() Step { return step(func(x *exchange) { x.noReplay = true }) }
+
+// Pretend makes Set succeed without putting the value in force.
+func Pretend() Step { return step(func(x *exchange) { x.pretend = true }) }
+
+// AnnounceDefaults reports the catalog that the native session began with. What is in force stays.
+func AnnounceDefaults() Step {
+	return step(func(x *exchange) {
+		x.conn.host.Report(x.id, driver.Update{Catalog: proto.CloneOf(x.native.defaults)})
+	})
+}
+
+// Change makes the agent change a setting by itself, and report it.
+func Change(field, value string) Step {
+	return Step{do: func(x *exchange) error { return x.change(field, value) }}
+}
+
+// Withdraw makes the native session stop offering an option, and report it.
+func Withdraw(option string) Step {
+	return step(func(x *exchange) {
+		x.conn.agent.change(func() { x.native.withdraw(option) })
+		x.reportCatalog()
+	})
+}
+
+// Say reports a piece of the reply. The runtime may merge adjacent pieces.
+func Say(text string) Step { return Send(&messages.AgentMessage{Text: text}) }
+
+// CallTool reports the start of a tool call, of a kind such as "read" or "execute".
+func CallTool(kind, title string) Step {
+	return Send(&messages.ToolCall{Id: title, Title: title, Kind: kind, Status: "in_progress"})
+}
+
+// Send reports any update, as an event or its payload: [messages.Usage], say.
+func Send(update proto.Message) Step { return step(func(x *exchange) { x.send(update) }) }
+
+// Ask asks for permission, waits, and says the id of the option that was chosen, in brackets.
+// A cancelled request cancels the turn. An option's id is its kind, and by default the kinds
+// are allow_always, reject_always, allow_once and reject_once.
+func Ask(kind, title string, optionKinds ...string) Step {
+	if len(optionKinds) == 0 {
+		optionKinds = []string{"allow_always", "reject_always", "allow_once", "reject_once"}
+	}
+	return Step{do: func(x *exchange) error {
+		request := driver.PermissionRequest{ToolCall: &messages.ToolCall{Id: title, Title: title, Kind: kind}}
+		for _, option := range optionKinds {
+			request.Options = append(request.Options, &messages.PermissionOption{Id: option, Name: option, Kind: option})
+		}
+		return x.ask(request)
+	}}
+}
+
+// EndTurn gives the turn another result than "end_turn" with no token counts.
+func EndTurn(turn driver.Turn) Step { return step(func(x *exchange) { x.turn = turn }) }
