@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/tidwall/gjson"
@@ -57,6 +58,9 @@ func (a Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (d
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if cwd, err := filepath.Abs(spec.Cwd); err == nil {
+		spec.Cwd = cwd
 	}
 	c := newConn(a, spec, host)
 	proc, err := process.Start(process.Config{Command: a.Command, Env: a.Env, Dir: spec.Cwd, Reaper: a.Reaper})

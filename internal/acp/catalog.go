@@ -157,9 +157,9 @@ func (c *conn) onOptions(id string, list gjson.Result) bool {
 	return true
 }
 
-func (c *conn) onMode(id, mode string) bool {
+func (c *conn) onChange(id, field, value string) bool {
 	s := c.sessions.get(id)
-	if s == nil || mode == "" || !s.catalog.confirm(modeField, mode) {
+	if s == nil || value == "" || !s.catalog.confirm(field, value) {
 		return false
 	}
 	c.reportCatalog(id, s)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/fault"
@@ -15,6 +16,7 @@ const (
 	authRequired     = -32000
 	resourceNotFound = -32002
 	methodNotFound   = -32601
+	invalidParams    = -32602
 	requestCancelled = -32800
 )
 
@@ -41,7 +43,7 @@ var meanings = []meaning{
 		tags:    []string{"rate_limit", "rate_limit_error", "rate_limit_exceeded", "billing_error", "usage_limit_exceeded", "insufficient_quota", "resource_exhausted"},
 		phrases: anyOf(`(usage|rate|spending|weekly|daily|monthly)[ _-]limit(s|ed)?`, `hit your limit`, `too many requests`, `credit balance`, `(out of|insufficient) (credits?|balance)`,
 			`(exceeded|exhausted|insufficient|out of|reached)[\w ]{0,24}quota`, `(api|usage|token|request) quota`, `^\W*(internal error: )?quota`, `quota (exhausted|reached|exceeded for)`,
-			`resource[ _](has been )?exhausted`, status("429")),
+			`resource[ _](has been )?exhausted`),
 	},
 	{
 		failure: fault.LoginNeeded,
@@ -49,7 +51,7 @@ var meanings = []meaning{
 		tags:    []string{"authentication_failed", "authentication_error", "invalid_api_key", "unauthorized", "unauthenticated", "providerautherror"},
 		phrases: anyOf(`(incorrect|invalid|missing|no) (x-)?api[ _-]key`, `api key (is )?(not valid|missing|invalid|expired)`, `unauthori[sz]ed`, `unauthenticated`,
 			`authentication (is )?(required|failed)`, `invalid authentication`, `not (logged|signed) in`, `(log|sign) ?in (again|first|required)`,
-			`please (log|sign) ?in`, `run /login`, `(access|oauth|refresh) token (has )?expired`, status("401")),
+			`please (log|sign) ?in`, `run /login`, `(access|oauth|refresh) token (has )?expired`),
 	},
 	{
 		failure: fault.AgentUnavailable,
@@ -69,13 +71,27 @@ func anyOf(phrases ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?m)(?:^|\b)(?:` + strings.Join(phrases, "|") + `)(?:\b|$)`)
 }
 
-// status matches an HTTP status where it is named as one, and not the same digits in an id or a count.
-func status(code string) string {
-	return `(status|status[ _]?code|http|code|error|rejected)\W{1,3}` + code + `([\s,;:)}]|\.?$)\W*(\w*$|[^t\W]\w*|t[^o]\w*)|^` + code + ` status code`
+// statusInText matches three digits where they are named as a status, or start a message, and
+// the word after them. Digits in an id have other neighbours.
+var statusInText = regexp.MustCompile(`(?m)(?:^|\b(?:status|status[ _]?code|http|code|error|rejected)["':=( ]{1,4})(\d{3})(?:\.?$|[.,;:)}]? +(\w*)|[)}]|,")`)
+
+func statusesIn(text string) (statuses []int64) {
+	for _, match := range statusInText.FindAllStringSubmatch(text, -1) {
+		if !slices.Contains([]string{"tokens", "bytes", "characters", "lines", "files", "items", "ms", "of"}, match[2]) {
+			status, _ := strconv.ParseInt(match[1], 10, 64)
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}
+
+func (m meaning) hasCode(codes ...int64) bool {
+	return slices.ContainsFunc(codes, func(code int64) bool { return slices.Contains(m.codes, code) })
 }
 
 // classify says what an agent's error means.
-func classify(e *agentError, loading bool, phrases map[messages.FailureCode][]string) messages.FailureCode {
+func classify(e *agentError, method string, phrases map[messages.FailureCode][]string) messages.FailureCode {
+	loading := method == "session/load" || method == "session/resume"
 	text := strings.ToLower(strings.Join(e.texts, "\n"))
 	for _, failure := range slices.Sorted(maps.Keys(phrases)) {
 		for _, phrase := range phrases[failure] {
@@ -84,13 +100,18 @@ func classify(e *agentError, loading bool, phrases map[messages.FailureCode][]st
 			}
 		}
 	}
+	if e.code == invalidParams && strings.HasPrefix(method, "session/set_") {
+		// The words quote an option, which may be called "timeout" or "context_window".
+		return fault.AgentError
+	}
 	for _, match := range []func(meaning) bool{
-		func(m meaning) bool { return slices.Contains(m.codes, e.code) },
+		func(m meaning) bool { return m.hasCode(e.code) },
 		func(m meaning) bool {
-			return slices.ContainsFunc(e.statuses, func(code int64) bool { return slices.Contains(m.codes, code) }) ||
+			return m.hasCode(e.statuses...) ||
 				slices.ContainsFunc(e.texts, func(value string) bool { return slices.Contains(m.tags, strings.ToLower(value)) })
 		},
 		func(m meaning) bool { return m.phrases.MatchString(text) },
+		func(m meaning) bool { return m.hasCode(statusesIn(text)...) },
 	} {
 		for _, m := range meanings {
 			if (loading || m.failure != fault.ResumeFailed) && match(m) {

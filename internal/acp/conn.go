@@ -148,8 +148,12 @@ func (c *conn) isClosed() bool {
 // Close implements [driver.Conn].
 func (c *conn) Close(ctx context.Context) error {
 	c.mu.Lock()
-	c.closed = true
 	grace := c.known.grace
+	if c.cause != nil && !c.closed {
+		// It is dead, or nobody reads what it writes.
+		grace = 0
+	}
+	c.closed = true
 	c.mu.Unlock()
 	c.fail(fault.New(fault.AgentExited, "%s was closed", c.agent.Name))
 

@@ -74,7 +74,7 @@ func (e *agentError) words() string {
 
 func (c *conn) agentFailure(method string, failure gjson.Result) error {
 	e := readError(failure)
-	code := classify(e, method == "session/load" || method == "session/resume", c.agent.ErrorPhrases)
+	code := classify(e, method, c.agent.ErrorPhrases)
 	name, words := c.agent.Name, c.quote(e.words())
 	switch {
 	case e.code == requestCancelled:

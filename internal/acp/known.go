@@ -27,8 +27,8 @@ type known struct {
 	preamble string
 	// modeText starts a text chunk that is really a change of mode.
 	modeText string
-	// modeNotice is the method of a notification of its own for a change of mode.
-	modeNotice string
+	// modeNotice and modelNotice are the methods of its own notifications of a change.
+	modeNotice, modelNotice string
 	// dropsBlobs says that it ignores an embedded file that is not text.
 	dropsBlobs bool
 	tools      toolNaming
@@ -66,7 +66,7 @@ var knownAgents = []*known{
 	{
 		name: "qwen", command: []string{"qwen", "--acp"}, pkg: "@qwen-code/qwen-code@0.24.4",
 		info: "qwen-code", login: "run `qwen` and enter /auth, or set OPENAI_API_KEY",
-		grace: usualGrace, modeNotice: "qwen/notify/session/mode-update",
+		grace: usualGrace, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
 		tools: toolNaming{declared: "mcp__{server}__{tool}"},
 	},
 }

@@ -51,7 +51,8 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 		}
 	}
 	// If the load fails, the session stays muted, as the rest of its history may be on the way.
-	id, s := nativeID, &session{replay: &replay{}}
+	history := &replay{}
+	id, s := nativeID, &session{replay: history}
 	c.locked(func() {
 		c.sessions.expect(true)
 		c.sessions.put(id, s)
@@ -59,8 +60,8 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 	defer c.locked(c.sessions.settle)
 	err := c.call(ctx, method, object{"sessionId": nativeID, "cwd": c.spec.Cwd, "mcpServers": c.servers}, func(result gjson.Result) error {
 		if renamed := str(result, "sessionId"); renamed != "" && renamed != id {
-			if early := c.sessions.early[renamed]; early != nil && s.replay.empty() {
-				s = early
+			if early := c.sessions.early[renamed]; early != nil && early.replay != nil && history.empty() {
+				s, history = early, early.replay
 			}
 			delete(c.sessions.open, id)
 			id = renamed
@@ -68,11 +69,11 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 		}
 		s.catalog.merge(result)
 		c.reportCatalog(id, s)
-		s.replay.answered()
+		history.answered()
 		return nil
 	})
 	if err == nil && c.can.load {
-		err = c.awaitQuiet(ctx, s.replay)
+		err = c.awaitQuiet(ctx, history)
 	}
 	if err != nil {
 		return driver.Loaded{}, err
@@ -85,7 +86,7 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 		loaded.ID = id
 	}
 	if c.can.load {
-		loaded.Replay = s.replay.summary()
+		loaded.Replay = history.summary()
 	}
 	s.replay = nil
 	if c.known.lateReplay {

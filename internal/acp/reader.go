@@ -52,7 +52,7 @@ func (c *conn) readFrom(from io.Reader) error {
 func (c *conn) decode(data string, partial *partialLine) error {
 	for data != "" {
 		line, rest, whole := strings.Cut(data, "\n")
-		if size := partial.size + len(strings.TrimSuffix(line, "\r")); size > c.agent.Limits.LineBytes && (line != "" || !partial.endsInCR()) {
+		if partial.sizeWith(line) > c.agent.Limits.LineBytes {
 			return fault.New(fault.Limit, "%s sent a line of more than %s, and was ended; ask it for smaller output, or raise the limit on a line",
 				c.agent.Name, byteSize(c.agent.Limits.LineBytes))
 		}
@@ -90,7 +90,7 @@ func (c *conn) onLine(line string) error {
 	isRequest := f.id.Type == gjson.String || f.id.Type == gjson.Number
 	switch {
 	case f.method == "":
-		if isRequest {
+		if isRequest && (f.result.Exists() || f.failure.Exists()) {
 			c.onResponse(&f)
 		}
 	case isRequest && f.method == "session/request_permission":
@@ -100,7 +100,12 @@ func (c *conn) onLine(line string) error {
 	case f.method == "session/update":
 		c.onUpdate(&f)
 	case f.method == c.known.modeNotice:
-		c.onMode(f.params.Get("sessionId").Str, f.params.Get("currentModeId").Str)
+		c.onChange(str(f.params, "sessionId"), modeField, str(f.params, "currentModeId"))
+	case f.method == c.known.modelNotice:
+		// A name that the catalog lacks may be another spelling of the model in force.
+		if id, model := str(f.params, "sessionId"), str(f.params, "currentModelId"); c.sessions.offers(id, modelField, model) {
+			c.onChange(id, modelField, model)
+		}
 	}
 	return nil
 }
@@ -120,8 +125,16 @@ func (p *partialLine) add(piece string) {
 	}
 }
 
-func (p *partialLine) endsInCR() bool {
-	return p.size > 0 && strings.HasSuffix(p.pieces[len(p.pieces)-1], "\r")
+// sizeWith does not count the CR of a CRLF.
+func (p *partialLine) sizeWith(more string) int {
+	size := p.size + len(more)
+	if more == "" && p.size > 0 {
+		more = p.pieces[len(p.pieces)-1]
+	}
+	if strings.HasSuffix(more, "\r") {
+		size--
+	}
+	return size
 }
 
 func (p *partialLine) finish(end string) string {

@@ -60,11 +60,11 @@ func (s *sessions) replaying(id string) *replay {
 	return nil
 }
 
-func (s *sessions) offersMode(id, mode string) bool {
+func (s *sessions) offers(id, field, value string) bool {
 	found := s.get(id)
 	if found == nil {
 		return false
 	}
-	offered := found.catalog.find(modeField)
-	return offered != nil && slices.Contains(offered.values, mode)
+	offered := found.catalog.find(field)
+	return offered != nil && slices.Contains(offered.values, value)
 }

@@ -83,7 +83,7 @@ func (c *conn) onUpdate(f *frame) {
 	case "config_option_update":
 		read = c.onOptions(id, body.Get("configOptions"))
 	case "current_mode_update":
-		read = c.onMode(id, firstOf(body, "currentModeId", "modeId").Str)
+		read = c.onChange(id, modeField, firstOf(body, "currentModeId", "modeId").Str)
 	}
 	if !read && c.sessions.replaying(id) == nil {
 		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
@@ -113,7 +113,7 @@ func (c *conn) onChunk(f *frame, id string, kind textKind, u *update) bool {
 func (c *conn) onText(id string, kind textKind, messageID, text string) {
 	if prefix := c.known.modeText; prefix != "" && kind == agentText {
 		// The model can write these words too, so only a mode on offer counts.
-		if mode, ok := strings.CutPrefix(text, prefix); ok && c.sessions.offersMode(id, mode) && c.onMode(id, mode) {
+		if mode, ok := strings.CutPrefix(text, prefix); ok && c.sessions.offers(id, modeField, mode) && c.onChange(id, modeField, mode) {
 			return
 		}
 	}

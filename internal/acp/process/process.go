@@ -107,7 +107,7 @@ func (p *Process) Stop(ctx context.Context, grace time.Duration) {
 	closeAll(p.stdin)
 	select {
 	case <-p.exited:
-		p.await(ctx, linger)
+		p.await(ctx, min(grace, linger))
 	case <-time.After(grace):
 	case <-ctx.Done():
 	}

@@ -40,10 +40,12 @@ const restartPause = 100 * time.Millisecond
 // Reaper ends the groups that are left when the host dies. The zero value is ready, and
 // starts its process with the first group.
 type Reaper struct {
-	mu       sync.Mutex
-	groups   map[int]struct{}
-	pipe     *os.File
-	pid      int
+	mu     sync.Mutex
+	groups map[int]struct{}
+	pipe   *os.File
+	pid    int
+	// replaced is closed once that process is dead, and has any successor that it needs.
+	replaced chan struct{}
 	closed   bool
 	watchers sync.WaitGroup
 }
@@ -117,9 +119,10 @@ func (r *Reaper) start() error {
 		return err
 	}
 	closeAll(r.pipe)
-	r.pipe, r.pid = write, cmd.Process.Pid
-	started := time.Now()
+	started, replaced := time.Now(), make(chan struct{})
+	r.pipe, r.pid, r.replaced = write, cmd.Process.Pid, replaced
 	r.watchers.Go(func() {
+		defer close(replaced)
 		_ = cmd.Wait()
 		time.Sleep(r.pause(started))
 		for !r.replace(write) {
