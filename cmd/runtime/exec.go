@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"strings"
 	"sync"
-	"time"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/fault"
@@ -48,8 +48,8 @@ A TEXT of "-" reads stdin. With no terminal, it denies what it would ask.`,
 
 func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, request *messages.PromptRequest) (err error) {
 	remove := sync.OnceValue(func() error { return a.remove(ctx, session.GetName()) })
-	if err := a.createOrAbandon(ctx, session); err != nil {
-		if rpc.Failure(err) == nil { // The answer was lost, so the session may exist.
+	if _, err := a.create(ctx, session); err != nil {
+		if rpc.Failure(err) == nil && connect.CodeOf(err) == connect.CodeUnavailable { // The answer was lost, so the session may exist.
 			_ = remove()
 		}
 		return err
@@ -72,30 +72,6 @@ func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, 
 	run := &follower{app: a, session: session.GetName(), run: response.GetRun(), unattended: true}
 	// Deleting stops the run too, and the server sees it through even after a second Ctrl-C.
 	return run.follow(ctx, func(context.Context) error { return remove() })
-}
-
-// createOrAbandon returns only when the creation is settled. Once the context has ended, it hurries that along.
-func (a *app) createOrAbandon(ctx context.Context, session *messages.CreateSessionRequest) error {
-	name := session.GetName()
-	created := make(chan error, 1)
-	go func() {
-		_, err := a.create(context.WithoutCancel(ctx), session)
-		created <- err
-	}()
-	for {
-		select {
-		case err := <-created:
-			return err
-		case <-ctx.Done():
-		}
-		// Again and again, as the server may not know the name yet.
-		_ = a.remove(ctx, name)
-		select {
-		case err := <-created:
-			return err
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
 }
 
 func (a *app) remove(ctx context.Context, name string) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,7 @@ func (a *app) newVerb() *cobra.Command {
 		request.Name = args[0]
 		session, err := a.create(ctx, request)
 		if err != nil && ctx.Err() != nil {
-			return &exitError{status: exitInterrupted, message: "interrupted; see whether the session was created with: " + a.command("list", "")}
+			return &exitError{status: exitInterrupted, message: "interrupted before the session was created"}
 		}
 		if err != nil {
 			return err
@@ -45,12 +46,34 @@ func sessionFlags(cmd *cobra.Command) *messages.CreateSessionRequest {
 	return request
 }
 
+// create returns only when the creation is settled. Once the context has ended, it stops the agent's start.
 func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest) (*messages.SessionInfo, error) {
 	cwd, err := home.Abs(request.GetCwd())
 	if err != nil {
 		return nil, fmt.Errorf("the working folder cannot be found: %w; name one with --cwd", err)
 	}
 	request.Cwd, request.Env = cwd, home.AgentEnv()
-	response, err := a.api.CreateSession(ctx, request)
+
+	call, settled := context.WithCancel(context.WithoutCancel(ctx))
+	defer settled()
+	began := time.Now()
+	defer context.AfterFunc(ctx, func() { a.stopCreation(call, request.GetName(), began) })()
+	response, err := a.api.CreateSession(call, request)
 	return response.GetSession(), err
+}
+
+// stopCreation asks again and again until the context ends, as the server may not know the name yet.
+func (a *app) stopCreation(ctx context.Context, name string, began time.Time) {
+	for {
+		found, err := a.api.Running.GetSession(ctx, &messages.GetSessionRequest{Session: name})
+		// An older session of that name is not ours to stop.
+		if session := found.GetSession(); err == nil && !session.GetCreateTime().AsTime().Before(began.Truncate(time.Millisecond)) {
+			_, _ = a.api.Running.Stop(ctx, &messages.StopRequest{Session: session.GetId()})
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }
