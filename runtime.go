@@ -21,12 +21,15 @@ import (
 	"github.com/agentruntime/agentruntime/internal/tools"
 	"github.com/agentruntime/agentruntime/internal/world"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"
 )
 
 // Runtime hosts sessions. Two can live in one process, on different stores.
 type Runtime struct {
 	engine *engine.Engine
+	store  store.Store
+	host   *host
 	// close does its work once, and gives every caller the result.
 	close func() error
 }
@@ -52,7 +55,7 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 		System: config.ActorSystem, Store: config.Store, Host: h, Executor: tasks, Clock: config.Clock, Limits: h.limits, Logger: config.Logger,
 	})
 	h.tools = tools.New(e, config.Logger)
-	rt := &Runtime{engine: e, close: sync.OnceValue(func() error {
+	rt := &Runtime{engine: e, store: config.Store, host: h, close: sync.OnceValue(func() error {
 		e.Close()
 		tasks.Wait()
 		return errors.Join(h.tools.Close(), h.reaper.Close(), closeStore())

@@ -22,6 +22,129 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// CallerServers are MCP servers that a caller brings, as an editor does. They replace those of
+// any earlier request.
+type CallerServers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Servers       []*CallerServer        `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallerServers) Reset() {
+	*x = CallerServers{}
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallerServers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallerServers) ProtoMessage() {}
+
+func (x *CallerServers) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallerServers.ProtoReflect.Descriptor instead.
+func (*CallerServers) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *CallerServers) GetServers() []*CallerServer {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+// CallerServer is a program, or else an HTTP address.
+type CallerServer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Command       []string               `protobuf:"bytes,2,rep,name=command,proto3" json:"command,omitempty"`
+	Env           map[string]string      `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Url           string                 `protobuf:"bytes,4,opt,name=url,proto3" json:"url,omitempty"`
+	Headers       map[string]string      `protobuf:"bytes,5,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallerServer) Reset() {
+	*x = CallerServer{}
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallerServer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallerServer) ProtoMessage() {}
+
+func (x *CallerServer) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallerServer.ProtoReflect.Descriptor instead.
+func (*CallerServer) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CallerServer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CallerServer) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *CallerServer) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *CallerServer) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *CallerServer) GetHeaders() map[string]string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
 type CreateSessionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Any printable text. If empty, the session's id is its name.
@@ -36,15 +159,16 @@ type CreateSessionRequest struct {
 	Config      *Settings        `protobuf:"bytes,6,opt,name=config,proto3" json:"config,omitempty"`
 	Permissions PermissionPolicy `protobuf:"varint,7,opt,name=permissions,proto3,enum=agentruntime.v1.PermissionPolicy" json:"permissions,omitempty"`
 	// The names of configured MCP servers, besides the profile's and the agent's.
-	McpServers    []string `protobuf:"bytes,8,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
-	Env           []string `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
+	McpServers    []string       `protobuf:"bytes,8,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
+	Env           []string       `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
+	CallerServers *CallerServers `protobuf:"bytes,10,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateSessionRequest) Reset() {
 	*x = CreateSessionRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[0]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -56,7 +180,7 @@ func (x *CreateSessionRequest) String() string {
 func (*CreateSessionRequest) ProtoMessage() {}
 
 func (x *CreateSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[0]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -69,7 +193,7 @@ func (x *CreateSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSessionRequest.ProtoReflect.Descriptor instead.
 func (*CreateSessionRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{0}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CreateSessionRequest) GetName() string {
@@ -135,6 +259,13 @@ func (x *CreateSessionRequest) GetEnv() []string {
 	return nil
 }
 
+func (x *CreateSessionRequest) GetCallerServers() *CallerServers {
+	if x != nil {
+		return x.CallerServers
+	}
+	return nil
+}
+
 type CreateSessionResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -144,7 +275,7 @@ type CreateSessionResponse struct {
 
 func (x *CreateSessionResponse) Reset() {
 	*x = CreateSessionResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[1]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -156,7 +287,7 @@ func (x *CreateSessionResponse) String() string {
 func (*CreateSessionResponse) ProtoMessage() {}
 
 func (x *CreateSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[1]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -169,7 +300,7 @@ func (x *CreateSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSessionResponse.ProtoReflect.Descriptor instead.
 func (*CreateSessionResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{1}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CreateSessionResponse) GetSession() *SessionInfo {
@@ -188,7 +319,7 @@ type GetSessionRequest struct {
 
 func (x *GetSessionRequest) Reset() {
 	*x = GetSessionRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[2]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -200,7 +331,7 @@ func (x *GetSessionRequest) String() string {
 func (*GetSessionRequest) ProtoMessage() {}
 
 func (x *GetSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[2]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -213,7 +344,7 @@ func (x *GetSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSessionRequest.ProtoReflect.Descriptor instead.
 func (*GetSessionRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{2}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetSessionRequest) GetSession() string {
@@ -232,7 +363,7 @@ type GetSessionResponse struct {
 
 func (x *GetSessionResponse) Reset() {
 	*x = GetSessionResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[3]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -244,7 +375,7 @@ func (x *GetSessionResponse) String() string {
 func (*GetSessionResponse) ProtoMessage() {}
 
 func (x *GetSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[3]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -257,7 +388,7 @@ func (x *GetSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSessionResponse.ProtoReflect.Descriptor instead.
 func (*GetSessionResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{3}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetSessionResponse) GetSession() *SessionInfo {
@@ -280,7 +411,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[4]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +423,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[4]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +436,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{4}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListSessionsRequest) GetLabels() map[string]string {
@@ -341,7 +472,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[5]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +484,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[5]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +497,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{5}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*SessionInfo {
@@ -392,7 +523,7 @@ type DeleteSessionRequest struct {
 
 func (x *DeleteSessionRequest) Reset() {
 	*x = DeleteSessionRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[6]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +535,7 @@ func (x *DeleteSessionRequest) String() string {
 func (*DeleteSessionRequest) ProtoMessage() {}
 
 func (x *DeleteSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[6]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +548,7 @@ func (x *DeleteSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSessionRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSessionRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{6}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DeleteSessionRequest) GetSession() string {
@@ -435,7 +566,7 @@ type DeleteSessionResponse struct {
 
 func (x *DeleteSessionResponse) Reset() {
 	*x = DeleteSessionResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[7]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +578,7 @@ func (x *DeleteSessionResponse) String() string {
 func (*DeleteSessionResponse) ProtoMessage() {}
 
 func (x *DeleteSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[7]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +591,7 @@ func (x *DeleteSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSessionResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSessionResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{7}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{9}
 }
 
 type PromptRequest struct {
@@ -472,13 +603,14 @@ type PromptRequest struct {
 	// Stops the run, queued or not, this long from now.
 	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	Env           []string             `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	CallerServers *CallerServers       `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PromptRequest) Reset() {
 	*x = PromptRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[8]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +622,7 @@ func (x *PromptRequest) String() string {
 func (*PromptRequest) ProtoMessage() {}
 
 func (x *PromptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[8]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +635,7 @@ func (x *PromptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromptRequest.ProtoReflect.Descriptor instead.
 func (*PromptRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{8}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PromptRequest) GetSession() string {
@@ -541,6 +673,13 @@ func (x *PromptRequest) GetEnv() []string {
 	return nil
 }
 
+func (x *PromptRequest) GetCallerServers() *CallerServers {
+	if x != nil {
+		return x.CallerServers
+	}
+	return nil
+}
+
 type PromptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Zero if the prompt was just "/reload-skills", which starts no run.
@@ -553,7 +692,7 @@ type PromptResponse struct {
 
 func (x *PromptResponse) Reset() {
 	*x = PromptResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[9]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +704,7 @@ func (x *PromptResponse) String() string {
 func (*PromptResponse) ProtoMessage() {}
 
 func (x *PromptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[9]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +717,7 @@ func (x *PromptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromptResponse.ProtoReflect.Descriptor instead.
 func (*PromptResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{9}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PromptResponse) GetRun() uint64 {
@@ -608,7 +747,7 @@ type StopRequest struct {
 
 func (x *StopRequest) Reset() {
 	*x = StopRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[10]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +759,7 @@ func (x *StopRequest) String() string {
 func (*StopRequest) ProtoMessage() {}
 
 func (x *StopRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[10]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +772,7 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{10}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StopRequest) GetSession() string {
@@ -665,7 +804,7 @@ type StopResponse struct {
 
 func (x *StopResponse) Reset() {
 	*x = StopResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[11]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +816,7 @@ func (x *StopResponse) String() string {
 func (*StopResponse) ProtoMessage() {}
 
 func (x *StopResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[11]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +829,7 @@ func (x *StopResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopResponse.ProtoReflect.Descriptor instead.
 func (*StopResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{11}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{13}
 }
 
 type SteerRequest struct {
@@ -703,7 +842,7 @@ type SteerRequest struct {
 
 func (x *SteerRequest) Reset() {
 	*x = SteerRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[12]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +854,7 @@ func (x *SteerRequest) String() string {
 func (*SteerRequest) ProtoMessage() {}
 
 func (x *SteerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[12]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +867,7 @@ func (x *SteerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SteerRequest.ProtoReflect.Descriptor instead.
 func (*SteerRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{12}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SteerRequest) GetSession() string {
@@ -754,7 +893,7 @@ type SteerResponse struct {
 
 func (x *SteerResponse) Reset() {
 	*x = SteerResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[13]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +905,7 @@ func (x *SteerResponse) String() string {
 func (*SteerResponse) ProtoMessage() {}
 
 func (x *SteerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[13]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +918,7 @@ func (x *SteerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SteerResponse.ProtoReflect.Descriptor instead.
 func (*SteerResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{13}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SteerResponse) GetRun() uint64 {
@@ -803,7 +942,7 @@ type PermitRequest struct {
 
 func (x *PermitRequest) Reset() {
 	*x = PermitRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +954,7 @@ func (x *PermitRequest) String() string {
 func (*PermitRequest) ProtoMessage() {}
 
 func (x *PermitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +967,7 @@ func (x *PermitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PermitRequest.ProtoReflect.Descriptor instead.
 func (*PermitRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{14}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PermitRequest) GetSession() string {
@@ -868,7 +1007,7 @@ type PermitResponse struct {
 
 func (x *PermitResponse) Reset() {
 	*x = PermitResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1019,7 @@ func (x *PermitResponse) String() string {
 func (*PermitResponse) ProtoMessage() {}
 
 func (x *PermitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1032,7 @@ func (x *PermitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PermitResponse.ProtoReflect.Descriptor instead.
 func (*PermitResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{15}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PermitResponse) GetRequest() uint64 {
@@ -912,13 +1051,14 @@ type SetRequest struct {
 	Unset         []string         `protobuf:"bytes,3,rep,name=unset,proto3" json:"unset,omitempty"`
 	Permissions   PermissionPolicy `protobuf:"varint,4,opt,name=permissions,proto3,enum=agentruntime.v1.PermissionPolicy" json:"permissions,omitempty"`
 	Env           []string         `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	CallerServers *CallerServers   `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetRequest) Reset() {
 	*x = SetRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1070,7 @@ func (x *SetRequest) String() string {
 func (*SetRequest) ProtoMessage() {}
 
 func (x *SetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1083,7 @@ func (x *SetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRequest.ProtoReflect.Descriptor instead.
 func (*SetRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{16}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetRequest) GetSession() string {
@@ -981,6 +1121,13 @@ func (x *SetRequest) GetEnv() []string {
 	return nil
 }
 
+func (x *SetRequest) GetCallerServers() *CallerServers {
+	if x != nil {
+		return x.CallerServers
+	}
+	return nil
+}
+
 type SetResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -990,7 +1137,7 @@ type SetResponse struct {
 
 func (x *SetResponse) Reset() {
 	*x = SetResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1149,7 @@ func (x *SetResponse) String() string {
 func (*SetResponse) ProtoMessage() {}
 
 func (x *SetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1162,7 @@ func (x *SetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetResponse.ProtoReflect.Descriptor instead.
 func (*SetResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{17}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetResponse) GetSession() *SessionInfo {
@@ -1029,15 +1176,16 @@ type ResetRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	// Restarts the agent's process, even if it could make a new native session.
-	Restart       bool     `protobuf:"varint,2,opt,name=restart,proto3" json:"restart,omitempty"`
-	Env           []string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	Restart       bool           `protobuf:"varint,2,opt,name=restart,proto3" json:"restart,omitempty"`
+	Env           []string       `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
+	CallerServers *CallerServers `protobuf:"bytes,4,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResetRequest) Reset() {
 	*x = ResetRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1197,7 @@ func (x *ResetRequest) String() string {
 func (*ResetRequest) ProtoMessage() {}
 
 func (x *ResetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1210,7 @@ func (x *ResetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRequest.ProtoReflect.Descriptor instead.
 func (*ResetRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{18}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResetRequest) GetSession() string {
@@ -1086,6 +1234,13 @@ func (x *ResetRequest) GetEnv() []string {
 	return nil
 }
 
+func (x *ResetRequest) GetCallerServers() *CallerServers {
+	if x != nil {
+		return x.CallerServers
+	}
+	return nil
+}
+
 type ResetResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1095,7 +1250,7 @@ type ResetResponse struct {
 
 func (x *ResetResponse) Reset() {
 	*x = ResetResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1262,7 @@ func (x *ResetResponse) String() string {
 func (*ResetResponse) ProtoMessage() {}
 
 func (x *ResetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1275,7 @@ func (x *ResetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetResponse.ProtoReflect.Descriptor instead.
 func (*ResetResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{19}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ResetResponse) GetSession() *SessionInfo {
@@ -1139,7 +1294,7 @@ type ParkRequest struct {
 
 func (x *ParkRequest) Reset() {
 	*x = ParkRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1306,7 @@ func (x *ParkRequest) String() string {
 func (*ParkRequest) ProtoMessage() {}
 
 func (x *ParkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1319,7 @@ func (x *ParkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ParkRequest.ProtoReflect.Descriptor instead.
 func (*ParkRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ParkRequest) GetSession() string {
@@ -1182,7 +1337,7 @@ type ParkResponse struct {
 
 func (x *ParkResponse) Reset() {
 	*x = ParkResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1349,7 @@ func (x *ParkResponse) String() string {
 func (*ParkResponse) ProtoMessage() {}
 
 func (x *ParkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1362,7 @@ func (x *ParkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ParkResponse.ProtoReflect.Descriptor instead.
 func (*ParkResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{23}
 }
 
 type SwitchRequest struct {
@@ -1217,15 +1372,16 @@ type SwitchRequest struct {
 	Agent   string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
 	// These win over the profile's, and over what the session last used on that agent.
-	Config        *Settings `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
-	Env           []string  `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	Config        *Settings      `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
+	Env           []string       `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	CallerServers *CallerServers `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SwitchRequest) Reset() {
 	*x = SwitchRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1393,7 @@ func (x *SwitchRequest) String() string {
 func (*SwitchRequest) ProtoMessage() {}
 
 func (x *SwitchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1406,7 @@ func (x *SwitchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchRequest.ProtoReflect.Descriptor instead.
 func (*SwitchRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SwitchRequest) GetSession() string {
@@ -1288,6 +1444,13 @@ func (x *SwitchRequest) GetEnv() []string {
 	return nil
 }
 
+func (x *SwitchRequest) GetCallerServers() *CallerServers {
+	if x != nil {
+		return x.CallerServers
+	}
+	return nil
+}
+
 type SwitchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1297,7 +1460,7 @@ type SwitchResponse struct {
 
 func (x *SwitchResponse) Reset() {
 	*x = SwitchResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1472,7 @@ func (x *SwitchResponse) String() string {
 func (*SwitchResponse) ProtoMessage() {}
 
 func (x *SwitchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1485,7 @@ func (x *SwitchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchResponse.ProtoReflect.Descriptor instead.
 func (*SwitchResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SwitchResponse) GetSession() *SessionInfo {
@@ -1345,7 +1508,7 @@ type ForkRequest struct {
 
 func (x *ForkRequest) Reset() {
 	*x = ForkRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1520,7 @@ func (x *ForkRequest) String() string {
 func (*ForkRequest) ProtoMessage() {}
 
 func (x *ForkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1533,7 @@ func (x *ForkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRequest.ProtoReflect.Descriptor instead.
 func (*ForkRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{24}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ForkRequest) GetSession() string {
@@ -1403,7 +1566,7 @@ type ForkResponse struct {
 
 func (x *ForkResponse) Reset() {
 	*x = ForkResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1578,7 @@ func (x *ForkResponse) String() string {
 func (*ForkResponse) ProtoMessage() {}
 
 func (x *ForkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1591,7 @@ func (x *ForkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkResponse.ProtoReflect.Descriptor instead.
 func (*ForkResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{25}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ForkResponse) GetSession() *SessionInfo {
@@ -1447,7 +1610,7 @@ type ReloadSkillsRequest struct {
 
 func (x *ReloadSkillsRequest) Reset() {
 	*x = ReloadSkillsRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1622,7 @@ func (x *ReloadSkillsRequest) String() string {
 func (*ReloadSkillsRequest) ProtoMessage() {}
 
 func (x *ReloadSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1635,7 @@ func (x *ReloadSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ReloadSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{26}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReloadSkillsRequest) GetSession() string {
@@ -1495,7 +1658,7 @@ type ReloadSkillsResponse struct {
 
 func (x *ReloadSkillsResponse) Reset() {
 	*x = ReloadSkillsResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1670,7 @@ func (x *ReloadSkillsResponse) String() string {
 func (*ReloadSkillsResponse) ProtoMessage() {}
 
 func (x *ReloadSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1683,7 @@ func (x *ReloadSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ReloadSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{27}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReloadSkillsResponse) GetAdded() []*Skill {
@@ -1553,7 +1716,7 @@ type ListSkillsRequest struct {
 
 func (x *ListSkillsRequest) Reset() {
 	*x = ListSkillsRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1728,7 @@ func (x *ListSkillsRequest) String() string {
 func (*ListSkillsRequest) ProtoMessage() {}
 
 func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1741,7 @@ func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{28}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListSkillsRequest) GetSession() string {
@@ -1599,7 +1762,7 @@ type ListSkillsResponse struct {
 
 func (x *ListSkillsResponse) Reset() {
 	*x = ListSkillsResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +1774,7 @@ func (x *ListSkillsResponse) String() string {
 func (*ListSkillsResponse) ProtoMessage() {}
 
 func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +1787,7 @@ func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{29}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListSkillsResponse) GetSkills() []*Skill {
@@ -1653,7 +1816,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1665,7 +1828,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1678,7 +1841,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{30}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *HistoryRequest) GetSession() string {
@@ -1713,7 +1876,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +1888,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +1901,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{31}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *HistoryResponse) GetItems() []*HistoryItem {
@@ -1770,7 +1933,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1945,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1958,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{32}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WatchRequest) GetSession() string {
@@ -1835,7 +1998,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1847,7 +2010,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1860,7 +2023,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{33}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -1874,7 +2037,21 @@ var File_agentruntime_v1_commands_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x03\n" +
+	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1egoogle/protobuf/duration.proto\"H\n" +
+	"\rCallerServers\x127\n" +
+	"\aservers\x18\x01 \x03(\v2\x1d.agentruntime.v1.CallerServerR\aservers\"\xc2\x02\n" +
+	"\fCallerServer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\acommand\x18\x02 \x03(\tR\acommand\x128\n" +
+	"\x03env\x18\x03 \x03(\v2&.agentruntime.v1.CallerServer.EnvEntryR\x03env\x12\x10\n" +
+	"\x03url\x18\x04 \x01(\tR\x03url\x12D\n" +
+	"\aheaders\x18\x05 \x03(\v2*.agentruntime.v1.CallerServer.HeadersEntryR\aheaders\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe4\x03\n" +
 	"\x14CreateSessionRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
@@ -1885,7 +2062,9 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\vpermissions\x18\a \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\x12\x1f\n" +
 	"\vmcp_servers\x18\b \x03(\tR\n" +
 	"mcpServers\x12\x10\n" +
-	"\x03env\x18\t \x03(\tR\x03env\x1a9\n" +
+	"\x03env\x18\t \x03(\tR\x03env\x12E\n" +
+	"\x0ecaller_servers\x18\n" +
+	" \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +
@@ -1908,13 +2087,14 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"0\n" +
 	"\x14DeleteSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"\x17\n" +
-	"\x15DeleteSessionResponse\"\xb6\x01\n" +
+	"\x15DeleteSessionResponse\"\xfd\x01\n" +
 	"\rPromptRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x122\n" +
 	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x123\n" +
 	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x10\n" +
-	"\x03env\x18\x05 \x03(\tR\x03env\"e\n" +
+	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"e\n" +
 	"\x0ePromptResponse\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12A\n" +
 	"\breloaded\x18\x02 \x01(\v2%.agentruntime.v1.ReloadSkillsResponseR\breloaded\"K\n" +
@@ -1934,31 +2114,34 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05allow\x18\x03 \x01(\bR\x05allow\x12\x1b\n" +
 	"\toption_id\x18\x04 \x01(\tR\boptionId\"*\n" +
 	"\x0ePermitResponse\x12\x18\n" +
-	"\arequest\x18\x01 \x01(\x04R\arequest\"\xc6\x01\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\"\x8d\x02\n" +
 	"\n" +
 	"SetRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x121\n" +
 	"\x06config\x18\x02 \x01(\v2\x19.agentruntime.v1.SettingsR\x06config\x12\x14\n" +
 	"\x05unset\x18\x03 \x03(\tR\x05unset\x12C\n" +
 	"\vpermissions\x18\x04 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\x12\x10\n" +
-	"\x03env\x18\x05 \x03(\tR\x03env\"E\n" +
+	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"E\n" +
 	"\vSetResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"T\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\x9b\x01\n" +
 	"\fResetRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\arestart\x18\x02 \x01(\bR\arestart\x12\x10\n" +
-	"\x03env\x18\x03 \x03(\tR\x03env\"G\n" +
+	"\x03env\x18\x03 \x03(\tR\x03env\x12E\n" +
+	"\x0ecaller_servers\x18\x04 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"G\n" +
 	"\rResetResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"'\n" +
 	"\vParkRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"\x0e\n" +
-	"\fParkResponse\"\x9e\x01\n" +
+	"\fParkResponse\"\xe5\x01\n" +
 	"\rSwitchRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x121\n" +
 	"\x06config\x18\x04 \x01(\v2\x19.agentruntime.v1.SettingsR\x06config\x12\x10\n" +
-	"\x03env\x18\x05 \x03(\tR\x03env\"H\n" +
+	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"H\n" +
 	"\x0eSwitchResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"M\n" +
 	"\vForkRequest\x12\x18\n" +
@@ -2006,82 +2189,94 @@ func file_agentruntime_v1_commands_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_commands_proto_rawDescData
 }
 
-var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_agentruntime_v1_commands_proto_goTypes = []any{
-	(*CreateSessionRequest)(nil),  // 0: agentruntime.v1.CreateSessionRequest
-	(*CreateSessionResponse)(nil), // 1: agentruntime.v1.CreateSessionResponse
-	(*GetSessionRequest)(nil),     // 2: agentruntime.v1.GetSessionRequest
-	(*GetSessionResponse)(nil),    // 3: agentruntime.v1.GetSessionResponse
-	(*ListSessionsRequest)(nil),   // 4: agentruntime.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 5: agentruntime.v1.ListSessionsResponse
-	(*DeleteSessionRequest)(nil),  // 6: agentruntime.v1.DeleteSessionRequest
-	(*DeleteSessionResponse)(nil), // 7: agentruntime.v1.DeleteSessionResponse
-	(*PromptRequest)(nil),         // 8: agentruntime.v1.PromptRequest
-	(*PromptResponse)(nil),        // 9: agentruntime.v1.PromptResponse
-	(*StopRequest)(nil),           // 10: agentruntime.v1.StopRequest
-	(*StopResponse)(nil),          // 11: agentruntime.v1.StopResponse
-	(*SteerRequest)(nil),          // 12: agentruntime.v1.SteerRequest
-	(*SteerResponse)(nil),         // 13: agentruntime.v1.SteerResponse
-	(*PermitRequest)(nil),         // 14: agentruntime.v1.PermitRequest
-	(*PermitResponse)(nil),        // 15: agentruntime.v1.PermitResponse
-	(*SetRequest)(nil),            // 16: agentruntime.v1.SetRequest
-	(*SetResponse)(nil),           // 17: agentruntime.v1.SetResponse
-	(*ResetRequest)(nil),          // 18: agentruntime.v1.ResetRequest
-	(*ResetResponse)(nil),         // 19: agentruntime.v1.ResetResponse
-	(*ParkRequest)(nil),           // 20: agentruntime.v1.ParkRequest
-	(*ParkResponse)(nil),          // 21: agentruntime.v1.ParkResponse
-	(*SwitchRequest)(nil),         // 22: agentruntime.v1.SwitchRequest
-	(*SwitchResponse)(nil),        // 23: agentruntime.v1.SwitchResponse
-	(*ForkRequest)(nil),           // 24: agentruntime.v1.ForkRequest
-	(*ForkResponse)(nil),          // 25: agentruntime.v1.ForkResponse
-	(*ReloadSkillsRequest)(nil),   // 26: agentruntime.v1.ReloadSkillsRequest
-	(*ReloadSkillsResponse)(nil),  // 27: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsRequest)(nil),     // 28: agentruntime.v1.ListSkillsRequest
-	(*ListSkillsResponse)(nil),    // 29: agentruntime.v1.ListSkillsResponse
-	(*HistoryRequest)(nil),        // 30: agentruntime.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 31: agentruntime.v1.HistoryResponse
-	(*WatchRequest)(nil),          // 32: agentruntime.v1.WatchRequest
-	(*WatchResponse)(nil),         // 33: agentruntime.v1.WatchResponse
-	nil,                           // 34: agentruntime.v1.CreateSessionRequest.LabelsEntry
-	nil,                           // 35: agentruntime.v1.ListSessionsRequest.LabelsEntry
-	(*Settings)(nil),              // 36: agentruntime.v1.Settings
-	(PermissionPolicy)(0),         // 37: agentruntime.v1.PermissionPolicy
-	(*SessionInfo)(nil),           // 38: agentruntime.v1.SessionInfo
-	(*Content)(nil),               // 39: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 40: google.protobuf.Duration
-	(*Skill)(nil),                 // 41: agentruntime.v1.Skill
-	(*HistoryItem)(nil),           // 42: agentruntime.v1.HistoryItem
-	(*Event)(nil),                 // 43: agentruntime.v1.Event
+	(*CallerServers)(nil),         // 0: agentruntime.v1.CallerServers
+	(*CallerServer)(nil),          // 1: agentruntime.v1.CallerServer
+	(*CreateSessionRequest)(nil),  // 2: agentruntime.v1.CreateSessionRequest
+	(*CreateSessionResponse)(nil), // 3: agentruntime.v1.CreateSessionResponse
+	(*GetSessionRequest)(nil),     // 4: agentruntime.v1.GetSessionRequest
+	(*GetSessionResponse)(nil),    // 5: agentruntime.v1.GetSessionResponse
+	(*ListSessionsRequest)(nil),   // 6: agentruntime.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 7: agentruntime.v1.ListSessionsResponse
+	(*DeleteSessionRequest)(nil),  // 8: agentruntime.v1.DeleteSessionRequest
+	(*DeleteSessionResponse)(nil), // 9: agentruntime.v1.DeleteSessionResponse
+	(*PromptRequest)(nil),         // 10: agentruntime.v1.PromptRequest
+	(*PromptResponse)(nil),        // 11: agentruntime.v1.PromptResponse
+	(*StopRequest)(nil),           // 12: agentruntime.v1.StopRequest
+	(*StopResponse)(nil),          // 13: agentruntime.v1.StopResponse
+	(*SteerRequest)(nil),          // 14: agentruntime.v1.SteerRequest
+	(*SteerResponse)(nil),         // 15: agentruntime.v1.SteerResponse
+	(*PermitRequest)(nil),         // 16: agentruntime.v1.PermitRequest
+	(*PermitResponse)(nil),        // 17: agentruntime.v1.PermitResponse
+	(*SetRequest)(nil),            // 18: agentruntime.v1.SetRequest
+	(*SetResponse)(nil),           // 19: agentruntime.v1.SetResponse
+	(*ResetRequest)(nil),          // 20: agentruntime.v1.ResetRequest
+	(*ResetResponse)(nil),         // 21: agentruntime.v1.ResetResponse
+	(*ParkRequest)(nil),           // 22: agentruntime.v1.ParkRequest
+	(*ParkResponse)(nil),          // 23: agentruntime.v1.ParkResponse
+	(*SwitchRequest)(nil),         // 24: agentruntime.v1.SwitchRequest
+	(*SwitchResponse)(nil),        // 25: agentruntime.v1.SwitchResponse
+	(*ForkRequest)(nil),           // 26: agentruntime.v1.ForkRequest
+	(*ForkResponse)(nil),          // 27: agentruntime.v1.ForkResponse
+	(*ReloadSkillsRequest)(nil),   // 28: agentruntime.v1.ReloadSkillsRequest
+	(*ReloadSkillsResponse)(nil),  // 29: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsRequest)(nil),     // 30: agentruntime.v1.ListSkillsRequest
+	(*ListSkillsResponse)(nil),    // 31: agentruntime.v1.ListSkillsResponse
+	(*HistoryRequest)(nil),        // 32: agentruntime.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 33: agentruntime.v1.HistoryResponse
+	(*WatchRequest)(nil),          // 34: agentruntime.v1.WatchRequest
+	(*WatchResponse)(nil),         // 35: agentruntime.v1.WatchResponse
+	nil,                           // 36: agentruntime.v1.CallerServer.EnvEntry
+	nil,                           // 37: agentruntime.v1.CallerServer.HeadersEntry
+	nil,                           // 38: agentruntime.v1.CreateSessionRequest.LabelsEntry
+	nil,                           // 39: agentruntime.v1.ListSessionsRequest.LabelsEntry
+	(*Settings)(nil),              // 40: agentruntime.v1.Settings
+	(PermissionPolicy)(0),         // 41: agentruntime.v1.PermissionPolicy
+	(*SessionInfo)(nil),           // 42: agentruntime.v1.SessionInfo
+	(*Content)(nil),               // 43: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 44: google.protobuf.Duration
+	(*Skill)(nil),                 // 45: agentruntime.v1.Skill
+	(*HistoryItem)(nil),           // 46: agentruntime.v1.HistoryItem
+	(*Event)(nil),                 // 47: agentruntime.v1.Event
 }
 var file_agentruntime_v1_commands_proto_depIdxs = []int32{
-	34, // 0: agentruntime.v1.CreateSessionRequest.labels:type_name -> agentruntime.v1.CreateSessionRequest.LabelsEntry
-	36, // 1: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
-	37, // 2: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	38, // 3: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	38, // 4: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	35, // 5: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
-	38, // 6: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
-	39, // 7: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
-	40, // 8: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
-	27, // 9: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
-	39, // 10: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
-	36, // 11: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
-	37, // 12: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	38, // 13: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	38, // 14: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	36, // 15: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
-	38, // 16: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
-	38, // 17: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
-	41, // 18: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
-	41, // 19: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
-	41, // 20: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
-	42, // 21: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
-	43, // 22: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	1,  // 0: agentruntime.v1.CallerServers.servers:type_name -> agentruntime.v1.CallerServer
+	36, // 1: agentruntime.v1.CallerServer.env:type_name -> agentruntime.v1.CallerServer.EnvEntry
+	37, // 2: agentruntime.v1.CallerServer.headers:type_name -> agentruntime.v1.CallerServer.HeadersEntry
+	38, // 3: agentruntime.v1.CreateSessionRequest.labels:type_name -> agentruntime.v1.CreateSessionRequest.LabelsEntry
+	40, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
+	41, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	0,  // 6: agentruntime.v1.CreateSessionRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	42, // 7: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	42, // 8: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	39, // 9: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
+	42, // 10: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
+	43, // 11: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
+	44, // 12: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
+	0,  // 13: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	29, // 14: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
+	43, // 15: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
+	40, // 16: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
+	41, // 17: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	0,  // 18: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	42, // 19: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	0,  // 20: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	42, // 21: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	40, // 22: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
+	0,  // 23: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	42, // 24: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
+	42, // 25: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
+	45, // 26: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
+	45, // 27: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
+	45, // 28: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
+	46, // 29: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
+	47, // 30: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_commands_proto_init() }
@@ -2099,7 +2294,7 @@ func file_agentruntime_v1_commands_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_commands_proto_rawDesc), len(file_agentruntime_v1_commands_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

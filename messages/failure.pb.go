@@ -65,6 +65,12 @@ const (
 	FailureCode_FAILURE_CODE_STORE FailureCode = 21
 	// A panic, in the runtime or in code that the host gave it.
 	FailureCode_FAILURE_CODE_INTERNAL FailureCode = 22
+	// The call has no token, or the wrong one.
+	FailureCode_FAILURE_CODE_UNAUTHENTICATED FailureCode = 23
+	// The caller may not make this call.
+	FailureCode_FAILURE_CODE_FORBIDDEN FailureCode = 24
+	// No node of the cluster can serve the session now.
+	FailureCode_FAILURE_CODE_UNAVAILABLE FailureCode = 25
 )
 
 // Enum value maps for FailureCode.
@@ -93,6 +99,9 @@ var (
 		20: "FAILURE_CODE_CLOSED",
 		21: "FAILURE_CODE_STORE",
 		22: "FAILURE_CODE_INTERNAL",
+		23: "FAILURE_CODE_UNAUTHENTICATED",
+		24: "FAILURE_CODE_FORBIDDEN",
+		25: "FAILURE_CODE_UNAVAILABLE",
 	}
 	FailureCode_value = map[string]int32{
 		"FAILURE_CODE_UNSPECIFIED":       0,
@@ -118,6 +127,9 @@ var (
 		"FAILURE_CODE_CLOSED":            20,
 		"FAILURE_CODE_STORE":             21,
 		"FAILURE_CODE_INTERNAL":          22,
+		"FAILURE_CODE_UNAUTHENTICATED":   23,
+		"FAILURE_CODE_FORBIDDEN":         24,
+		"FAILURE_CODE_UNAVAILABLE":       25,
 	}
 )
 
@@ -286,7 +298,7 @@ const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\x0eRefusedSetting\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x18\n" +
-	"\aoffered\x18\x03 \x03(\tR\aoffered*\xaf\x05\n" +
+	"\aoffered\x18\x03 \x03(\tR\aoffered*\x8b\x06\n" +
 	"\vFailureCode\x12\x1c\n" +
 	"\x18FAILURE_CODE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14FAILURE_CODE_INVALID\x10\x01\x12\x1a\n" +
@@ -311,7 +323,10 @@ const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\x14FAILURE_CODE_STOPPED\x10\x13\x12\x17\n" +
 	"\x13FAILURE_CODE_CLOSED\x10\x14\x12\x16\n" +
 	"\x12FAILURE_CODE_STORE\x10\x15\x12\x19\n" +
-	"\x15FAILURE_CODE_INTERNAL\x10\x16B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\x15FAILURE_CODE_INTERNAL\x10\x16\x12 \n" +
+	"\x1cFAILURE_CODE_UNAUTHENTICATED\x10\x17\x12\x1a\n" +
+	"\x16FAILURE_CODE_FORBIDDEN\x10\x18\x12\x1c\n" +
+	"\x18FAILURE_CODE_UNAVAILABLE\x10\x19B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_failure_proto_rawDescOnce sync.Once

@@ -194,14 +194,14 @@ var File_agentruntime_v1_service_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1eagentruntime/v1/commands.proto\"\x12\n" +
+	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\"\x12\n" +
 	"\x10GetServerRequest\"?\n" +
 	"\x11GetServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x03R\x03pid\"*\n" +
 	"\x0fShutdownRequest\x12\x17\n" +
 	"\aif_idle\x18\x01 \x01(\bR\x06ifIdle\"\x12\n" +
-	"\x10ShutdownResponse2\xf7\v\n" +
+	"\x10ShutdownResponse2\xb2\x0e\n" +
 	"\x0eRuntimeService\x12^\n" +
 	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12U\n" +
 	"\n" +
@@ -221,7 +221,11 @@ const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"ListSkills\x12\".agentruntime.v1.ListSkillsRequest\x1a#.agentruntime.v1.ListSkillsResponse\x12L\n" +
 	"\aHistory\x12\x1f.agentruntime.v1.HistoryRequest\x1a .agentruntime.v1.HistoryResponse\x12H\n" +
-	"\x05Watch\x12\x1d.agentruntime.v1.WatchRequest\x1a\x1e.agentruntime.v1.WatchResponse0\x01\x12R\n" +
+	"\x05Watch\x12\x1d.agentruntime.v1.WatchRequest\x1a\x1e.agentruntime.v1.WatchResponse0\x01\x12K\n" +
+	"\x06Export\x12\x1e.agentruntime.v1.ExportRequest\x1a\x1f.agentruntime.v1.ExportResponse0\x01\x12K\n" +
+	"\x06Import\x12\x1e.agentruntime.v1.ImportRequest\x1a\x1f.agentruntime.v1.ImportResponse(\x01\x12K\n" +
+	"\x06Backup\x12\x1e.agentruntime.v1.BackupRequest\x1a\x1f.agentruntime.v1.BackupResponse0\x01\x12R\n" +
+	"\tListNodes\x12!.agentruntime.v1.ListNodesRequest\x1a\".agentruntime.v1.ListNodesResponse\x12R\n" +
 	"\tGetServer\x12!.agentruntime.v1.GetServerRequest\x1a\".agentruntime.v1.GetServerResponse\x12O\n" +
 	"\bShutdown\x12 .agentruntime.v1.ShutdownRequest\x1a!.agentruntime.v1.ShutdownResponseB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
@@ -260,23 +264,31 @@ var file_agentruntime_v1_service_proto_goTypes = []any{
 	(*ListSkillsRequest)(nil),     // 18: agentruntime.v1.ListSkillsRequest
 	(*HistoryRequest)(nil),        // 19: agentruntime.v1.HistoryRequest
 	(*WatchRequest)(nil),          // 20: agentruntime.v1.WatchRequest
-	(*CreateSessionResponse)(nil), // 21: agentruntime.v1.CreateSessionResponse
-	(*GetSessionResponse)(nil),    // 22: agentruntime.v1.GetSessionResponse
-	(*ListSessionsResponse)(nil),  // 23: agentruntime.v1.ListSessionsResponse
-	(*DeleteSessionResponse)(nil), // 24: agentruntime.v1.DeleteSessionResponse
-	(*PromptResponse)(nil),        // 25: agentruntime.v1.PromptResponse
-	(*StopResponse)(nil),          // 26: agentruntime.v1.StopResponse
-	(*SteerResponse)(nil),         // 27: agentruntime.v1.SteerResponse
-	(*PermitResponse)(nil),        // 28: agentruntime.v1.PermitResponse
-	(*SetResponse)(nil),           // 29: agentruntime.v1.SetResponse
-	(*ResetResponse)(nil),         // 30: agentruntime.v1.ResetResponse
-	(*ParkResponse)(nil),          // 31: agentruntime.v1.ParkResponse
-	(*SwitchResponse)(nil),        // 32: agentruntime.v1.SwitchResponse
-	(*ForkResponse)(nil),          // 33: agentruntime.v1.ForkResponse
-	(*ReloadSkillsResponse)(nil),  // 34: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsResponse)(nil),    // 35: agentruntime.v1.ListSkillsResponse
-	(*HistoryResponse)(nil),       // 36: agentruntime.v1.HistoryResponse
-	(*WatchResponse)(nil),         // 37: agentruntime.v1.WatchResponse
+	(*ExportRequest)(nil),         // 21: agentruntime.v1.ExportRequest
+	(*ImportRequest)(nil),         // 22: agentruntime.v1.ImportRequest
+	(*BackupRequest)(nil),         // 23: agentruntime.v1.BackupRequest
+	(*ListNodesRequest)(nil),      // 24: agentruntime.v1.ListNodesRequest
+	(*CreateSessionResponse)(nil), // 25: agentruntime.v1.CreateSessionResponse
+	(*GetSessionResponse)(nil),    // 26: agentruntime.v1.GetSessionResponse
+	(*ListSessionsResponse)(nil),  // 27: agentruntime.v1.ListSessionsResponse
+	(*DeleteSessionResponse)(nil), // 28: agentruntime.v1.DeleteSessionResponse
+	(*PromptResponse)(nil),        // 29: agentruntime.v1.PromptResponse
+	(*StopResponse)(nil),          // 30: agentruntime.v1.StopResponse
+	(*SteerResponse)(nil),         // 31: agentruntime.v1.SteerResponse
+	(*PermitResponse)(nil),        // 32: agentruntime.v1.PermitResponse
+	(*SetResponse)(nil),           // 33: agentruntime.v1.SetResponse
+	(*ResetResponse)(nil),         // 34: agentruntime.v1.ResetResponse
+	(*ParkResponse)(nil),          // 35: agentruntime.v1.ParkResponse
+	(*SwitchResponse)(nil),        // 36: agentruntime.v1.SwitchResponse
+	(*ForkResponse)(nil),          // 37: agentruntime.v1.ForkResponse
+	(*ReloadSkillsResponse)(nil),  // 38: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsResponse)(nil),    // 39: agentruntime.v1.ListSkillsResponse
+	(*HistoryResponse)(nil),       // 40: agentruntime.v1.HistoryResponse
+	(*WatchResponse)(nil),         // 41: agentruntime.v1.WatchResponse
+	(*ExportResponse)(nil),        // 42: agentruntime.v1.ExportResponse
+	(*ImportResponse)(nil),        // 43: agentruntime.v1.ImportResponse
+	(*BackupResponse)(nil),        // 44: agentruntime.v1.BackupResponse
+	(*ListNodesResponse)(nil),     // 45: agentruntime.v1.ListNodesResponse
 }
 var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	4,  // 0: agentruntime.v1.RuntimeService.CreateSession:input_type -> agentruntime.v1.CreateSessionRequest
@@ -296,29 +308,37 @@ var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	18, // 14: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
 	19, // 15: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
 	20, // 16: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
-	0,  // 17: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
-	2,  // 18: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
-	21, // 19: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
-	22, // 20: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
-	23, // 21: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
-	24, // 22: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
-	25, // 23: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
-	26, // 24: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
-	27, // 25: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
-	28, // 26: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
-	29, // 27: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
-	30, // 28: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
-	31, // 29: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
-	32, // 30: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
-	33, // 31: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
-	34, // 32: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
-	35, // 33: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
-	36, // 34: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
-	37, // 35: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
-	1,  // 36: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
-	3,  // 37: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
-	19, // [19:38] is the sub-list for method output_type
-	0,  // [0:19] is the sub-list for method input_type
+	21, // 17: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
+	22, // 18: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
+	23, // 19: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
+	24, // 20: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
+	0,  // 21: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
+	2,  // 22: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
+	25, // 23: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
+	26, // 24: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
+	27, // 25: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
+	28, // 26: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
+	29, // 27: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
+	30, // 28: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
+	31, // 29: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
+	32, // 30: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
+	33, // 31: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
+	34, // 32: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
+	35, // 33: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
+	36, // 34: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
+	37, // 35: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
+	38, // 36: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
+	39, // 37: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
+	40, // 38: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
+	41, // 39: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
+	42, // 40: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
+	43, // 41: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
+	44, // 42: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
+	45, // 43: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
+	1,  // 44: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
+	3,  // 45: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
+	23, // [23:46] is the sub-list for method output_type
+	0,  // [0:23] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -329,7 +349,9 @@ func file_agentruntime_v1_service_proto_init() {
 	if File_agentruntime_v1_service_proto != nil {
 		return
 	}
+	file_agentruntime_v1_archive_proto_init()
 	file_agentruntime_v1_commands_proto_init()
+	file_agentruntime_v1_nodes_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

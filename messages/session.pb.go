@@ -98,10 +98,12 @@ type SessionInfo struct {
 	Requests []*PermissionRequested `protobuf:"bytes,12,rep,name=requests,proto3" json:"requests,omitempty"`
 	Usage    *Usage                 `protobuf:"bytes,13,opt,name=usage,proto3" json:"usage,omitempty"`
 	// What the live agent offers. Absent if there is none, and in lists.
-	Catalog       *Catalog               `protobuf:"bytes,14,opt,name=catalog,proto3" json:"catalog,omitempty"`
-	LastSeq       uint64                 `protobuf:"varint,15,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	Catalog    *Catalog               `protobuf:"bytes,14,opt,name=catalog,proto3" json:"catalog,omitempty"`
+	LastSeq    uint64                 `protobuf:"varint,15,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// In a cluster, the node that owns the session. Empty if none does.
+	Node          string `protobuf:"bytes,18,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -253,6 +255,13 @@ func (x *SessionInfo) GetUpdateTime() *timestamppb.Timestamp {
 		return x.UpdateTime
 	}
 	return nil
+}
+
+func (x *SessionInfo) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
 }
 
 type Execution struct {
@@ -459,7 +468,7 @@ var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x06\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x06\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -480,7 +489,8 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\vcreate_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime\x1a9\n" +
+	"updateTime\x12\x12\n" +
+	"\x04node\x18\x12 \x01(\tR\x04node\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +

@@ -85,10 +85,12 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 			root.AddCommand(verb)
 		}
 	}
-	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb())
+	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb())
 	group("Change a session:", a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
 	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.eventsVerb(), a.skillsVerb())
-	group("The server:", a.serveVerb(), a.shutdownVerb())
+	group("Other ways in:", a.acpVerb(), a.webVerb())
+	group("Copy sessions:", a.exportVerb(), a.importVerb(), a.backupVerb())
+	group("The server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb(), a.doctorVerb())
 	root.AddCommand(a.demoVerb(), a.demoAgentVerb(), a.versionVerb())
 	return root
 }

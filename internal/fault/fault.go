@@ -33,6 +33,9 @@ const (
 	Closed           = messages.FailureCode_FAILURE_CODE_CLOSED
 	Store            = messages.FailureCode_FAILURE_CODE_STORE
 	Internal         = messages.FailureCode_FAILURE_CODE_INTERNAL
+	Unauthenticated  = messages.FailureCode_FAILURE_CODE_UNAUTHENTICATED
+	Forbidden        = messages.FailureCode_FAILURE_CODE_FORBIDDEN
+	Unavailable      = messages.FailureCode_FAILURE_CODE_UNAVAILABLE
 )
 
 // New returns a failure whose message is valid UTF-8, so that it can be stored.

@@ -73,6 +73,15 @@ const (
 	RuntimeServiceHistoryProcedure = "/agentruntime.v1.RuntimeService/History"
 	// RuntimeServiceWatchProcedure is the fully-qualified name of the RuntimeService's Watch RPC.
 	RuntimeServiceWatchProcedure = "/agentruntime.v1.RuntimeService/Watch"
+	// RuntimeServiceExportProcedure is the fully-qualified name of the RuntimeService's Export RPC.
+	RuntimeServiceExportProcedure = "/agentruntime.v1.RuntimeService/Export"
+	// RuntimeServiceImportProcedure is the fully-qualified name of the RuntimeService's Import RPC.
+	RuntimeServiceImportProcedure = "/agentruntime.v1.RuntimeService/Import"
+	// RuntimeServiceBackupProcedure is the fully-qualified name of the RuntimeService's Backup RPC.
+	RuntimeServiceBackupProcedure = "/agentruntime.v1.RuntimeService/Backup"
+	// RuntimeServiceListNodesProcedure is the fully-qualified name of the RuntimeService's ListNodes
+	// RPC.
+	RuntimeServiceListNodesProcedure = "/agentruntime.v1.RuntimeService/ListNodes"
 	// RuntimeServiceGetServerProcedure is the fully-qualified name of the RuntimeService's GetServer
 	// RPC.
 	RuntimeServiceGetServerProcedure = "/agentruntime.v1.RuntimeService/GetServer"
@@ -112,6 +121,14 @@ type RuntimeServiceClient interface {
 	History(context.Context, *messages.HistoryRequest) (*messages.HistoryResponse, error)
 	// Gives each event once, in order, in batches.
 	Watch(context.Context, *messages.WatchRequest) (*connect.ServerStreamForClient[messages.WatchResponse], error)
+	// Gives a session's log as a file that Import takes.
+	Export(context.Context, *messages.ExportRequest) (*connect.ServerStreamForClient[messages.ExportResponse], error)
+	// Makes a session from an export. A damaged one is refused whole.
+	Import(context.Context) (*connect.ClientStreamForClientSimple[messages.ImportRequest, messages.ImportResponse], error)
+	// Gives a copy of the embedded database, as it is at one moment.
+	Backup(context.Context, *messages.BackupRequest) (*connect.ServerStreamForClient[messages.BackupResponse], error)
+	// Lists the members of the server's cluster.
+	ListNodes(context.Context, *messages.ListNodesRequest) (*messages.ListNodesResponse, error)
 	GetServer(context.Context, *messages.GetServerRequest) (*messages.GetServerResponse, error)
 	Shutdown(context.Context, *messages.ShutdownRequest) (*messages.ShutdownResponse, error)
 }
@@ -229,6 +246,30 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(runtimeServiceMethods.ByName("Watch")),
 			connect.WithClientOptions(opts...),
 		),
+		export: connect.NewClient[messages.ExportRequest, messages.ExportResponse](
+			httpClient,
+			baseURL+RuntimeServiceExportProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Export")),
+			connect.WithClientOptions(opts...),
+		),
+		_import: connect.NewClient[messages.ImportRequest, messages.ImportResponse](
+			httpClient,
+			baseURL+RuntimeServiceImportProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Import")),
+			connect.WithClientOptions(opts...),
+		),
+		backup: connect.NewClient[messages.BackupRequest, messages.BackupResponse](
+			httpClient,
+			baseURL+RuntimeServiceBackupProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Backup")),
+			connect.WithClientOptions(opts...),
+		),
+		listNodes: connect.NewClient[messages.ListNodesRequest, messages.ListNodesResponse](
+			httpClient,
+			baseURL+RuntimeServiceListNodesProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("ListNodes")),
+			connect.WithClientOptions(opts...),
+		),
 		getServer: connect.NewClient[messages.GetServerRequest, messages.GetServerResponse](
 			httpClient,
 			baseURL+RuntimeServiceGetServerProcedure,
@@ -263,6 +304,10 @@ type runtimeServiceClient struct {
 	listSkills    *connect.Client[messages.ListSkillsRequest, messages.ListSkillsResponse]
 	history       *connect.Client[messages.HistoryRequest, messages.HistoryResponse]
 	watch         *connect.Client[messages.WatchRequest, messages.WatchResponse]
+	export        *connect.Client[messages.ExportRequest, messages.ExportResponse]
+	_import       *connect.Client[messages.ImportRequest, messages.ImportResponse]
+	backup        *connect.Client[messages.BackupRequest, messages.BackupResponse]
+	listNodes     *connect.Client[messages.ListNodesRequest, messages.ListNodesResponse]
 	getServer     *connect.Client[messages.GetServerRequest, messages.GetServerResponse]
 	shutdown      *connect.Client[messages.ShutdownRequest, messages.ShutdownResponse]
 }
@@ -416,6 +461,30 @@ func (c *runtimeServiceClient) Watch(ctx context.Context, req *messages.WatchReq
 	return c.watch.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// Export calls agentruntime.v1.RuntimeService.Export.
+func (c *runtimeServiceClient) Export(ctx context.Context, req *messages.ExportRequest) (*connect.ServerStreamForClient[messages.ExportResponse], error) {
+	return c.export.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Import calls agentruntime.v1.RuntimeService.Import.
+func (c *runtimeServiceClient) Import(ctx context.Context) (*connect.ClientStreamForClientSimple[messages.ImportRequest, messages.ImportResponse], error) {
+	return c._import.CallClientStreamSimple(ctx)
+}
+
+// Backup calls agentruntime.v1.RuntimeService.Backup.
+func (c *runtimeServiceClient) Backup(ctx context.Context, req *messages.BackupRequest) (*connect.ServerStreamForClient[messages.BackupResponse], error) {
+	return c.backup.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// ListNodes calls agentruntime.v1.RuntimeService.ListNodes.
+func (c *runtimeServiceClient) ListNodes(ctx context.Context, req *messages.ListNodesRequest) (*messages.ListNodesResponse, error) {
+	response, err := c.listNodes.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetServer calls agentruntime.v1.RuntimeService.GetServer.
 func (c *runtimeServiceClient) GetServer(ctx context.Context, req *messages.GetServerRequest) (*messages.GetServerResponse, error) {
 	response, err := c.getServer.CallUnary(ctx, connect.NewRequest(req))
@@ -466,6 +535,14 @@ type RuntimeServiceHandler interface {
 	History(context.Context, *messages.HistoryRequest) (*messages.HistoryResponse, error)
 	// Gives each event once, in order, in batches.
 	Watch(context.Context, *messages.WatchRequest, *connect.ServerStream[messages.WatchResponse]) error
+	// Gives a session's log as a file that Import takes.
+	Export(context.Context, *messages.ExportRequest, *connect.ServerStream[messages.ExportResponse]) error
+	// Makes a session from an export. A damaged one is refused whole.
+	Import(context.Context, *connect.ClientStream[messages.ImportRequest]) (*messages.ImportResponse, error)
+	// Gives a copy of the embedded database, as it is at one moment.
+	Backup(context.Context, *messages.BackupRequest, *connect.ServerStream[messages.BackupResponse]) error
+	// Lists the members of the server's cluster.
+	ListNodes(context.Context, *messages.ListNodesRequest) (*messages.ListNodesResponse, error)
 	GetServer(context.Context, *messages.GetServerRequest) (*messages.GetServerResponse, error)
 	Shutdown(context.Context, *messages.ShutdownRequest) (*messages.ShutdownResponse, error)
 }
@@ -579,6 +656,30 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		connect.WithSchema(runtimeServiceMethods.ByName("Watch")),
 		connect.WithHandlerOptions(opts...),
 	)
+	runtimeServiceExportHandler := connect.NewServerStreamHandlerSimple(
+		RuntimeServiceExportProcedure,
+		svc.Export,
+		connect.WithSchema(runtimeServiceMethods.ByName("Export")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceImportHandler := connect.NewClientStreamHandlerSimple(
+		RuntimeServiceImportProcedure,
+		svc.Import,
+		connect.WithSchema(runtimeServiceMethods.ByName("Import")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceBackupHandler := connect.NewServerStreamHandlerSimple(
+		RuntimeServiceBackupProcedure,
+		svc.Backup,
+		connect.WithSchema(runtimeServiceMethods.ByName("Backup")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceListNodesHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceListNodesProcedure,
+		svc.ListNodes,
+		connect.WithSchema(runtimeServiceMethods.ByName("ListNodes")),
+		connect.WithHandlerOptions(opts...),
+	)
 	runtimeServiceGetServerHandler := connect.NewUnaryHandlerSimple(
 		RuntimeServiceGetServerProcedure,
 		svc.GetServer,
@@ -627,6 +728,14 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 			runtimeServiceHistoryHandler.ServeHTTP(w, r)
 		case RuntimeServiceWatchProcedure:
 			runtimeServiceWatchHandler.ServeHTTP(w, r)
+		case RuntimeServiceExportProcedure:
+			runtimeServiceExportHandler.ServeHTTP(w, r)
+		case RuntimeServiceImportProcedure:
+			runtimeServiceImportHandler.ServeHTTP(w, r)
+		case RuntimeServiceBackupProcedure:
+			runtimeServiceBackupHandler.ServeHTTP(w, r)
+		case RuntimeServiceListNodesProcedure:
+			runtimeServiceListNodesHandler.ServeHTTP(w, r)
 		case RuntimeServiceGetServerProcedure:
 			runtimeServiceGetServerHandler.ServeHTTP(w, r)
 		case RuntimeServiceShutdownProcedure:
@@ -706,6 +815,22 @@ func (UnimplementedRuntimeServiceHandler) History(context.Context, *messages.His
 
 func (UnimplementedRuntimeServiceHandler) Watch(context.Context, *messages.WatchRequest, *connect.ServerStream[messages.WatchResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Watch is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Export(context.Context, *messages.ExportRequest, *connect.ServerStream[messages.ExportResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Export is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Import(context.Context, *connect.ClientStream[messages.ImportRequest]) (*messages.ImportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Import is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Backup(context.Context, *messages.BackupRequest, *connect.ServerStream[messages.BackupResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Backup is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) ListNodes(context.Context, *messages.ListNodesRequest) (*messages.ListNodesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.ListNodes is not implemented"))
 }
 
 func (UnimplementedRuntimeServiceHandler) GetServer(context.Context, *messages.GetServerRequest) (*messages.GetServerResponse, error) {
