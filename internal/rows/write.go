@@ -76,7 +76,7 @@ func Prepare(batch store.Batch) (*Write, error) {
 		}
 	}
 	if w.First == 1 {
-		identity := &messages.SessionInfo{Name: batch.Info.GetName(), Labels: batch.Info.GetLabels()}
+		identity := &messages.SessionInfo{Cwd: batch.Info.GetCwd(), Labels: batch.Info.GetLabels()}
 		if w.SealedIdentity, err = sealInfo(batch.Session, identity); err != nil {
 			return nil, err
 		}

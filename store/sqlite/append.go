@@ -19,11 +19,13 @@ const (
 	// Naming the flag would rewrite its index entry, even to the same value.
 	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ? WHERE num = ?`
 	insertEntry    = `INSERT INTO entries (session, identity, info) VALUES (?, ?, ?)`
-	updateEntry    = `UPDATE entries SET info = ? WHERE session = ?`
-	insertLabel    = `INSERT INTO labels (key, value, name) VALUES (?, ?, ?)`
-	insertRow      = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
-	insertKey      = `INSERT OR IGNORE INTO prompt_keys (session, key, seq) VALUES (?, ?, ?)`
-	putCheckpoint  = `INSERT OR REPLACE INTO checkpoints (session, data) VALUES (?, ?)`
+	// It inserts only where the entry was lost.
+	updateEntry = `INSERT INTO entries (info, session, identity) VALUES (?, ?, x'')
+		ON CONFLICT (session) DO UPDATE SET info = excluded.info`
+	insertLabel   = `INSERT INTO labels (key, value, name) VALUES (?, ?, ?)`
+	insertRow     = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
+	insertKey     = `INSERT OR IGNORE INTO prompt_keys (session, key, seq) VALUES (?, ?, ?)`
+	putCheckpoint = `INSERT OR REPLACE INTO checkpoints (session, data) VALUES (?, ?)`
 )
 
 // Append implements [store.Store]. It commits all the batches in one transaction.

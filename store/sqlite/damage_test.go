@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -54,15 +55,39 @@ func TestDamagedCheckpointIsLeftOut(t *testing.T) {
 	require.Equal(t, store.Claim{Epoch: 1, LastSeq: 3}, claim)
 }
 
-func TestDamagedEntryIsAnErrorAndCanBeDeleted(t *testing.T) {
+func TestDamagedEntryIsListedAsFailedAndCanBeDeleted(t *testing.T) {
 	for _, damage := range []string{"UPDATE entries SET info = substr(info, 2)", "DELETE FROM entries"} {
 		s := mustOpen(t, storeWithSession(t))
 		mustExec(t, s, damage)
-		_, err := s.Find(t.Context(), "a")
-		require.ErrorIs(t, err, rows.ErrDamaged)
-		_, err = s.List(t.Context(), store.Query{})
-		require.ErrorContains(t, err, `session "a"`)
-		require.NoError(t, s.Delete(t.Context(), "a", 0))
+		mustAppend(t, s, batch("b", 1, 1))
+
+		found, err := s.Find(t.Context(), "a")
+		require.NoError(t, err)
+		require.ErrorContains(t, found.GetExecution().GetCause(), `the index entry of session "a"`)
+		list, err := s.List(t.Context(), store.Query{})
+		require.NoError(t, err)
+		require.Len(t, list, 2)
+		require.Equal(t, "a", list[0].GetName())
+		require.Error(t, list[0].GetExecution().GetCause())
+		require.Nil(t, list[1].GetExecution())
+		require.NoError(t, s.Delete(t.Context(), found.GetId(), 0))
+	}
+}
+
+func TestNextInfoMendsADamagedEntry(t *testing.T) {
+	for _, damage := range []string{"UPDATE entries SET info = x'00', identity = x'00'", "DELETE FROM entries"} {
+		s := mustOpen(t, storeWithSession(t))
+		mustExec(t, s, damage)
+		next := batch("a", 4, 4)
+		next.Info = &messages.SessionInfo{Agent: "codex", Labels: map[string]string{"team": "red"}}
+		mustAppend(t, s, next)
+
+		found, err := s.Find(t.Context(), "a")
+
+		require.NoError(t, err)
+		require.Nil(t, found.GetExecution())
+		require.Equal(t, "codex", found.GetAgent())
+		require.Equal(t, next.Info.GetLabels(), found.GetLabels())
 	}
 }
 

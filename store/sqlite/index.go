@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	selectEntry = `SELECT s.id, s.last_seq, s.update_seconds, s.update_nanos, e.identity, e.info FROM `
+	selectEntry = `SELECT s.id, s.name, s.last_seq, s.update_seconds, s.update_nanos, e.identity, e.info FROM `
 	// A left join, so that a lost entry is reported and does not hide its session.
 	joinEntry = ` LEFT JOIN entries e ON e.session = s.num `
 
@@ -24,7 +24,8 @@ const (
 	listLabelled = selectEntry + `labels l CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
 		`WHERE l.key = ? AND l.value = ? AND l.name > ? ORDER BY l.name`
 
-	probeLabel = `SELECT name FROM labels WHERE key = ? AND value = ? AND name > ? ORDER BY name LIMIT 1 OFFSET 100`
+	countSessions = `SELECT count(*) FROM sessions`
+	probeLabel    = `SELECT name FROM labels WHERE key = ? AND value = ? AND name > ? ORDER BY name LIMIT 1 OFFSET 100`
 )
 
 // Find implements [store.Store].
@@ -45,7 +46,7 @@ func (s *Store) Find(ctx context.Context, idOrName string) (*messages.SessionInf
 	return found, err
 }
 
-// List implements [store.Store].
+// List implements [store.Store]. A session whose entry is damaged is listed as failed, with that cause.
 func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
 	var list []*messages.SessionInfo
 	err := s.view(ctx, func(c *conn) error {
@@ -75,6 +76,16 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInf
 	return list, nil
 }
 
+// Count returns the number of sessions.
+func (s *Store) Count(ctx context.Context) (int, error) {
+	var count int
+	err := s.view(ctx, func(c *conn) error {
+		_, err := c.first(countSessions, nil, &count)
+		return err
+	})
+	return count, err
+}
+
 // rarestLabel picks the label whose index to walk: the one whose next hundred sessions reach furthest.
 func (c *conn) rarestLabel(q store.Query) (string, error) {
 	var rarest, furthest string
@@ -99,13 +110,12 @@ func (c *conn) entries(query string, args []any, visit func(*messages.SessionInf
 		seconds sql.NullInt64
 		nanos   int32
 	)
-	dest := []any{&entry.Session, &entry.LastSeq, &seconds, &nanos, &entry.SealedIdentity, &entry.SealedInfo}
+	dest := []any{&entry.Session, &entry.Name, &entry.LastSeq, &seconds, &nanos, &entry.SealedIdentity, &entry.SealedInfo}
 	return c.each(query, args, dest, func() (bool, error) {
 		entry.UpdateTime = nil
 		if seconds.Valid {
 			entry.UpdateTime = &timestamppb.Timestamp{Seconds: seconds.Int64, Nanos: nanos}
 		}
-		info, err := entry.Decode()
-		return err == nil && visit(info), err
+		return visit(entry.Decode()), nil
 	})
 }

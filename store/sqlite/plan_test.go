@@ -28,7 +28,6 @@ func TestNoStatementScansOrSorts(t *testing.T) {
 		updateSession:    "(rowid=?)",
 		advanceSession:   "(rowid=?)",
 		updateEpoch:      "(rowid=?)",
-		updateEntry:      "(rowid=?)",
 		deleteRows:       "(session=?)",
 		deleteKeys:       "(session=?)",
 		deleteCheckpoint: "(rowid=?)",

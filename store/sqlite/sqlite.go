@@ -87,6 +87,7 @@ func (s *Store) start(ctx context.Context, steps []string) error {
 	if err := migrate(ctx, s.writer, steps, format); err != nil {
 		return err
 	}
+	removeDrafts(filepath.Dir(s.path))
 	s.readers, err = openPool(ctx, s.path, readerOptions, readerCount)
 	return err
 }
