@@ -41,4 +41,4 @@ $(TOOLS)/buf $(TOOLS)/golangci-lint: tools/go.mod tools/go.sum
 agents: $(AGENTS)
 
 $(AGENTS): e2e/testdata/package.json e2e/testdata/package-lock.json
-	cd e2e/testdata && npm ci --no-audit --no-fund
+	cd e2e/testdata && npm ci --no-audit --no-fund --ignore-scripts && npm rebuild opencode-ai

@@ -9,19 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/e2e/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/rig"
 )
 
 // The demo checks itself by the agent's replies. This holds its word to what the model saw.
 func TestDemoPassesOnARealAgent(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, a agent) {
+	onEachAgent(t, func(t *testing.T, a rig.Agent) {
 		const prompts = 4
-		r := newRig(t)
-		r.model.Script(slices.Repeat([]fakemodel.Reply{fakemodel.Recite()}, prompts)...)
+		r := rig.New(t)
+		r.Model.Script(slices.Repeat([]fakemodel.Reply{fakemodel.Recite()}, prompts)...)
 
-		assert.Contains(t, r.run(t, "demo", "--agent", a.name), "Every check passed.")
+		assert.Contains(t, r.Run(t, "demo", "--agent", a.Name), "Every check passed.")
 
-		turns := r.model.Turns()
+		turns := r.Model.Turns()
 		require.Len(t, turns, prompts)
 		assert.Equal(t, []string{"MARKER-apple"}, turns[0].Markers())
 		for _, turn := range turns[1:] {

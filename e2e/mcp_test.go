@@ -14,7 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/e2e/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -32,12 +33,12 @@ func mcpServer(tool, shelf string) *mcp.Server {
 	return server
 }
 
-func serveStdioMCP() error {
-	return mcpServer("find_ticket", os.Getenv("SHELF")).Run(context.Background(), &mcp.StdioTransport{})
+func serveStdioMCP(shelf string) error {
+	return mcpServer("find_ticket", shelf).Run(context.Background(), &mcp.StdioTransport{})
 }
 
 // usersMCPServers returns the configuration that gives an agent two servers: an address and a program.
-func usersMCPServers(t *testing.T, a agent) string {
+func usersMCPServers(t *testing.T, a rig.Agent) string {
 	t.Helper()
 	wiki := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server {
 		return mcpServer("find_page", r.Header.Get("X-Shelf"))
@@ -56,21 +57,21 @@ headers = { X-Shelf = "topmost" }
 
 [mcp_servers.tracker]
 command = [%q]
-env = { %s = %q, SHELF = "lowest" }
+env = { %s = "lowest" }
 
 [agents.%s]
 mcp_servers = ["wiki", "tracker"]
-`, wiki.URL, self, roleVariable, roleMCPServer, a.name)
+`, wiki.URL, self, shelfVariable, a.Name)
 }
 
-func usersMCPServersArePassedThrough(t *testing.T, s session, _ agent) {
-	s.do(t, "set", "--permissions", "allow")
-	defer s.do(t, "set", "--permissions", "ask")
+func usersMCPServersArePassedThrough(t *testing.T, s rig.Session, _ rig.Agent) {
+	s.Do(t, "set", "--permissions", "allow")
+	defer s.Do(t, "set", "--permissions", "ask")
 
 	for tool, shelf := range map[string]string{"find_page": "topmost", "find_ticket": "lowest"} {
-		before := s.info(t).GetLastSeq()
-		s.model.Script(fakemodel.Call(tool, map[string]any{"topic": "otters"}))
-		assert.Contains(t, s.ask(t, "Look it up.").News(), tool+" found otters on the "+shelf+" shelf")
-		assert.NotEmpty(t, logged(t, s, before, (*messages.Event).GetToolCall))
+		before := s.Info(t).GetLastSeq()
+		s.Model.Script(fakemodel.Call(tool, map[string]any{"topic": "otters"}))
+		assert.Contains(t, s.Ask(t, "Look it up.").News(), tool+" found otters on the "+shelf+" shelf")
+		assert.NotEmpty(t, rig.Logged(t, s, before, (*messages.Event).GetToolCall))
 	}
 }

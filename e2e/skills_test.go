@@ -11,33 +11,34 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/e2e/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-func installSkill(t *testing.T, s session, name, description, body string) {
+func installSkill(t *testing.T, s rig.Session, name, description, body string) {
 	t.Helper()
 	text := fmt.Sprintf("---\nname: %s\ndescription: %s\n---\n%s\n", name, description, body)
-	writeFile(t, filepath.Join(s.work, ".agents", "skills", name, "SKILL.md"), text)
+	rig.WriteFile(t, filepath.Join(s.Work, ".agents", "skills", name, "SKILL.md"), text)
 }
 
-func reloadKeepsPromptCache(t *testing.T, s session, _ agent) {
-	s.ask(t, "Here is a first message.")
-	before := s.ask(t, "Here is a second.")
-	turns := len(s.model.Turns())
+func reloadKeepsPromptCache(t *testing.T, s rig.Session, _ rig.Agent) {
+	s.Ask(t, "Here is a first message.")
+	before := s.Ask(t, "Here is a second.")
+	turns := len(s.Model.Turns())
 
 	installSkill(t, s, "tide-tables", "Predicts the tides", "Ask the harbour master.")
 	const line = "tide-tables — Predicts the tides"
-	assert.Contains(t, s.do(t, "reload-skills"), "tide-tables")
-	require.Len(t, s.model.Turns(), turns, "the reload reached the model")
+	assert.Contains(t, s.Do(t, "reload-skills"), "tide-tables")
+	require.Len(t, s.Model.Turns(), turns, "the reload reached the model")
 
-	after := s.ask(t, "Here is a third.")
+	after := s.Ask(t, "Here is a third.")
 	requireExtends(t, before, after)
 	require.Equal(t, 1, occurrences(after, line))
 	note, prompt := strings.Index(after.News(), line), strings.Index(after.News(), "Here is a third.")
 	assert.True(t, 0 <= note && note < prompt, "the note is not in front of the user's text:\n%s", after.News())
 
-	later := s.ask(t, "Here is a fourth.")
+	later := s.Ask(t, "Here is a fourth.")
 	requireExtends(t, after, later)
 	assert.Equal(t, 1, occurrences(later, line))
 	assert.NotContains(t, later.News(), line)
@@ -62,35 +63,35 @@ func occurrences(turn *fakemodel.Request, text string) int {
 }
 
 // callUnasked has the model call a tool, and returns the result. The session's policy is to ask.
-func callUnasked(t *testing.T, s session, tool string, args map[string]any) string {
+func callUnasked(t *testing.T, s rig.Session, tool string, args map[string]any) string {
 	t.Helper()
-	s.model.Script(fakemodel.Call(tool, args))
-	run := s.begin(t, "Use your tool.")
+	s.Model.Script(fakemodel.Call(tool, args))
+	run := s.Begin(t, "Use your tool.")
 	// A request that waits for the user would hold the run open, so it ends this wait too.
-	event := await(t, s, run, func(e *messages.Event) *messages.Event {
+	event := rig.Await(t, s, run, func(e *messages.Event) *messages.Event {
 		if request := e.GetPermissionRequested(); e.GetRunEnded() != nil || request != nil && !request.GetAutomatic() {
 			return e
 		}
 		return nil
 	})
 	require.Nil(t, event.GetPermissionRequested(), "the user was asked")
-	s.requireEnd(t, run, completed)
-	turns := s.model.Turns()
+	s.RequireEnd(t, run, completed)
+	turns := s.Model.Turns()
 	return turns[len(turns)-1].News()
 }
 
-func skillViewNeedsNoPermission(t *testing.T, s session, _ agent) {
+func skillViewNeedsNoPermission(t *testing.T, s rig.Session, _ rig.Agent) {
 	installSkill(t, s, "knots", "Ties knots", "The rabbit goes round the tree.")
-	writeFile(t, filepath.Join(s.work, ".agents", "skills", "knots", "reef.md"), "Right over left.\n")
+	rig.WriteFile(t, filepath.Join(s.Work, ".agents", "skills", "knots", "reef.md"), "Right over left.\n")
 
 	assert.Contains(t, callUnasked(t, s, "skills_list", nil), "Ties knots")
 	assert.Contains(t, callUnasked(t, s, "skill_view", map[string]any{"name": "knots"}), "The rabbit goes round the tree.")
 	assert.Contains(t, callUnasked(t, s, "skill_view", map[string]any{"name": "knots", "path": "reef.md"}), "Right over left.")
 }
 
-func historyReadNeedsNoPermission(t *testing.T, s session, _ agent) {
-	s.model.Script(fakemodel.Say("The spare is under the mat."))
-	s.do(t, "prompt", "The key is in the shed.")
+func historyReadNeedsNoPermission(t *testing.T, s rig.Session, _ rig.Agent) {
+	s.Model.Script(fakemodel.Say("The spare is under the mat."))
+	s.Do(t, "prompt", "The key is in the shed.")
 
 	history := callUnasked(t, s, "history_read", nil)
 	assert.Contains(t, history, "The key is in the shed.")

@@ -13,7 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/e2e/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -28,7 +29,7 @@ const (
 func TestOneSession(t *testing.T) {
 	promises := []struct {
 		name string
-		test func(*testing.T, session, agent)
+		test func(*testing.T, rig.Session, rig.Agent)
 	}{
 		{"a reload keeps the prompt cache", reloadKeepsPromptCache},
 		{"skill_view needs no permission", skillViewNeedsNoPermission},
@@ -41,14 +42,14 @@ func TestOneSession(t *testing.T) {
 		{"a bad key and a spent quota are named", vendorErrorsAreNamed},
 		{"a full window keeps the conversation", fullWindowKeepsConversation},
 	}
-	onEachAgent(t, func(t *testing.T, a agent) {
-		r := newRig(t)
-		r.configure(t, usersMCPServers(t, a))
-		s := r.start(t, a.flags(a.askingMode)...)
+	onEachAgent(t, func(t *testing.T, a rig.Agent) {
+		r := rig.New(t)
+		r.Configure(t, usersMCPServers(t, a))
+		s := r.Start(t, a.Flags(a.AskingMode)...)
 		for _, promise := range promises {
 			t.Run(promise.name, func(t *testing.T) {
-				defer s.do(t, "stop", "--all") // A failure must not leave the next one a busy session.
-				s.model.Script()
+				defer s.Do(t, "stop", "--all") // A failure must not leave the next one a busy session.
+				s.Model.Script()
 				promise.test(t, s, a)
 			})
 		}
@@ -56,93 +57,93 @@ func TestOneSession(t *testing.T) {
 }
 
 // askToTouch returns once the agent waits for leave to create a file.
-func askToTouch(t *testing.T, s session, a agent, file string) (run uint64) {
+func askToTouch(t *testing.T, s rig.Session, a rig.Agent, file string) (run uint64) {
 	t.Helper()
-	s.model.Script(a.shell("touch " + file))
-	run = s.begin(t, "Create the file.")
-	request := await(t, s, run, (*messages.Event).GetPermissionRequested)
+	s.Model.Script(a.Shell("touch " + file))
+	run = s.Begin(t, "Create the file.")
+	request := rig.Await(t, s, run, (*messages.Event).GetPermissionRequested)
 	require.False(t, request.GetAutomatic())
 	assert.Contains(t, request.GetToolCall().GetTitle(), file)
-	require.NoFileExists(t, filepath.Join(s.work, file))
+	require.NoFileExists(t, filepath.Join(s.Work, file))
 	return run
 }
 
-func allowedCallRuns(t *testing.T, s session, a agent) {
+func allowedCallRuns(t *testing.T, s rig.Session, a rig.Agent) {
 	run := askToTouch(t, s, a, "allowed.txt")
-	s.do(t, "permit", "allow")
-	s.requireEnd(t, run, completed)
-	assert.FileExists(t, filepath.Join(s.work, "allowed.txt"))
+	s.Do(t, "permit", "allow")
+	s.RequireEnd(t, run, completed)
+	assert.FileExists(t, filepath.Join(s.Work, "allowed.txt"))
 }
 
-func deniedCallDoesNotRun(t *testing.T, s session, a agent) {
+func deniedCallDoesNotRun(t *testing.T, s rig.Session, a rig.Agent) {
 	run := askToTouch(t, s, a, "denied.txt")
-	s.do(t, "permit", "deny")
-	answer := await(t, s, run, (*messages.Event).GetPermissionResolved)
+	s.Do(t, "permit", "deny")
+	answer := rig.Await(t, s, run, (*messages.Event).GetPermissionResolved)
 	assert.Equal(t, messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED, answer.GetOutcome())
 	// Codex cancels the turn, where the others tell the model and go on.
-	end := await(t, s, run, (*messages.Event).GetRunEnded)
+	end := rig.Await(t, s, run, (*messages.Event).GetRunEnded)
 	assert.Contains(t, []messages.RunStatus{completed, interrupted}, end.GetStatus())
 
-	s.ask(t, "Never mind.")
-	assert.NoFileExists(t, filepath.Join(s.work, "denied.txt"))
+	s.Ask(t, "Never mind.")
+	assert.NoFileExists(t, filepath.Join(s.Work, "denied.txt"))
 }
 
-func stopEndsTurn(t *testing.T, s session, _ agent) {
-	s.ask(t, "Remember MARKER-beforeStop.")
-	next := len(s.model.Turns())
-	s.model.Script(fakemodel.Hold("Let me think about that for a long while.\n", t.Context().Done()))
-	run := s.begin(t, "Take your time.")
-	held, err := s.model.WaitTurn(deadline(t), next)
+func stopEndsTurn(t *testing.T, s rig.Session, _ rig.Agent) {
+	s.Ask(t, "Remember MARKER-beforeStop.")
+	next := len(s.Model.Turns())
+	s.Model.Script(fakemodel.Hold("Let me think about that for a long while.\n", t.Context().Done()))
+	run := s.Begin(t, "Take your time.")
+	held, err := s.Model.WaitTurn(rig.Deadline(t), next)
 	require.NoError(t, err)
-	await(t, s, run, (*messages.Event).GetAgentMessage)
+	rig.Await(t, s, run, (*messages.Event).GetAgentMessage)
 
-	s.do(t, "stop")
-	assert.Empty(t, s.info(t).GetRuns(), "stop returned before the run ended")
-	s.requireEnd(t, run, interrupted)
+	s.Do(t, "stop")
+	assert.Empty(t, s.Info(t).GetRuns(), "stop returned before the run ended")
+	s.RequireEnd(t, run, interrupted)
 	select {
 	case <-held.Done():
-	case <-deadline(t).Done():
+	case <-rig.Deadline(t).Done():
 		t.Fatal("the agent is still reading the model's reply")
 	}
-	assert.Contains(t, s.ask(t, "Go on.").Markers(), "MARKER-beforeStop")
+	assert.Contains(t, s.Ask(t, "Go on.").Markers(), "MARKER-beforeStop")
 }
 
-func attachmentsReachModel(t *testing.T, s session, _ agent) {
+func attachmentsReachModel(t *testing.T, s rig.Session, _ rig.Agent) {
 	var picture bytes.Buffer
 	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 48, 32))))
 	// They lie outside the working folder, so the agent has them from the prompt or not at all.
-	picturePath, notesPath := filepath.Join(s.root, "picture.png"), filepath.Join(s.root, "notes.txt")
-	writeFile(t, picturePath, picture.String())
-	writeFile(t, notesPath, "The café opens at nine.\n")
+	picturePath, notesPath := filepath.Join(s.Root, "picture.png"), filepath.Join(s.Root, "notes.txt")
+	rig.WriteFile(t, picturePath, picture.String())
+	rig.WriteFile(t, notesPath, "The café opens at nine.\n")
 
-	news := s.ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").News()
+	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").News()
 	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
 	assert.Contains(t, news, "The café opens at nine.")
 }
 
 // failWith runs one prompt while the vendor fails, and returns the code of the run's cause.
-func failWith(t *testing.T, s session, a agent, fault fakemodel.Fault) string {
+func failWith(t *testing.T, s rig.Session, a rig.Agent, fault fakemodel.Fault) string {
 	t.Helper()
-	s.model.Fail(a.api, fault)
-	defer s.model.Fail(a.api, fakemodel.NoFault)
-	return s.requireEnd(t, s.begin(t, "Try this."), failed).GetCause().GetCode().String()
+	s.Model.Fail(a.API, fault)
+	defer s.Model.Fail(a.API, fakemodel.NoFault)
+	return s.RequireEnd(t, s.Begin(t, "Try this."), failed).GetCause().GetCode().String()
 }
 
-func vendorErrorsAreNamed(t *testing.T, s session, a agent) {
-	before := s.info(t).GetLastSeq()
+func vendorErrorsAreNamed(t *testing.T, s rig.Session, a rig.Agent) {
+	before := s.Info(t).GetLastSeq()
 	assert.Equal(t, "FAILURE_CODE_LOGIN_NEEDED", failWith(t, s, a, fakemodel.Login))
 	assert.Equal(t, "FAILURE_CODE_USAGE_LIMIT", failWith(t, s, a, fakemodel.Quota))
-	assertReachedModel(t, a, s.ask(t, "It is mended."))
-	assert.Empty(t, s.transfers(t, before))
+	assertReachedModel(t, a, s.Ask(t, "It is mended."))
+	assert.Empty(t, s.Transfers(t, before))
 }
 
-func fullWindowKeepsConversation(t *testing.T, s session, a agent) {
-	s.ask(t, "Remember MARKER-beforeFull.")
-	before := s.info(t).GetLastSeq()
+func fullWindowKeepsConversation(t *testing.T, s rig.Session, a rig.Agent) {
+	s.Ask(t, "Remember MARKER-beforeFull.")
+	before := s.Info(t).GetLastSeq()
 	assert.Equal(t, "FAILURE_CODE_CONTEXT_EXHAUSTED", failWith(t, s, a, fakemodel.WindowFull))
-	assert.Equal(t, []string{"CONTEXT_EXHAUSTED"}, s.transfers(t, before), "one run replaces once")
+	assert.Equal(t, []string{"CONTEXT_EXHAUSTED"}, s.Transfers(t, before), "one run replaces once")
 
-	turn := s.ask(t, "What was it?")
+	turn := s.Ask(t, "What was it?")
 	assertReachedModel(t, a, turn)
 	assert.Contains(t, turn.Markers(), "MARKER-beforeFull")
 }

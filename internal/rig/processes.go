@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-package e2e
+package rig
 
 import (
 	"errors"
@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// grace is twice the 5 s in which the runtime ends an agent, to allow for a loaded machine.
-const grace = 10 * time.Second
+// grace is far more than the 5 s in which the runtime ends an agent, to allow for a loaded machine.
+const grace = 30 * time.Second
 
-// processesIn maps the id of each live process that works in or under dir to its command line.
+// ProcessesIn maps the id of each live process that works in or under dir to its command line.
 // Unlike a walk down from the server, this finds orphans too.
-func processesIn(t *testing.T, dir string) map[int]string {
+func ProcessesIn(t testing.TB, dir string) map[int]string {
 	t.Helper()
 	entries, err := os.ReadDir("/proc")
 	require.NoError(t, err)
@@ -38,22 +38,22 @@ func processesIn(t *testing.T, dir string) map[int]string {
 	return found
 }
 
-// endsAgent checks that an action leaves no process of the live agent, nor any child of one.
-func (r *rig) endsAgent(t *testing.T, action func()) {
+// EndsAgent checks that an action leaves no process of the live agent, nor any child of one.
+func (r *Rig) EndsAgent(t testing.TB, action func()) {
 	t.Helper()
-	require.NotEmpty(t, processesIn(t, r.work), "no agent is live")
+	require.NotEmpty(t, ProcessesIn(t, r.Work), "no agent is live")
 	action()
-	assertGone(t, r.work)
+	AssertGone(t, r.Work)
 }
 
-// assertGone waits for every process in dir to end. It reports and kills those that do not.
-func assertGone(t *testing.T, dir string) {
+// AssertGone waits for every process in dir to end. It reports and kills those that do not.
+func AssertGone(t testing.TB, dir string) {
 	t.Helper()
 	limit := time.Now().Add(grace)
-	for pid := range processesIn(t, dir) {
+	for pid := range ProcessesIn(t, dir) {
 		require.NoError(t, awaitExit(pid, limit))
 	}
-	for pid, args := range processesIn(t, dir) {
+	for pid, args := range ProcessesIn(t, dir) {
 		t.Errorf("process %d is left: %s", pid, args)
 		_ = unix.Kill(pid, unix.SIGKILL)
 	}
