@@ -1,0 +1,111 @@
+package telemetry
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// origin says whether a session's events are happening now. Those of a fork and of an
+// import are copies of old ones, and must not be counted again.
+type origin int
+
+const (
+	live origin = iota
+	// undecided is a session of which only the creation is stored.
+	undecided
+	copying
+)
+
+// session is what one commit must know of those before it.
+type session struct {
+	origin    origin
+	restoring bool
+	// The spans are nil unless they are open. They belong to the run runID.
+	run, attempt trace.Span
+	runID        uint64
+}
+
+func (s *session) idle() bool { return s.origin == live && !s.restoring && s.run == nil }
+
+// notable is false for all that an agent streams, which is nearly every event.
+func notable(e *messages.Event) bool {
+	switch e.GetPayload().(type) {
+	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
+		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate, *messages.Event_Usage:
+		return false
+	default:
+		return true
+	}
+}
+
+func (t *Telemetry) committed(batch *store.Batch) {
+	if batch.Unfinished && !slices.ContainsFunc(batch.Events, notable) {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer t.contain()
+	if t.sessions == nil {
+		return
+	}
+	s := t.sessions[batch.Session]
+	if s == nil {
+		s = &session{}
+		t.sessions[batch.Session] = s
+	}
+	defer func() {
+		if !batch.Unfinished {
+			s.origin = live
+		}
+		if s.idle() {
+			delete(t.sessions, batch.Session)
+		}
+	}()
+
+	events := batch.Events
+	if s.origin = s.origin.after(events); s.origin != live {
+		if events[0].GetSessionCreated() != nil {
+			t.log(batch, events[0])
+		}
+		return
+	}
+	for _, e := range events {
+		if notable(e) {
+			t.count(s, e)
+			t.trace(s, batch, e)
+			t.log(batch, e)
+		}
+	}
+}
+
+// after knows a new session by its first two commits: its creation, and the start of its agent.
+func (o origin) after(events []*messages.Event) origin {
+	first := events[0]
+	switch {
+	case first.GetSeq() == 1 && slices.ContainsFunc(events[1:], func(e *messages.Event) bool { return e.GetSkillsChanged() == nil }):
+		return copying
+	case first.GetSeq() == 1:
+		return undecided
+	case o == undecided && first.GetExecutionStarted() != nil:
+		return live
+	case o == undecided:
+		return copying
+	default:
+		return o
+	}
+}
+
+// claimed notes that a session's actor has woken, so that what it writes is new.
+func (t *Telemetry) claimed(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sessions[id]; s != nil {
+		if s.origin = live; s.idle() {
+			delete(t.sessions, id)
+		}
+	}
+}

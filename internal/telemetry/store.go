@@ -1,0 +1,62 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// watched is a store whose writes are reported.
+type watched struct {
+	store.Store
+	t *Telemetry
+}
+
+func (w *watched) Append(ctx context.Context, batches []store.Batch) []error {
+	start := time.Now()
+	errs := w.Store.Append(ctx, batches)
+	w.t.metrics.commits.Observe(time.Since(start).Seconds())
+	if len(errs) != len(batches) {
+		return errs
+	}
+	var failed error
+	events := 0
+	for i, err := range errs {
+		switch batch := &batches[i]; {
+		case err == nil:
+			events += len(batch.Events)
+			w.t.committed(batch)
+		case errors.Is(err, store.ErrFenced), errors.Is(err, store.ErrNotFound):
+			w.t.Forget(batch.Session)
+		case !errors.Is(err, store.ErrNameTaken):
+			failed = err
+		}
+	}
+	w.t.metrics.events.Add(float64(events))
+	if failed != nil {
+		w.t.metrics.commitFailures.Inc()
+		w.t.logger.Error("a commit failed", "error", failed)
+	}
+	return errs
+}
+
+func (w *watched) Delete(ctx context.Context, id string, epoch uint64) error {
+	err := w.Store.Delete(ctx, id, epoch)
+	if err == nil || errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrNotFound) {
+		w.t.Forget(id)
+	}
+	if err == nil {
+		w.t.logger.Info("session deleted", "session", id)
+	}
+	return err
+}
+
+func (w *watched) Claim(ctx context.Context, id string) (store.Claim, error) {
+	claim, err := w.Store.Claim(ctx, id)
+	if err == nil {
+		w.t.claimed(id)
+	}
+	return claim, err
+}
