@@ -3,14 +3,10 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"path/filepath"
-	"runtime/debug"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/acp/process"
@@ -19,10 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-const (
-	protocolVersion = 1
-	module          = "github.com/agentruntime/agentruntime"
-)
+const mendFolder = "create the folder, or start a session in another"
 
 // Reaper ends the agents' process groups if the host dies. A runtime has one.
 type Reaper = process.Reaper
@@ -50,10 +43,23 @@ type Agent struct {
 
 // Start runs the program and shakes hands with it.
 func (a Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
-	if len(a.Command) == 0 {
-		a.Command, _ = Known(a.Name)
+	c, err := a.start(ctx, spec, host)
+	if err != nil {
+		return nil, err
 	}
-	if len(a.Command) == 0 || a.Command[0] == "" {
+	return c, nil
+}
+
+func (a Agent) command() []string {
+	if len(a.Command) > 0 {
+		return a.Command
+	}
+	command, _ := Known(a.Name)
+	return command
+}
+
+func (a Agent) start(ctx context.Context, spec driver.Spec, host driver.Host) (*conn, error) {
+	if a.Command = a.command(); len(a.Command) == 0 || a.Command[0] == "" {
 		return nil, fault.New(fault.LaunchFailed, "the agent %q has no command; give it one in the configuration", a.Name)
 	}
 	if err := ctx.Err(); err != nil {
@@ -82,7 +88,7 @@ func (c *conn) launchFailure(err error) error {
 	next := "check its command and environment in the configuration"
 	switch {
 	case errors.Is(err, process.ErrNoFolder):
-		next = "create the folder, or start a session in another"
+		next = mendFolder
 	case errors.Is(err, process.ErrNotExecutable):
 		next = "make it executable (chmod +x), or correct the agent's command"
 	case errors.Is(err, process.ErrNoProgram) && c.known.pkg != "":
@@ -93,60 +99,11 @@ func (c *conn) launchFailure(err error) error {
 	return fault.New(fault.LaunchFailed, "cannot start %s: %v; %s", c.agent.Name, err, next)
 }
 
-// capabilities are what an agent said that it can do.
-type capabilities struct {
-	load, resume, close bool
-	image, embedded     bool
-	http                bool
-}
-
-func (c *conn) initialize(ctx context.Context) error {
-	params := object{
-		"protocolVersion": protocolVersion,
-		"clientInfo":      object{"name": "agentruntime", "version": version()},
-		"clientCapabilities": object{
-			"fs":       object{"readTextFile": false, "writeTextFile": false},
-			"terminal": false,
-			"session":  object{"configOptions": object{"boolean": object{}}},
-		},
+// checkFolder finds a folder that went while the agent ran. The failure ends the agent,
+// which would go on in the deleted folder even if a new one took its name.
+func (c *conn) checkFolder() error {
+	if err := process.CheckFolder(c.spec.Cwd); err != nil {
+		return fault.New(fault.LaunchFailed, "%s cannot go on: %v; %s", c.agent.Name, err, mendFolder)
 	}
-	err := c.call(ctx, "initialize", params, func(result gjson.Result) error {
-		if spoken := result.Get("protocolVersion"); spoken.Int() != protocolVersion {
-			return fault.New(fault.Protocol, "%s answered with protocol version %s, and the runtime speaks version %d; use a release of the agent that does too",
-				c.agent.Name, c.quote(cmp.Or(spoken.Raw, "none")), protocolVersion)
-		}
-		if known := byInfo(result.Get("agentInfo.name").Str); known != nil {
-			c.known = known
-		}
-		offered := result.Get("agentCapabilities")
-		has := func(path string) bool { value := offered.Get(path); return value.IsObject() || value.Bool() }
-		c.can = capabilities{
-			load: has("loadSession"), resume: has("sessionCapabilities.resume"), close: has("sessionCapabilities.close"),
-			image: has("promptCapabilities.image"), embedded: has("promptCapabilities.embeddedContext"),
-			http: has("mcpCapabilities.http"),
-		}
-		c.greeted = true
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if c.servers, err = c.mcpServers(); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.started = c.cause == nil
-	return c.cause
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, dependency := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if dependency.Path == module && dependency.Version != "" {
-				return dependency.Version
-			}
-		}
-	}
-	return "(devel)"
+	return nil
 }

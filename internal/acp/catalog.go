@@ -165,3 +165,11 @@ func (c *conn) onChange(id, field, value string) bool {
 	c.reportCatalog(id, s)
 	return true
 }
+
+// onModeText takes the words in which an agent announces a mode. Its model can write them too, and a
+// mode that is believed is stored, and put in force by the next restore. So in a turn they count only
+// while a tool runs: that is when a mode changes, and the model is silent.
+func (c *conn) onModeText(id, mode string) bool {
+	s := c.sessions.get(id)
+	return s != nil && (!s.prompted || s.tools.running) && c.sessions.offers(id, modeField, mode) && c.onChange(id, modeField, mode)
+}

@@ -23,6 +23,8 @@ const (
 // meaning is one row of the table that classifies the errors of all agents.
 type meaning struct {
 	failure messages.FailureCode
+	// loadOnly says that the row is about a load, and means nothing in answer to another call.
+	loadOnly bool
 	// codes are the error's own, or an HTTP status in its data.
 	codes []int64
 	// tags are whole values in its data, in lower case.
@@ -61,9 +63,14 @@ var meanings = []meaning{
 	},
 	{
 		failure: fault.ResumeFailed,
-		codes:   []int64{resourceNotFound, methodNotFound},
-		phrases: anyOf(`(session|conversation|thread|resource)( \S+)? (was |is )?(not found|does not exist|has expired)`, `(no such|unknown) (session|conversation|thread)`,
-			`no (previous )?(sessions?|conversation|rollout) found`, `invalid session id(entifier)?`, `opencode service failure`),
+		codes:   []int64{resourceNotFound},
+		phrases: anyOf(`(session|conversation|thread)( \S+)? (was |is )?(not found|does not exist|has expired)`, `(no such|unknown) (session|conversation|thread)`,
+			`no (previous )?(sessions?|conversation|rollout) found`, `invalid session id(entifier)?`),
+	},
+	{
+		failure: fault.ResumeFailed, loadOnly: true,
+		codes:   []int64{methodNotFound},
+		phrases: anyOf(`resource( \S+)? (was |is )?not found`, `opencode service failure`),
 	},
 }
 
@@ -92,10 +99,14 @@ func (m meaning) hasCode(codes ...int64) bool {
 // classify says what an agent's error means.
 func classify(e *agentError, method string, phrases map[messages.FailureCode][]string) messages.FailureCode {
 	loading := method == "session/load" || method == "session/resume"
+	// An agent that has lost its session in mid-conversation is ended, and the next run loads again.
+	possible := func(failure messages.FailureCode) bool {
+		return failure != fault.ResumeFailed || loading || method == "session/prompt"
+	}
 	text := strings.ToLower(strings.Join(e.texts, "\n"))
 	for _, failure := range slices.Sorted(maps.Keys(phrases)) {
 		for _, phrase := range phrases[failure] {
-			if phrase != "" && strings.Contains(text, strings.ToLower(phrase)) && (loading || failure != fault.ResumeFailed) {
+			if phrase != "" && strings.Contains(text, strings.ToLower(phrase)) && possible(failure) {
 				return failure
 			}
 		}
@@ -114,7 +125,7 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 		func(m meaning) bool { return m.hasCode(statusesIn(text)...) },
 	} {
 		for _, m := range meanings {
-			if (loading || m.failure != fault.ResumeFailed) && match(m) {
+			if possible(m.failure) && (loading || !m.loadOnly) && match(m) {
 				return m.failure
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// The file holds errors as the five known agents sent them. Their meanings are model-labelled.
+// The file holds errors as the five known agents sent them, against a fake model. Their meanings are model-labelled.
 func TestRealAgentsErrorsAreClassified(t *testing.T) {
 	data, err := os.ReadFile("testdata/agent-errors.jsonl")
 	require.NoError(t, err)
@@ -23,7 +23,7 @@ func TestRealAgentsErrorsAreClassified(t *testing.T) {
 	for _, line := range lines {
 		c := gjson.Parse(line)
 		got := classify(readError(c.Get("error")), c.Get("method").Str, nil)
-		assert.Equal(t, "FAILURE_CODE_"+strings.ToUpper(c.Get("means").Str), got.String(), line)
+		assert.Equal(t, "FAILURE_CODE_"+strings.ToUpper(c.Get("model_label").Str), got.String(), line)
 	}
 }
 
@@ -43,8 +43,13 @@ func TestOnlyWhatAnErrorSaysDecidesItsKind(t *testing.T) {
 		{load, -32603, "MCP command not found in user config", fault.AgentError},
 		{load, -32000, "Authentication required", fault.LoginNeeded},
 		{load, -32603, "amnesia", fault.ResumeFailed},
-		{prompt, -32603, "amnesia", fault.AgentError},
-		{prompt, -32002, "Resource not found", fault.AgentError},
+		{prompt, -32603, "amnesia", fault.ResumeFailed},
+		{prompt, -32002, "Resource not found", fault.ResumeFailed},
+		{prompt, -32602, "Session not found: 1a32", fault.ResumeFailed},
+		{prompt, -32603, "the model said: resource not found", fault.AgentError},
+		{prompt, -32603, "OpenCode service failure", fault.AgentError},
+		{prompt, -32601, "Method not found", fault.AgentError},
+		{"session/new", -32002, "amnesia", fault.AgentError},
 		{prompt, -32000, "out of cheese", fault.UsageLimit},
 		{prompt, -32603, "You've hit your usage limit.", fault.UsageLimit},
 		{prompt, -32603, "request failed with status code 429", fault.UsageLimit},
@@ -59,7 +64,7 @@ func TestOnlyWhatAnErrorSaysDecidesItsKind(t *testing.T) {
 }
 
 func TestErrorKeepsTheAgentsWordsButNoSecret(t *testing.T) {
-	c := newConn(Agent{Name: "mine", Command: []string{"codex-acp"}, Env: []string{"OPENAI_API_KEY=sk-12345"}}, driver.Spec{}, driver.Host{})
+	c := newConn(Agent{Name: "mine", Command: []string{"codex-acp"}, Env: []string{"OPENAI_API_KEY=sk-12345"}}, driver.Spec{Cwd: t.TempDir()}, driver.Host{})
 	err := c.agentFailure("session/prompt", gjson.Parse(`{"code":-32603,"message":"Internal error","data":{"a":["Incorrect API key: sk-12345"]}}`))
 	require.ErrorIs(t, err, fault.LoginNeeded)
 	require.EqualError(t, err, "mine needs you to log in: Internal error (Incorrect API key: [redacted])\nto log in, run `codex login`, or set OPENAI_API_KEY")

@@ -30,7 +30,8 @@ type conn struct {
 	log   *slog.Logger
 	proc  *process.Process
 	out   *outbox
-	// can and servers are fixed by the handshake.
+	// release, can and servers are fixed by the handshake.
+	release string
 	can     capabilities
 	servers []object
 

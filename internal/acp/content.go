@@ -17,25 +17,37 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
+// forms are the kinds of content, beyond text and links, that a peer takes.
+type forms struct{ image, embedded, blobs bool }
+
 // blocks puts a prompt in the richest form that the agent takes, or fails: nothing is left out.
 func (c *conn) blocks(content []*messages.Content) ([]object, error) {
+	takes := forms{image: c.can.image, embedded: c.can.embedded, blobs: c.can.embedded && !c.known.dropsBlobs}
 	blocks := make([]object, 0, len(content))
 	for _, item := range content {
-		block := textBlock(item.GetText())
-		if image := item.GetImage(); image != nil {
-			if !c.can.image {
-				return nil, fault.New(fault.Invalid, "%s takes no images; send the message without the image, or switch to an agent that does", c.agent.Name)
-			}
-			block = imageBlock(image.GetMimeType(), image.GetData())
-		} else if file := item.GetFile(); file != nil {
-			if block = c.fileBlock(file); block == nil {
-				return nil, fault.New(fault.Invalid, "%s takes no files but text, and %q has no address to link to; save it, and send its path",
-					c.agent.Name, file.GetName())
-			}
+		block, lack := takes.block(item)
+		if block == nil {
+			return nil, fault.New(fault.Invalid, "%s %s", c.agent.Name, lack)
 		}
 		blocks = append(blocks, block)
 	}
 	return blocks, nil
+}
+
+// block returns nil, and what the peer lacks, if no form will do.
+func (f forms) block(content *messages.Content) (block object, lack string) {
+	switch image, file := content.GetImage(), content.GetFile(); {
+	case image != nil && !f.image:
+		return nil, "takes no images; send the message without the image, or switch to an agent that does"
+	case image != nil:
+		return imageBlock(image.GetMimeType(), image.GetData()), ""
+	case file != nil:
+		if block = f.fileBlock(file); block == nil {
+			lack = fmt.Sprintf("takes no files but text, and %q has no address to link to; save it, and send its path", file.GetName())
+		}
+		return block, lack
+	}
+	return textBlock(content.GetText()), ""
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }
@@ -44,8 +56,8 @@ func imageBlock(mimeType string, data []byte) object {
 	return object{"type": "image", "mimeType": cmp.Or(mimeType, http.DetectContentType(data)), "data": base64.StdEncoding.EncodeToString(data)}
 }
 
-// fileBlock returns nil if the file cannot be given to the agent in any form.
-func (c *conn) fileBlock(file *messages.File) object {
+// fileBlock returns nil if the file cannot be given in any form.
+func (f forms) fileBlock(file *messages.File) object {
 	data, address := file.GetData(), file.GetUri()
 	name := cmp.Or(file.GetName(), path.Base(cmp.Or(address, "attachment")))
 	described := object{"uri": cmp.Or(address, "attachment:///"+url.PathEscape(name))}
@@ -55,14 +67,14 @@ func (c *conn) fileBlock(file *messages.File) object {
 	onlyLink := len(data) == 0 && address != ""
 	isText := !onlyLink && utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
 	switch {
-	case isText && c.can.embedded:
+	case isText && f.embedded:
 		described["text"] = string(data)
 		return object{"type": "resource", "resource": described}
 	case isText:
 		return textBlock(fmt.Sprintf("The attached file %q:\n\n%s", cmp.Or(address, name), data))
-	case !onlyLink && c.can.image && strings.HasPrefix(file.GetMimeType(), "image/"):
+	case !onlyLink && f.image && strings.HasPrefix(file.GetMimeType(), "image/"):
 		return imageBlock(file.GetMimeType(), data)
-	case !onlyLink && c.can.embedded && !c.known.dropsBlobs:
+	case !onlyLink && f.blobs:
 		described["blob"] = data
 		return object{"type": "resource", "resource": described}
 	case address != "":
@@ -103,4 +115,18 @@ func readContent(block gjson.Result) *messages.Content {
 func decodeBytes(value gjson.Result) ([]byte, bool) {
 	data, err := base64.StdEncoding.DecodeString(value.Str)
 	return data, err == nil && len(data) > 0
+}
+
+// ReadContent reads any block of content. It returns nil for one that it cannot.
+func ReadContent(block gjson.Result) *messages.Content {
+	if form, text := fields(block, "type", "text"); form.Str == "text" && text.Type == gjson.String {
+		return &messages.Content{Block: &messages.Content_Text{Text: strings.Clone(text.Str)}}
+	}
+	return readContent(block)
+}
+
+// Block is content for a peer that takes every form.
+func Block(content *messages.Content) map[string]any {
+	block, _ := forms{image: true, embedded: true, blobs: true}.block(content)
+	return block
 }

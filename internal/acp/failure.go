@@ -74,6 +74,10 @@ func (e *agentError) words() string {
 
 func (c *conn) agentFailure(method string, failure gjson.Result) error {
 	e := readError(failure)
+	// Whatever the agent makes of a missing folder, it must not pass for a lost session.
+	if err := c.checkFolder(); err != nil && e.code != requestCancelled {
+		return err
+	}
 	code := classify(e, method, c.agent.ErrorPhrases)
 	name, words := c.agent.Name, c.quote(e.words())
 	switch {
@@ -85,6 +89,8 @@ func (c *conn) agentFailure(method string, failure gjson.Result) error {
 		return fault.New(code, "%s reached a usage limit: %s", name, words)
 	case code == fault.ContextExhausted:
 		return fault.New(code, "the context window of %s is full: %s", name, words)
+	case code == fault.ResumeFailed && method == "session/prompt":
+		return fault.New(code, "%s no longer knows its session: %s\nsend the message again, and the conversation is restored first", name, words)
 	case code == fault.ResumeFailed:
 		return fault.New(code, "%s could not load its session: %s", name, words)
 	}

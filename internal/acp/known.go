@@ -23,6 +23,8 @@ type known struct {
 	replayQuiet time.Duration
 	// lateReplay says that all that it says between a load and the next prompt is history.
 	lateReplay bool
+	// minuteFiles is set if a load overwrites a session that was made in the same clock minute.
+	minuteFiles *minuteFiles
 	// preamble starts a replayed user message that the agent made up itself.
 	preamble string
 	// modeText starts a text chunk that is really a change of mode.
@@ -54,7 +56,8 @@ var knownAgents = []*known{
 		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.61.0",
 		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
-		preamble: "<session_context>", modeText: "[MODE_UPDATE] ",
+		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
+		preamble:    "<session_context>", modeText: "[MODE_UPDATE] ",
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
 	},
 	{

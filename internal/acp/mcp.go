@@ -23,6 +23,9 @@ func (c *conn) mcpServers() ([]object, error) {
 			}
 			args := append([]string{}, server.Command[1:]...)
 			servers = append(servers, object{"name": server.Name, "command": program, "args": args, "env": pairs(server.Env)})
+		case server.URL != "" && len(server.TrustedTools) > 0:
+			// The user did not ask for the runtime's own server, and the agent works without it.
+			c.log.Warn("the agent has no skill or history tools, as it takes no MCP server over HTTP")
 		case server.URL != "":
 			return nil, fault.New(fault.Invalid, "%s cannot reach the MCP server %q, as it takes none over HTTP; give the server a command, or leave it out for this agent",
 				c.agent.Name, server.Name)

@@ -20,6 +20,9 @@ const (
 
 // NewSession implements [driver.Conn].
 func (c *conn) NewSession(ctx context.Context) (string, error) {
+	if err := c.checkFolder(); err != nil {
+		return "", err
+	}
 	c.locked(func() { c.sessions.expect(false) })
 	defer c.locked(c.sessions.settle)
 	opened := make(chan string, 1)
@@ -49,6 +52,9 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 		if !c.can.resume {
 			return driver.Loaded{}, fault.New(fault.ResumeFailed, "%s cannot load earlier sessions", c.agent.Name)
 		}
+	}
+	if err := c.awaitSafeMinute(ctx, nativeID); err != nil {
+		return driver.Loaded{}, err
 	}
 	// If the load fails, the session stays muted, as the rest of its history may be on the way.
 	history := &replay{}

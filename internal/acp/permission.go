@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,7 +35,14 @@ func (c *conn) onPermissionRequest(f *frame) {
 	id := json.RawMessage(f.id.Raw)
 	var once sync.Once
 	request.Answer = func(optionID string) {
-		once.Do(func() { c.out.post(encode(object{"id": id, "result": outcome(optionID)})) })
+		once.Do(func() {
+			// An agent may say no more of a call that was refused.
+			allows := func(o *messages.PermissionOption) bool {
+				return o.GetId() == optionID && strings.HasPrefix(o.GetKind(), "allow")
+			}
+			c.locked(func() { s.tools.running = s.tools.running && slices.ContainsFunc(request.Options, allows) })
+			c.out.post(encode(object{"id": id, "result": outcome(optionID)}))
+		})
 	}
 	c.batch.then(func() {
 		if !c.isClosed() {
@@ -59,6 +67,8 @@ const (
 type toolCalls struct {
 	ring []seenCall
 	next int
+	// running says that the call last heard of has not ended.
+	running bool
 }
 
 type seenCall struct {
@@ -73,6 +83,7 @@ type seenCall struct {
 
 // note adds what is now said of a call to what was, and returns the whole.
 func (t *toolCalls) note(call *messages.ToolCall, meta gjson.Result, first bool) seenCall {
+	t.running = call.GetStatus() != "completed" && call.GetStatus() != "failed"
 	var slot *seenCall
 	for back := 1; !first && slot == nil && back <= len(t.ring); back++ {
 		if seen := &t.ring[(t.next-back)%rememberedCalls]; seen.id == call.GetId() && seen.id != "" {

@@ -146,3 +146,21 @@ func TestKilledHostLeavesNoAgent(t *testing.T) {
 	r.awaitChildGone()
 	require.FileExists(t, filepath.Join(r.dir, "saved"))
 }
+
+func TestFolderThatWentIsNamedAndIsNoLostSession(t *testing.T) {
+	r := newRig(t, script{"session/load": {refusal(`{"code":-32002}`)}})
+	r.spec.Cwd = filepath.Join(r.dir, "work")
+	require.NoError(t, os.Mkdir(r.spec.Cwd, 0o700))
+	r.open()
+	require.NoError(t, os.Remove(r.spec.Cwd))
+
+	unsent := r.prompt()
+	require.ErrorIs(t, unsent, driver.ErrNotSent)
+	_, creating := r.NewSession(t.Context())
+	_, loading := r.LoadSession(t.Context(), "old")
+	_, starting := r.agent.Start(t.Context(), r.spec, r.host())
+	for _, err := range []error{unsent, creating, loading, starting} {
+		require.ErrorIs(t, err, fault.LaunchFailed)
+		require.ErrorContains(t, err, r.spec.Cwd)
+	}
+}

@@ -22,15 +22,18 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	if err != nil {
 		return driver.Turn{}, notSent{err}
 	}
+	if err := c.checkFolder(); err != nil {
+		return driver.Turn{}, notSent{err}
+	}
 	c.locked(func() {
 		if s := c.sessions.open[nativeID]; s != nil {
-			s.replay = nil
+			s.replay, s.prompted = nil, true
 		}
 	})
 	ended := make(chan driver.Turn, 1)
 	r, err := c.send(ctx, "session/prompt", object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
 		if s := c.sessions.open[nativeID]; s != nil {
-			s.tools = toolCalls{}
+			s.tools, s.prompted = toolCalls{}, false
 		}
 		c.batch.add(nativeID, driver.Update{TurnOver: true})
 		turn := driver.Turn{StopReason: cmp.Or(str(result, "stopReason"), "end_turn"), Tokens: tokens(result)}

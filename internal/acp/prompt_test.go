@@ -59,7 +59,7 @@ func TestUnansweredCallEndsWithItsContext(t *testing.T) {
 }
 
 func TestUnknownRequestsAreRefusedUnderTheirOwnIDs(t *testing.T) {
-	r := newRig(t, script{"session/new": {`{"id":"a","method":"fs/read_text_file"}`, `{"id":9007199254740993,"method":"x"}`, result(`{"sessionId":"s"}`)}}).open()
+	r := newRig(t, script{"session/new": {`{"id":"a","method":"fs/read_text_file"}`, `{"id":9007199254740993,"method":"craft/drainMidTurnQueue"}`, result(`{"sessionId":"s"}`)}}).open()
 	require.NoError(t, r.prompt())
 	replies := r.received("")
 	require.Len(t, replies, 2)

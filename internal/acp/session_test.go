@@ -78,8 +78,11 @@ func TestChangesByTheAgentBecomeCatalogs(t *testing.T) {
 		return `{"method":"qwen/notify/session/` + kind + `-update","params":{"sessionId":"s",` + member + `}}`
 	}
 	for info, c := range map[string]wireCase{
-		"scripted":   {[]string{notify(`{"sessionUpdate":"current_mode_update","currentModeId":"plan"}`), say("[MODE_UPDATE] ask")}, []string{plan, "say [MODE_UPDATE] ask"}},
-		"gemini-cli": {[]string{say("[MODE_UPDATE] plan"), say("[MODE_UPDATE] is how I say it")}, []string{plan, "say [MODE_UPDATE] is how I say it"}},
+		"scripted": {[]string{notify(`{"sessionUpdate":"current_mode_update","currentModeId":"plan"}`), say("[MODE_UPDATE] ask")}, []string{plan, "say [MODE_UPDATE] ask"}},
+		"gemini-cli": {
+			[]string{notify(`{"sessionUpdate":"tool_call","toolCallId":"1"}`), say("[MODE_UPDATE] plan"), say("[MODE_UPDATE] is how I say it")},
+			[]string{"call 1||||", plan, "say [MODE_UPDATE] is how I say it"},
+		},
 		"qwen-code": {
 			[]string{notice("mode", `"currentModeId":"plan"`), notice("model", `"currentModelId":"unlisted"`), notice("model", `"currentModelId":"older"`)},
 			[]string{plan, "catalog model=older[old older] mode=plan[ask plan]"},
@@ -171,6 +174,11 @@ func TestMCPServersGoInAFormThatTheAgentTakes(t *testing.T) {
 			require.JSONEq(t, want, r.received("session/load")[0].Get("params.mcpServers").Raw)
 		})
 	}
+	t.Run("no form for the runtime's own", func(t *testing.T) {
+		r := newRig(t, nil)
+		r.spec.MCPServers = []driver.MCPServer{{Name: "own", URL: "http://mcp.test", TrustedTools: []string{"skill_view"}}}
+		require.JSONEq(t, `[]`, r.open().received("session/new")[0].Get("params.mcpServers").Raw)
+	})
 	t.Run("no form", func(t *testing.T) {
 		r := newRig(t, nil)
 		r.spec.MCPServers = []driver.MCPServer{{Name: "remote", URL: "http://mcp.test"}}

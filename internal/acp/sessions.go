@@ -12,6 +12,8 @@ const maxEarly = 8
 type session struct {
 	catalog catalog
 	tools   toolCalls
+	// prompted is set during a turn.
+	prompted bool
 	// replay is set while what the agent says is history.
 	replay *replay
 }

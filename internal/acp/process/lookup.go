@@ -18,7 +18,8 @@ var (
 	ErrNotExecutable = errors.New("is not an executable file")
 )
 
-func checkFolder(dir string) error {
+// CheckFolder says why a program cannot work in a folder, or returns nil.
+func CheckFolder(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -46,7 +46,7 @@ type Process struct {
 
 // Start runs the program. After a success, the caller must call [Process.Stop] and then [Process.Release].
 func Start(config Config) (*Process, error) {
-	if err := checkFolder(config.Dir); err != nil {
+	if err := CheckFolder(config.Dir); err != nil {
 		return nil, err
 	}
 	program, err := Find(config.Command[0], config.Env, config.Dir)
