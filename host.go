@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentruntime/agentruntime/internal/acp"
 	"github.com/agentruntime/agentruntime/internal/environ"
@@ -22,8 +23,10 @@ type host struct {
 	config Config
 	limits limits.Limits
 	envs   *environ.Sessions
-	reaper *acp.Reaper
-	tools  *tools.Server
+	// callerServers maps a session to its *messages.CallerServers.
+	callerServers sync.Map
+	reaper        *acp.Reaper
+	tools         *tools.Server
 }
 
 // current returns the configuration whose agents, profiles, servers, phrases and skill folders apply now.
@@ -69,7 +72,19 @@ func (h *host) Skills(ctx context.Context, session, cwd string) (skills.Source, 
 	return source, err
 }
 
-func (h *host) SetEnv(session string, env []string) { h.envs.Set(session, env) }
+func (h *host) Remember(session string, env []string, servers *messages.CallerServers) {
+	if len(env) > 0 {
+		h.envs.Set(session, env)
+	}
+	if servers != nil {
+		h.callerServers.Store(session, servers)
+	}
+}
+
+func (h *host) Forget(session string) {
+	h.envs.Set(session, nil)
+	h.callerServers.Delete(session)
+}
 
 func (c Config) target(agent, name string) (*mail.Target, error) {
 	profile, ok := c.Profiles[name]

@@ -12,6 +12,9 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
+// ownServer is the name of the runtime's own MCP server.
+const ownServer = "agentruntime"
+
 func (h *host) Start(ctx context.Context, session *messages.SessionCreated, name string, events driver.Host) (conn driver.Conn, err error) {
 	config, err := h.current(ctx)
 	if err != nil {
@@ -25,6 +28,7 @@ func (h *host) Start(ctx context.Context, session *messages.SessionCreated, name
 	if err != nil {
 		return nil, err
 	}
+	servers = h.withCallerServers(session.GetId(), servers)
 	provider := agent.Provider
 	if provider == nil {
 		if provider, err = h.process(ctx, session, name, agent, config); err != nil {
@@ -84,7 +88,7 @@ func (c Config) servers(names []string) ([]driver.MCPServer, error) {
 		case !ok:
 			return nil, fault.New(fault.Invalid, "there is no MCP server %q; add it to the configuration, which has: %s",
 				name, list(slices.Collect(maps.Keys(c.MCPServers))))
-		case name == "agentruntime":
+		case name == ownServer:
 			return nil, fault.New(fault.Invalid, "the runtime's own MCP server is named %q; give yours another name", name)
 		case (len(server.Command) > 0) == (server.URL != ""):
 			return nil, fault.New(fault.Invalid, "the MCP server %q needs either a command or a URL in the configuration", name)
@@ -92,4 +96,21 @@ func (c Config) servers(names []string) ([]driver.MCPServer, error) {
 		servers = append(servers, driver.MCPServer{Name: name, Command: server.Command, Env: server.Env, URL: server.URL, Headers: server.Headers})
 	}
 	return servers, nil
+}
+
+// withCallerServers adds the servers that a caller brought, but for those whose names are taken.
+func (h *host) withCallerServers(session string, servers []driver.MCPServer) []driver.MCPServer {
+	stored, _ := h.callerServers.Load(session)
+	brought, _ := stored.(*messages.CallerServers)
+	for _, server := range brought.GetServers() {
+		name := server.GetName()
+		if name == ownServer || slices.ContainsFunc(servers, func(s driver.MCPServer) bool { return s.Name == name }) {
+			h.config.Logger.Warn("a caller's MCP server is left out, as its name is taken", "session", session, "server", name)
+			continue
+		}
+		servers = append(servers, driver.MCPServer{
+			Name: name, Command: server.GetCommand(), Env: server.GetEnv(), URL: server.GetUrl(), Headers: server.GetHeaders(),
+		})
+	}
+	return servers
 }

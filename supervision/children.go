@@ -23,6 +23,8 @@ type child struct {
 	// pid is nil between two actors.
 	pid      *actor.PID
 	stopping bool
+	// yielding says that it is to be handed over, and gets no other actor here.
+	yielding bool
 	// calls are with the actor, and held wait for the next one. Orphans were with one
 	// that died, and are told so once the log says so.
 	calls, held, orphans []*mail.Call
@@ -45,8 +47,13 @@ func (s *supervisor) call(call *mail.Call) {
 	}
 	c := s.sessions[call.Session]
 	if c == nil {
-		c = &child{id: call.Session}
+		c = &child{id: call.Session, yielding: s.draining}
 		s.sessions[c.id] = c
+		if call.Yield && !s.draining {
+			c.held, c.yielding = append(c.held, call), true
+			s.spawn(c)
+			return
+		}
 	}
 	if _, ok := call.Request.(mail.Resume); ok {
 		c.unfinished = true
@@ -80,7 +87,7 @@ func (s *supervisor) woke(c *child) {
 
 // leave is safe from a call that crosses it, since that call is still unanswered here.
 func (s *supervisor) leave(c *child) {
-	if c != nil && !c.stopping && (len(c.calls) == 0 || s.closing) {
+	if c != nil && !c.stopping && (len(c.calls) == 0 || s.closing || c.yielding) {
 		c.unfinished = false
 		s.stop(c)
 	}
@@ -123,17 +130,21 @@ func (s *supervisor) replace(c *child) {
 	if c.pid != nil || c.cause != nil && s.slots[c.id] != nil {
 		return
 	}
+	last := s.closing || c.yielding
 	// After a panic the next actor stores the failure, and callers hear of it then.
 	// When the store is what failed, or there is no next actor, they hear now.
-	if c.cause != nil && !c.rebuild.Running() && (c.cause.GetCode() != fault.Internal || !c.unfinished || c.pause > 0 || s.closing) {
+	if c.cause != nil && !c.rebuild.Running() && (c.cause.GetCode() != fault.Internal || !c.unfinished || c.pause > 0 || last) {
 		refuse(&c.orphans, c.cause)
 		s.world.Feed.Fail(c.id, c.cause)
 	}
 	switch {
-	case s.closing || len(c.held) == 0 && !c.unfinished:
+	case last || len(c.held) == 0 && !c.unfinished:
 		refuse(&c.held, fault.RuntimeClosed())
 		c.rebuild.Stop()
 		delete(s.sessions, c.id)
+		if c.yielding {
+			s.world.Yielded(c.id)
+		}
 	case len(c.held) > 0 || c.pause == 0:
 		s.spawn(c)
 	case !c.rebuild.Running():
@@ -143,7 +154,7 @@ func (s *supervisor) replace(c *child) {
 
 func (s *supervisor) spawn(c *child) {
 	c.rebuild.Stop()
-	wake := mail.Wake{Session: c.id, Cause: c.cause}
+	wake := mail.Wake{Session: c.id, Cause: c.cause, Yield: c.yielding}
 	if len(c.held) > 0 {
 		_, wake.New = c.held[0].Request.(*mail.Create)
 		c.unfinished = c.unfinished || wake.New

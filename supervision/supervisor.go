@@ -44,8 +44,10 @@ type supervisor struct {
 	starting int
 	waiting  []*mail.Admit
 
-	closing bool
-	closed  func()
+	draining bool
+	drained  func()
+	closing  bool
+	closed   func()
 }
 
 type crashed struct {
@@ -87,8 +89,15 @@ func (s *supervisor) Receive(ctx actor.Context) {
 
 	case *mail.IsBusy:
 		msg.Reply(s.busy())
+	case *mail.Drain:
+		s.drain(msg)
 	case *mail.Close:
-		s.close(msg)
+		s.closing, s.closed = true, msg.Done
+		s.tellAll(&mail.Close{})
+	}
+	if s.drained != nil && len(s.sessions) == 0 {
+		s.drained()
+		s.drained = nil
 	}
 	if s.closed != nil && len(s.sessions) == 0 && len(s.slots) == 0 {
 		ctx.Stop(ctx.Self())
@@ -106,11 +115,19 @@ func (s *supervisor) busy() bool {
 	return false
 }
 
-func (s *supervisor) close(msg *mail.Close) {
-	s.closing, s.closed = true, msg.Done
+func (s *supervisor) drain(msg *mail.Drain) {
+	s.draining, s.drained = true, msg.Done
+	for _, c := range s.sessions {
+		c.yielding = true
+	}
+	s.tellAll(&mail.Drain{})
+}
+
+// tellAll tells every session to leave. One that is between two actors has left.
+func (s *supervisor) tellAll(message mail.Message) {
 	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
 		if c := s.sessions[id]; c.pid != nil {
-			s.world.Send(c.pid, &mail.Close{})
+			s.world.Send(c.pid, message)
 		} else {
 			s.replace(c)
 		}

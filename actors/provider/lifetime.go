@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/world"
 )
 
@@ -77,7 +78,7 @@ func (l *lifetime) closer(kill bool) func(driver.Conn) {
 	return func(conn driver.Conn) {
 		if conn != nil {
 			if err := w.Try(func() error { return conn.Close(grace) }); err != nil {
-				w.Logger.Warn("closing an agent failed", "error", err)
+				w.Logger.Warn("closing an agent failed", "code", fault.From(err, fault.AgentError).GetCode())
 			}
 		}
 		endGrace()

@@ -79,7 +79,7 @@ func (p *provider) retire() {
 	for _, id := range slices.DeleteFunc(p.superseded, func(id string) bool { return id == p.native.id }) {
 		w.Executor.Go(func() {
 			if err := w.Try(func() error { return conn.CloseSession(ctx, id) }); err != nil && ctx.Err() == nil {
-				w.Logger.Warn("closing a native session failed", "error", err)
+				w.Logger.Warn("closing a native session failed", "code", fault.From(err, fault.AgentError).GetCode())
 			}
 		})
 	}

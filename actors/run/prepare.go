@@ -24,10 +24,9 @@ type gathered struct {
 	failure    *messages.Failure
 }
 
-func (r *run) gather() {
+func (r *run) gather(first *messages.UserMessage) {
 	r.missing++
-	w, started, result := r.world, r.started, &gathered{message: r.first}
-	r.first = nil
+	w, started, result := r.world, r.started, &gathered{message: first}
 	if result.message != nil && len(started.GetFallbacks()) == 0 {
 		r.gathered(result)
 		return

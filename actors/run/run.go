@@ -16,10 +16,13 @@ import (
 )
 
 // Props returns the props of the run that the state has just started, with its first attempt.
-// The message is read from the log if it is nil.
-func Props(w *world.World, session *actor.PID, started *state.State, message *messages.UserMessage) *actor.Props {
+// The message is read from the log if it is nil. With direct, the attempt's write is committed already.
+func Props(w *world.World, session *actor.PID, started *state.State, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
 	return w.Props(func() actor.Actor {
-		return &run{world: w, session: session, started: started, first: message, attempt: attempt{number: 1}, replaced: map[string]bool{}}
+		return &run{
+			world: w, session: session, started: started, first: message, direct: direct,
+			attempt: attempt{number: 1}, replaced: map[string]bool{},
+		}
 	})
 }
 
@@ -41,6 +44,7 @@ type run struct {
 	self, session *actor.PID
 	started       *state.State
 	first         *messages.UserMessage
+	direct        *mail.Direct
 
 	attempt attempt
 	// unsent are the messages for the next attempt, and missing counts what it still waits for.
@@ -81,9 +85,9 @@ func (r *run) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
 		r.self = ctx.Self()
-		r.gather() // prepare.go
+		r.begin() // direct.go
 	case *gathered:
-		r.gathered(msg)
+		r.gathered(msg) // prepare.go
 	case *mail.Attached:
 		if r.current(msg.Attempt, attaching) {
 			r.compose(msg)

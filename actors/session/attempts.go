@@ -96,8 +96,7 @@ func (s *session) recordSteer(msg *mail.Steer) {
 
 // endAttempt deals with the agent first, so that whoever sees the run end finds it failed or gone.
 func (s *session) endAttempt(over *mail.AttemptOver) {
-	s.run.served = false
-	record := func() { s.recordAttempt(over) }
+	record := func() { s.recordAttempt(over, nil, func() {}) }
 	switch {
 	case over.Fatal != nil && s.link != nil:
 		s.dropAttachment()
@@ -109,7 +108,9 @@ func (s *session) endAttempt(over *mail.AttemptOver) {
 	}
 }
 
-func (s *session) recordAttempt(over *mail.AttemptOver) {
+// recordAttempt commits an attempt's end, after any updates that came before it.
+func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Event, stored func()) {
+	s.run.served = false
 	id, events := s.state.GetRun().GetId(), s.cancelRequests()
 	if over.Accepted {
 		events = append(events, event.List(&messages.PromptAccepted{})...)
@@ -120,7 +121,8 @@ func (s *session) recordAttempt(over *mail.AttemptOver) {
 	} else {
 		events = append(events, event.In(id, over.Attempt+1, event.List(&messages.AttemptStarted{}))...)
 	}
-	s.resolve(events, func() {
+	s.resolve(append(updates, events...), func() {
+		stored()
 		if s.link != nil {
 			s.world.Send(s.link.pid, &mail.TurnRecorded{})
 		}

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/internal/mail"
@@ -14,7 +16,7 @@ import (
 // wait is one of *committing, *ending, working and halted, or nil.
 type wait any
 
-// working is a task on the executor.
+// working is a task on the executor, or a look at what else is in the mailbox.
 type working struct{}
 
 // halted is for good: the supervisor is about to stop this actor.
@@ -42,6 +44,12 @@ func (s *session) accept(message mail.Message) {
 		if s.noteExit(msg) {
 			return
 		}
+	case *mail.Updates:
+		if s.wait == nil {
+			// What is right behind them in the mailbox can go into the same commit.
+			s.await(working{})
+			s.world.Send(s.ctx.Self(), &resumed{})
+		}
 	}
 	s.inbox = append(s.inbox, message)
 }
@@ -66,6 +74,21 @@ func (s *session) take() any {
 		s.inbox = nil
 	}
 	return message
+}
+
+// takeNext returns the next message in the inbox if it is one that is wanted, and otherwise nil.
+func takeNext[M any](s *session, wanted func(*M) bool) *M {
+	at := slices.IndexFunc(s.inbox, func(m any) bool { return m != advance{} })
+	if at < 0 {
+		return nil
+	}
+	next, ok := s.inbox[at].(*M)
+	if !ok || !wanted(next) {
+		return nil
+	}
+	s.inbox[at] = s.inbox[0]
+	s.take()
+	return next
 }
 
 func (s *session) wantAdvance() {

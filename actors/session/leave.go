@@ -52,11 +52,13 @@ func (s *session) ifStillIdle(act func()) func() {
 
 // leave asks to be stopped. If a call crosses the request, the supervisor ignores it, and the session rests again.
 func (s *session) leave() {
-	if s.closing {
+	if s.leaving() {
 		s.wait = halted{}
 	}
 	s.world.Send(s.world.Supervisor, &mail.Leave{Session: s.id})
 }
+
+func (s *session) leaving() bool { return s.closing || s.yielding }
 
 func (s *session) close() {
 	s.closing = true
@@ -80,7 +82,7 @@ func (s *session) remove(done func()) {
 					s.storeFailed(err)
 					return
 				}
-				w.Host.SetEnv(id, nil)
+				w.Host.Forget(id)
 				if done != nil {
 					done()
 				}

@@ -77,22 +77,36 @@ func (s *session) enqueue(call *mail.Call, message *messages.UserMessage) {
 	}
 	id := s.nextSeq()
 	events := event.In(id, 0, event.List(message))
-	if s.working() {
+	if s.working() || s.leaving() {
 		s.commit(events, func() { s.answer(call, id) })
 		return
 	}
-	s.commit(append(events, startEvents(id)...), func() {
+	events = append(events, startEvents(id)...)
+	var direct *mail.Direct
+	if s.ready() {
+		if direct = run.Direct(s.state, s.link.pid, message); direct != nil {
+			events = append(events, direct.Events...)
+		}
+	}
+	s.commit(events, func() {
 		s.answer(call, id)
-		s.spawnRun(message)
+		s.spawnRun(message, direct)
 	})
+}
+
+// ready reports whether an idle session's agent can take a prompt as it is.
+func (s *session) ready() bool {
+	a := s.plan(s.state.GetAgent())
+	return a.path == inPlace && !s.link.exited && a.snapshot.InForce(s.link.catalog) &&
+		a.snapshot.Settle(s.link.catalog).Since(s.state.Current().GetSnapshot()) == nil
 }
 
 func startEvents(id uint64) []*messages.Event {
 	return append(event.In(id, 0, event.List(&messages.RunStarted{})), event.In(id, 1, event.List(&messages.AttemptStarted{}))...)
 }
 
-func (s *session) spawnRun(message *messages.UserMessage) {
-	s.run = &activeRun{pid: s.ctx.Spawn(run.Props(s.world, s.ctx.Self(), s.state, message))}
+func (s *session) spawnRun(message *messages.UserMessage, direct *mail.Direct) {
+	s.run = &activeRun{pid: s.ctx.Spawn(run.Props(s.world, s.ctx.Self(), s.state, message, direct)), attempt: 1, served: direct != nil}
 }
 
 // advance begins whatever comes next, once nothing is in progress.
@@ -110,8 +124,10 @@ func (s *session) advance() {
 		s.remove(nil)
 	case s.closing:
 		s.park("the runtime was shut down", s.leave)
+	case s.yielding:
+		s.park("the session is moving to another node", s.leave)
 	case len(queue) > 0:
-		s.commit(startEvents(queue[0].GetId()), func() { s.spawnRun(nil) })
+		s.commit(startEvents(queue[0].GetId()), func() { s.spawnRun(nil, nil) })
 	default:
 		s.rest()
 	}

@@ -17,7 +17,9 @@ import (
 // Props returns the props of a session's actor.
 func Props(w *world.World, wake mail.Wake) *actor.Props {
 	return w.Props(
-		func() actor.Actor { return &session{world: w, id: wake.Session, wake: wake, state: state.New()} },
+		func() actor.Actor {
+			return &session{world: w, id: wake.Session, wake: wake, state: state.New(), yielding: wake.Yield}
+		},
 		actor.WithSupervisor(supervision.Escalate()),
 	)
 }
@@ -46,7 +48,8 @@ type session struct {
 	// operation is a command that needs the agent, and so excludes runs.
 	operation *mail.Call
 	deleting  []*mail.Call
-	closing   bool
+	// A session that is closing or yielding starts no run, and leaves once it has none.
+	closing, yielding bool
 
 	busy bool
 	// deadline is set for the run timed.
@@ -90,6 +93,8 @@ func (s *session) handle(message any) {
 		s.evict() // leave.go
 	case *mail.Close:
 		s.close()
+	case *mail.Drain:
+		s.yielding = true
 	case *world.Tick:
 		msg.Fire()
 	case advance:

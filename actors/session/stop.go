@@ -12,6 +12,10 @@ import (
 func (s *session) stop(call *mail.Call, request *messages.StopRequest) {
 	cause := fault.New(fault.Stopped, "it was stopped")
 	id := request.GetRun()
+	if id > s.state.GetSeq() {
+		s.refuse(call, fault.NoRun(s.name(), id))
+		return
+	}
 	named := slices.DeleteFunc(slices.Clone(s.state.GetQueue()), func(r *state.Run) bool { return !request.GetAll() && r.GetId() != id })
 	s.cancel(named, cause, func() {
 		if id != 0 && id != s.state.GetRun().GetId() {

@@ -26,7 +26,8 @@ func (s *session) record(first *mail.Updates) {
 	)
 	stored := s.state.Current().GetSnapshot()
 	var snapshot settings.Snapshot
-	for updates := first; updates != nil; updates = s.takeUpdates(first) {
+	sameStream := func(next *mail.Updates) bool { return next.Attempt == first.Attempt && s.link.is(next.Provider) }
+	for updates := first; updates != nil; updates = takeNext(s, sameStream) {
 		events, loans = append(events, updates.Events...), append(loans, updates.Loan)
 		if updates.Catalog == nil {
 			continue
@@ -45,26 +46,18 @@ func (s *session) record(first *mail.Updates) {
 			events = append(events, s.inRun(event.List(change))...)
 		}
 	}
-	s.commit(s.news(s.state.GetAgent(), events), func() {
+	events = s.news(s.state.GetAgent(), events)
+	repay := func() {
 		for _, loan := range loans {
 			loan.Repay()
 		}
-	})
-}
-
-// takeUpdates returns the next message in the inbox, if it goes on with the same stream.
-func (s *session) takeUpdates(like *mail.Updates) *mail.Updates {
-	at := slices.IndexFunc(s.inbox, func(m any) bool { return m != advance{} })
-	if at < 0 {
-		return nil
 	}
-	next, ok := s.inbox[at].(*mail.Updates)
-	if !ok || next.Attempt != like.Attempt || !s.link.is(next.Provider) {
-		return nil
+	// A turn's last words and its end share a commit.
+	if over := takeNext(s, func(over *mail.AttemptOver) bool { return over.Fatal == nil }); over != nil {
+		s.recordAttempt(over, events, repay)
+		return
 	}
-	s.inbox[at] = s.inbox[0]
-	s.take()
-	return next
+	s.commit(events, repay)
 }
 
 // recordAttaching keeps the defaults that an agent announces meanwhile from the log, and from subscribers.

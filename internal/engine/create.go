@@ -22,7 +22,7 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 	}
 	servers := slices.Concat(target.MCPServers, request.GetMcpServers())
 	slices.Sort(servers)
-	info, err := e.establish(ctx, request.GetEnv(), &mail.Create{Created: &messages.SessionCreated{
+	info, err := e.establish(ctx, request, &mail.Create{Created: &messages.SessionCreated{
 		Name: request.GetName(), Cwd: request.GetCwd(), Labels: request.GetLabels(), Agent: target.Agent, Profile: target.Profile,
 		Snapshot:    settings.Snapshot{}.Choose(settings.Merge(target.Config, request.GetConfig())).Proto(),
 		Permissions: cmp.Or(request.GetPermissions(), target.Permissions, messages.PermissionPolicy_PERMISSION_POLICY_ASK),
@@ -32,19 +32,19 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 }
 
 // establish gives a new session its id and its first list of skills, and creates it.
-func (e *Engine) establish(ctx context.Context, env []string, create *mail.Create) (*messages.SessionInfo, error) {
+func (e *Engine) establish(ctx context.Context, request proto.Message, create *mail.Create) (*messages.SessionInfo, error) {
 	id, created := uuid.NewString(), create.Created
 	created.Id, created.Name = id, cmp.Or(created.GetName(), id)
-	e.world.Host.SetEnv(id, env)
+	e.remember(id, request)
 	found, err := e.scan(ctx, id, created.GetCwd())
 	if err != nil {
-		e.world.Host.SetEnv(id, nil)
+		e.world.Host.Forget(id)
 		return nil, err
 	}
 	create.Skills = found.Briefs()
 	info, err := call[*messages.SessionInfo](ctx, e, id, create)
 	if err != nil && ctx.Err() == nil {
-		e.world.Host.SetEnv(id, nil)
+		e.world.Host.Forget(id)
 	}
 	return info, err
 }
@@ -61,7 +61,7 @@ func (e *Engine) fork(ctx context.Context, id string, request *messages.ForkRequ
 			return nil, err
 		}
 	}
-	return e.establish(ctx, nil, create)
+	return e.establish(ctx, request, create)
 }
 
 // ForkOf returns the request for a fork of all the runs that have ended. It lacks only an id.

@@ -17,6 +17,12 @@ type sessionRequest interface {
 	GetSession() string
 }
 
+// callerRequest is a request that may start an agent.
+type callerRequest interface {
+	GetEnv() []string
+	GetCallerServers() *messages.CallerServers
+}
+
 // Do carries out one of the API's requests. What can block, such as reading the
 // configuration or the disk, is done here on the caller's goroutine.
 func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
@@ -25,7 +31,12 @@ func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, 
 	if err := validate(request, e.world.Limits); err != nil {
 		return nil, err
 	}
-	response, err := e.route(ctx, request)
+	var response proto.Message
+	// The host's hooks run here too.
+	err := e.world.Try(func() (err error) {
+		response, err = e.route(ctx, request)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -43,12 +54,16 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 		if err != nil {
 			return nil, err
 		}
-		if withEnv, ok := r.(interface{ GetEnv() []string }); ok && len(withEnv.GetEnv()) > 0 {
-			e.world.Host.SetEnv(info.GetId(), withEnv.GetEnv())
-		}
+		e.remember(info.GetId(), r)
 		return e.onSession(ctx, info, r)
 	}
 	return nil, notARequest(request)
+}
+
+func (e *Engine) remember(id string, request proto.Message) {
+	if r, ok := request.(callerRequest); ok {
+		e.world.Host.Remember(id, r.GetEnv(), r.GetCallerServers())
+	}
 }
 
 func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, request proto.Message) (proto.Message, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/event"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -27,6 +28,11 @@ const (
 
 // validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
 func validate(request proto.Message, l limits.Limits) error {
+	if r, ok := request.(callerRequest); ok {
+		if err := validServers(r.GetCallerServers()); err != nil {
+			return err
+		}
+	}
 	switch r := request.(type) {
 	case nil:
 		return notARequest(request)
@@ -150,9 +156,23 @@ func validFolder(path string) error {
 	return nil
 }
 
+func validServers(brought *messages.CallerServers) error {
+	for _, server := range brought.GetServers() {
+		if server.GetName() == "" || (len(server.GetCommand()) > 0) == (server.GetUrl() != "") {
+			return fault.New(fault.Invalid, "the MCP server %q needs a name, and either a command or a URL", server.GetName())
+		}
+	}
+	return nil
+}
+
 func validSettings(config *messages.Settings) error {
 	if _, ok := config.GetOptions()[""]; ok {
 		return fault.New(fault.Invalid, "an option has no id; write it as ID=VALUE")
+	}
+	for field, value := range map[string]string{settings.Model: config.GetModel(), settings.Mode: config.GetMode()} {
+		if option, ok := config.GetOptions()[field]; ok && value != "" && option != value {
+			return fault.New(fault.Invalid, "the %s is given as %q, and as the option %q; leave the option out", field, value, option)
+		}
 	}
 	return nil
 }

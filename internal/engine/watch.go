@@ -28,7 +28,7 @@ func (e *Engine) watch(ctx context.Context, request *messages.WatchRequest, yiel
 	}
 	run := request.GetRun()
 	if run > info.GetLastSeq() {
-		return noRun(info, run)
+		return fault.NoRun(info.GetName(), run)
 	}
 	c := &cursor{store: e.world.Store, session: info.GetId(), after: request.GetAfter(), behind: true}
 	if c.after >= math.MaxInt64 {
@@ -51,7 +51,7 @@ func (e *Engine) watch(ctx context.Context, request *messages.WatchRequest, yiel
 		}
 		if run != 0 {
 			if first := events[0]; first.GetSeq() == run && (first.GetUserMessage() == nil || first.GetRun() != run) {
-				return noRun(info, run)
+				return fault.NoRun(info.GetName(), run)
 			}
 			events, over = ofRun(events, run, request.GetAfter())
 		}
@@ -60,10 +60,6 @@ func (e *Engine) watch(ctx context.Context, request *messages.WatchRequest, yiel
 		}
 	}
 	return nil
-}
-
-func noRun(session *messages.SessionInfo, run uint64) error {
-	return fault.New(fault.Invalid, "session %q has no run %d; its history shows each run's id", session.GetName(), run)
 }
 
 func ofRun(events []*messages.Event, run, after uint64) (kept []*messages.Event, over bool) {

@@ -71,12 +71,24 @@ func NoSession(name string) *messages.Failure {
 	return New(NotFound, "there is no session %q; list the sessions to see their names", name)
 }
 
+// NoRun is the failure for a number that is not the id of one of a session's runs.
+func NoRun(session string, run uint64) *messages.Failure {
+	return New(Invalid, "session %q has no run %d; its history shows each run's id", session, run)
+}
+
 // RuntimeClosed is the failure for work that the runtime's closing refuses or cuts short.
 func RuntimeClosed() *messages.Failure {
 	return New(Closed, "the runtime was shut down; what was stored is kept, and queued runs go on when it starts again")
 }
 
 // InStore is the failure for an error of the store.
+// A cluster's store says itself that a session has moved.
 func InStore(err error) *messages.Failure {
+	if Moved(err) {
+		return From(err, Store)
+	}
 	return New(Store, "the store failed: %v", err)
 }
+
+// Moved reports whether an error may mean only that another node now serves the session.
+func Moved(err error) bool { return errors.Is(err, Closed) || errors.Is(err, Unavailable) }

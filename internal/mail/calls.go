@@ -13,6 +13,8 @@ type Call struct {
 	Session string
 	// Request is one of the API's requests, or one of the types below.
 	Request any
+	// Yield applies if the call wakes the session: it then starts no run, and leaves as it does at a Drain.
+	Yield bool
 	// Reply is called once, by the supervisor, and must not block.
 	Reply func(response any, failure *messages.Failure)
 }
@@ -101,6 +103,14 @@ type Close struct {
 	Done func()
 }
 
+// Drain tells the supervisor and its sessions to hand over. Each session finishes its run or its
+// command, keeps its queue, ends its agent and leaves; and none is woken again.
+type Drain struct {
+	Private
+	// Done is called by the supervisor once no session is left.
+	Done func()
+}
+
 // IsBusy asks the supervisor whether any session is at work.
 type IsBusy struct {
 	Private
@@ -138,7 +148,8 @@ type Released struct {
 type Wake struct {
 	Session string
 	// New says that the session has no log yet, and that its first call creates it.
-	New bool
+	New   bool
+	Yield bool
 	// Cause is why the last actor of this session died, if one did.
 	Cause *messages.Failure
 }

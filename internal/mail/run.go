@@ -50,6 +50,13 @@ type Deliver struct {
 	Events  []*messages.Event
 }
 
+// Direct is a first attempt that needs no Attach and no Deliver: its events are committed with the run's start.
+type Direct struct {
+	Attached *Attached
+	Content  []*messages.Content
+	Events   []*messages.Event
+}
+
 // Delivered says that a Deliver is committed.
 type Delivered struct {
 	Private

@@ -35,6 +35,9 @@ type World struct {
 	Clock      sched.Clock
 	Limits     limits.Limits
 	Logger     *slog.Logger
+	// Yielded is told of each session that has left to be handed over, and must not block.
+	// Only a node of a cluster needs it.
+	Yielded func(session string)
 }
 
 // Host is the configuration and the machine. Its methods may block.
@@ -47,8 +50,10 @@ type Host interface {
 	Start(ctx context.Context, session *messages.SessionCreated, agent string, host driver.Host) (driver.Conn, error)
 	// Skills says where a session's skills are.
 	Skills(ctx context.Context, session, cwd string) (skills.Source, error)
-	// SetEnv holds a caller's environment for a session's next agents. Nil forgets it.
-	SetEnv(session string, env []string)
+	// Remember holds what a caller brought for a session's next agents. Either part may be missing.
+	Remember(session string, env []string, servers *messages.CallerServers)
+	// Forget lets go of that.
+	Forget(session string)
 }
 
 // Send posts a message.
