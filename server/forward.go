@@ -14,10 +14,6 @@ func (s *service) GetSession(ctx context.Context, r *messages.GetSessionRequest)
 	return forward[*messages.GetSessionResponse](ctx, s, r)
 }
 
-func (s *service) ListSessions(ctx context.Context, r *messages.ListSessionsRequest) (*messages.ListSessionsResponse, error) {
-	return forward[*messages.ListSessionsResponse](ctx, s, r)
-}
-
 func (s *service) DeleteSession(ctx context.Context, r *messages.DeleteSessionRequest) (*messages.DeleteSessionResponse, error) {
 	return forward[*messages.DeleteSessionResponse](ctx, s, r)
 }

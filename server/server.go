@@ -1,8 +1,8 @@
 // Package server serves a runtime's RuntimeService with ConnectRPC, so that gRPC,
 // gRPC-Web and curl all work. It also serves gRPC health checks and reflection.
 //
-// The handler does not authenticate its callers. Serve it on a Unix socket, or
-// behind a handler that does.
+// Whoever may call it can run the configured agents in any folder. Set [Options.Token] or
+// [Options.Authorize], or serve it on a socket that only its owner can open.
 package server
 
 import (
@@ -15,6 +15,7 @@ import (
 	"connectrpc.com/grpcreflect"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/guard"
 	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
@@ -26,9 +27,19 @@ type Options struct {
 	Version string
 	// PromptBytes is the runtime's limit of that name. A request may be a little larger. Default 32 MiB.
 	PromptBytes int
-	// Local says that every caller is the server's own user, as on a socket that only its owner
-	// can open. Only then may a request carry an environment, which decides what programs run.
+	// Local says that every caller is the server's own user, as on a socket that only its owner can open.
+	// Only then may a request carry an environment or MCP servers, which decide what programs run.
 	Local bool
+	// Token, if set, is the bearer token that every call but a health check must have.
+	Token string
+	// Authorize, if set, decides every call but a health check. See [Call] for when it is asked.
+	//
+	// An error refuses the call as forbidden, with the error's text. To refuse it otherwise, return
+	// or wrap a [messages.FailureCode]. With [agentruntime.ErrNotFound], the caller cannot tell
+	// the session from one that does not exist.
+	Authorize func(context.Context, *Call) error
+	// Serving is what health checks report. By default it is always true.
+	Serving func() bool
 	// Shutdown begins to stop the server, or says why it will not. It must not wait for the
 	// calls in flight, as its own is one of them. If it is nil, the call is unimplemented.
 	Shutdown func(context.Context, *messages.ShutdownRequest) error
@@ -38,19 +49,30 @@ type Options struct {
 // For gRPC without TLS, enable unencrypted HTTP/2 in that server's [http.Protocols].
 func New(rt *agentruntime.Runtime, options Options) http.Handler {
 	options.PromptBytes = limits.Limits{PromptBytes: options.PromptBytes}.OrDefault().PromptBytes
+	s := &service{rt: rt, options: options}
 	size := sizeLimit{prompt: int64(options.PromptBytes)}
-	shared := connect.WithHandlerOptions(
+	shared := []connect.HandlerOption{
 		// This bounds what a compressed request may grow to.
 		connect.WithReadMaxBytes(int(min(size.json(), math.MaxInt))),
 		// Most clients offer gzip, which costs far more than a local socket saves.
 		connect.WithCompressMinBytes(math.MaxInt),
-	)
+	}
+	if options.Authorize != nil {
+		shared = append(shared, connect.WithInterceptors(authorizer{s}))
+	}
+
+	calls := http.NewServeMux()
+	calls.Handle(messagesconnect.NewRuntimeServiceHandler(s, shared...))
+	reflector := grpcreflect.NewStaticReflector(messagesconnect.RuntimeServiceName, grpchealth.HealthV1ServiceName)
+	calls.Handle(grpcreflect.NewHandlerV1(reflector, shared...))
+	calls.Handle(grpcreflect.NewHandlerV1Alpha(reflector, shared...))
+	guarded := size.guard(calls)
+	if options.Token != "" {
+		guarded = guard.RequireToken(options.Token, guarded)
+	}
 
 	mux := http.NewServeMux()
-	mux.Handle(messagesconnect.NewRuntimeServiceHandler(&service{rt: rt, options: options}, shared))
-	mux.Handle(grpchealth.NewHandler(grpchealth.NewStaticChecker(messagesconnect.RuntimeServiceName), shared))
-	reflector := grpcreflect.NewStaticReflector(messagesconnect.RuntimeServiceName, grpchealth.HealthV1ServiceName)
-	mux.Handle(grpcreflect.NewHandlerV1(reflector, shared))
-	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, shared))
-	return size.guard(mux)
+	mux.Handle("/", guarded)
+	mux.Handle(healthHandler(options.Serving))
+	return mux
 }

@@ -23,8 +23,10 @@ type service struct {
 
 func forward[R proto.Message](ctx context.Context, s *service, request proto.Message) (R, error) {
 	var none R
-	if r, ok := request.(interface{ GetEnv() []string }); ok && len(r.GetEnv()) > 0 && !s.options.Local {
-		return none, rpc.Error(fault.New(fault.Invalid, "this server takes no environment from its callers; send the request without env"))
+	if field := rpc.LocalField(request); field != nil && !s.options.Local {
+		return none, rpc.Error(fault.New(fault.Invalid,
+			"only the server's own user may send %[1]s, which decides what programs run; "+
+				"send the request without %[1]s, and name what is in the server's configuration", field.Name()))
 	}
 	response, err := s.rt.Do(ctx, request)
 	if err != nil {
@@ -34,6 +36,15 @@ func forward[R proto.Message](ctx context.Context, s *service, request proto.Mes
 }
 
 func (s *service) Watch(ctx context.Context, r *messages.WatchRequest, stream *connect.ServerStream[messages.WatchResponse]) error {
+	// A client that reconnects must not go on in another session that has since been given the name.
+	if call, ok := connect.CallInfoForHandlerContext(ctx); ok && !s.options.Local {
+		session, err := s.rt.Session(ctx, r.GetSession())
+		if err != nil {
+			return rpc.Error(err)
+		}
+		call.ResponseHeader().Set(rpc.SessionHeader, session.ID())
+		r.Session = session.ID()
+	}
 	// Without the headers, a client that follows a quiet session cannot tell that its call has arrived.
 	if r.GetFollow() {
 		if err := stream.Send(nil); err != nil {

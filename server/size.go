@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
 // headroom is for what a request holds besides its prompt, of which the environment is the most.
@@ -32,6 +33,11 @@ func (l sizeLimit) exceeded() error {
 func (l sizeLimit) guard(next http.Handler) http.Handler {
 	writer := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// An export may be of any length. The limit on each of its pieces holds still.
+		if r.URL.Path == messagesconnect.RuntimeServiceImportProcedure {
+			next.ServeHTTP(w, r)
+			return
+		}
 		limit := l.binary()
 		if strings.Contains(r.Header.Get("Content-Type"), "json") {
 			limit = l.json()

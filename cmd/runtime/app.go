@@ -24,6 +24,8 @@ type app struct {
 	*terminal.Console
 
 	homeFlag, configFlag string
+	addrFlag             []string
+	caFlag               string
 	json                 bool
 
 	// These are set before a verb's work begins.
@@ -76,6 +78,8 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.homeFlag, "home", "", "`DIR` of the database and the socket (default $AGENTRUNTIME_HOME, else ~/.local/state/agentruntime)")
 	flags.StringVar(&a.configFlag, "config", "", "configuration `FILE` (default config.toml in the home)")
+	flags.Var(parsed(a.addAddresses), "addr", "the `URL` of a remote server, or of several with commas between; the token is $AGENTRUNTIME_TOKEN")
+	flags.Var(word(&a.caFlag), "ca", "a PEM `FILE` of the authorities to trust for --addr (default the system's)")
 	flags.BoolVar(&a.json, "json", false, "print the API's messages as JSON, one to a line")
 
 	group := func(title string, verbs ...*cobra.Command) {
@@ -109,12 +113,26 @@ func (a *app) alone(work action) func(*cobra.Command, []string) error {
 // atHome adapts the work of a verb that needs the home or its server.
 func (a *app) atHome(work action) func(*cobra.Command, []string) error {
 	return a.alone(func(ctx context.Context, args []string) error {
-		if err := a.findHome(); err != nil {
+		if err := a.connect(); err != nil {
 			return err
 		}
-		a.api = client.New(client.Options{Home: a.home, Config: a.config, Version: currentVersion()})
 		return work(ctx, args)
 	})
+}
+
+// connect sets the client, of the servers that --addr names or else of the home's.
+func (a *app) connect() error {
+	if len(a.addrFlag) > 0 {
+		return a.connectRemote()
+	}
+	if a.caFlag != "" {
+		return usageError("--ca is for a remote server; name one with --addr")
+	}
+	if err := a.findHome(); err != nil {
+		return err
+	}
+	a.api = client.New(client.Options{Home: a.home, Config: a.config, Version: currentVersion()})
+	return nil
 }
 
 func (a *app) findHome() (err error) {

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,33 +21,33 @@ func (a *app) serveVerb() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the home's server in the foreground",
 		Long: `Run the home's server in the foreground, until Ctrl-C or SIGTERM. It logs to stderr.
-You need this only to manage the server yourself: any other verb starts one in the background.`,
+You need this only to manage the server yourself: any other verb starts one in the background.
+
+With --listen it serves TCP as well as its socket. Calls there need the token: $AGENTRUNTIME_TOKEN,
+or else one that the server makes and keeps in the file "token" in its home.`,
 		Example: `  runtime serve
-  runtime serve --home /var/lib/agentruntime --config /etc/agentruntime.toml`,
+  runtime serve --home /var/lib/agentruntime --config /etc/agentruntime.toml
+  runtime serve --listen 0.0.0.0:7000 --tls-cert cert.pem --tls-key key.pem`,
 		Args: takes(),
 	}
-	background := cmd.Flags().Bool("background", false, "exit when idle, and report a failure to start on stdout")
-	_ = cmd.Flags().MarkHidden("background")
+	options := serveFlags(cmd)
 	cmd.RunE = a.atHome(func(ctx context.Context, _ []string) error {
 		ctx, cancel := untilTerminated(ctx)
 		defer cancel()
-		source, err := a.configSource(a.home.DemoSessions())
-		if err != nil {
-			return err
-		}
-		ready := func() {
-			fmt.Fprintln(a.Out, client.Ready, a.home.Socket())
+		options.Ready = func(url string) {
+			where := a.home.Socket()
+			if url != "" {
+				where = url + " and " + where
+			}
+			fmt.Fprintln(a.Out, client.Ready, where)
 			// Whoever started the server may have stopped reading, and that is no failure.
 			_ = a.Flush()
 		}
-		err = daemon.Serve(ctx, daemon.Options{
-			Home: a.home, Config: source, Version: currentVersion(), ExitWhenIdle: *background, Ready: ready,
-			Logger: slog.New(slog.NewTextHandler(a.stderr, nil)),
-		})
+		err := a.serve(ctx, *options)
 		switch {
-		case err == nil || !*background:
+		case err == nil || !options.ExitWhenIdle:
 		case errors.Is(err, home.ErrServed): // Another command's server won the race, and will do.
-			ready()
+			options.Ready("")
 			return nil
 		default:
 			fmt.Fprintln(a.Out, err)
@@ -52,4 +55,56 @@ You need this only to manage the server yourself: any other verb starts one in t
 		return err
 	})
 	return cmd
+}
+
+func serveFlags(cmd *cobra.Command) *daemon.Options {
+	options, flags := new(daemon.Options), cmd.Flags()
+	port := &options.Port
+	flags.Var(hostPort(&port.Address), "listen", "also serve TCP, at `HOST:PORT`")
+	flags.Var(word(&port.Cert), "tls-cert", "the PEM `FILE` of the certificate for --listen")
+	flags.Var(word(&port.Key), "tls-key", "the PEM `FILE` of that certificate's key")
+	flags.BoolVar(&port.Insecure, "insecure", false, "listen beyond loopback without TLS, as behind a proxy that has it")
+	flags.Var(hostNames(&port.Hosts), "allow-host", "a further `NAME` by which clients know this server (repeatable)")
+	flags.BoolVar(&options.ExitWhenIdle, "background", false, "exit when idle, and report a failure to start on stdout")
+	_ = flags.MarkHidden("background")
+	return options
+}
+
+func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
+	switch port := options.Port; {
+	case a.api.Remote():
+		return usageError("--addr is for reaching a server; to serve at an address, use --listen")
+	case (port.Cert == "") != (port.Key == ""):
+		return usageError("--tls-cert and --tls-key go together")
+	case port.Address == "" && (port.Cert != "" || port.Insecure || len(port.Hosts) > 0):
+		return usageError("--tls-cert, --insecure and --allow-host need --listen")
+	}
+	if options.Config, err = a.configSource(a.home.DemoSessions()); err != nil {
+		return err
+	}
+	options.Home, options.Version, options.Logger = a.home, currentVersion(), slog.New(slog.NewTextHandler(a.stderr, nil))
+	return daemon.Serve(ctx, options)
+}
+
+func hostPort(to *string) parsed {
+	return func(text string) error {
+		*to = strings.TrimSpace(text)
+		if _, port, err := net.SplitHostPort(*to); err != nil || port == "" {
+			return errors.New("it must be a host and a port, such as 127.0.0.1:7000")
+		}
+		return nil
+	}
+}
+
+func hostNames(to *[]string) parsed {
+	return func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			u, err := url.Parse("//" + strings.TrimSpace(name))
+			if err != nil || u.Hostname() == "" || u.Path != "" {
+				return errors.New("it must be a host's name, such as agents.example.com")
+			}
+			*to = append(*to, u.Hostname())
+		}
+		return nil
+	}
 }

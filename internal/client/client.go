@@ -1,71 +1,57 @@
-// Package client reaches a home's server, and starts or replaces it when needed.
+// Package client reaches a home's server, which it starts or replaces when needed, or remote servers.
 package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strconv"
 
 	"connectrpc.com/connect"
 
-	"github.com/agentruntime/agentruntime/internal/home"
 	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
-// Options says which server a client wants.
-type Options struct {
-	Home home.Dir
-	// Config is the absolute path of the configuration file that the server must use, or empty for any.
-	Config  string
-	Version string
-}
+// anyServer stands in for the address, which is chosen when a request is sent.
+const anyServer = "http://localhost"
 
-// Client is the API of a home's server. A call starts the server if there is none.
+// Client is the API of a server. A call starts a home's server if there is none.
 type Client struct {
 	messagesconnect.RuntimeServiceClient
 	// Running is the same API, but never starts or replaces a server.
 	Running messagesconnect.RuntimeServiceClient
 
-	options   Options
 	transport *http.Transport
-}
-
-// unreachableError says that no connection could be made.
-type unreachableError struct{ error }
-
-func unreachable(err error) bool { return errors.As(err, new(unreachableError)) }
-
-// New returns a client. It connects at its first call.
-func New(options Options) *Client {
-	c := &Client{options: options}
-	c.transport = &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := options.Home.Dial(ctx)
-			if err != nil {
-				return nil, unreachableError{err}
-			}
-			return conn, nil
-		},
-		DisableCompression: true,
-		ReadBufferSize:     64 << 10,
-		// A body is never sent unasked: see send.
-		ExpectContinueTimeout: 1<<63 - 1,
-	}
-	const address = "http://localhost"
-	c.RuntimeServiceClient = messagesconnect.NewRuntimeServiceClient(doer(c.deliver), address)
-	c.Running = messagesconnect.NewRuntimeServiceClient(doer(c.transport.RoundTrip), address)
-	return c
+	// One of these two is set.
+	local  *local
+	remote *remote
 }
 
 type doer func(*http.Request) (*http.Response, error)
 
 func (d doer) Do(request *http.Request) (*http.Response, error) { return d(request) }
+
+// Remote reports whether the server was named by its address. Such a client sends no environment.
+func (c *Client) Remote() bool { return c.remote != nil }
+
+// RoundTrip passes on a request that came from a port, with a remote caller's rights.
+// Of its URL only the path and the query count. It suits a [net/http/httputil.ReverseProxy].
+func (c *Client) RoundTrip(original *http.Request) (*http.Response, error) {
+	request := original.Clone(original.Context())
+	request.URL.Scheme, request.URL.Host, request.Host = "http", "localhost", ""
+	// These were for the port, which has checked them.
+	for _, name := range []string{"Authorization", "Origin", "Cookie", rpc.ConfigHeader, rpc.ReplaceHeader} {
+		request.Header.Del(name)
+	}
+	if c.Remote() {
+		return c.remote.deliver(request)
+	}
+	request.Header.Set(rpc.RemoteHeader, "true")
+	return c.local.deliver(request)
+}
 
 // Close lets go of the client's connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
@@ -80,31 +66,12 @@ func (c *Client) PromptBytes(ctx context.Context) (int, error) {
 	return limits.Limits{PromptBytes: size}.OrDefault().PromptBytes, nil
 }
 
-// StopServer returns once the home's server is gone, and reports whether there was one.
+// StopServer returns once the server is gone, and reports whether there was one.
 func (c *Client) StopServer(ctx context.Context) (found bool, err error) {
-	dir := c.options.Home
-	var stopping int // the pid of the server that was asked
-	err = dir.Await(ctx, func() (bool, error) {
-		if locked, err := dir.Locked(); err != nil || !locked {
-			return true, err
-		}
-		found = true
-		if stopping != 0 {
-			// Another command may start the next server before the lock is seen to be free.
-			pid := dir.PID()
-			return pid != stopping && pid != 0, nil
-		}
-		server, err := c.Running.GetServer(ctx, &messages.GetServerRequest{})
-		if err == nil {
-			_, err = c.Running.Shutdown(ctx, &messages.ShutdownRequest{})
-		}
-		if err == nil {
-			stopping = int(server.GetPid())
-		} else if connect.IsWireError(err) {
-			return false, fmt.Errorf("the server did not stop: %w", err)
-		}
-		// With no answer, it is starting or already closing.
-		return false, nil
-	})
-	return found, err
+	if c.Remote() {
+		return true, c.stopRemote(ctx)
+	}
+	return c.stopLocal(ctx)
 }
+
+func notStopped(err error) error { return fmt.Errorf("the server did not stop: %w", err) }

@@ -22,9 +22,9 @@ const maxLogBytes = 8 << 20
 
 // start runs this program as a background server, and waits until it or another one listens.
 // The home's lock decides between servers that start at once.
-func (c *Client) start(ctx context.Context) error {
-	report, err := c.spawn(ctx)
-	dir := c.options.Home
+func (l *local) start(ctx context.Context) error {
+	report, err := l.spawn(ctx)
+	dir := l.Home
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -40,12 +40,12 @@ func (c *Client) start(ctx context.Context) error {
 }
 
 // spawn returns what the new server said: its ready line, or why it gave up.
-func (c *Client) spawn(ctx context.Context) (string, error) {
+func (l *local) spawn(ctx context.Context) (string, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	log, err := openLog(c.options.Home.Log())
+	log, err := openLog(l.Home.Log())
 	if err != nil {
 		return "", err
 	}
@@ -56,9 +56,9 @@ func (c *Client) spawn(ctx context.Context) (string, error) {
 	}
 	defer func() { _ = reports.Close() }()
 
-	server := exec.Command(program, "serve", "--background", "--home", string(c.options.Home))
-	if c.options.Config != "" {
-		server.Args = append(server.Args, "--config", c.options.Config)
+	server := exec.Command(program, "serve", "--background", "--home", string(l.Home))
+	if l.Config != "" {
+		server.Args = append(server.Args, "--config", l.Config)
 	}
 	// The root, so that the server keeps no folder from being removed or unmounted.
 	server.Dir = filepath.VolumeName(program) + string(filepath.Separator)

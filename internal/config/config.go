@@ -36,6 +36,16 @@ type File struct {
 	Runtime agentruntime.Config
 	// ExitAfter is how long a background server stays once it is idle.
 	ExitAfter time.Duration
+	Cluster   Cluster
+}
+
+// Cluster is how a node takes part in a cluster. Zero means the default.
+type Cluster struct {
+	Lease, DrainTimeout time.Duration
+	// Listen is where the node takes its peers' calls, if that is not the address that they know it by.
+	Listen string
+	// CA, Cert and Key are PEM files for mutual TLS: all three, or none.
+	CA, Cert, Key string
 }
 
 // Load reads and checks the whole file.

@@ -48,6 +48,7 @@ func (b *builder) document(root *node) {
 		"mcp_servers": b.each(b.server),
 		"errors":      b.phrases,
 		"limits":      b.limits,
+		"cluster":     b.cluster,
 	})
 	for _, check := range b.references {
 		check()

@@ -35,6 +35,9 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 		// Two clients may both set out to replace an old server. The slower must leave the new one alone.
 		case r.URL.Path == messagesconnect.RuntimeServiceShutdownProcedure && replacing != "" && replacing != version:
 			refuse("", connect.CodeUnavailable, fault.New(fault.Closed, "the server of the other version has closed already"))
+		case r.URL.Path == messagesconnect.RuntimeServiceShutdownProcedure && replacing != "" && !d.replaceable():
+			refuse("", connect.CodeFailedPrecondition, fault.New(fault.Conflict,
+				"the server was started with --listen, --store or --cluster, which a new one would lack\nrestart it yourself with this version"))
 		// These two are how a client of any version replaces this server.
 		case r.URL.Path == messagesconnect.RuntimeServiceShutdownProcedure, r.URL.Path == messagesconnect.RuntimeServiceGetServerProcedure:
 			next.ServeHTTP(w, r)
@@ -51,6 +54,11 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// replaceable reports whether the server that a command would start serves all that this one does.
+func (d *daemon) replaceable() bool {
+	return d.ExitWhenIdle || (d.Port.Address == "" && d.Store == "")
 }
 
 func sameFile(a, b string) bool {

@@ -7,8 +7,6 @@ import (
 
 // gate counts calls, so that the server never closes as idle on one that it has let in.
 type gate struct {
-	closed chan struct{}
-
 	mu      sync.Mutex
 	shut    bool
 	active  int
@@ -16,7 +14,7 @@ type gate struct {
 	used    time.Time
 }
 
-func newGate() *gate { return &gate{closed: make(chan struct{}), used: time.Now()} }
+func newGate() *gate { return &gate{used: time.Now()} }
 
 // enter reports whether a call may begin. If so, leave must follow.
 func (g *gate) enter() bool {
@@ -47,14 +45,7 @@ func (g *gate) unused() bool {
 func (g *gate) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.closeLocked()
-}
-
-func (g *gate) closeLocked() {
-	if !g.shut {
-		g.shut = true
-		close(g.closed)
-	}
+	g.shut = true
 }
 
 // closeIfIdle closes the gate if there has been neither a call nor work for the given time.
@@ -72,7 +63,7 @@ func (g *gate) closeIfIdle(quiet time.Duration, busy func() bool) bool {
 	if working || g.entered != entered {
 		g.used = time.Now()
 	} else if time.Since(g.used) >= quiet {
-		g.closeLocked()
+		g.shut = true
 	}
 	return g.shut
 }

@@ -85,6 +85,9 @@ func (d Dir) Config() string { return d.join("config.toml") }
 // Socket is the path of the server's socket.
 func (d Dir) Socket() string { return d.join("runtime.sock") }
 
+// Token is the path of the token that a server made for itself.
+func (d Dir) Token() string { return d.join("token") }
+
 // Log is the path of a background server's log.
 func (d Dir) Log() string { return d.join("server.log") }
 
@@ -93,10 +96,17 @@ func (d Dir) DemoSessions() string { return d.join("demo") }
 
 func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
 
-// AgentEnv is this process's environment as agents get it: without the API token,
+// The variables that hold secrets, which a command line would show to every user.
+const (
+	TokenVariable = "AGENTRUNTIME_TOKEN"
+	StoreVariable = "AGENTRUNTIME_STORE"
+)
+
+// AgentEnv is this process's environment as agents get it: without the API token and the store's URL,
 // and without the entries that a protobuf string cannot hold.
 func AgentEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return !utf8.ValidString(entry) || strings.HasPrefix(entry, "AGENTRUNTIME_TOKEN=")
+		name, _, _ := strings.Cut(entry, "=")
+		return !utf8.ValidString(entry) || name == TokenVariable || name == StoreVariable
 	})
 }

@@ -16,6 +16,9 @@ import (
 // ErrServed says that a server already answers on the home's socket.
 var ErrServed = errors.New("a server is already running")
 
+// ErrStuck says that Await has run out of patience.
+var ErrStuck = errors.New("has neither answered nor exited")
+
 // Patience is how long another server may take to start or to close.
 const Patience = 60 * time.Second
 
@@ -39,10 +42,8 @@ func (d Dir) Lock(ctx context.Context) (unlock func(), err error) {
 		_ = os.Remove(d.pidFile())
 		_ = lock.Unlock()
 	}
-	if err := os.WriteFile(d.pidFile(), fmt.Appendln(nil, os.Getpid()), 0o600); err != nil {
-		unlock()
-		return nil, err
-	}
+	// The id is only for messages and for waiting, so a full disk is left for the store to report.
+	_ = os.WriteFile(d.pidFile(), fmt.Appendln(nil, os.Getpid()), 0o600)
 	return unlock, nil
 }
 
@@ -79,7 +80,7 @@ func (d Dir) Await(ctx context.Context, done func() (bool, error)) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-expired.C:
-			return fmt.Errorf("the server of %s (pid %d) has neither answered nor exited in %v; end that process, and try again", d, d.PID(), Patience)
+			return fmt.Errorf("the server of %s (pid %d) %w in %v; end that process, and try again", d, d.PID(), ErrStuck, Patience)
 		case <-time.After(pause):
 		}
 	}

@@ -66,8 +66,12 @@ func code(failure messages.FailureCode) connect.Code {
 		return connect.CodeResourceExhausted
 	case fault.AgentExited:
 		return connect.CodeAborted
-	case fault.AgentUnavailable, fault.Closed, fault.Store:
+	case fault.AgentUnavailable, fault.Closed, fault.Store, fault.Unavailable:
 		return connect.CodeUnavailable
+	case fault.Unauthenticated:
+		return connect.CodeUnauthenticated
+	case fault.Forbidden:
+		return connect.CodePermissionDenied
 	case fault.TimedOut:
 		return connect.CodeDeadlineExceeded
 	case fault.Stopped:

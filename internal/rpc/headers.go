@@ -11,9 +11,16 @@ const (
 	ConfigHeader = "Agentruntime-Config"
 	// PromptBytesHeader is the server's limit on a prompt.
 	PromptBytesHeader = "Agentruntime-Prompt-Bytes"
+	// RemoteHeader says that a call on the socket was passed on from a port, and has a remote caller's rights.
+	RemoteHeader = "Agentruntime-Remote"
+	// SessionHeader is the id of the session that a remote Watch follows.
+	SessionHeader = "Agentruntime-Session"
 	// RefusedHeader says that the call was not carried out, and that another server may take it.
 	RefusedHeader = "Agentruntime-Refused"
 )
+
+// HealthPath starts the paths of the health service, which needs no token.
+const HealthPath = "/grpc.health.v1.Health/"
 
 // Values of RefusedHeader.
 const (

@@ -1,0 +1,50 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/home"
+)
+
+const (
+	// closeTimeout bounds ending the agents, beyond the time that a stopped turn is given.
+	closeTimeout = 30 * time.Second
+	// defaultDrain is the cluster's own default.
+	defaultDrain = 30 * time.Second
+)
+
+func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
+	settings := d.file.Runtime
+	settings.HomeSkills = true
+	settings.Env = home.AgentEnv()
+	settings.Launch = withoutSecrets(token, d.Store)
+	settings.Logger = d.Logger
+	d.closeStore = func() error { return nil }
+	settings.Dir = string(d.Home)
+	if d.rt, err = agentruntime.Open(ctx, settings); err != nil {
+		return errors.Join(err, d.closeStore())
+	}
+	return nil
+}
+
+func (d *daemon) closeRuntime() error {
+	timeout := d.limits.StopTimeout + closeTimeout
+	if d.Cluster != "" {
+		timeout += cmp.Or(d.file.Cluster.DrainTimeout, defaultDrain)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	err := d.rt.Close(ctx)
+	if ctx.Err() == nil { // or the runtime is still using it
+		err = errors.Join(err, d.closeStore())
+	}
+	if err != nil {
+		return fmt.Errorf("the runtime did not close cleanly: %w", err)
+	}
+	return nil
+}
