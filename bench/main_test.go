@@ -1,0 +1,81 @@
+//go:build linux
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+var full = flag.Bool("full", false, "measure at full size, and print the report")
+
+// agentVariable holds the scripted agent's path. Its prefix takes it into the network namespace.
+const agentVariable = "E2E_BENCH_AGENT"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(agentVariable) == "" {
+		if err := buildAgent(); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+			os.Exit(1)
+		}
+	}
+	runTests(m)
+}
+
+func buildAgent() error {
+	path, err := filepath.Abs("../bin/bench-agent")
+	if err != nil {
+		return err
+	}
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./internal/agent")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the scripted agent: %w\n%s", err, out)
+	}
+	return os.Setenv(agentVariable, path)
+}
+
+// measurement adds its rows to a table. Its sizes are multiplied by scale.
+type measurement struct {
+	name    string
+	measure func(t *testing.T, to *table, scale int)
+}
+
+func TestReport(t *testing.T) {
+	if answerProbe(t) {
+		return
+	}
+	targets, tenfold := &table{title: "Targets"}, &table{title: "At ten times each size"}
+	all := append(peerMeasurements(), []measurement{
+		{"turn", measureTurn},
+		{"streams", measureStreams},
+		{"fairness", measureFairness},
+		{"wake", measureWake},
+		{"start", measureStart},
+		{"idle", measureIdle},
+		{"process", measureProcess},
+	}...)
+	for _, m := range all {
+		t.Run(m.name, func(t *testing.T) {
+			t.Run("once", func(t *testing.T) { m.measure(t, targets, 1) })
+			if *full {
+				t.Run("tenfold", func(t *testing.T) { m.measure(t, tenfold, 10) })
+			}
+		})
+	}
+	relay, latency := &table{title: "Through the library"}, &table{title: "From agent to subscriber"}
+	t.Run("relay", func(t *testing.T) { measureRelay(t, relay) })
+	t.Run("latency", func(t *testing.T) { measureLatency(t, latency) })
+	publish(t, targets, tenfold, relay, latency)
+}
+
+// size chooses between the size that shows that a measurement works, and the one that is reported.
+func size[N any](tiny, reported N) N {
+	if *full {
+		return reported
+	}
+	return tiny
+}
