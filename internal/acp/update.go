@@ -112,8 +112,7 @@ func (c *conn) onChunk(f *frame, id string, kind textKind, u *update) bool {
 
 func (c *conn) onText(id string, kind textKind, messageID, text string) {
 	if prefix := c.known.modeText; prefix != "" && kind == agentText {
-		// The model can write these words too, so only a mode on offer counts.
-		if mode, ok := strings.CutPrefix(text, prefix); ok && c.sessions.offers(id, modeField, mode) && c.onChange(id, modeField, mode) {
+		if mode, ok := strings.CutPrefix(text, prefix); ok && c.onModeText(id, mode) {
 			return
 		}
 	}
