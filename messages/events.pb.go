@@ -255,6 +255,7 @@ type Event struct {
 	//	*Event_HandoffRecorded
 	//	*Event_TransferRecorded
 	//	*Event_SkillsChanged
+	//	*Event_SessionImported
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -604,6 +605,15 @@ func (x *Event) GetSkillsChanged() *SkillsChanged {
 	return nil
 }
 
+func (x *Event) GetSessionImported() *SessionImported {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionImported); ok {
+			return x.SessionImported
+		}
+	}
+	return nil
+}
+
 type isEvent_Payload interface {
 	isEvent_Payload()
 }
@@ -732,6 +742,10 @@ type Event_SkillsChanged struct {
 	SkillsChanged *SkillsChanged `protobuf:"bytes,68,opt,name=skills_changed,json=skillsChanged,proto3,oneof"`
 }
 
+type Event_SessionImported struct {
+	SessionImported *SessionImported `protobuf:"bytes,69,opt,name=session_imported,json=sessionImported,proto3,oneof"`
+}
+
 func (*Event_AgentMessage) isEvent_Payload() {}
 
 func (*Event_AgentThought) isEvent_Payload() {}
@@ -793,6 +807,8 @@ func (*Event_HandoffRecorded) isEvent_Payload() {}
 func (*Event_TransferRecorded) isEvent_Payload() {}
 
 func (*Event_SkillsChanged) isEvent_Payload() {}
+
+func (*Event_SessionImported) isEvent_Payload() {}
 
 // UserMessage queues a run, or steers the one in progress.
 type UserMessage struct {
@@ -1676,6 +1692,53 @@ func (x *SessionForked) GetSourceRun() uint64 {
 	return 0
 }
 
+// SessionImported follows the events that came from an export. The native sessions that they name
+// stay the source's, and are never loaded.
+type SessionImported struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of the session that was exported.
+	Source        string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionImported) Reset() {
+	*x = SessionImported{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionImported) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionImported) ProtoMessage() {}
+
+func (x *SessionImported) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionImported.ProtoReflect.Descriptor instead.
+func (*SessionImported) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SessionImported) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
 // SettingsChanged replaces the snapshot of the session's agent.
 type SettingsChanged struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1688,7 +1751,7 @@ type SettingsChanged struct {
 
 func (x *SettingsChanged) Reset() {
 	*x = SettingsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1763,7 @@ func (x *SettingsChanged) String() string {
 func (*SettingsChanged) ProtoMessage() {}
 
 func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1776,7 @@ func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsChanged.ProtoReflect.Descriptor instead.
 func (*SettingsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SettingsChanged) GetSnapshot() *Snapshot {
@@ -1739,7 +1802,7 @@ type PolicyChanged struct {
 
 func (x *PolicyChanged) Reset() {
 	*x = PolicyChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1751,7 +1814,7 @@ func (x *PolicyChanged) String() string {
 func (*PolicyChanged) ProtoMessage() {}
 
 func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1764,7 +1827,7 @@ func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyChanged.ProtoReflect.Descriptor instead.
 func (*PolicyChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PolicyChanged) GetPermissions() PermissionPolicy {
@@ -1783,7 +1846,7 @@ type ContextReset struct {
 
 func (x *ContextReset) Reset() {
 	*x = ContextReset{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1795,7 +1858,7 @@ func (x *ContextReset) String() string {
 func (*ContextReset) ProtoMessage() {}
 
 func (x *ContextReset) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1808,7 +1871,7 @@ func (x *ContextReset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextReset.ProtoReflect.Descriptor instead.
 func (*ContextReset) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 // AgentSwitched makes another agent, or another profile, the session's.
@@ -1825,7 +1888,7 @@ type AgentSwitched struct {
 
 func (x *AgentSwitched) Reset() {
 	*x = AgentSwitched{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1900,7 @@ func (x *AgentSwitched) String() string {
 func (*AgentSwitched) ProtoMessage() {}
 
 func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +1913,7 @@ func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSwitched.ProtoReflect.Descriptor instead.
 func (*AgentSwitched) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AgentSwitched) GetAgent() string {
@@ -1894,7 +1957,7 @@ type HandoffRecorded struct {
 
 func (x *HandoffRecorded) Reset() {
 	*x = HandoffRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1906,7 +1969,7 @@ func (x *HandoffRecorded) String() string {
 func (*HandoffRecorded) ProtoMessage() {}
 
 func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1919,7 +1982,7 @@ func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoffRecorded.ProtoReflect.Descriptor instead.
 func (*HandoffRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *HandoffRecorded) GetText() string {
@@ -1959,7 +2022,7 @@ type TransferRecorded struct {
 
 func (x *TransferRecorded) Reset() {
 	*x = TransferRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2034,7 @@ func (x *TransferRecorded) String() string {
 func (*TransferRecorded) ProtoMessage() {}
 
 func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2047,7 @@ func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRecorded.ProtoReflect.Descriptor instead.
 func (*TransferRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *TransferRecorded) GetReason() TransferReason {
@@ -2039,7 +2102,7 @@ type SkillsChanged struct {
 
 func (x *SkillsChanged) Reset() {
 	*x = SkillsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2114,7 @@ func (x *SkillsChanged) String() string {
 func (*SkillsChanged) ProtoMessage() {}
 
 func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2127,7 @@ func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillsChanged.ProtoReflect.Descriptor instead.
 func (*SkillsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SkillsChanged) GetDiff() *SkillsDiff {
@@ -2078,7 +2141,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd7\x12\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x13\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -2118,7 +2181,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0eagent_switched\x18A \x01(\v2\x1e.agentruntime.v1.AgentSwitchedH\x00R\ragentSwitched\x12M\n" +
 	"\x10handoff_recorded\x18B \x01(\v2 .agentruntime.v1.HandoffRecordedH\x00R\x0fhandoffRecorded\x12P\n" +
 	"\x11transfer_recorded\x18C \x01(\v2!.agentruntime.v1.TransferRecordedH\x00R\x10transferRecorded\x12G\n" +
-	"\x0eskills_changed\x18D \x01(\v2\x1e.agentruntime.v1.SkillsChangedH\x00R\rskillsChangedB\t\n" +
+	"\x0eskills_changed\x18D \x01(\v2\x1e.agentruntime.v1.SkillsChangedH\x00R\rskillsChanged\x12M\n" +
+	"\x10session_imported\x18E \x01(\v2 .agentruntime.v1.SessionImportedH\x00R\x0fsessionImportedB\t\n" +
 	"\apayload\"\xb2\x01\n" +
 	"\vUserMessage\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
@@ -2185,7 +2249,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\rSessionForked\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
-	"source_run\x18\x02 \x01(\x04R\tsourceRun\"\xcd\x01\n" +
+	"source_run\x18\x02 \x01(\x04R\tsourceRun\")\n" +
+	"\x0fSessionImported\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\"\xcd\x01\n" +
 	"\x0fSettingsChanged\x125\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x12G\n" +
 	"\adropped\x18\x02 \x03(\v2-.agentruntime.v1.SettingsChanged.DroppedEntryR\adropped\x1a:\n" +
@@ -2254,7 +2320,7 @@ func file_agentruntime_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_agentruntime_v1_events_proto_goTypes = []any{
 	(RunStatus)(0),                // 0: agentruntime.v1.RunStatus
 	(ExecutionStatus)(0),          // 1: agentruntime.v1.ExecutionStatus
@@ -2275,42 +2341,43 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*ExecutionFailed)(nil),       // 16: agentruntime.v1.ExecutionFailed
 	(*SessionCreated)(nil),        // 17: agentruntime.v1.SessionCreated
 	(*SessionForked)(nil),         // 18: agentruntime.v1.SessionForked
-	(*SettingsChanged)(nil),       // 19: agentruntime.v1.SettingsChanged
-	(*PolicyChanged)(nil),         // 20: agentruntime.v1.PolicyChanged
-	(*ContextReset)(nil),          // 21: agentruntime.v1.ContextReset
-	(*AgentSwitched)(nil),         // 22: agentruntime.v1.AgentSwitched
-	(*HandoffRecorded)(nil),       // 23: agentruntime.v1.HandoffRecorded
-	(*TransferRecorded)(nil),      // 24: agentruntime.v1.TransferRecorded
-	(*SkillsChanged)(nil),         // 25: agentruntime.v1.SkillsChanged
-	nil,                           // 26: agentruntime.v1.SessionCreated.LabelsEntry
-	nil,                           // 27: agentruntime.v1.SettingsChanged.DroppedEntry
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*AgentMessage)(nil),          // 29: agentruntime.v1.AgentMessage
-	(*ToolCall)(nil),              // 30: agentruntime.v1.ToolCall
-	(*Usage)(nil),                 // 31: agentruntime.v1.Usage
-	(*AgentCommands)(nil),         // 32: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),           // 33: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil),   // 34: agentruntime.v1.PermissionRequested
-	(*PermissionResolved)(nil),    // 35: agentruntime.v1.PermissionResolved
-	(*Content)(nil),               // 36: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
-	(*SkillsDiff)(nil),            // 38: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 39: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 40: agentruntime.v1.TokenCounts
-	(*Snapshot)(nil),              // 41: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 42: agentruntime.v1.PermissionPolicy
+	(*SessionImported)(nil),       // 19: agentruntime.v1.SessionImported
+	(*SettingsChanged)(nil),       // 20: agentruntime.v1.SettingsChanged
+	(*PolicyChanged)(nil),         // 21: agentruntime.v1.PolicyChanged
+	(*ContextReset)(nil),          // 22: agentruntime.v1.ContextReset
+	(*AgentSwitched)(nil),         // 23: agentruntime.v1.AgentSwitched
+	(*HandoffRecorded)(nil),       // 24: agentruntime.v1.HandoffRecorded
+	(*TransferRecorded)(nil),      // 25: agentruntime.v1.TransferRecorded
+	(*SkillsChanged)(nil),         // 26: agentruntime.v1.SkillsChanged
+	nil,                           // 27: agentruntime.v1.SessionCreated.LabelsEntry
+	nil,                           // 28: agentruntime.v1.SettingsChanged.DroppedEntry
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*AgentMessage)(nil),          // 30: agentruntime.v1.AgentMessage
+	(*ToolCall)(nil),              // 31: agentruntime.v1.ToolCall
+	(*Usage)(nil),                 // 32: agentruntime.v1.Usage
+	(*AgentCommands)(nil),         // 33: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),           // 34: agentruntime.v1.OtherUpdate
+	(*PermissionRequested)(nil),   // 35: agentruntime.v1.PermissionRequested
+	(*PermissionResolved)(nil),    // 36: agentruntime.v1.PermissionResolved
+	(*Content)(nil),               // 37: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 38: google.protobuf.Duration
+	(*SkillsDiff)(nil),            // 39: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 40: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 41: agentruntime.v1.TokenCounts
+	(*Snapshot)(nil),              // 42: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 43: agentruntime.v1.PermissionPolicy
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
-	28, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
-	29, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
-	29, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
-	30, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
-	30, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
-	31, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
-	32, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
-	33, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
-	34, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
-	35, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
+	29, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
+	30, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
+	30, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
+	31, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
+	31, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
+	32, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
+	33, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
+	34, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
+	35, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
+	36, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
 	4,  // 10: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
 	5,  // 11: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
 	6,  // 12: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
@@ -2326,37 +2393,38 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	16, // 22: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
 	17, // 23: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
 	18, // 24: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
-	19, // 25: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
-	20, // 26: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
-	21, // 27: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
-	22, // 28: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
-	23, // 29: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
-	24, // 30: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
-	25, // 31: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
-	36, // 32: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	37, // 33: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	38, // 34: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	37, // 35: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	39, // 36: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	0,  // 37: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	39, // 38: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	40, // 39: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	1,  // 40: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	39, // 41: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	26, // 42: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	41, // 43: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	42, // 44: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	41, // 45: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	27, // 46: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	42, // 47: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	2,  // 48: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	2,  // 49: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	38, // 50: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	20, // 25: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
+	21, // 26: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
+	22, // 27: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
+	23, // 28: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
+	24, // 29: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
+	25, // 30: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
+	26, // 31: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
+	19, // 32: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
+	37, // 33: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	38, // 34: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	39, // 35: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	38, // 36: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	40, // 37: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	0,  // 38: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	40, // 39: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	41, // 40: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	1,  // 41: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	40, // 42: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	27, // 43: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	42, // 44: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	43, // 45: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	42, // 46: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	28, // 47: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	43, // 48: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	2,  // 49: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	2,  // 50: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	39, // 51: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -2400,6 +2468,7 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_HandoffRecorded)(nil),
 		(*Event_TransferRecorded)(nil),
 		(*Event_SkillsChanged)(nil),
+		(*Event_SessionImported)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2407,7 +2476,7 @@ func file_agentruntime_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_events_proto_rawDesc), len(file_agentruntime_v1_events_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

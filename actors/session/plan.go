@@ -76,6 +76,8 @@ func (s *session) plan(agent string) *attachment {
 	switch {
 	case native == nil && s.state.GetForked():
 		a.reason = messages.TransferReason_TRANSFER_REASON_FORK
+	case native.GetForeign() && native.GetPrompted():
+		a.replace(native.GetId(), messages.TransferReason_TRANSFER_REASON_RESUME_FAILED, "the session was imported, and the native session is its source's")
 	case native.GetUncertain():
 		a.replace(native.GetId(), messages.TransferReason_TRANSFER_REASON_DELIVERY_UNCERTAIN, "")
 	case native.GetExhausted():

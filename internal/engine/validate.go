@@ -26,6 +26,9 @@ const (
 	blocks       = 10_000
 )
 
+// Validate is the check that Do makes first, for what reaches the store by another way.
+func (e *Engine) Validate(request proto.Message) error { return validate(request, e.world.Limits) }
+
 // validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
 func validate(request proto.Message, l limits.Limits) error {
 	if r, ok := request.(callerRequest); ok {

@@ -73,6 +73,8 @@ func wrap(payload proto.Message) *messages.Event {
 		e.Payload = &messages.Event_SessionCreated{SessionCreated: p}
 	case *messages.SessionForked:
 		e.Payload = &messages.Event_SessionForked{SessionForked: p}
+	case *messages.SessionImported:
+		e.Payload = &messages.Event_SessionImported{SessionImported: p}
 	case *messages.SettingsChanged:
 		e.Payload = &messages.Event_SettingsChanged{SettingsChanged: p}
 	case *messages.PolicyChanged:

@@ -58,6 +58,8 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_SessionForked:
 		s.Established, s.Forked = true, true
 		s.Current().Limited = false
+	case *messages.Event_SessionImported:
+		s.disown()
 	case *messages.Event_SettingsChanged:
 		s.Current().setSnapshot(proto.CloneOf(p.SettingsChanged.GetSnapshot()))
 	case *messages.Event_PolicyChanged:
@@ -82,6 +84,15 @@ func (s *State) resetContext(seq uint64) {
 	s.Transcript, s.Forked = &Transcript{ResetSeq: seq}, false
 	for _, agent := range s.Agents {
 		agent.retire()
+	}
+}
+
+func (s *State) disown() {
+	for _, agent := range s.Agents {
+		agent.Limited = false
+		if agent.Native != nil {
+			agent.Native.Foreign = true
+		}
 	}
 }
 

@@ -323,8 +323,10 @@ type Native struct {
 	// Its last few accepted turns, oldest first.
 	Turns []*Turn `protobuf:"bytes,8,rep,name=turns,proto3" json:"turns,omitempty"`
 	// Whether it has had the skill index, and what changed since.
-	Indexed       bool                 `protobuf:"varint,9,opt,name=indexed,proto3" json:"indexed,omitempty"`
-	Note          *messages.SkillsDiff `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	Indexed bool                 `protobuf:"varint,9,opt,name=indexed,proto3" json:"indexed,omitempty"`
+	Note    *messages.SkillsDiff `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
+	// It came with an import. The source may still be writing to it.
+	Foreign       bool `protobuf:"varint,11,opt,name=foreign,proto3" json:"foreign,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -427,6 +429,13 @@ func (x *Native) GetNote() *messages.SkillsDiff {
 		return x.Note
 	}
 	return nil
+}
+
+func (x *Native) GetForeign() bool {
+	if x != nil {
+		return x.Foreign
+	}
+	return false
 }
 
 // Mark is a place in the transcript.
@@ -814,7 +823,7 @@ const file_state_proto_rawDesc = "" +
 	"\aretired\x18\x04 \x03(\tR\aretired\x12\x1a\n" +
 	"\bcommands\x18\x05 \x03(\tR\bcommands\x12\x16\n" +
 	"\x06window\x18\x06 \x01(\x04R\x06window\x12\x18\n" +
-	"\alimited\x18\a \x01(\bR\alimited\"\xe3\x02\n" +
+	"\alimited\x18\a \x01(\bR\alimited\"\xfd\x02\n" +
 	"\x06Native\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bprompted\x18\x02 \x01(\bR\bprompted\x12\x1a\n" +
@@ -826,7 +835,8 @@ const file_state_proto_rawDesc = "" +
 	"\x05turns\x18\b \x03(\v2\x18.agentruntime.state.TurnR\x05turns\x12\x18\n" +
 	"\aindexed\x18\t \x01(\bR\aindexed\x12/\n" +
 	"\x04note\x18\n" +
-	" \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\x04note\".\n" +
+	" \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\x04note\x12\x18\n" +
+	"\aforeign\x18\v \x01(\bR\aforeign\".\n" +
 	"\x04Mark\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\"H\n" +
