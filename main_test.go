@@ -198,3 +198,13 @@ func requireInOrder(t *testing.T, text string, parts ...string) {
 		require.True(t, found, "%q is missing or out of order in:\n%s", parts[0], text)
 	}
 }
+
+// promptAside prompts without waiting for the acknowledgement, whose commit the test may be holding.
+func promptAside(s *testkit.Session, text string) <-chan *testkit.Run {
+	run := make(chan *testkit.Run, 1)
+	go func() {
+		defer close(run)
+		run <- s.Prompt(text)
+	}()
+	return run
+}

@@ -97,13 +97,13 @@ func TestDriftWhileThePromptIsBeingStoredNeverGetsThatPrompt(t *testing.T) {
 	k := testkit.New(t)
 	s := liveSession(k)
 	storing := k.Store.Hold(&messages.PromptSent{})
-	run := s.Prompt("hello")
+	run := promptAside(s, "hello")
 	storing.Reached()
 
 	k.Agent.Act(s.ID(), testkit.Change("mode", "auto"))
 	storing.Release()
 
-	require.Equal(t, chosen+" #apple", run.RequireCompleted())
+	require.Equal(t, chosen+" #apple", (<-run).RequireCompleted())
 	s.RequireNo(&messages.SettingsChanged{})
 }
 

@@ -65,14 +65,14 @@ func TestAWriteThatFailsBrieflyIsRetriedAndStoredOnce(t *testing.T) {
 			inject(k.Store, pattern)
 			k.Store.Hold(pattern).Release()
 			retry := k.Store.Hold(pattern)
-			run := s.Prompt("hello")
+			run := promptAside(s, "hello")
 			retry.Reached()
 			require.Empty(t, prompts(k.Agent))
 
 			k.Store.Heal()
 			retry.Release()
 
-			require.Equal(t, chosen+" #apple", run.RequireCompleted())
+			require.Equal(t, chosen+" #apple", (<-run).RequireCompleted())
 			only(t, s, pattern)
 			require.Equal(t, []string{"Prompt native-1"}, calls(k.Agent))
 		})
