@@ -1,0 +1,87 @@
+// Package pg keeps sessions, and a cluster's leases and placements, in PostgreSQL.
+//
+// Each write is one statement, or a few short ones that are sent together, so a client that is
+// paused or cut off holds no lock. Nodes are locked before sessions, and sessions in the order of
+// their ids, so writers do not deadlock. All times are on the database's clock.
+package pg
+
+import (
+	"context"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// DB is a database. As a [store.Store] it may write any session; see [DB.On] and [OpenAlone].
+type DB struct {
+	view
+	// leases serves Join and Renew alone, so that load cannot cost a node its lease.
+	leases *pool
+	// vacate gives up the hold of OpenAlone.
+	vacate func()
+	close  func()
+}
+
+// view is the store as one writer sees it.
+type view struct {
+	pool *pool
+	// writer is the id of a node or of the holder. If it is nil, only epochs fence.
+	writer *string
+	placed bool
+}
+
+var _ store.Store = (*DB)(nil)
+
+// Open connects to the database, and makes or upgrades its tables.
+func Open(ctx context.Context, url string) (*DB, error) {
+	return open(ctx, url, migrations())
+}
+
+func open(ctx context.Context, url string, steps []string) (*DB, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{vacate: func() {}}
+	if db.pool, err = newPool(config, config.MaxConns); err != nil {
+		return nil, err
+	}
+	// More than one, or a connection that hangs as it is made would hold up the next try.
+	if db.leases, err = newPool(config, 3); err != nil {
+		db.pool.close()
+		return nil, err
+	}
+	db.close = sync.OnceFunc(func() {
+		db.vacate()
+		db.leases.close()
+		db.pool.close()
+	})
+	if err := db.migrate(ctx, steps); err != nil {
+		db.close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// Close ends the calls in progress, and does not wait for a server that is silent.
+func (db *DB) Close() error {
+	db.close()
+	return nil
+}
+
+// On returns the store as one node sees it. A session that it creates is placed on the node.
+// Append, Claim and Delete fail with [store.ErrFenced] unless the node owns the session and its
+// lease is live. A list of unfinished sessions has only the node's own.
+func (db *DB) On(nodeID string) store.Store {
+	return view{pool: db.pool, writer: &nodeID, placed: true}
+}
+
+// Count returns the number of sessions.
+func (db *DB) Count(ctx context.Context) (count int, err error) {
+	err = db.pool.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		return c.QueryRow(ctx, `SELECT count(*) FROM sessions`).Scan(&count)
+	})
+	return count, err
+}
