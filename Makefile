@@ -1,44 +1,80 @@
-export CGO_ENABLED := 0
+# docs/contributing.md says what each target does and needs.
 
-TOOLS  := bin/tools
-AGENTS := e2e/testdata/node_modules/.package-lock.json
+# Every target compiles with the same settings, so that all share one build of SQLite.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+
+TOOLS    := bin/tools
+PROGRAMS := bin/programs
+export PATH := $(CURDIR)/$(PROGRAMS)/bin:$(PATH)
 
 # The race detector needs a C compiler. CI must fail rather than go without it.
 RACE ?= $(or $(CI),$(shell command -v $(firstword $(shell go env CC))))
+# SQLite is C turned into Go. Watching its memory finds no fault of ours, and makes every test slow.
+RACEFLAGS := -race -gcflags=modernc.org/libc/...=-race=false -gcflags=modernc.org/sqlite/lib=-race=false
 
-.PHONY: build test e2e lint generate tools agents
+AGENTS   := e2e/testdata/node_modules/.package-lock.json
+PEERS    := bench/peers/node_modules/.package-lock.json
+PACKAGES := $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard e2e/testdata/package-lock.json e2e/*/testdata/package-lock.json bench/peers/package-lock.json))
+
+FUZZTIME  ?= 30s
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST      ?= dist
+
+.PHONY: build test e2e soak fuzz bench bench-codex cluster dist
+.PHONY: lint compatible released generate tools programs agents node postgresql chromium
 
 build:
-	go build -o bin/runtime ./cmd/runtime
+	go build -buildvcs=false -o bin/runtime ./cmd/runtime
 
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $(TESTFLAGS) ./...
+	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) ./...
 
-e2e: agents
-	go test -tags e2e -count=1 -timeout 15m -parallel 3 -v $(TESTFLAGS) ./e2e
+e2e: build programs
+	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/...
 
-lint: tools
+fuzz:
+	sh tools/fuzz.sh $(FUZZTIME)
+
+bench: $(PEERS) | node
+	cd bench && go test -tags e2e -timeout 30m -skip Codex -full $(TESTFLAGS)
+
+bench-codex: agents
+	cd bench && go test -tags e2e -timeout 60m -run Codex -full $(TESTFLAGS)
+
+dist:
+	sh tools/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
+
+lint: tools compatible
 	go build ./...
 	go vet -tags e2e ./...
-	GOOS=windows GOARCH=amd64 go build ./...
-	GOOS=darwin GOARCH=arm64 go build ./...
 	$(TOOLS)/golangci-lint run ./...
 	$(TOOLS)/buf lint
 	sh tools/check-generated.sh $(TOOLS)/buf
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' .
+
+compatible: $(TOOLS)/buf $(TOOLS)/apidiff
+	sh tools/released.sh check $(TOOLS)
+
+released: $(TOOLS)/buf $(TOOLS)/apidiff
+	sh tools/released.sh write $(TOOLS)
 
 generate: $(TOOLS)/buf
 	$(TOOLS)/buf generate
 
-tools: $(TOOLS)/buf $(TOOLS)/golangci-lint
+tools: $(TOOLS)/buf $(TOOLS)/golangci-lint $(TOOLS)/apidiff
 
-$(TOOLS)/buf: PACKAGE := github.com/bufbuild/buf/cmd/buf
-$(TOOLS)/golangci-lint: PACKAGE := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
-# These take longer to compile than to run, so they are not optimised.
-$(TOOLS)/buf $(TOOLS)/golangci-lint: tools/go.mod tools/go.sum
-	go build -C tools -gcflags='all=-N -l -dwarf=false' -gcflags=std= -ldflags='-s -w' -o ../$@ $(PACKAGE)
-	@touch $@
+$(TOOLS)/%: tools/go.mod tools/go.sum
+	sh tools/install-tool.sh $* $(TOOLS)
+
+programs: node postgresql chromium $(PACKAGES)
+
+node postgresql chromium:
+	@sh tools/install-program.sh $@ $(PROGRAMS)
 
 agents: $(AGENTS)
 
-$(AGENTS): e2e/testdata/package.json e2e/testdata/package-lock.json
-	cd e2e/testdata && npm ci --no-audit --no-fund --ignore-scripts && npm rebuild opencode-ai
+# Of the install scripts, only opencode's is needed: it links the program for this processor.
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json | node
+	cd $* && npm ci --no-audit --no-fund --ignore-scripts --loglevel=error && npm rebuild --loglevel=error opencode-ai
