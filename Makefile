@@ -15,8 +15,9 @@ RACEFLAGS := -race -gcflags=modernc.org/libc/...=-race=false -gcflags=modernc.or
 
 AGENTS   := e2e/testdata/node_modules/.package-lock.json
 PEERS    := bench/peers/node_modules/.package-lock.json
-PACKAGES := $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard e2e/testdata/package-lock.json e2e/*/testdata/package-lock.json bench/peers/package-lock.json))
+PACKAGES := $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard e2e/*/package-lock.json e2e/*/testdata/package-lock.json bench/peers/package-lock.json))
 
+SEEDS     ?= 1000000
 FUZZTIME  ?= 30s
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -28,20 +29,28 @@ DIST      ?= dist
 build:
 	go build -buildvcs=false -o bin/runtime ./cmd/runtime
 
+# The simulation runs one coroutine at a time, so the race detector would only slow it.
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) ./...
+	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) $$(go list ./... | grep -v /internal/sim$$)
+	go test -vet=off -timeout 15m $(TESTFLAGS) ./internal/sim
 
 e2e: build programs
-	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/...
+	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./internal/pg ./store/postgres ./bench
+
+soak:
+	go test ./internal/sim -count=1 -timeout 0 -v -run TestEverySeed -seeds $(SEEDS) -for 1h $(TESTFLAGS)
 
 fuzz:
 	sh tools/fuzz.sh $(FUZZTIME)
 
 bench: $(PEERS) | node
-	cd bench && go test -tags e2e -timeout 30m -skip Codex -full $(TESTFLAGS)
+	cd bench && go test -tags e2e -timeout 30m -run Report -full $(TESTFLAGS)
 
 bench-codex: agents
 	cd bench && go test -tags e2e -timeout 60m -run Codex -full $(TESTFLAGS)
+
+cluster: build postgresql
+	go run ./internal/pg/devcluster bin/runtime
 
 dist:
 	sh tools/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,9 +67,6 @@ func TestSettingsAndConversationHold(t *testing.T) {
 
 		step(t, "park", func(t *testing.T) {
 			s.EndsAgent(t, func() { s.Do(t, "park") })
-			if a.FragileMinute {
-				time.Sleep(time.Until(last.GetUpdateTime().AsTime().Truncate(time.Minute).Add(time.Minute)))
-			}
 			info := check(t, "Remember MARKER-e too.", "MARKER-c", "MARKER-d", "MARKER-e")
 			assert.Equal(t, last.GetNativeId(), info.GetNativeId())
 			assert.Empty(t, s.Transfers(t, last.GetLastSeq()))

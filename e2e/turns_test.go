@@ -135,6 +135,7 @@ func vendorErrorsAreNamed(t *testing.T, s rig.Session, a rig.Agent) {
 	assert.Equal(t, "FAILURE_CODE_USAGE_LIMIT", failWith(t, s, a, fakemodel.Quota))
 	assertReachedModel(t, a, s.Ask(t, "It is mended."))
 	assert.Empty(t, s.Transfers(t, before))
+	assert.Empty(t, s.Handoffs(t, before))
 }
 
 func fullWindowKeepsConversation(t *testing.T, s rig.Session, a rig.Agent) {

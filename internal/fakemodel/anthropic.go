@@ -39,7 +39,7 @@ func answerAnthropic(w http.ResponseWriter, req *Request, a answer) {
 	message := object{"id": "msg_" + a.id, "type": "message", "role": "assistant", "model": req.Model, "content": []object{}, "usage": usage}
 
 	if !req.stream {
-		a.pause()
+		a.pause(func() {})
 		message["content"], message["stop_reason"] = []object{whole}, reason
 		writeJSON(w, http.StatusOK, message)
 		return
@@ -47,7 +47,7 @@ func answerAnthropic(w http.ResponseWriter, req *Request, a answer) {
 	sendTyped(w, "message_start", object{"message": message})
 	sendTyped(w, "content_block_start", object{"index": 0, "content_block": start})
 	sendTyped(w, "content_block_delta", object{"index": 0, "delta": delta})
-	a.pause()
+	a.pause(func() {})
 	sendTyped(w, "content_block_stop", object{"index": 0})
 	sendTyped(w, "message_delta", object{"delta": object{"stop_reason": reason}, "usage": usage})
 	sendTyped(w, "message_stop", object{})

@@ -45,12 +45,12 @@ func answerChat(w http.ResponseWriter, req *Request, a answer) {
 	}
 
 	if !req.stream {
-		a.pause()
+		a.pause(func() {})
 		writeJSON(w, http.StatusOK, completion("chat.completion", object{"message": message, "finish_reason": reason}))
 		return
 	}
 	send(w, encode(completion("chat.completion.chunk", object{"delta": message})))
-	a.pause()
+	a.pause(func() {})
 	send(w, encode(completion("chat.completion.chunk", object{"delta": object{}, "finish_reason": reason})))
 	send(w, "[DONE]")
 }

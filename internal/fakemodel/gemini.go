@@ -54,11 +54,11 @@ func answerGemini(w http.ResponseWriter, req *Request, a answer) {
 	}
 
 	if !req.stream {
-		a.pause()
+		a.pause(func() {})
 		writeJSON(w, http.StatusOK, response(true, part))
 		return
 	}
 	send(w, encode(response(false, part)))
-	a.pause()
+	a.pause(func() {})
 	send(w, encode(response(true, object{"text": ""})))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"time"
 )
 
 // Every reply reports this usage, which is too small for any agent to compact its history.
@@ -69,18 +70,24 @@ type answer struct {
 	text string
 	call *tool // In place of text.
 	args map[string]any
-	// pause comes between the text and the end of the reply.
-	pause func()
+	// pause comes between the text and the end of the reply. It calls trickle now and then.
+	pause func(trickle func())
 }
 
 func (r Reply) resolve(ctx context.Context, req *Request) answer {
 	// Agents merge messages that share an id, also across their restarts.
-	a := answer{id: rand.Text(), text: r.text, args: r.args, pause: func() {}}
+	a := answer{id: rand.Text(), text: r.text, args: r.args, pause: func(func()) {}}
 	if r.release != nil {
-		a.pause = func() {
-			select {
-			case <-r.release:
-			case <-ctx.Done():
+		a.pause = func(trickle func()) {
+			for tick := time.Tick(100 * time.Millisecond); ; {
+				select {
+				case <-tick:
+					trickle()
+				case <-r.release:
+					return
+				case <-ctx.Done():
+					return
+				}
 			}
 		}
 	}

@@ -43,7 +43,10 @@ func answerResponses(w http.ResponseWriter, _ *Request, a answer) {
 		sendTyped(w, "response.output_text.delta", object{"output_index": 0, "content_index": 0, "item_id": item["id"], "delta": a.text})
 		item["content"] = []object{{"type": "output_text", "text": a.text}}
 	}
-	a.pause()
+	// Codex hangs up on a turn that it has cancelled only when the next piece of it arrives.
+	a.pause(func() {
+		sendTyped(w, "response.output_text.delta", object{"output_index": 0, "content_index": 0, "item_id": item["id"], "delta": ""})
+	})
 	sendTyped(w, "response.output_item.done", object{"output_index": 0, "item": item})
 
 	usage := object{"input_tokens": inputTokens, "output_tokens": outputTokens, "total_tokens": inputTokens + outputTokens}

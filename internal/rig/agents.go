@@ -33,8 +33,6 @@ type Agent struct {
 
 	// Sessions is the folder, in its home, of its own record of conversations.
 	Sessions string
-	// FragileMinute is set if it destroys a session that is loaded in the clock minute of its creation.
-	FragileMinute bool
 }
 
 // The real agents, the slowest first.
@@ -75,7 +73,7 @@ var (
 		Shell: func(command string) fakemodel.Reply {
 			return fakemodel.Call("run_shell_command", map[string]any{"command": command})
 		},
-		Sessions: ".gemini/tmp", FragileMinute: true,
+		Sessions: ".gemini/tmp",
 	}
 	Qwen = Agent{
 		Name: "qwen", Program: "qwen", API: fakemodel.Chat,

@@ -41,7 +41,7 @@ func Main(m *testing.M, leaks ...goleak.Option) {
 }
 
 // rerunIsolated runs the tests in a network namespace of their own, as "unshare -n" does for root
-// and "unshare -rn" for others. Nothing of the user's environment goes with them but its paths
+// and "unshare -rn" for others. Nothing of the user's environment goes with them but its paths, Go's caches
 // and the variables that start with E2E_.
 func rerunIsolated() error {
 	if _, err := binary(); err != nil { // Building may need the network.
@@ -55,10 +55,15 @@ func rerunIsolated() error {
 	if err != nil {
 		return err
 	}
+	goEnv, err := goSettings()
+	if err != nil {
+		return err
+	}
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return !strings.HasPrefix(entry, "E2E_") }),
 		isolatedVariable+"="+root, "PATH="+os.Getenv("PATH"), "TMPDIR="+os.TempDir())
+	cmd.Env = append(cmd.Env, goEnv...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER

@@ -5,6 +5,7 @@ package rig
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,6 +22,32 @@ const grace = 30 * time.Second
 // Unlike a walk down from the server, this finds orphans too.
 func ProcessesIn(t testing.TB, dir string) map[int]string {
 	t.Helper()
+	return processes(t, func(proc string) bool {
+		cwd, _ := os.Readlink(proc + "/cwd")
+		return strings.HasPrefix(cwd+"/", dir+"/")
+	})
+}
+
+// EndAll ends every process that has the rig's home, such as the servers that verbs start in the background.
+func (r *Rig) EndAll(t testing.TB) {
+	t.Helper()
+	started := processes(t, func(proc string) bool {
+		env, _ := os.ReadFile(proc + "/environ")
+		return slices.Contains(strings.Split(string(env), "\x00"), "HOME="+r.Home)
+	})
+	for pid := range started {
+		_ = unix.Kill(pid, unix.SIGTERM) // It may have ended since.
+	}
+	limit := time.Now().Add(grace)
+	for pid := range started {
+		require.NoError(t, awaitExit(pid, limit))
+	}
+}
+
+// processes gives match each process's folder in /proc. Reading there fails
+// for a process that has ended or is another user's, and neither counts.
+func processes(t testing.TB, match func(proc string) bool) map[int]string {
+	t.Helper()
 	entries, err := os.ReadDir("/proc")
 	require.NoError(t, err)
 	found := map[int]string{}
@@ -29,8 +56,7 @@ func ProcessesIn(t testing.TB, dir string) map[int]string {
 		if err != nil {
 			continue
 		}
-		// This fails for a process that has ended or is another user's, and neither counts.
-		if cwd, _ := os.Readlink("/proc/" + entry.Name() + "/cwd"); strings.HasPrefix(cwd+"/", dir+"/") {
+		if match("/proc/" + entry.Name()) {
 			args, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 			found[pid] = strings.ReplaceAll(string(args), "\x00", " ")
 		}

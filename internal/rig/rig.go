@@ -25,7 +25,7 @@ import (
 )
 
 // Patience bounds each wait. Only a test that has already failed uses it up.
-const Patience = 4 * time.Minute
+const Patience = 3 * time.Minute
 
 // home has the files that point each agent at the fake model.
 //

@@ -5,6 +5,7 @@ package rig
 import (
 	"bufio"
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +25,8 @@ type Session struct {
 // SessionName is the name that Start gives its session.
 const SessionName = "main"
 
+var longLine = regexp.MustCompile(`(.{400}).+`)
+
 // Start serves, and creates the session with the flags of "runtime new".
 func (r *Rig) Start(t testing.TB, flags ...string) Session {
 	t.Helper()
@@ -32,7 +35,7 @@ func (r *Rig) Start(t testing.TB, flags ...string) Session {
 	s.Do(t, "new", append([]string{"--cwd", r.Work}, flags...)...)
 	t.Cleanup(func() {
 		if t.Failed() && r.Server != nil {
-			t.Logf("the session's events:\n%s", s.Do(t, "events"))
+			t.Logf("the session's events:\n%s", longLine.ReplaceAllString(s.Do(t, "events"), "$1…"))
 		}
 	})
 	return s
