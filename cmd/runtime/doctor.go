@@ -1,5 +1,139 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
 
-func (a *app) doctorVerb() *cobra.Command { return &cobra.Command{Use: "doctor", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// The statuses of a finding. Only a failed one fails the command.
+const (
+	findingOK      = "ok"
+	findingMissing = "missing"
+	findingFailed  = "failed"
+)
+
+// finding is the result of one check. Its JSON is released.
+type finding struct {
+	// Check is "home", "config", "server" or "agent".
+	Check  string `json:"check"`
+	Agent  string `json:"agent,omitempty"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	*support
+}
+
+func (a *app) doctorVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [AGENT...]",
+		Short: "Check the set-up, and show what each agent supports",
+		Long: `Check the home, the configuration and the server. Then start each agent that is installed or
+configured, or those that are named, in a scratch folder, and show what it supports.
+
+No agent is prompted, so this costs nothing, and a wrong key may show only at the first prompt.
+It exits 1 if a check fails. A known agent that is neither installed nor configured is no failure.
+With --addr, it checks that server alone.`,
+		Example: `  runtime doctor
+  runtime doctor codex --json`,
+	}
+	cmd.RunE = a.atHome(func(ctx context.Context, names []string) error {
+		ctx, cancel := untilTerminated(ctx)
+		defer cancel()
+		if a.api.Remote() && len(names) > 0 {
+			return usageError("a remote server's agents cannot be checked from here; run doctor on its machine")
+		}
+		failed := 0
+		err := a.examine(ctx, names, func(f finding) {
+			if ctx.Err() != nil {
+				return
+			}
+			if f.Status == findingFailed {
+				failed++
+			}
+			a.printFinding(f)
+		})
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil && failed > 0:
+			return fmt.Errorf("%d of its checks did not pass", failed)
+		}
+		return err
+	})
+	return cmd
+}
+
+// examine goes on past a failure, as the agents can be checked without a home, and the known ones without a configuration.
+func (a *app) examine(ctx context.Context, names []string, found func(finding)) error {
+	check := func(name, detail string, err error) bool {
+		if err != nil {
+			message := strings.TrimPrefix(a.explain(ctx, name, err).message, name+" failed: ")
+			found(finding{Check: name, Status: findingFailed, Detail: message})
+		} else {
+			found(finding{Check: name, Status: findingOK, Detail: detail})
+		}
+		return err == nil
+	}
+	if a.api.Remote() {
+		detail, err := a.examineServer(ctx)
+		check("server", detail, err)
+		return nil
+	}
+	homeWorks := check("home", string(a.home), a.home.Prepare())
+	settings, detail, err := a.examineConfig()
+	// A server would not start, and would give the same cause again.
+	if check("config", detail, err) && homeWorks {
+		detail, err = a.examineServer(ctx)
+		check("server", detail, err)
+	}
+	return examineAgents(ctx, settings, names, found)
+}
+
+func (a *app) examineConfig() (agentruntime.Config, string, error) {
+	source, err := a.configSource(a.home.DemoSessions())
+	if err != nil {
+		return agentruntime.Config{}, "", err
+	}
+	file, err := source.Load()
+	if !fileExists(source.Path) {
+		return file.Runtime, "there is no " + source.Path + ", so the defaults apply", err
+	}
+	return file.Runtime, source.Path, err
+}
+
+// examineServer lists a session, as only that reads the store and needs the right version.
+func (a *app) examineServer(ctx context.Context) (string, error) {
+	if _, err := a.api.ListSessions(ctx, &messages.ListSessionsRequest{PageSize: 1}); err != nil {
+		return "", err
+	}
+	server, err := a.api.GetServer(ctx, &messages.GetServerRequest{})
+	return fmt.Sprintf("version %s, process %d", server.GetVersion(), server.GetPid()), err
+}
+
+func (a *app) printFinding(f finding) {
+	defer func() { _ = a.Flush() }() // The next may be seconds away. An error stays, and is reported at the end.
+	if a.json {
+		line, _ := json.Marshal(f) // It holds only strings and booleans.
+		fmt.Fprintln(a.Out, string(line))
+		return
+	}
+	lines := append(strings.Split(f.Detail, "\n"), f.lines()...)
+	fmt.Fprintf(a.Out, "%-8s %-9s %s\n", f.Status, terminal.Line(cmp.Or(f.Agent, f.Check)), terminal.Line(lines[0]))
+	for _, line := range lines[1:] {
+		fmt.Fprintf(a.Out, "%18s %s\n", "", terminal.Line(line))
+	}
+}
+
+func fileExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
