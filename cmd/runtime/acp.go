@@ -1,5 +1,44 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
 
-func (a *app) acpVerb() *cobra.Command { return &cobra.Command{Use: "acp", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/acp/editor"
+	"github.com/agentruntime/agentruntime/internal/home"
+)
+
+func (a *app) acpVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "acp (--agent AGENT | --profile PROFILE)",
+		Short: "Be an ACP agent on stdio, for an editor",
+		Long: `Be an ACP agent on stdio. Give an editor this command in place of the agent's own, and its
+conversations keep their settings and their history through crashes.
+
+The flags describe each session that the editor creates. Its working folder is the editor's, unless
+--cwd names one. Closing stdin stops the editor's runs, and leaves its sessions.`,
+		Example: `  runtime acp --agent claude
+  runtime acp --profile review --label editor=zed
+  acpx --agent "runtime acp --agent codex" exec "Why is CI red?"`,
+		Args: takes(),
+	}
+	session := sessionFlags(cmd)
+	cmd.Flags().Lookup("cwd").Usage = "the agent's working `DIR` (default: the editor's)"
+	cmd.RunE = a.atHome(func(ctx context.Context, _ []string) (err error) {
+		ctx, cancel := untilTerminated(ctx)
+		defer cancel()
+		options := editor.Options{API: a.api, Running: a.api.Running, Create: a.create, Session: session, Version: currentVersion()}
+		if !a.api.Remote() {
+			options.Env = append([]string{}, home.AgentEnv()...)
+		}
+		if session.GetCwd() != "" {
+			if session.Cwd, err = home.Abs(session.GetCwd()); err != nil {
+				return fmt.Errorf("the working folder cannot be found: %w; give --cwd an absolute path", err)
+			}
+		}
+		return editor.Serve(ctx, a.stdin, a.stdout, options)
+	})
+	return cmd
+}

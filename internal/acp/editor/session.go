@@ -1,0 +1,101 @@
+package editor
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// session is a session that the editor has open. All that it shows comes from the session's log,
+// through one stream, so the editor sees what other clients do as well, and in its true order.
+type session struct {
+	*server
+	// id is what the editor calls it, which may be its name. The key is its id in the runtime.
+	id, key string
+	// servers go with every request that can start an agent, as a new server process has forgotten them.
+	servers atomic.Pointer[messages.CallerServers]
+	prompts sync.WaitGroup
+
+	// pause ends the follower, and returns once it has. Only the call whose turn it is uses it.
+	pause func()
+	// wake tells a follower that has no stream to try again now.
+	wake chan struct{}
+	// These two belong to the follower while there is one.
+	story *story
+	asked map[uint64]func() bool
+
+	// The server's lock guards these two. Turns are the editor's own prompts, by key. Adopted are the
+	// runs that an editor had started before the session was opened here: one that was killed, usually.
+	turns   map[string]*turn
+	adopted map[uint64]bool
+
+	// showing is held from asking the runtime to telling the editor, so that the newest is told last.
+	showing       sync.Mutex
+	settings      *messages.Catalog
+	agent         string
+	agentCommands map[string][]string
+	commands      []command
+}
+
+func (s *server) newSession(id string, info *messages.SessionInfo) *session {
+	return &session{
+		server: s, id: id, key: info.GetId(), pause: func() {}, wake: make(chan struct{}, 1),
+		asked: map[uint64]func() bool{}, turns: map[string]*turn{}, adopted: map[uint64]bool{}, agentCommands: map[string][]string{},
+	}
+}
+
+// attach reads the log so far, showing it if it is to be replayed, and then follows it. It returns the settings.
+func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInfo, replay bool) (object, error) {
+	s.pause()
+	earlier := s.story
+	if earlier == nil || replay {
+		s.story = newStory(s.notices.Load())
+		if err := s.catchUp(ctx, replay); err != nil {
+			// A session that was open stays so, as a prompt may be waiting on it.
+			if s.story = earlier; earlier != nil {
+				s.startFollowing(c.answered)
+			}
+			return nil, err
+		}
+	}
+	s.locked(func() { s.sessions[s.id] = s })
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	s.settings, s.agent, s.commands = s.offered(info), info.GetAgent(), nil
+	s.story.staleSettings, s.story.staleCommands = true, true
+	s.startFollowing(c.answered)
+	return describeSettings(s.settings), nil
+}
+
+func (s *session) detach() {
+	s.pause()
+	clear(s.story.requests)
+	s.settleRequests()
+	s.locked(func() { delete(s.sessions, s.id) })
+}
+
+// startFollowing waits for the response first, as editors drop the updates of a session that they do not know.
+func (s *session) startFollowing(answered <-chan struct{}) {
+	ctx, cancel := context.WithCancel(s.life)
+	done := make(chan struct{})
+	s.pause = func() {
+		cancel()
+		<-done
+	}
+	s.background.Go(func() {
+		defer close(done)
+		<-answered
+		s.follow(ctx)
+	})
+}
+
+// show sends updates.
+func (s *session) show(updates ...object) {
+	frames := make([]object, len(updates))
+	for i, update := range updates {
+		frames[i] = object{"method": "session/update", "params": object{"sessionId": s.id, "update": update}}
+	}
+	s.peer.send(frames...)
+}
