@@ -6,18 +6,23 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/node"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// Config configures a runtime. Only Dir or Store is required.
+// Config configures a runtime. Only one of Dir, Store and Cluster is required.
 type Config struct {
 	// Dir is the folder of the embedded SQLite database. It is made if it is missing.
 	Dir string
 	// Store is used in place of Dir. The caller closes it, after the runtime.
 	Store store.Store
+	// Cluster makes the runtime a node of a cluster, whose database is its store.
+	Cluster *Cluster
 
 	// Agents adds to, or changes, the agents that are known without configuration:
 	// opencode, codex, claude, gemini and qwen.
@@ -48,11 +53,19 @@ type Config struct {
 
 	// Logger gets no prompts and no secrets. By default nothing is logged.
 	Logger *slog.Logger
+	// Metrics gets the runtime's metrics until it is closed. Two runtimes that share a registry
+	// need a label each, from [prometheus.WrapRegistererWith]. By default there are none.
+	Metrics prometheus.Registerer
+	// TracerProvider gets a span for each run and attempt. By default there are none.
+	TracerProvider trace.TracerProvider
 	// ActorSystem hosts the runtime's actors. By default the runtime has one of its own.
 	ActorSystem *actor.ActorSystem
 	// Clock drives every time-out of the actors. By default it is the system's.
 	Clock Clock
 }
+
+// Cluster is the way into a cluster. Package cluster makes it.
+type Cluster = node.Cluster
 
 // Agent says how to start an agent.
 type Agent struct {
@@ -134,7 +147,7 @@ type Limits struct {
 	ParkAfter time.Duration
 	// UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
 	UnloadAfter time.Duration
-	// StoreRetry is how long a failing write is tried again. Default 5 seconds.
+	// StoreRetry is how long a failing write is tried again. Default 5 seconds, and on a node its lease.
 	StoreRetry time.Duration
 	// PromptBytes is the largest prompt. Default 32 MiB.
 	PromptBytes int

@@ -14,7 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/internal/mail"
 	"github.com/agentruntime/agentruntime/internal/skills"
-	"github.com/agentruntime/agentruntime/internal/tools"
+	"github.com/agentruntime/agentruntime/internal/telemetry"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -25,8 +25,7 @@ type host struct {
 	envs   *environ.Sessions
 	// callerServers maps a session to its *messages.CallerServers.
 	callerServers sync.Map
-	reaper        *acp.Reaper
-	tools         *tools.Server
+	telemetry     *telemetry.Telemetry
 }
 
 // current returns the configuration whose agents, profiles, servers, phrases and skill folders apply now.

@@ -9,13 +9,21 @@ import (
 	"github.com/agentruntime/agentruntime/internal/acp"
 	"github.com/agentruntime/agentruntime/internal/environ"
 	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/tools"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // ownServer is the name of the runtime's own MCP server.
 const ownServer = "agentruntime"
 
-func (h *host) Start(ctx context.Context, session *messages.SessionCreated, name string, events driver.Host) (conn driver.Conn, err error) {
+// launcher starts the agents of one set of actors.
+type launcher struct {
+	*host
+	reaper *acp.Reaper
+	tools  *tools.Server
+}
+
+func (h *launcher) Start(ctx context.Context, session *messages.SessionCreated, name string, events driver.Host) (conn driver.Conn, err error) {
 	config, err := h.current(ctx)
 	if err != nil {
 		return nil, err
@@ -49,21 +57,22 @@ func (h *host) Start(ctx context.Context, session *messages.SessionCreated, name
 	if err != nil {
 		return nil, err
 	}
-	return granted{started, revoke}, nil
+	return granted{started, revoke, h.telemetry.AgentStarted()}, nil
 }
 
 // granted is an agent whose access to its session's tools ends with it.
 type granted struct {
 	driver.Conn
-	revoke func()
+	revoke, ended func()
 }
 
 func (g granted) Close(ctx context.Context) error {
+	defer g.ended()
 	defer g.revoke()
 	return g.Conn.Close(ctx)
 }
 
-func (h *host) process(ctx context.Context, session *messages.SessionCreated, name string, agent Agent, config Config) (driver.Provider, error) {
+func (h *launcher) process(ctx context.Context, session *messages.SessionCreated, name string, agent Agent, config Config) (driver.Provider, error) {
 	launch := &Launch{
 		SessionID: session.GetId(), SessionName: session.GetName(), Labels: maps.Clone(session.GetLabels()), Cwd: session.GetCwd(),
 		Agent: name, Command: slices.Clone(agent.Command), Env: environ.With(h.envs.Of(session.GetId()), agent.Env),

@@ -12,14 +12,12 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/engine"
 	"github.com/agentruntime/agentruntime/internal/environ"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/node"
 	"github.com/agentruntime/agentruntime/internal/sched"
-	"github.com/agentruntime/agentruntime/internal/tools"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/telemetry"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"
@@ -27,7 +25,7 @@ import (
 
 // Runtime hosts sessions. Two can live in one process, on different stores.
 type Runtime struct {
-	engine *engine.Engine
+	engine node.Service
 	store  store.Store
 	host   *host
 	// close does its work once, and gives every caller the result.
@@ -40,36 +38,67 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	if err := config.fill(); err != nil {
 		return nil, err
 	}
-	closeStore := func() error { return nil }
-	if config.Store == nil {
-		db, err := sqlite.Open(ctx, config.Dir)
-		if err != nil {
-			return nil, fault.From(err, fault.Store)
-		}
-		config.Store, closeStore = db, db.Close
+	t, err := telemetry.New(config.Metrics, config.TracerProvider, config.Logger)
+	if err != nil {
+		return nil, err
 	}
-
-	tasks := &sched.Goroutines{}
-	h := &host{config: config, limits: limits.Limits(config.Limits).OrDefault(), envs: environ.New(config.Env), reaper: acp.NewReaper()}
-	e := engine.Start(&world.World{
-		System: config.ActorSystem, Store: config.Store, Host: h, Executor: tasks, Clock: config.Clock, Limits: h.limits, Logger: config.Logger,
-	})
-	h.tools = tools.New(e, config.Logger)
-	rt := &Runtime{engine: e, store: config.Store, host: h, close: sync.OnceValue(func() error {
-		e.Close()
-		tasks.Wait()
-		return errors.Join(h.tools.Close(), h.reaper.Close(), closeStore())
-	})}
-	if err := e.Recover(ctx); err != nil {
-		return nil, errors.Join(err, rt.close())
+	rt := &Runtime{host: &host{config: config, limits: limits.Limits(config.Limits).OrDefault(), envs: environ.New(config.Env), telemetry: t}}
+	if config.Cluster != nil {
+		err = rt.join(ctx, config.Cluster)
+	} else {
+		err = rt.standAlone(ctx, config)
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
 	}
 	return rt, nil
 }
 
+func (rt *Runtime) standAlone(ctx context.Context, config Config) error {
+	closeStore := func() error { return nil }
+	if rt.store = config.Store; rt.store == nil {
+		db, err := sqlite.Open(ctx, config.Dir)
+		if err != nil {
+			return fault.From(err, fault.Store)
+		}
+		rt.store, closeStore = db, db.Close
+	}
+	actors := rt.host.startLocal(node.Lease{Store: rt.store})
+	rt.serve(actors, closeStore)
+	if err := actors.Recover(ctx); err != nil {
+		return errors.Join(err, rt.close())
+	}
+	return nil
+}
+
+func (rt *Runtime) join(ctx context.Context, cluster *Cluster) error {
+	service, shared, err := node.JoinOf(cluster)(ctx, machine{rt.host})
+	if err != nil {
+		return err
+	}
+	rt.store = shared
+	rt.serve(service, func() error { return nil })
+	return nil
+}
+
+func (rt *Runtime) serve(service node.Service, closeStore func() error) {
+	rt.engine, rt.close = service, sync.OnceValue(func() error {
+		err := service.Close()
+		rt.host.telemetry.Close()
+		return errors.Join(err, closeStore())
+	})
+}
+
 // fill checks the configuration, and gives it the defaults that are objects.
 func (c *Config) fill() error {
-	if c.Dir == "" && c.Store == nil {
+	switch own := c.Dir != "" || c.Store != nil; {
+	case c.Cluster == nil && !own:
 		return fault.New(fault.Invalid, "the configuration names nowhere to keep sessions; set Dir or Store")
+	case c.Cluster != nil && own:
+		return fault.New(fault.Invalid, "a node keeps its sessions in its cluster's database; leave out Dir and Store")
+	case c.Cluster != nil && node.JoinOf(c.Cluster) == nil:
+		return fault.New(fault.Invalid, "the configuration's Cluster is empty; make it with cluster.New")
 	}
 	for field, value := range reflect.ValueOf(c.Limits).Fields() {
 		if value.Int() < 0 {
@@ -93,7 +122,8 @@ func (c *Config) fill() error {
 }
 
 // Close refuses new work, interrupts the runs in progress, and ends every agent.
-// Queued runs stay stored. If the context ends first, closing goes on in the background.
+// Queued runs stay stored. A node first gives its turns time to finish, and hands its sessions
+// to the others. If the context ends first, closing goes on in the background.
 func (rt *Runtime) Close(ctx context.Context) error {
 	closed := make(chan error, 1)
 	go func() { closed <- rt.close() }()

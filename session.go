@@ -3,6 +3,7 @@ package agentruntime
 import (
 	"context"
 	"iter"
+	"maps"
 	"path/filepath"
 
 	"google.golang.org/protobuf/proto"
@@ -13,9 +14,10 @@ import (
 
 // Session is a durable conversation with its settings. The value is only a handle, and needs no closing.
 type Session struct {
-	rt   *Runtime
-	id   string
-	name string
+	rt     *Runtime
+	id     string
+	name   string
+	labels map[string]string
 }
 
 // SessionOptions describes a new session. Agent or Profile is required.
@@ -87,7 +89,7 @@ func (rt *Runtime) handle(info *messages.SessionInfo, err error) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Session{rt: rt, id: info.GetId(), name: info.GetName()}, nil
+	return &Session{rt: rt, id: info.GetId(), name: info.GetName(), labels: info.GetLabels()}, nil
 }
 
 // ID returns the session's id.
@@ -95,6 +97,9 @@ func (s *Session) ID() string { return s.id }
 
 // Name returns the session's name.
 func (s *Session) Name() string { return s.name }
+
+// Labels returns a copy of the labels that the session was created with.
+func (s *Session) Labels() map[string]string { return maps.Clone(s.labels) }
 
 // Info returns the session's stored state, and what its live agent offers.
 func (s *Session) Info(ctx context.Context) (*messages.SessionInfo, error) {

@@ -23,13 +23,15 @@ var (
 
 // Store keeps a log of events for each session, and an index of the sessions.
 // It is safe for concurrent use, and neither keeps nor changes the messages that it is given.
+// Only Find takes a name, and an unknown session is ErrNotFound everywhere. Names, labels and
+// keys may be any UTF-8 text without NUL, and are compared as bytes.
 type Store interface {
 	// Append writes batches of different sessions, durably, in as few transactions as it can.
 	// It returns an error or nil for each. A batch is written whole or not at all, and one
 	// that is rejected fails no other.
 	//
-	// A batch whose epoch is current and whose last event is the log's last was written by an
-	// earlier try: it succeeds and changes nothing.
+	// A batch whose epoch is current and whose last event equals the log's last was written by an
+	// earlier try: it succeeds and changes nothing. Another event with that number is ErrSequence.
 	Append(ctx context.Context, batches []Batch) []error
 
 	// Claim makes the caller the only writer of a session, by moving it to a new epoch.
@@ -39,9 +41,11 @@ type Store interface {
 	Read(ctx context.Context, id string, r Range) ([]*messages.Event, error)
 
 	// Keyed returns the sequence number of the user message with this key, or zero.
+	// If several have it, that is the first.
 	Keyed(ctx context.Context, id, key string) (uint64, error)
 
-	// Find returns the session with this id, or failing that with this name.
+	// Find returns the session with this id, or failing that with this name. Here and in List,
+	// a session whose entry is damaged is returned with a failed execution that says so.
 	Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error)
 
 	// List returns sessions in the byte order of their names.
@@ -55,10 +59,10 @@ type Store interface {
 type Batch struct {
 	// Session is the session's id.
 	Session string
-	// Epoch comes from the newest claim. A new session chooses its own.
+	// Epoch comes from the newest claim. A new session chooses its own, which may be any number.
 	Epoch uint64
 	// Events are numbered without gaps, and there is at least one. If the first is number 1,
-	// the batch creates the session. Each user message that has a key is indexed by it.
+	// the batch creates the session, and needs Info. Each user message that has a key is indexed by it.
 	Events []*messages.Event
 	// Info replaces the session's entry in the index. The name and labels never change. If Info
 	// is nil the entry stays, but for LastSeq and UpdateTime, which always follow the last event.

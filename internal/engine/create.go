@@ -16,6 +16,9 @@ import (
 )
 
 func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
+	if err := CheckFolder(request.GetCwd()); err != nil {
+		return nil, err
+	}
 	target, err := e.world.Host.Resolve(ctx, request.GetAgent(), request.GetProfile())
 	if err != nil {
 		return nil, err

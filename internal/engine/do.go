@@ -26,14 +26,13 @@ type callerRequest interface {
 // Do carries out one of the API's requests. What can block, such as reading the
 // configuration or the disk, is done here on the caller's goroutine.
 func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
-	// The actors keep the request after a caller who stops waiting may have changed it.
-	request = proto.Clone(request)
-	if err := validate(request, e.world.Limits); err != nil {
+	request, err := e.Accept(request)
+	if err != nil {
 		return nil, err
 	}
 	var response proto.Message
 	// The host's hooks run here too.
-	err := e.world.Try(func() (err error) {
+	err = e.world.Try(func() (err error) {
 		response, err = e.route(ctx, request)
 		return err
 	})
@@ -48,7 +47,11 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 	case *messages.CreateSessionRequest:
 		return e.create(ctx, r)
 	case *messages.ListSessionsRequest:
-		return e.list(ctx, r)
+		return e.List(ctx, r)
+	case *messages.HistoryRequest:
+		return e.History(ctx, r)
+	case *messages.ListNodesRequest:
+		return nil, fault.New(fault.Invalid, "this runtime is not a node of a cluster; start one with: runtime serve --store postgres://… --cluster HOST:PORT")
 	case sessionRequest:
 		info, err := e.Find(ctx, r.GetSession())
 		if err != nil {
@@ -116,8 +119,6 @@ func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, r
 			return nil, err
 		}
 		return &messages.ListSkillsResponse{Skills: found.List(), Warnings: found.Warnings}, nil
-	case *messages.HistoryRequest:
-		return e.history(ctx, session, r)
 	}
 	return nil, notARequest(request)
 }
@@ -136,7 +137,7 @@ func (e *Engine) switchAgent(ctx context.Context, id string, request *messages.S
 }
 
 func (e *Engine) scan(ctx context.Context, id, cwd string) (*skills.Found, error) {
-	source, err := e.world.Host.Skills(ctx, id, cwd)
+	source, err := e.skillsIn(ctx, id, cwd)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/agentruntime/agentruntime/actors/session"
 	"github.com/agentruntime/agentruntime/internal/fault"
@@ -20,15 +18,19 @@ import (
 
 // Engine is a running set of actors. Its methods block, and are safe for concurrent use.
 type Engine struct {
+	Reader
 	world  *world.World
 	cancel context.CancelFunc
 }
 
-// Start spawns the actors. It fills in the world's context, feed and addresses.
+// Start spawns the actors. It fills in the world's context and addresses, and its feed if it has none.
 func Start(w *world.World) *Engine {
 	e := &Engine{world: w}
 	w.Context, e.cancel = context.WithCancel(context.Background())
-	w.Feed = &feed.Hub{}
+	if w.Feed == nil {
+		w.Feed = &feed.Hub{}
+	}
+	e.Reader = Reader{Life: w.Context, Store: w.Store, Feed: w.Feed, Limits: w.Limits}
 	w.Writer = w.System.Root.Spawn(writer.Props(w))
 	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, session.Props))
 	return e
@@ -39,7 +41,7 @@ func Start(w *world.World) *Engine {
 func (e *Engine) Recover(ctx context.Context) error {
 	unfinished, err := e.world.Store.List(ctx, store.Query{Unfinished: true})
 	if err != nil {
-		return e.storeError(ctx, err, "")
+		return e.StoreError(ctx, err, "")
 	}
 	woken := make(chan struct{}, len(unfinished))
 	for _, info := range unfinished {
@@ -55,6 +57,26 @@ func (e *Engine) Recover(ctx context.Context) error {
 	return nil
 }
 
+// Wake returns once a session's log is in order. Its queued runs then go on.
+func (e *Engine) Wake(ctx context.Context, id string) error {
+	_, err := call[any](ctx, e, id, mail.Resume{})
+	return err
+}
+
+// Drain returns once every session has finished its turn and left. It is called once, and Close follows.
+func (e *Engine) Drain(ctx context.Context) error {
+	done := make(chan struct{})
+	e.world.Send(e.world.Supervisor, &mail.Drain{Done: func() { close(done) }})
+	_, err := await(ctx, e, done)
+	return err
+}
+
+type passingKey struct{}
+
+// Passing marks a call as made on a machine that cannot run the session's agent. If the
+// call wakes the session, that starts no run and is handed over again.
+func Passing(ctx context.Context) context.Context { return context.WithValue(ctx, passingKey{}, true) }
+
 // Close returns once every session has left and every agent is gone. It is called once.
 func (e *Engine) Close() {
 	done := make(chan struct{})
@@ -63,7 +85,9 @@ func (e *Engine) Close() {
 	<-done
 	e.world.Send(e.world.Writer, closing)
 	<-done
-	e.world.Feed.Close(fault.RuntimeClosed())
+	if !e.Feed.Shared {
+		e.Feed.Close(fault.RuntimeClosed())
+	}
 	e.cancel()
 }
 
@@ -72,18 +96,6 @@ func (e *Engine) Busy(ctx context.Context) (bool, error) {
 	busy := make(chan bool, 1)
 	e.world.Send(e.world.Supervisor, &mail.IsBusy{Reply: func(b bool) { busy <- b }})
 	return await(ctx, e, busy)
-}
-
-// Find returns a session's entry in the index, without waking it.
-func (e *Engine) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
-	if e.world.Context.Err() != nil {
-		return nil, fault.RuntimeClosed()
-	}
-	if !storable(idOrName) {
-		return nil, fault.NoSession(idOrName)
-	}
-	info, err := e.world.Store.Find(ctx, idOrName)
-	return info, e.storeError(ctx, err, idOrName)
 }
 
 // State returns a session's committed state.
@@ -97,9 +109,12 @@ func call[R any](ctx context.Context, e *Engine, id string, request any) (respon
 		return response, err
 	}
 	answers := make(chan mail.Answer, 1)
-	e.world.Send(e.world.Supervisor, &mail.Call{Session: id, Request: request, Reply: func(response any, failure *messages.Failure) {
-		answers <- mail.Answer{Response: response, Failure: failure}
-	}})
+	e.world.Send(e.world.Supervisor, &mail.Call{
+		Session: id, Request: request, Yield: ctx.Value(passingKey{}) != nil,
+		Reply: func(response any, failure *messages.Failure) {
+			answers <- mail.Answer{Response: response, Failure: failure}
+		},
+	})
 	answer, err := await(ctx, e, answers)
 	switch {
 	case err != nil:
@@ -125,24 +140,4 @@ func await[T any](ctx context.Context, e *Engine, results <-chan T) (result T, e
 	default:
 		return result, fault.RuntimeClosed()
 	}
-}
-
-// storeError turns an error from a read of the store into the caller's.
-func (e *Engine) storeError(ctx context.Context, err error, session string) error {
-	switch _, typed := errors.AsType[*messages.Failure](err); {
-	case err == nil || typed:
-		return err
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case e.world.Context.Err() != nil:
-		return fault.RuntimeClosed()
-	case errors.Is(err, store.ErrNotFound):
-		return fault.NoSession(session)
-	}
-	return fault.InStore(err)
-}
-
-// storable reports whether every store can hold the text in its index.
-func storable(text string) bool {
-	return strings.ToValidUTF8(text, "") == text && !strings.Contains(text, "\x00")
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/skills"
 	"github.com/agentruntime/agentruntime/internal/transcript"
 )
@@ -13,7 +14,14 @@ func (e *Engine) Skills(ctx context.Context, session string) (skills.Source, err
 	if err != nil {
 		return skills.Source{}, err
 	}
-	return e.world.Host.Skills(ctx, session, info.GetCwd())
+	return e.skillsIn(ctx, session, info.GetCwd())
+}
+
+func (e *Engine) skillsIn(ctx context.Context, session, cwd string) (skills.Source, error) {
+	if cwd == "" {
+		return skills.Source{}, fault.New(fault.Store, "the index entry of session %s is damaged; its next prompt mends it", session)
+	}
+	return e.world.Host.Skills(ctx, session, cwd)
 }
 
 // Transcript returns a session's log and its last reset, for its MCP server.

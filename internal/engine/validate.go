@@ -26,8 +26,21 @@ const (
 	blocks       = 10_000
 )
 
-// Validate is the check that Do makes first, for what reaches the store by another way.
-func (e *Engine) Validate(request proto.Message) error { return validate(request, e.world.Limits) }
+// Accept checks a request, but for what depends on the machine. It returns a copy, since the
+// actors keep the request after a caller who stops waiting may have changed it.
+func (e *Reader) Accept(request proto.Message) (proto.Message, error) {
+	request = proto.Clone(request)
+	return request, validate(request, e.Limits)
+}
+
+// Validate makes the checks of Do, for what reaches the store by another way.
+func (e *Reader) Validate(request proto.Message) error {
+	err := validate(request, e.Limits)
+	if create, ok := request.(*messages.CreateSessionRequest); ok && err == nil {
+		return CheckFolder(create.GetCwd())
+	}
+	return err
+}
 
 // validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
 func validate(request proto.Message, l limits.Limits) error {
@@ -47,7 +60,7 @@ func validate(request proto.Message, l limits.Limits) error {
 	case *messages.SteerRequest:
 		return validContent(r.GetContent(), l)
 	case *messages.CreateSessionRequest:
-		return first(encodable(r), validName(r.GetName()), validFolder(r.GetCwd()), validLabels(r.GetLabels()),
+		return first(encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
 			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
 	case *messages.SetRequest:
 		return first(encodable(r), validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
@@ -144,7 +157,8 @@ func indexable(what, text string) error {
 	return nil
 }
 
-func validFolder(path string) error {
+// CheckFolder says why a path cannot be a working folder on this machine.
+func CheckFolder(path string) error {
 	if !filepath.IsAbs(path) {
 		return fault.New(fault.Invalid, "the working folder %q must be an absolute path", path)
 	}

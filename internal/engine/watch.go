@@ -13,15 +13,15 @@ import (
 
 // Watch gives a session's events once and in order: from the store until it has
 // caught up, then as they are published, and from the store again if it falls behind.
-func (e *Engine) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
+func (e *Reader) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
 	return func(yield func([]*messages.Event, error) bool) {
 		if err := e.watch(ctx, request, func(events []*messages.Event) bool { return yield(events, nil) }); err != nil {
-			yield(nil, e.storeError(ctx, err, request.GetSession()))
+			yield(nil, e.StoreError(ctx, err, request.GetSession()))
 		}
 	}
 }
 
-func (e *Engine) watch(ctx context.Context, request *messages.WatchRequest, yield func([]*messages.Event) bool) error {
+func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yield func([]*messages.Event) bool) error {
 	info, err := e.Find(ctx, request.GetSession())
 	if err != nil {
 		return err
@@ -30,14 +30,14 @@ func (e *Engine) watch(ctx context.Context, request *messages.WatchRequest, yiel
 	if run > info.GetLastSeq() {
 		return fault.NoRun(info.GetName(), run)
 	}
-	c := &cursor{store: e.world.Store, session: info.GetId(), after: request.GetAfter(), behind: true}
+	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter(), behind: true}
 	if c.after >= math.MaxInt64 {
 		return fault.New(fault.Invalid, "no log can reach event %d", c.after)
 	}
 	if run == 0 && !request.GetFollow() {
 		c.through = info.GetLastSeq()
 	} else {
-		c.live = e.world.Feed.Subscribe(info.GetId(), run != 0)
+		c.live = e.Feed.Subscribe(info.GetId(), run != 0)
 		defer c.live.Close()
 	}
 	if run != 0 {

@@ -4,9 +4,11 @@ package feed
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
+	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -15,6 +17,9 @@ const backlog = 2 << 20
 
 // Hub connects sessions to their subscribers. The zero value is ready to use.
 type Hub struct {
+	// Shared says that other nodes write to the store too. Such a hub outlives any one set of actors.
+	Shared bool
+
 	mu       sync.Mutex
 	sessions map[string][]*Subscription
 	closed   error
@@ -32,6 +37,8 @@ type Subscription struct {
 	size   int
 	missed bool
 	err    error
+	// head is the last event that it has been told of.
+	head uint64
 }
 
 // Subscribe collects what a session publishes from now on. A waiter is someone who
@@ -54,7 +61,28 @@ func (h *Hub) Publish(session string, events []*messages.Event, size int) {
 			s.events, s.size, s.missed = nil, 0, true
 		}
 		s.events, s.size = append(s.events, events...), s.size+size
+		s.head = events[len(events)-1].GetSeq()
 	})
+}
+
+// Watched returns the sessions that have subscribers.
+func (h *Hub) Watched() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.sessions))
+}
+
+// Reached says where a session's log ends in the store, and reports whether that is news to any subscriber.
+func (h *Hub) Reached(session string, head uint64) (news bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.sessions[session] {
+		if s.head < head {
+			s.events, s.size, s.missed, s.head, news = nil, 0, true, head, true
+			s.wake()
+		}
+	}
+	return news
 }
 
 // Refresh says that the store may hold events that were never published.
@@ -64,6 +92,10 @@ func (h *Hub) Refresh(session string) {
 
 // Fail ends the waiters of a session that cannot store the end of their runs.
 func (h *Hub) Fail(session string, err error) {
+	if h.Shared && fault.Moved(err) {
+		// The next owner ends the runs.
+		return
+	}
 	h.each(session, func(s *Subscription) {
 		if s.waiter {
 			s.err = err

@@ -15,13 +15,28 @@ import (
 // reaperScript keeps a list of groups until its stdin closes. The agents' own stdin closed at the
 // same moment, so they get a second to save. An id leaves the list as soon as its group is empty,
 // since it may then be given to another.
+//
+// A line may say how many seconds the groups have left. A shell cannot wait for both a line and
+// a time, so each such line starts a timer with a copy of the list, and then ends the last one.
 const reaperScript = `trap '' HUP INT TERM
-groups=
-while read -r sign id; do
+trap '[ -z "$timer" ] || kill -s USR1 $timer' EXIT
+groups= timer=
+while read -r sign id left; do
   kept=
   for group in $groups; do [ "$group" = "$id" ] || kept="$kept $group"; done
   groups=$kept
   [ "$sign" = + ] && groups="$groups $id"
+  last=$timer timer=
+  if [ -n "$left" ] && [ -n "$groups" ]; then
+    (
+      trap 'ended=1' USR1
+      sleep "$left" &
+      [ -z "$ended" ] && wait $! && for group in $groups; do kill -s KILL -- "-$group"; done
+      [ -z "$ended" ] || { kill -s KILL $!; wait; }
+    ) &
+    timer=$!
+  fi
+  [ -z "$last" ] || kill -s USR1 $last
 done
 for signal in TERM KILL; do
   for tick in 1 2 3 4 5 6 7 8 9 10; do
@@ -47,6 +62,8 @@ type Reaper struct {
 	// replaced is closed once that process is dead, and has any successor that it needs.
 	replaced chan struct{}
 	closed   bool
+	// deadline is zero unless the host holds a lease.
+	deadline time.Time
 	watchers sync.WaitGroup
 }
 
@@ -64,6 +81,16 @@ func (r *Reaper) Close() error {
 	return nil
 }
 
+// KeepUntil has every group killed at the deadline unless it is moved again, even if the host is paused.
+func (r *Reaper) KeepUntil(deadline time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.deadline = deadline
+	if len(r.groups) > 0 {
+		_ = r.tell('-', 0) // The successor of a dead reaper is told the deadline too.
+	}
+}
+
 func (r *Reaper) add(id int) error {
 	if r == nil {
 		return nil
@@ -72,6 +99,9 @@ func (r *Reaper) add(id int) error {
 	defer r.mu.Unlock()
 	if r.closed {
 		return errors.New("the runtime is closed")
+	}
+	if !r.deadline.IsZero() && !time.Now().Before(r.deadline) {
+		return errors.New("the node's lease has run out")
 	}
 	if r.groups == nil {
 		r.groups = map[int]struct{}{}
@@ -97,7 +127,11 @@ func (r *Reaper) remove(id int) {
 }
 
 func (r *Reaper) tell(sign rune, id int) error {
-	_, err := fmt.Fprintf(r.pipe, "%c %d\n", sign, id)
+	var left string
+	if !r.deadline.IsZero() {
+		left = fmt.Sprintf("%.3f", max(0, time.Until(r.deadline).Seconds()))
+	}
+	_, err := fmt.Fprintf(r.pipe, "%c %d %s\n", sign, id, left)
 	return err
 }
 

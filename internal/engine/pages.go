@@ -18,8 +18,9 @@ const (
 	largestPage = 1000
 )
 
-func (e *Engine) list(ctx context.Context, request *messages.ListSessionsRequest) (proto.Message, error) {
-	if e.world.Context.Err() != nil {
+// List returns a page of the sessions.
+func (e *Reader) List(ctx context.Context, request *messages.ListSessionsRequest) (proto.Message, error) {
+	if e.Life.Err() != nil {
 		return nil, fault.RuntimeClosed()
 	}
 	after, err := base64.RawURLEncoding.DecodeString(request.GetPageToken())
@@ -27,9 +28,9 @@ func (e *Engine) list(ctx context.Context, request *messages.ListSessionsRequest
 		return nil, fault.New(fault.Invalid, "the page token is not one that a list gave; start again without it")
 	}
 	size := int(min(cmp.Or(request.GetPageSize(), defaultPage), largestPage))
-	sessions, err := e.world.Store.List(ctx, store.Query{Labels: request.GetLabels(), After: string(after), Limit: size + 1})
+	sessions, err := e.Store.List(ctx, store.Query{Labels: request.GetLabels(), After: string(after), Limit: size + 1})
 	if err != nil {
-		return nil, e.storeError(ctx, err, "")
+		return nil, e.StoreError(ctx, err, "")
 	}
 	page := &messages.ListSessionsResponse{Sessions: sessions[:min(size, len(sessions))]}
 	if len(sessions) > size {
@@ -38,7 +39,18 @@ func (e *Engine) list(ctx context.Context, request *messages.ListSessionsRequest
 	return page, nil
 }
 
-func (e *Engine) history(ctx context.Context, session *messages.SessionInfo, request *messages.HistoryRequest) (proto.Message, error) {
-	page, err := transcript.History(ctx, e.world.Log(session.GetId()), request.GetPageSize(), request.GetPageToken())
-	return page, e.storeError(ctx, err, session.GetName())
+// History returns a page of a session's transcript.
+func (e *Reader) History(ctx context.Context, request *messages.HistoryRequest) (proto.Message, error) {
+	session, err := e.Find(ctx, request.GetSession())
+	if err != nil {
+		return nil, err
+	}
+	log := func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
+		return e.Store.Read(ctx, session.GetId(), r)
+	}
+	page, err := transcript.History(ctx, log, request.GetPageSize(), request.GetPageToken())
+	if err != nil {
+		return nil, e.StoreError(ctx, err, session.GetName())
+	}
+	return page, nil
 }

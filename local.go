@@ -1,0 +1,45 @@
+package agentruntime
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/acp"
+	"github.com/agentruntime/agentruntime/internal/engine"
+	"github.com/agentruntime/agentruntime/internal/node"
+	"github.com/agentruntime/agentruntime/internal/sched"
+	"github.com/agentruntime/agentruntime/internal/tools"
+	"github.com/agentruntime/agentruntime/internal/world"
+)
+
+// local is a set of actors, and what their agents need. A runtime has one, and a node one for each lease.
+type local struct {
+	*engine.Engine
+	launcher *launcher
+	tasks    sched.Goroutines
+}
+
+func (h *host) startLocal(on node.Lease) *local {
+	l := &local{launcher: &launcher{host: h, reaper: acp.NewReaper()}}
+	limits := h.limits
+	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
+	l.Engine = engine.Start(&world.World{
+		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher,
+		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger,
+		Yielded: func(session string) {
+			h.Forget(session)
+			on.Yielded(session)
+		},
+	})
+	l.launcher.tools = tools.New(l.Engine, h.config.Logger)
+	return l
+}
+
+func (l *local) KeepAgentsUntil(deadline time.Time) { l.launcher.reaper.KeepUntil(deadline) }
+
+func (l *local) Close() error {
+	l.Engine.Close()
+	l.tasks.Wait()
+	return errors.Join(l.launcher.tools.Close(), l.launcher.reaper.Close())
+}

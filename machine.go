@@ -1,0 +1,93 @@
+package agentruntime
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/acp/process"
+	"github.com/agentruntime/agentruntime/internal/engine"
+	"github.com/agentruntime/agentruntime/internal/environ"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/node"
+)
+
+// machine is the host as a cluster sees it.
+type machine struct{ *host }
+
+func (m machine) Start(on node.Lease) node.Local { return m.startLocal(on) }
+
+func (m machine) Limits() limits.Limits { return m.limits }
+
+func (m machine) Logger() *slog.Logger { return m.config.Logger }
+
+func (m machine) Check(ctx context.Context, agent, profile, cwd string) error {
+	config, err := m.current(ctx)
+	if err != nil {
+		return err
+	}
+	target, err := config.target(agent, profile)
+	if err != nil {
+		return err
+	}
+	if err := engine.CheckFolder(cwd); err != nil {
+		return err
+	}
+	return m.installed(config, target.Agent, cwd)
+}
+
+func (m machine) installed(config Config, name, cwd string) error {
+	agent, err := config.agent(name)
+	// A Launch hook may put any command in the place of this one.
+	if err != nil || agent.Provider != nil || m.config.Launch != nil {
+		return err
+	}
+	if _, err := process.Find(agent.Command[0], environ.With(m.envs.Of(""), agent.Env), cwd); err != nil {
+		return fault.New(fault.LaunchFailed, "the agent %s cannot be started: %v; install it", name, err)
+	}
+	return nil
+}
+
+func (m machine) Describe(ctx context.Context) (agents []string, items map[string]string) {
+	items = map[string]string{}
+	for field, value := range reflect.ValueOf(m.limits).Fields() {
+		items["limits."+field.Name] = fmt.Sprint(value.Interface())
+	}
+	config, err := m.current(ctx)
+	if err != nil {
+		items["configuration"] = "cannot be read"
+		return nil, items
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(config.agentNames()))) {
+		if m.installed(config, name, "") != nil {
+			continue
+		}
+		// Of an environment, only the names: even a digest would let a short secret be guessed.
+		a, _ := config.agent(name)
+		agents, items["agents."+name] = append(agents, name), digest(a.Command, slices.Sorted(maps.Keys(a.Env)), a.MCPServers, a.UnlistedModels)
+	}
+	for name, p := range config.Profiles {
+		items["profiles."+name] = fmt.Sprintf("%+v", p)
+	}
+	for name, s := range config.MCPServers {
+		items["mcp_servers."+name] = digest(s.Command, s.URL, slices.Sorted(maps.Keys(s.Env)), slices.Sorted(maps.Keys(s.Headers)))
+	}
+	if len(config.SkillDirs) > 0 {
+		items["skills"] = strings.Join(config.SkillDirs, ", ")
+	}
+	if len(config.ErrorPhrases) > 0 {
+		items["error_phrases"] = digest(config.ErrorPhrases)
+	}
+	return agents, items
+}
+
+func digest(parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("digest %x", sum[:4])
+}
