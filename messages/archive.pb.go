@@ -110,10 +110,17 @@ func (x *ExportResponse) GetData() []byte {
 	return nil
 }
 
+// Of all fields but data, only the first message's count.
 type ImportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next piece of the file.
-	Data          []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// In place of the exported name.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// In place of the exported working folder: an absolute path.
+	Cwd string `protobuf:"bytes,3,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// These win over the exported labels.
+	Labels        map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -151,6 +158,27 @@ func (*ImportRequest) Descriptor() ([]byte, []int) {
 func (x *ImportRequest) GetData() []byte {
 	if x != nil {
 		return x.Data
+	}
+	return nil
+}
+
+func (x *ImportRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ImportRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *ImportRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
 	}
 	return nil
 }
@@ -288,9 +316,15 @@ const file_agentruntime_v1_archive_proto_rawDesc = "" +
 	"\rExportRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"$\n" +
 	"\x0eExportResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"#\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xc8\x01\n" +
 	"\rImportRequest\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"H\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03cwd\x18\x03 \x01(\tR\x03cwd\x12B\n" +
+	"\x06labels\x18\x04 \x03(\v2*.agentruntime.v1.ImportRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +
 	"\x0eImportResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\x0f\n" +
 	"\rBackupRequest\"$\n" +
@@ -309,7 +343,7 @@ func file_agentruntime_v1_archive_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_archive_proto_rawDescData
 }
 
-var file_agentruntime_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_agentruntime_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_agentruntime_v1_archive_proto_goTypes = []any{
 	(*ExportRequest)(nil),  // 0: agentruntime.v1.ExportRequest
 	(*ExportResponse)(nil), // 1: agentruntime.v1.ExportResponse
@@ -317,15 +351,17 @@ var file_agentruntime_v1_archive_proto_goTypes = []any{
 	(*ImportResponse)(nil), // 3: agentruntime.v1.ImportResponse
 	(*BackupRequest)(nil),  // 4: agentruntime.v1.BackupRequest
 	(*BackupResponse)(nil), // 5: agentruntime.v1.BackupResponse
-	(*SessionInfo)(nil),    // 6: agentruntime.v1.SessionInfo
+	nil,                    // 6: agentruntime.v1.ImportRequest.LabelsEntry
+	(*SessionInfo)(nil),    // 7: agentruntime.v1.SessionInfo
 }
 var file_agentruntime_v1_archive_proto_depIdxs = []int32{
-	6, // 0: agentruntime.v1.ImportResponse.session:type_name -> agentruntime.v1.SessionInfo
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	6, // 0: agentruntime.v1.ImportRequest.labels:type_name -> agentruntime.v1.ImportRequest.LabelsEntry
+	7, // 1: agentruntime.v1.ImportResponse.session:type_name -> agentruntime.v1.SessionInfo
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_archive_proto_init() }
@@ -340,7 +376,7 @@ func file_agentruntime_v1_archive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_archive_proto_rawDesc), len(file_agentruntime_v1_archive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

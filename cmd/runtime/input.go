@@ -31,19 +31,23 @@ func (a *app) content(ctx context.Context, text, files []string) ([]*messages.Co
 	if err != nil {
 		return nil, err
 	}
-	// A read from a pipe or a terminal cannot be cancelled, so Ctrl-C leaves it behind.
-	var blocks []*messages.Content
-	read := make(chan error, 1)
+	return interruptible(ctx, func() ([]*messages.Content, error) { return (&input{limit: int64(limit)}).read(a.stdin, text, files) })
+}
+
+// interruptible leaves work behind at Ctrl-C, since a read from a pipe or a terminal cannot be cancelled.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
 	go func() {
 		var err error
-		blocks, err = (&input{limit: int64(limit)}).read(a.stdin, text, files)
-		read <- err
+		result, err = work()
+		done <- err
 	}()
 	select {
-	case err := <-read:
-		return blocks, err
+	case err := <-done:
+		return result, err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return none, ctx.Err()
 	}
 }
 

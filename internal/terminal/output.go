@@ -15,20 +15,39 @@ func Is(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// Width returns a terminal's columns, or 80 if it does not say.
+func Width(stream any) int {
+	if file, ok := stream.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 80
+}
+
+// Dumb reports whether the user's terminal understands no escape sequence.
+func Dumb() bool { return os.Getenv("TERM") == "dumb" }
+
 // Console buffers a command's two outputs, and keeps their order. It is for one goroutine.
 type Console struct {
 	// Out is neutralised on a terminal, and exact anywhere else.
 	Out *Stream
 	// Err is always neutralised, as it is for people even when it is piped.
 	Err *Stream
+
+	stderr   io.Writer
+	progress *progress
+	// interactive is set while a line editor has the terminal in raw mode.
+	interactive bool
 }
 
 // NewConsole returns the console on stdout and stderr.
 func NewConsole(stdout, stderr io.Writer) *Console {
-	out := &Stream{buffer: bufio.NewWriterSize(stdout, 64<<10), terminal: Is(stdout)}
-	err := &Stream{buffer: bufio.NewWriterSize(stderr, 64<<10), terminal: Is(stderr), other: out, neutral: true}
-	out.other, out.neutral = err, out.terminal
-	return &Console{Out: out, Err: err}
+	c := &Console{stderr: stderr}
+	c.Out = &Stream{console: c, buffer: bufio.NewWriterSize(stdout, 64<<10), terminal: Is(stdout)}
+	c.Err = &Stream{console: c, buffer: bufio.NewWriterSize(stderr, 64<<10), terminal: Is(stderr), other: c.Out, neutral: true}
+	c.Out.other, c.Out.neutral = c.Err, c.Out.terminal
+	return c
 }
 
 // Flush writes what is buffered. It returns the first error that stdout ever had.
@@ -37,8 +56,40 @@ func (c *Console) Flush() error {
 	return c.Out.buffer.Flush()
 }
 
+// Interactive says whether the terminal is in raw mode, where a line feed does not return the
+// carriage. Only then is there colour, which tells the agent's words from the rest of a chat.
+func (c *Console) Interactive(on bool) {
+	_ = c.Flush()
+	c.interactive = on
+}
+
+// Style is a way to show a text.
+type Style string
+
+// The styles, as parameters of "select graphic rendition".
+const (
+	Bold  Style = "1"
+	Faint Style = "2"
+	Red   Style = "31"
+)
+
+// Paint returns text of our own in a style, unless the user wants no colour.
+func (c *Console) Paint(style Style, text string) string {
+	if !c.interactive || !c.Err.terminal || os.Getenv("NO_COLOR") != "" || Dumb() {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Say writes text to stderr, on lines of its own.
+func (c *Console) Say(style Style, text string) {
+	c.Err.EndLine()
+	c.Err.write(c.Paint(style, Neutralise(text)) + "\n")
+}
+
 // Stream is one output. After an error it drops what it is given.
 type Stream struct {
+	console  *Console
 	buffer   *bufio.Writer
 	other    *Stream
 	terminal bool
@@ -60,22 +111,33 @@ func (s *Stream) Print(text string) {
 	if s.neutral {
 		text = Neutralise(text)
 	}
+	s.write(text)
+}
+
+func (s *Stream) write(text string) {
 	if text == "" {
 		return
 	}
+	s.console.EndProgress()
 	if s.terminal && s.other.terminal {
 		s.other.EndLine()
 	}
 	_ = s.other.buffer.Flush()
-	_, _ = s.buffer.WriteString(text)
+	s.put(text)
+}
+
+func (s *Stream) put(text string) {
 	s.midLine = !strings.HasSuffix(text, "\n")
+	if s.terminal && s.console.interactive {
+		text = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	_, _ = s.buffer.WriteString(text)
 }
 
 // EndLine ends the current line, if one has begun.
 func (s *Stream) EndLine() {
 	if s.midLine {
-		_ = s.buffer.WriteByte('\n')
-		s.midLine = false
+		s.put("\n")
 	}
 }
 

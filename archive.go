@@ -1,0 +1,108 @@
+package agentruntime
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/google/uuid"
+
+	"github.com/agentruntime/agentruntime/internal/archive"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Export writes the session's log as it is now, as lines of JSON with a version and a checksum.
+// It holds the conversation, and no command, environment or token of the runtime's.
+func (s *Session) Export(ctx context.Context, w io.Writer) error {
+	return failed(ctx, archive.Write(w, s.Events(ctx, 0)))
+}
+
+// ImportOptions changes what an export says of its session. The zero value keeps everything.
+type ImportOptions struct {
+	// Name replaces the exported name, which another session may have.
+	Name string
+	// Cwd replaces the exported working folder, which may not exist here.
+	Cwd string
+	// Labels win over the exported ones. A host whose hooks trust a label must set it here,
+	// since whoever wrote the file chose the others.
+	Labels map[string]string
+}
+
+// Import makes a new session, with a new id, from what [Session.Export] wrote. A file that is
+// damaged, cut short, of a newer format or over 1 GiB is refused, and leaves nothing.
+//
+// It starts no agent, and ends the runs that were open or queued. The native session stays the
+// source's, so the next prompt carries the conversation to a new one by a handoff.
+func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOptions) (*Session, error) {
+	if options.Cwd != "" {
+		var err error
+		if options.Cwd, err = filepath.Abs(options.Cwd); err != nil {
+			return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
+		}
+	}
+	log, err := archive.Read(r, archive.MaxBytes)
+	if err != nil {
+		return nil, failed(ctx, err)
+	}
+	batch, err := archive.Adoption{
+		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
+		Now: rt.host.config.Clock.Now(), Limits: rt.host.limits, Validate: rt.engine.Validate,
+	}.Batch(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	return rt.handle(batch.Info, rt.adopt(ctx, batch))
+}
+
+func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
+	name := batch.Info.GetName()
+	taken := fault.New(fault.Conflict, "there is a session %q already; import this one under another name, or delete that one", name)
+	// The store would let a name be another session's id, and that session would then hide this one.
+	if _, err := rt.engine.Find(ctx, name); err == nil {
+		return taken
+	} else if !errors.Is(err, fault.NotFound) {
+		return err
+	}
+	err := errors.Join(rt.store.Append(ctx, []store.Batch{batch})...)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, store.ErrNameTaken) {
+		return taken
+	}
+	// A commit whose answer was lost is there all the same.
+	if _, lookup := rt.engine.Find(ctx, batch.Session); lookup == nil {
+		return nil
+	}
+	return failed(ctx, fault.InStore(err))
+}
+
+// Backup writes a copy of the embedded database as it is at one moment, while sessions go on.
+// To restore it, put it in an empty folder as store.db, and open a runtime there.
+// It fails with [ErrInvalid] on any other store.
+func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
+	embedded, ok := rt.store.(interface {
+		Backup(context.Context, io.Writer) error
+	})
+	if !ok {
+		return fault.New(fault.Invalid,
+			"only the embedded store can be copied this way; use the database's own tool, such as pg_dump, or export each session")
+	}
+	if err := embedded.Backup(ctx, w); err != nil {
+		return failed(ctx, fault.From(err, fault.Store))
+	}
+	return nil
+}
+
+// failed gives an error of the caller's reader or writer the type that all of ours have.
+func failed(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return fault.From(err, fault.Invalid)
+}
