@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/chat"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/internal/terminal"
@@ -24,6 +25,8 @@ type permissions struct {
 	// answers is nil until the first question, so that a run with none leaves typed-ahead text to the shell.
 	answers    <-chan string
 	stdinEnded bool
+	// withdraw gives a chat's keyboard back once a question is over.
+	withdraw func()
 }
 
 func (f *follower) track(event *messages.Event) {
@@ -39,6 +42,7 @@ func (f *follower) track(event *messages.Event) {
 	mine := f.question.GetId() == id
 	if mine {
 		f.question = nil
+		f.release()
 	}
 	told := slices.Index(f.told, id)
 	if told >= 0 {
@@ -60,10 +64,9 @@ func (f *follower) ask(ctx context.Context) error {
 		f.unasked = f.unasked[1:]
 		call := describeCall(request.GetToolCall())
 		switch {
-		case terminal.Is(f.stdin) && f.Err.Terminal() && !f.stdinEnded:
+		case (f.editor() != nil || terminal.Is(f.stdin) && f.Err.Terminal()) && !f.stdinEnded:
 			f.question = request
-			f.notice("The agent asks for permission: %s", call)
-			f.Err.Print("Allow it? [y/n] ")
+			f.Say(terminal.Bold, terminal.Line("The agent asks for permission: "+call))
 			f.listen(ctx)
 		case f.unattended:
 			f.notice("[permission] %s: there is no terminal to ask on; --permissions allow would allow it", call)
@@ -79,8 +82,31 @@ func (f *follower) ask(ctx context.Context) error {
 	return nil
 }
 
+// editor is the line editor of the chat that the run is shown in, or nil.
+func (f *follower) editor() *chat.Editor {
+	if c := f.inChat(); c != nil {
+		return c.editor
+	}
+	return nil
+}
+
+func (f *follower) release() {
+	if f.withdraw != nil {
+		f.withdraw()
+		f.withdraw, f.answers = nil, nil
+	}
+}
+
 func (f *follower) listen(ctx context.Context) {
-	if f.answers != nil {
+	show := func() {
+		f.Err.Print("Allow it? [y/n] ")
+		_ = f.Flush()
+	}
+	if editor := f.editor(); editor != nil {
+		f.answers, f.withdraw = editor.Answer(ctx, show)
+		return
+	}
+	if show(); f.answers != nil {
 		return
 	}
 	answers := make(chan string)
@@ -100,6 +126,12 @@ func (f *follower) listen(ctx context.Context) {
 // typed takes a line from the terminal. One that comes with no question showing answers nothing.
 func (f *follower) typed(ctx context.Context, line string, ok bool) error {
 	question := f.question
+	f.release()
+	if !ok && f.editor() != nil {
+		// The keyboard is still there, and nothing else could be typed until the run has ended.
+		f.Err.EndLine()
+		line, ok = "no", true
+	}
 	if !ok {
 		f.answers, f.stdinEnded = nil, true
 		if question != nil {
@@ -114,7 +146,7 @@ func (f *follower) typed(ctx context.Context, line string, ok bool) error {
 	answer := strings.ToLower(strings.TrimSpace(line))
 	allow := slices.Contains([]string{"y", "yes", "allow"}, answer)
 	if !allow && !slices.Contains([]string{"n", "no", "deny"}, answer) {
-		f.Err.Print("Allow it? [y/n] ")
+		f.listen(ctx)
 		return nil
 	}
 	f.question = nil

@@ -1,5 +1,199 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"sync/atomic"
 
-func (a *app) chatVerb() *cobra.Command { return &cobra.Command{Use: "chat", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/chat"
+	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (a *app) chatVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "chat NAME",
+		Short: "Talk to a session, with the verbs as slash commands",
+		Long: `Talk to a session. Ctrl-C stops a turn, Ctrl-D leaves, and /help lists the slash commands.
+
+If stdin is not a terminal, each of its lines is a message or a command, and the exit status is that of the first to fail.`,
+		Example: `  runtime chat fix-ci
+  printf '%s\n' /reset "Why is CI red?" | runtime chat fix-ci`,
+		Args: takes("NAME"),
+	}
+	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: args[0]})
+		if err != nil {
+			return err
+		}
+		c := &conversation{app: new(*a), cmd: cmd, session: response.GetSession().GetName()}
+		if strings.HasPrefix(c.session, "-") {
+			c.session = response.GetSession().GetId()
+		}
+		c.stdin = c
+		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && a.Err.Terminal() {
+			return c.interact(ctx, keys, response.GetSession())
+		}
+		return c.script(ctx, a.stdin)
+	})
+	return cmd
+}
+
+// conversation is a chat in progress. It is also the stdin of the verbs that it runs, by which they know of it.
+type conversation struct {
+	*app
+	cmd     *cobra.Command
+	session string
+	// editor is nil if the chat is not on a terminal.
+	editor *chat.Editor
+	over   bool
+}
+
+func (*conversation) Read([]byte) (int, error) {
+	return 0, errors.New("in a chat, stdin is the chat's own")
+}
+
+// inChat returns the chat that a verb runs in, or nil.
+func (a *app) inChat() *conversation {
+	c, _ := a.stdin.(*conversation)
+	return c
+}
+
+func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
+	limit, err := c.api.PromptBytes(ctx)
+	if err != nil {
+		return err
+	}
+	lines, status := bufio.NewScanner(decodeText(stdin)), 0
+	lines.Buffer(nil, limit+len("\r\n"))
+	for !c.over {
+		more, err := interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
+		if errors.Is(err, bufio.ErrTooLong) {
+			return fmt.Errorf("a line is over the prompt's limit of %s; neither it nor any after it was sent", rpc.Size(int64(limit)))
+		} else if err != nil {
+			return err
+		}
+		if !more {
+			break
+		}
+		status = cmp.Or(status, c.take(ctx, lines.Text()))
+		if ctx.Err() != nil {
+			return &exitError{status: exitInterrupted}
+		}
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
+	if status != 0 {
+		return &exitError{status: status}
+	}
+	return nil
+}
+
+func (c *conversation) interact(ctx context.Context, keys *os.File, session *messages.SessionInfo) (err error) {
+	ctx, cancel := untilTerminated(ctx)
+	defer cancel()
+	if c.editor, err = chat.Open(keys, c.stderr); err != nil {
+		return err
+	}
+	defer c.editor.Close()
+	c.Interactive(true)
+	defer c.Interactive(false)
+	defer c.takeSignals()()
+
+	c.Say(terminal.Faint, terminal.Line(session.GetName()+": "+describeSettings(session))+"\nCtrl-C stops a turn, Ctrl-D leaves, /help lists the commands.")
+	c.recall(ctx, session)
+	for _, run := range session.GetRuns() {
+		c.notice("[joining run %d]", run.GetId())
+		c.stoppable(ctx, func(ctx context.Context) { c.report(ctx, c.cmd, c.follow(ctx, run.GetId())) })
+	}
+	for !c.over {
+		c.Out.EndLine()
+		c.Err.Print("\n")
+		if err := c.flush(); err != nil {
+			return err
+		}
+		switch line, err := c.editor.Read(ctx, c.Paint(terminal.Bold, "> ")); {
+		case errors.Is(err, chat.ErrInterrupted):
+			c.notice("Ctrl-D leaves.")
+		case errors.Is(err, io.EOF):
+			c.over = true
+			c.Err.Print("\n")
+		case err != nil:
+			c.Err.Print("\n")
+			return err
+		default:
+			c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
+		}
+	}
+	return nil
+}
+
+// takeSignals makes SIGINT mean Ctrl-C, where it would otherwise end the command.
+func (c *conversation) takeSignals() (release func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Reset(os.Interrupt)
+	signal.Notify(signals, os.Interrupt)
+	go func() {
+		for range signals {
+			c.editor.Interrupt()
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
+// stoppable does work whose context ends at Ctrl-C. A second one is the way out if the server hangs.
+func (c *conversation) stoppable(ctx context.Context, work func(context.Context)) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var pressed atomic.Bool
+	c.editor.OnInterrupt(func() {
+		if stop(); pressed.Swap(true) {
+			c.editor.Close()
+			os.Exit(exitInterrupted)
+		}
+	})
+	defer c.editor.OnInterrupt(nil)
+	work(ctx)
+}
+
+// take carries out one line, shows any error, and returns the status that a command would have.
+func (c *conversation) take(ctx context.Context, line string) (status int) {
+	if strings.TrimSpace(line) == "" {
+		return 0
+	}
+	if status, known := c.slash(ctx, line); known {
+		return status
+	}
+	if word, escaped := strings.CutPrefix(line, "//"); escaped && c.isCommand(firstWord(word)) {
+		line = line[1:]
+	}
+	response, err := c.send(ctx, &messages.PromptRequest{Session: c.session, Content: []*messages.Content{textBlock(line)}, Env: home.AgentEnv()})
+	if err == nil && response.GetReloaded() != nil {
+		err = c.printReload(response.GetReloaded())
+	} else if err == nil {
+		err = c.follow(ctx, response.GetRun())
+	}
+	status = c.report(ctx, c.cmd, err)
+	c.over = status == exitNoSession
+	return status
+}
+
+func (c *conversation) follow(ctx context.Context, id uint64) error {
+	run := &follower{app: c.app, session: c.session, run: id}
+	return run.follow(ctx, run.stop)
+}

@@ -58,7 +58,9 @@ By default it uses a scripted agent, and needs no key and no network. A real age
 		tour.Say = func(line string) {
 			fmt.Fprintln(a.Out, terminal.Line(line))
 			_ = a.Flush()
+			a.Progress("waiting for " + tour.Agent)
 		}
+		defer a.Progress("starting " + tour.Agent)()
 		return tour.Run(ctx)
 	})
 	return cmd

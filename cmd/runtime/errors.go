@@ -52,9 +52,11 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 	exit := a.explain(ctx, cmd.Name(), err)
 	a.Err.EndLine()
 	if exit.message != "" {
-		fmt.Fprintln(a.Err, exit.message)
+		a.Say(terminal.Red, exit.message)
 	}
-	if exit.status == exitUsage {
+	if exit.status == exitUsage && a.inChat() != nil {
+		fmt.Fprintf(a.Err, "usage: %s\nsee: /%s --help\n", slashUse(cmd), cmd.Name())
+	} else if exit.status == exitUsage {
 		fmt.Fprintf(a.Err, "usage: %s\nsee: %s --help\n", cmd.UseLine(), cmd.CommandPath())
 	}
 	if exit.setting != nil {
@@ -120,6 +122,9 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 
 // command writes a command line about a session, ready to paste.
 func (a *app) command(verb, session string, rest ...string) string {
+	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit") {
+		return terminal.Line(terminal.Command(append([]string{"/" + verb}, rest...)...))
+	}
 	words := []string{"runtime", verb}
 	if a.homeFlag != "" {
 		words = append(words, "--home", string(a.home))

@@ -50,7 +50,9 @@ type follower struct {
 	permissions
 	// lastCause is why the latest attempt ended.
 	lastCause *messages.Failure
-	end       *messages.RunEnded
+	// doing is what the progress line says, or empty for none.
+	doing string
+	end   *messages.RunEnded
 }
 
 type batch struct {
@@ -66,13 +68,22 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	stopped := make(chan error, 1)
 	defer context.AfterFunc(interrupt, func() { stopped <- stop(ctx) })()
 
+	defer f.EndProgress()
+	defer f.release()
+	f.doing = "waiting for the run's turn"
 	batches := make(chan batch)
 	go f.receive(ctx, batches)
 	for interrupted := interrupt.Done(); f.end == nil; {
 		var err error
+		if f.question == nil && f.doing != "" {
+			f.Progress(f.doing)
+		} else {
+			f.EndProgress()
+		}
 		select {
 		case <-interrupted:
 			interrupted = nil
+			f.release()
 			f.notice("stopping run %d; press Ctrl-C again to leave without waiting", f.run)
 		case err = <-stopped:
 			// Without an answer, the server has gone, and the stream is about to say so.
@@ -119,6 +130,7 @@ func (f *follower) receive(ctx context.Context, batches chan<- batch) {
 func (f *follower) take(ctx context.Context, events []*messages.Event) error {
 	for _, event := range events {
 		f.track(event)
+		f.progress(event)
 		if end := event.GetRunEnded(); end != nil {
 			f.end = end
 		}

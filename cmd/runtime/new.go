@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -53,6 +54,7 @@ func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest
 		return nil, fmt.Errorf("the working folder cannot be found: %w; name one with --cwd", err)
 	}
 	request.Cwd, request.Env = cwd, home.AgentEnv()
+	defer a.Progress("starting " + cmp.Or(request.GetAgent(), request.GetProfile()))()
 
 	call, settled := context.WithCancel(context.WithoutCancel(ctx))
 	defer settled()

@@ -67,9 +67,7 @@ func (a *app) doneWith(what string, session *messages.SessionInfo) error {
 
 // notice writes one line to stderr.
 func (a *app) notice(format string, args ...any) {
-	a.Err.EndLine()
-	a.Err.Print(terminal.Line(fmt.Sprintf(format, args...)))
-	a.Err.EndLine()
+	a.Say(terminal.Faint, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 // table lines up columns on stdout.

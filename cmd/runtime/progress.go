@@ -8,6 +8,27 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
+// progress follows what the user is waiting for.
+func (f *follower) progress(event *messages.Event) {
+	switch payload := event.GetPayload().(type) {
+	case *messages.Event_RunStarted:
+		f.doing = "preparing the message"
+	case *messages.Event_ExecutionStarted:
+		f.doing = "starting " + payload.ExecutionStarted.GetAgent()
+	case *messages.Event_ExecutionProgressed:
+		if payload.ExecutionProgressed.GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_RESTORING {
+			f.doing = "restoring the settings"
+		}
+	case *messages.Event_PromptSent, *messages.Event_ToolCall, *messages.Event_AgentThought:
+		// Outside a chat the reply may be going to a pager, which the line would draw over.
+		if f.doing = ""; f.editor() != nil {
+			f.doing = "working"
+		}
+	case *messages.Event_AgentMessage:
+		f.doing = ""
+	}
+}
+
 // show sends the agent's text to stdout, and what else is worth knowing to stderr.
 func (f *follower) show(event *messages.Event) {
 	switch payload := event.GetPayload().(type) {

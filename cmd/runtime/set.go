@@ -26,6 +26,7 @@ Only --permissions can change while a run is in progress.`,
 	cmd.MarkFlagsOneRequired("model", "mode", "option", "unset", "permissions")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
+		defer a.Progress("applying the settings")()
 		response, err := a.api.Set(ctx, request)
 		if err != nil {
 			return err

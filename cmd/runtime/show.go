@@ -42,6 +42,7 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	field("id", s.GetId())
 	field("state", state(s))
 	field("cause", s.GetExecution().GetCause().GetMessage())
+	field("node", s.GetNode())
 	field("folder", s.GetCwd())
 	field("labels", strings.Join(pairs(s.GetLabels()), " "))
 	field("agent", s.GetAgent())

@@ -24,6 +24,7 @@ func (a *app) stopVerb() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("run", "all")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]
+		defer a.Progress("stopping")()
 		response, err := a.api.Stop(ctx, request)
 		if err != nil || !a.json {
 			return err

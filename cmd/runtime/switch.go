@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ func (a *app) switchVerb() *cobra.Command {
 	targetFlags(cmd, &request.Agent, &request.Profile)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
+		defer a.Progress("starting " + cmp.Or(request.GetAgent(), request.GetProfile()))()
 		response, err := a.api.Switch(ctx, request)
 		if err != nil {
 			return err

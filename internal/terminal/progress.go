@@ -11,18 +11,22 @@ const tick = 150 * time.Millisecond
 
 // progress is a line that a goroutine keeps redrawing.
 type progress struct {
+	text          string
 	stop, stopped chan struct{}
 }
 
 // Progress shows what is going on, with the time so far, until the next output or until the
 // function that it returns is called. It shows nothing unless stderr is a terminal.
 func (c *Console) Progress(text string) (end func()) {
+	if c.progress != nil && c.progress.text == text {
+		return c.EndProgress
+	}
 	c.EndProgress()
 	if !c.Err.terminal || c.Err.midLine || c.Out.terminal && c.Out.midLine {
 		return c.EndProgress
 	}
 	_ = c.Flush()
-	p := &progress{stop: make(chan struct{}), stopped: make(chan struct{})}
+	p := &progress{text: text, stop: make(chan struct{}), stopped: make(chan struct{})}
 	c.progress = p
 	go func() {
 		defer close(p.stopped)

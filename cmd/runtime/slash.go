@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agentruntime/agentruntime/internal/chat"
+	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// slashVerbs are made anew for each command, as they keep their flags.
+func (a *app) slashVerbs() []*cobra.Command {
+	return []*cobra.Command{
+		a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.skillsVerb(), a.showVerb(), a.historyVerb(),
+		a.eventsVerb(), a.promptVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.parkVerb(), a.exportVerb(), a.deleteVerb(), a.listVerb(),
+	}
+}
+
+func (c *conversation) commands() []string {
+	names := []string{"help", "quit", "exit"}
+	for _, verb := range c.slashVerbs() {
+		names = append(names, verb.Name())
+	}
+	return names
+}
+
+func (c *conversation) isCommand(word string) bool { return slices.Contains(c.commands(), word) }
+
+func firstWord(text string) string {
+	return text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
+}
+
+// slash carries out a line that starts with one of our commands. Any other slash word is a skill's or the agent's.
+func (c *conversation) slash(ctx context.Context, line string) (status int, known bool) {
+	line, slashed := strings.CutPrefix(line, "/")
+	name := firstWord(line)
+	if !slashed || !c.isCommand(name) {
+		return 0, false
+	}
+	rest := strings.TrimSpace(line[len(name):])
+	switch name {
+	case "quit", "exit":
+		c.over = true
+		return 0, true
+	case "help":
+		c.help()
+		return 0, true
+	}
+	args, err := chat.Split(rest)
+	if name == "steer" && rest != "" && !strings.ContainsAny(rest[:1], `-"'`) {
+		args, err = []string{rest}, nil
+	}
+	if err != nil {
+		c.Say(terminal.Red, err.Error())
+		return exitUsage, true
+	}
+	if name != "list" {
+		args = slices.Insert(args, 0, c.session)
+	}
+	status = c.runVerb(ctx, append([]string{name}, args...))
+	c.over = status == exitNoSession || status == 0 && name == "delete" && len(args) == 1
+	return status, true
+}
+
+func (c *conversation) runVerb(ctx context.Context, args []string) int {
+	a := new(*c.app)
+	a.api, a.working = nil, false
+	root := &cobra.Command{Use: "runtime", SilenceErrors: true, SilenceUsage: true}
+	root.PersistentFlags().BoolVar(&a.json, "json", a.json, "print JSON")
+	root.AddCommand(a.slashVerbs()...)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetHelpFunc(func(verb *cobra.Command, _ []string) {
+		fmt.Fprintf(a.Out, "%s\n  %s\n%s", slashUse(verb), verb.Short, verb.LocalNonPersistentFlags().FlagUsages())
+	})
+	root.SetArgs(args)
+	verb, err := root.ExecuteContextC(ctx)
+	if a.api != nil {
+		a.api.Close()
+	}
+	return a.report(ctx, verb, err)
+}
+
+func slashUse(verb *cobra.Command) string { return "/" + strings.Replace(verb.Use, " NAME", "", 1) }
+
+func (c *conversation) help() {
+	table := c.table()
+	for _, verb := range c.slashVerbs() {
+		table.row("/"+verb.Name(), verb.Short)
+	}
+	table.row("/quit", "Leave, as Ctrl-D does")
+	_ = table.Flush()
+	c.Out.Print(`
+/VERB --help shows its flags. Any other /word is a skill or a command of the agent's, as is //VERB.
+Tab completes a /word, the up arrow brings a message back, and Alt-Enter starts another line.
+`)
+}
+
+// recall gives the editor the session's recent messages and the words that it can complete.
+// The log is the history, so that nothing of a session outlives its deletion.
+func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo) {
+	const recent = 2000
+	var theirs []string
+	for events := range c.watch(ctx, &messages.WatchRequest{Session: c.session, After: max(session.GetLastSeq(), recent) - recent}) {
+		for _, event := range events {
+			c.editor.Remember(event.GetUserMessage().GetText())
+			if commands := event.GetAgentCommands(); commands != nil {
+				theirs = commands.GetNames()
+			}
+		}
+	}
+	c.editor.Words = func() []string {
+		// No key is read meanwhile.
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		words := append(c.commands(), theirs...)
+		found, _ := c.api.ListSkills(ctx, &messages.ListSkillsRequest{Session: c.session})
+		for _, skill := range found.GetSkills() {
+			words = append(words, skill.GetName())
+		}
+		for i := range words {
+			words[i] = "/" + words[i]
+		}
+		return words
+	}
+}
