@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/archive"
 	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -28,6 +30,8 @@ type ImportOptions struct {
 	// Labels win over the exported ones. A host whose hooks trust a label must set it here,
 	// since whoever wrote the file chose the others.
 	Labels map[string]string
+	// Check, if it is set, sees the session before it is stored, and may refuse it.
+	Check func(context.Context, *messages.SessionInfo) error
 }
 
 // Import makes a new session, with a new id, from what [Session.Export] wrote. A file that is
@@ -52,6 +56,11 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	}.Batch(ctx, log)
 	if err != nil {
 		return nil, err
+	}
+	if options.Check != nil {
+		if err := options.Check(ctx, proto.CloneOf(batch.Info)); err != nil {
+			return nil, fault.From(err, fault.Forbidden)
+		}
 	}
 	return rt.handle(batch.Info, rt.adopt(ctx, batch))
 }

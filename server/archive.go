@@ -53,15 +53,23 @@ func (send pieceWriter) Write(p []byte) (n int, _ error) {
 }
 
 func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messages.ImportRequest]) (*messages.ImportResponse, error) {
-	if !stream.Receive() && stream.Err() != nil {
-		return nil, stream.Err()
+	if !stream.Receive() {
+		return nil, cmp.Or[error](stream.Err(), rpc.Error(fault.New(fault.Invalid, "the call has no message; send the export in pieces, as data")))
 	}
 	first := stream.Msg()
 	if cwd := first.GetCwd(); cwd != "" && !filepath.IsAbs(cwd) {
 		return nil, rpc.Error(fault.New(fault.Invalid, "the working folder %q must be an absolute path", cwd))
 	}
-	session, err := s.rt.Import(ctx, &pieceReader{stream: stream, rest: first.GetData()},
-		agentruntime.ImportOptions{Name: first.GetName(), Cwd: first.GetCwd(), Labels: first.GetLabels()})
+	session, err := s.rt.Import(ctx, &pieceReader{stream: stream, rest: first.GetData()}, agentruntime.ImportOptions{
+		Name: first.GetName(), Cwd: first.GetCwd(), Labels: first.GetLabels(),
+		// The file chose the agent and the other labels, which the hook has not seen yet.
+		Check: func(ctx context.Context, session *messages.SessionInfo) error {
+			if err := s.authorize(ctx, first, session); err != nil {
+				return rpc.Failure(err)
+			}
+			return nil
+		},
+	})
 	if err != nil {
 		return nil, rpc.Error(err)
 	}

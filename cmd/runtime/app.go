@@ -96,6 +96,7 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 	group("Copy sessions:", a.exportVerb(), a.importVerb(), a.backupVerb())
 	group("The server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb(), a.doctorVerb())
 	root.AddCommand(a.demoVerb(), a.demoAgentVerb(), a.versionVerb())
+	a.completeNames(root)
 	return root
 }
 

@@ -85,12 +85,15 @@ func (a *app) explain(ctx context.Context, verb string, err error) *exitError {
 		exit.message = wire.Message()
 	case strings.Contains(wire.Message(), "invalid UTF-8"): // protobuf has no type for this
 		return &exitError{status: exitUsage, message: "an argument, or the working folder's path, is not valid UTF-8"}
+	case a.api != nil && a.api.Remote():
+		exit.message = fmt.Sprintf("the connection broke before the server had answered (%s)\nsee what took effect with: %s",
+			wire.Message(), a.command("list", ""))
 	default:
 		exit.message = fmt.Sprintf("the server closed or died before it had answered (%s)\n"+
 			"what it had stored is safe, and the next command starts another; see what took effect with: %s",
 			wire.Message(), a.command("list", ""))
 	}
-	exit.message = verb + " failed: " + exit.message
+	exit.message = verb + " failed: " + strings.TrimPrefix(exit.message, verb+" failed: ")
 	return exit
 }
 
@@ -125,10 +128,7 @@ func (a *app) command(verb, session string, rest ...string) string {
 	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit") {
 		return terminal.Line(terminal.Command(append([]string{"/" + verb}, rest...)...))
 	}
-	words := []string{"runtime", verb}
-	if a.homeFlag != "" {
-		words = append(words, "--home", string(a.home))
-	}
+	words := append([]string{"runtime", verb}, a.serverFlags()...)
 	switch {
 	case session == "":
 		words = append(words, rest...)

@@ -157,7 +157,10 @@ func (f *follower) brokenOff(err error) error {
 		return err
 	}
 	message := fmt.Sprintf("the server closed or died before run %d had ended", f.run)
-	if !f.unattended {
+	if f.api.Remote() {
+		message = fmt.Sprintf("the connection broke before run %d had ended, and the run may go on\nsee what is stored with: %s",
+			f.run, f.command("history", f.session))
+	} else if !f.unattended {
 		message += "\nthe next command starts another, and a run that was still queued then goes on; see what is stored with: " +
 			f.command("history", f.session)
 	}
@@ -178,7 +181,10 @@ func (f *follower) outcome() error {
 		exit.status = exitTimedOut
 	case cause.GetCode() == fault.Closed:
 		exit.status = exitFailed
-		exit.message += "\nthe server closed or died during the run; the next command starts another"
+		exit.message += "\nthe server closed or died during the run"
+		if !f.api.Remote() {
+			exit.message += "; the next command starts another"
+		}
 	}
 	return exit
 }

@@ -68,8 +68,13 @@ func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest
 func (a *app) stopCreation(ctx context.Context, name string, began time.Time) {
 	for {
 		found, err := a.api.Running.GetSession(ctx, &messages.GetSessionRequest{Session: name})
-		// An older session of that name is not ours to stop.
-		if session := found.GetSession(); err == nil && !session.GetCreateTime().AsTime().Before(began.Truncate(time.Millisecond)) {
+		// An older session of that name is not ours to stop. A remote server's clock cannot tell us which it is.
+		session := found.GetSession()
+		ours := !session.GetCreateTime().AsTime().Before(began.Truncate(time.Millisecond))
+		if a.api.Remote() {
+			ours = session.GetExecution().GetNumber() == 1 && session.GetNativeId() == "" && len(session.GetRuns()) == 0
+		}
+		if err == nil && ours {
 			_, _ = a.api.Running.Stop(ctx, &messages.StopRequest{Session: session.GetId()})
 		}
 		select {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -56,8 +57,11 @@ func (f *follower) show(event *messages.Event) {
 		}
 	case *messages.Event_TransferRecorded:
 		transfer := payload.TransferRecorded
-		f.notice("[moved the conversation to another native session of %s: %s]",
-			transfer.GetToAgent(), enumWord(transfer.GetReason(), "TRANSFER_REASON_"))
+		why := enumWord(transfer.GetReason(), "TRANSFER_REASON_")
+		if detail, _, _ := strings.Cut(transfer.GetDetail(), "\n"); detail != "" {
+			why += fmt.Sprintf(" (%.160s)", detail)
+		}
+		f.notice("[moved the conversation to another native session of %s: %s]", transfer.GetToAgent(), why)
 	case *messages.Event_UserMessage:
 		if payload.UserMessage.GetSteer() {
 			f.notice("[steered by a new message]")

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +25,12 @@ Only --permissions can change while a run is in progress.`,
 	request := &messages.SetRequest{Config: settingsFlags(cmd)}
 	permissionsFlag(cmd, &request.Permissions)
 	cmd.Flags().StringArrayVar(&request.Unset, "unset", nil, "the `ID` of an option to leave to the agent from now on (repeatable)")
-	cmd.MarkFlagsOneRequired("model", "mode", "option", "unset", "permissions")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !slices.ContainsFunc([]string{"model", "mode", "option", "unset", "permissions"}, cmd.Flags().Changed) {
+			return errors.New("there is nothing to set; give --model, --mode, --option, --unset or --permissions")
+		}
+		return nil
+	}
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
 		defer a.Progress("applying the settings")()

@@ -98,8 +98,9 @@ func (c *conversation) help() {
 	table.row("/quit", "Leave, as Ctrl-D does")
 	_ = table.Flush()
 	c.Out.Print(`
-/VERB --help shows its flags. Any other /word is a skill or a command of the agent's, as is //VERB.
-Tab completes a /word, the up arrow brings a message back, and Alt-Enter starts another line.
+/VERB --help shows its flags. Any other /word goes to a skill or to the agent,
+and so does //VERB. Tab completes a /word, the up arrow brings a message back,
+and Alt-Enter starts another line.
 `)
 }
 
