@@ -12,29 +12,49 @@ import (
 
 // frame is one JSON-RPC message. Its strings point into a whole batch: clone any that is kept.
 type frame struct {
-	line                        string
 	method                      string
 	id, params, result, failure gjson.Result
+	// nativeID and update are the members of params that a session/update has.
+	nativeID string
+	named    bool
+	update   update
 }
 
-func parseFrame(line string) frame {
-	f := frame{line: line}
-	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
+// scan takes a frame apart. As the method may come last, any params are read as an update's.
+// Of two members with one key, the last counts.
+func (f *frame) scan(s *scanner) {
+	for more := s.object(); more; more = s.more('}') {
+		switch s.key() {
 		case "method":
-			f.method = value.Str
+			f.method, _ = s.str()
 		case "id":
-			f.id = value
+			f.id = gjson.Parse(s.value())
 		case "params":
-			f.params = value
+			f.scanParams(s)
 		case "result":
-			f.result = value
+			f.result = gjson.Parse(s.value())
 		case "error":
-			f.failure = value
+			f.failure = gjson.Parse(s.value())
+		default:
+			s.value()
 		}
-		return true
-	})
-	return f
+	}
+}
+
+func (f *frame) scanParams(s *scanner) {
+	start := s.mark()
+	f.named, f.update.all.Raw, f.update.all.Type = false, "", gjson.Null
+	for more := s.object(); more; more = s.more('}') {
+		switch s.key() {
+		case "sessionId":
+			f.nativeID, f.named = s.str()
+		case "update":
+			f.update.scan(s)
+		default:
+			s.value()
+		}
+	}
+	f.params = gjson.Parse(s.since(start))
 }
 
 // escapePattern matches a terminal's control sequences, its string commands, and its short escapes.
@@ -62,28 +82,6 @@ func findFrame(line string, atStart bool) string {
 		return line[:end]
 	}
 	return line
-}
-
-// nestedDeeper must come before any parser, as those recurse.
-func nestedDeeper(body string, limit int) bool {
-	if len(body) <= limit || strings.Count(body, "{")+strings.Count(body, "[") <= limit {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(body) && depth <= limit; i++ {
-		switch char := body[i]; {
-		case char == '"':
-			quoted = !quoted
-		case quoted && char == '\\':
-			i++
-		case quoted:
-		case char == '{' || char == '[':
-			depth++
-		case char == '}' || char == ']':
-			depth = max(0, depth-1)
-		}
-	}
-	return depth > limit
 }
 
 // repairUnicode turns invalid bytes, and escapes of lone surrogates, into U+FFFD. Doing it to the
@@ -131,9 +129,9 @@ func surrogate(text string) rune {
 // envelope is all of the last text chunk's line but its text. Within a message, agents send the
 // same bytes round every chunk, whatever their order of keys, so most lines need no parsing.
 type envelope struct {
-	before, after string
-	nativeID      string
-	kind          textKind
+	before, after       string
+	nativeID, messageID string
+	kind                textKind
 }
 
 // open returns the text of a line that has this envelope.
@@ -141,10 +139,11 @@ func (e *envelope) open(line string) (string, bool) {
 	if e.before == "" {
 		return "", false
 	}
-	literal, starts := strings.CutPrefix(line, e.before)
-	literal, ends := strings.CutSuffix(strings.TrimSuffix(literal, "\r"), e.after)
-	if !starts || !ends || !strings.HasPrefix(literal, `"`) || !gjson.Valid(literal) {
+	rest, starts := strings.CutPrefix(line, e.before)
+	if !starts || !strings.HasPrefix(rest, `"`) {
 		return "", false
 	}
-	return gjson.Parse(literal).Str, true
+	s := scanner{text: rest}
+	text, ok := s.str()
+	return text, ok && strings.TrimSuffix(rest[s.at:], "\r") == e.after
 }

@@ -71,22 +71,22 @@ func (c *conn) decode(data string, partial *partialLine) error {
 func (c *conn) onLine(line string) error {
 	line = repairUnicode(line)
 	if text, ok := c.batch.envelope.open(line); ok {
-		c.onText(c.batch.envelope.nativeID, c.batch.envelope.kind, "", text)
+		c.onText(c.batch.envelope.nativeID, c.batch.envelope.kind, c.batch.envelope.messageID, text)
 		return nil
 	}
-	body := findFrame(line, !c.greeted)
-	if nestedDeeper(body, c.agent.Limits.Nesting) {
+	var f frame
+	s := scanner{text: findFrame(line, !c.greeted), room: c.agent.Limits.Nesting}
+	if f.scan(&s); s.room < 0 {
 		return fault.New(fault.Limit, "%s sent JSON with nesting deeper than %d, and was ended; ask it for flatter output, or raise the limit on nesting",
 			c.agent.Name, c.agent.Limits.Nesting)
 	}
-	if !gjson.Valid(body) {
+	if !s.valid() {
 		if strings.TrimSpace(line) != "" {
 			// The line itself may hold a secret.
 			c.log.Debug("ignored a line that is not JSON", "bytes", len(line))
 		}
 		return nil
 	}
-	f := parseFrame(body)
 	isRequest := f.id.Type == gjson.String || f.id.Type == gjson.Number
 	switch {
 	case f.method == "":

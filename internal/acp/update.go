@@ -9,81 +9,30 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// update is a session/update, or the tool call of a permission request, taken apart in one pass.
-type update struct {
-	all                             gjson.Result
-	name, messageID                 string
-	toolCallID, title, kind, status string
-	content, meta                   gjson.Result
-	// more says that it has something beyond a tool call's plain fields.
-	more bool
-}
-
-func parseUpdate(all gjson.Result) update {
-	u := update{all: all}
-	all.ForEach(func(key, value gjson.Result) bool {
-		plain := value.Type == gjson.String
-		switch key.Str {
-		case "sessionUpdate":
-			u.name = value.Str
-		case "toolCallId":
-			u.toolCallID = value.Str
-		case "title":
-			u.title = value.Str
-		case "kind":
-			u.kind = value.Str
-		case "status":
-			u.status = value.Str
-		case "messageId":
-			u.messageID, plain = value.Str, false
-		case "content":
-			u.content, plain = value, false
-		case "_meta":
-			u.meta, plain = value, false
-		default:
-			plain = false
-		}
-		u.more = u.more || !plain && value.Type != gjson.Null && value.Raw != "[]" && value.Raw != "{}"
-		return true
-	})
-	return u
-}
-
-func (u *update) toolCall() *messages.ToolCall {
-	call := &messages.ToolCall{
-		Id: strings.Clone(u.toolCallID), Title: strings.Clone(u.title), Kind: strings.Clone(u.kind), Status: strings.Clone(u.status),
-	}
-	if u.more {
-		call.Json = strings.Clone(u.all.Raw)
-	}
-	return call
-}
-
 func (c *conn) onUpdate(f *frame) {
-	nativeID, body := fields(f.params, "sessionId", "update")
-	if nativeID.Type != gjson.String || !body.Exists() {
+	id, u, body := f.nativeID, &f.update, &f.update.all
+	if !f.named || !body.Exists() {
 		return
 	}
-	id, u := nativeID.Str, parseUpdate(body)
 	read := false
 	switch u.name {
 	case "agent_message_chunk":
-		read = c.onChunk(f, id, agentText, &u)
+		read = c.onChunk(id, agentText, u)
 	case "agent_thought_chunk":
-		read = c.onChunk(f, id, thoughtText, &u)
+		read = c.onChunk(id, thoughtText, u)
 	case "user_message_chunk":
-		c.onChunk(f, id, userText, &u)
+		c.onChunk(id, userText, u)
 		return
 	case "tool_call", "tool_call_update":
-		read = c.onToolCall(id, &u)
+		read = c.onToolCall(id, u)
 	case "usage_update":
-		read = c.onUsage(id, body)
+		read = c.onUsage(id, *body)
 	case "available_commands_update":
 		read = c.onCommands(id, body.Get("availableCommands"))
 	case "config_option_update":
 		read = c.onOptions(id, body.Get("configOptions"))
 	case "current_mode_update":
-		read = c.onChange(id, modeField, firstOf(body, "currentModeId", "modeId").Str)
+		read = c.onChange(id, modeField, firstOf(*body, "currentModeId", "modeId").Str)
 	}
 	if !read && c.sessions.replaying(id) == nil {
 		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
@@ -91,12 +40,10 @@ func (c *conn) onUpdate(f *frame) {
 	}
 }
 
-func (c *conn) onChunk(f *frame, id string, kind textKind, u *update) bool {
-	if form, text := fields(u.content, "type", "text"); form.Str == "text" && text.Type == gjson.String {
-		if kind != userText {
-			c.batch.envelope = envelope{before: f.line[:text.Index], after: f.line[text.Index+len(text.Raw):], nativeID: id, kind: kind}
-		}
-		c.onText(id, kind, u.messageID, text.Str)
+func (c *conn) onChunk(id string, kind textKind, u *update) bool {
+	if u.isText {
+		c.batch.envelope = envelope{before: u.before, after: u.after, nativeID: id, messageID: u.messageID, kind: kind}
+		c.onText(id, kind, u.messageID, u.text)
 		return true
 	}
 	if replay := c.sessions.replaying(id); replay != nil {
