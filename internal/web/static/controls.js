@@ -1,0 +1,133 @@
+// All that the user can do to a session.
+
+/** @import {Api} from "./api.js" */
+/** @import {Feed} from "./feed.js" */
+/** @import {Item} from "./transcript.js" */
+/** @import {Request} from "./types.js" */
+import { asApiError } from "./api.js";
+import { button, byId, el, keyedList } from "./dom.js";
+import { clip, stateOf, unmasked } from "./format.js";
+import { callDetail } from "./views.js";
+
+export class Controls {
+  /** @type {Api | undefined} */
+  #api;
+  /** @type {Feed | undefined} */
+  #feed;
+  /** Unsent text by session. Its key makes it safe to send again after a lost answer. @type {Map<string, {text: string, key: string}>} */
+  #drafts = new Map();
+  #message = byId("message", HTMLTextAreaElement);
+  #drawRequests = keyedList(byId("requests"), (/** @type {Request} */ request) => request.id, (request) => this.#requestView(request));
+  #drawQueue = keyedList(byId("queue"), (/** @type {[string, Item]} */ [run]) => run, ([run, { text }]) => ({
+    node: el("li", "", el("span", "quiet", "Queued"), el("span", "title", text), button("Cancel", () => void this.#act("Stop", { run }))),
+  }));
+
+  /** @param {() => void} sent */
+  constructor(sent) {
+    const [composer, confirm] = [byId("composer", HTMLFormElement), byId("confirm", HTMLDialogElement)];
+    composer.onsubmit = (event) => {
+      event.preventDefault();
+      void this.#send().then(sent);
+    };
+    this.#message.oninput = () => this.#drafts.set(this.#feed?.session ?? "", { text: this.#message.value, key: newKey() });
+    this.#message.onkeydown = (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      composer.requestSubmit();
+    };
+    // The run is named, so that a late click cannot stop the one after it.
+    byId("stop").onclick = () => void this.#act("Stop", { run: this.#feed?.info?.runs?.[0]?.id }, true);
+    byId("reset").onclick = () => {
+      confirm.returnValue = "";
+      confirm.showModal();
+    };
+    confirm.onclose = () => confirm.returnValue && this.#act("Reset", {});
+  }
+
+  /** @param {Api | undefined} api @param {Feed | undefined} feed */
+  attach(api, feed) {
+    [this.#api, this.#feed] = [api, feed];
+    this.#message.value = this.#drafts.get(feed?.session ?? "")?.text ?? "";
+    byId("confirm", HTMLDialogElement).close("");
+    byId("problem").textContent = "";
+    // Requests and runs are numbered within their session.
+    this.#drawRequests([]);
+    this.#drawQueue([]);
+  }
+
+  show() {
+    const { info, loaded, transcript } = this.#feed ?? {};
+    if (!info || !transcript) return;
+    const { working } = stateOf(info);
+    byId("stop").hidden = !working;
+    byId("reset", HTMLButtonElement).disabled = working;
+    this.#drawRequests(loaded ? (info.requests ?? []).filter((request) => !request.automatic) : []);
+    const first = info.runs?.[0]?.id;
+    this.#drawQueue(loaded && first ? [...transcript.queued].filter(([run]) => run !== first) : []);
+  }
+
+  async #send() {
+    const session = this.#feed?.session ?? "";
+    const draft = this.#drafts.get(session);
+    if (!draft?.text.trim()) return;
+    const answer = await this.#act("Prompt", { content: [{ text: draft.text.toWellFormed() }], key: draft.key });
+    if (!answer || this.#drafts.get(session) !== draft) return;
+    this.#drafts.delete(session);
+    if (this.#feed?.session === session) this.#message.value = "";
+  }
+
+  /**
+   * Makes a call on the session, and shows its error.
+   * @param {string} method @param {object} request
+   * @param {boolean} [leaving] says that the button is about to go, so the focus needs another place.
+   */
+  async #act(method, request, leaving) {
+    const feed = this.#feed;
+    byId("problem").textContent = "";
+    if (leaving) byId("transcript").focus();
+    try {
+      return await this.#api?.call(method, { session: feed?.session, ...request });
+    } catch (error) {
+      if (feed !== this.#feed) return undefined;
+      byId("problem").textContent = asApiError(error).message;
+      // On a narrow screen the details may be covering it.
+      byId("toggle").ariaPressed = "false";
+      return undefined;
+    }
+  }
+
+  /** @param {Request} request */
+  #requestView({ id, toolCall = {}, options = [] }) {
+    const known = this.#feed?.transcript.calls.get(toolCall.id ?? "");
+    const detail = callDetail([...(known?.updates ?? []), toolCall.json ?? "{}"]);
+    // An agent words its own options, and could call one that allows "Deny".
+    const buttons = answers.flatMap(({ kind, label }) => {
+      const alike = options.filter((option) => option.kind === kind);
+      return alike.map(({ id: optionId, name = "" }) => {
+        const answer = () => void this.#act("Permit", { request: id, optionId }, true);
+        const node = button(alike.length > 1 ? `${label}: ${unmasked(name)}` : label, answer, kind === "allow_once" ? "primary" : "");
+        node.title = name;
+        return node;
+      });
+    });
+    if (!options.some((option) => option.kind === "reject_once")) {
+      buttons.push(button("Deny", () => void this.#act("Permit", { request: id, allow: false }, true)));
+    }
+    const node = el("section", "request",
+      el("h3", "", `The agent asks for permission${toolCall.kind ? `: ${unmasked(toolCall.kind)}` : ""}`),
+      el("p", "title", unmasked(clip(toolCall.title ?? known?.text ?? "A tool call"))),
+      detail && el("pre", "", detail),
+      el("p", "actions", ...buttons));
+    return { node };
+  }
+}
+
+const answers = [
+  { kind: "allow_once", label: "Allow" },
+  { kind: "allow_always", label: "Always allow" },
+  { kind: "reject_once", label: "Deny" },
+  { kind: "reject_always", label: "Always deny" },
+];
+
+// crypto.randomUUID is missing where the page is served without TLS.
+const newKey = () => `web-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;
