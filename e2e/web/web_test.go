@@ -1,0 +1,31 @@
+//go:build e2e && linux
+
+package web
+
+import (
+	"testing"
+)
+
+// The scenarios share one browser, whose start takes longer than most of them.
+func TestPage(t *testing.T) {
+	b := startBrowser(t)
+	for _, scenario := range []struct {
+		promise string
+		test    func(*testing.T, *browser)
+	}{
+		{"ReplyShowsWhileItStreams", replyShowsWhileItStreams},
+		{"PermissionIsAnsweredByKeyboard", permissionIsAnsweredByKeyboard},
+		{"StopEndsTheRunAndCancelEndsAQueuedOne", stopEndsTheRunAndCancelEndsAQueuedOne},
+		{"ResetAsksFirstAndSaysWhyItFailed", resetAsksFirstAndSaysWhyItFailed},
+		{"ListFollowsTheServer", listFollowsTheServer},
+		{"ReconnectLeavesNoGap", reconnectLeavesNoGap},
+		{"PromptWhoseAnswerWasLostRunsOnce", promptWhoseAnswerWasLostRunsOnce},
+		{"LongLogKeepsThePageSmall", longLogKeepsThePageSmall},
+		{"MarkupStaysText", markupStaysText},
+		{"NothingShowsWithoutTheToken", nothingShowsWithoutTheToken},
+		{"WholeStoryFitsWideAndNarrow", wholeStoryFitsWideAndNarrow},
+		{"VerbOutlivesAKilledServer", verbOutlivesAKilledServer},
+	} {
+		t.Run(scenario.promise, func(t *testing.T) { scenario.test(t, b) })
+	}
+}
