@@ -8,18 +8,22 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
+func (t *Telemetry) say(level slog.Level, message string, attrs ...slog.Attr) {
+	defer t.contain()
+	t.logger.LogAttrs(context.Background(), level, message, attrs...)
+}
+
 // log names the event by its number, which leads to the words that the line leaves out.
 func (t *Telemetry) log(batch *store.Batch, e *messages.Event) {
 	line := func(level slog.Level, message string, details ...slog.Attr) {
-		ctx := context.Background()
-		if !t.logger.Enabled(ctx, level) {
+		if !t.logger.Enabled(context.Background(), level) {
 			return
 		}
 		attrs := []slog.Attr{slog.String("session", batch.Session), slog.Uint64("seq", e.GetSeq()), slog.String("agent", batch.Info.GetAgent())}
 		if e.GetRun() != 0 {
 			attrs = append(attrs, slog.Uint64("run", e.GetRun()))
 		}
-		t.logger.LogAttrs(ctx, level, message, append(attrs, details...)...)
+		t.say(level, message, append(attrs, details...)...)
 	}
 
 	switch p := e.GetPayload().(type) {

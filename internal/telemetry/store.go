@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/agentruntime/agentruntime/store"
@@ -37,7 +38,7 @@ func (w *watched) Append(ctx context.Context, batches []store.Batch) []error {
 	w.t.metrics.events.Add(float64(events))
 	if failed != nil {
 		w.t.metrics.commitFailures.Inc()
-		w.t.logger.Error("a commit failed", "error", failed)
+		w.t.say(slog.LevelError, "a commit failed", slog.Any("error", failed))
 	}
 	return errs
 }
@@ -48,7 +49,7 @@ func (w *watched) Delete(ctx context.Context, id string, epoch uint64) error {
 		w.t.Forget(id)
 	}
 	if err == nil {
-		w.t.logger.Info("session deleted", "session", id)
+		w.t.say(slog.LevelInfo, "session deleted", slog.String("session", id))
 	}
 	return err
 }
