@@ -29,18 +29,22 @@ func binaries() (string, error) {
 	return "", errors.New("PostgreSQL's initdb was not found; install the server (on Debian: apt-get install postgresql), or put its bin folder on the PATH")
 }
 
-// unprivileged returns who to run the server as, or nil for this user. PostgreSQL refuses root.
-func unprivileged() (*syscall.Credential, error) {
+// unprivileged returns who to run the server as. PostgreSQL refuses root.
+func unprivileged() (attr syscall.SysProcAttr, err error) {
 	if os.Geteuid() != 0 {
-		return nil, nil
+		return attr, nil
+	}
+	if own, ok := ownUser(); ok {
+		return own, nil
 	}
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
-		return nil, fmt.Errorf("PostgreSQL does not run as root, and there is no other user for it: %w", err)
+		return attr, fmt.Errorf("PostgreSQL does not run as root, and there is no other user for it: %w", err)
 	}
 	uid, uidErr := strconv.ParseInt(nobody.Uid, 10, 64)
 	gid, gidErr := strconv.ParseInt(nobody.Gid, 10, 64)
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, errors.Join(uidErr, gidErr)
+	attr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return attr, errors.Join(uidErr, gidErr)
 }
 
 var givenOut sync.Map

@@ -29,10 +29,12 @@ type Server struct {
 	Addr string
 	// Password is that of the user postgres.
 	Password string
+	// Dir holds the data, and is where the server's processes work.
+	Dir string
 
-	bin, dir  string
+	bin       string
 	settings  []string
-	user      *syscall.Credential
+	attr      syscall.SysProcAttr
 	process   *os.Process
 	exited    chan struct{}
 	frozen    []int
@@ -75,19 +77,19 @@ func (s *Server) create() (err error) {
 	if s.bin, err = binaries(); err != nil {
 		return err
 	}
-	if s.user, err = unprivileged(); err != nil {
+	if s.attr, err = unprivileged(); err != nil {
 		return err
 	}
-	if s.dir, err = os.MkdirTemp("", "postgres"); err != nil {
+	if s.Dir, err = os.MkdirTemp("", "postgres"); err != nil {
 		return err
 	}
-	if s.user != nil {
-		if err := os.Chown(s.dir, int(s.user.Uid), int(s.user.Gid)); err != nil {
+	if user := s.attr.Credential; user != nil {
+		if err := os.Chown(s.Dir, int(user.Uid), int(user.Gid)); err != nil {
 			return err
 		}
 	}
 	// The folder keeps other users out, and the server's user must read the file.
-	if err := os.WriteFile(filepath.Join(s.dir, "password"), []byte(s.Password), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(s.Dir, "password"), []byte(s.Password), 0o644); err != nil {
 		return err
 	}
 	initdb := s.command("initdb", "-D", "data", "-U", "postgres", "--pwfile=password", "--auth=scram-sha-256",
@@ -100,8 +102,10 @@ func (s *Server) create() (err error) {
 
 func (s *Server) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(s.bin, name), args...)
-	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Setpgid: true}
+	cmd.Dir, cmd.Env = s.Dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	cmd.SysProcAttr = new(s.attr)
+	// Ctrl-C is for the caller, which may want the server to stop last.
+	cmd.SysProcAttr.Setpgid = true
 	endWithParent(cmd.SysProcAttr)
 	return cmd
 }
@@ -113,7 +117,7 @@ func (s *Server) Up() error {
 	for _, setting := range s.settings {
 		args = append(args, "-c", setting)
 	}
-	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(s.Dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -160,12 +164,12 @@ func (s *Server) stop(signal syscall.Signal) {
 // Close stops the server and removes its data.
 func (s *Server) Close() {
 	s.Crash()
-	_ = os.RemoveAll(s.dir)
+	_ = os.RemoveAll(s.Dir)
 }
 
 // Log returns what the server has logged.
 func (s *Server) Log() string {
-	log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+	log, _ := os.ReadFile(filepath.Join(s.Dir, "log"))
 	return string(log)
 }
 
