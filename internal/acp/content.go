@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,12 +18,15 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// forms are the kinds of content, beyond text and links, that a peer takes.
-type forms struct{ image, embedded, blobs bool }
+// forms are the kinds of content, beyond text, that a peer takes.
+type forms struct{ image, links, embedded, blobs bool }
 
 // blocks puts a prompt in the richest form that the agent takes, or fails: nothing is left out.
 func (c *conn) blocks(content []*messages.Content) ([]object, error) {
-	takes := forms{image: c.can.image, embedded: c.can.embedded, blobs: c.can.embedded && !c.known.dropsBlobs}
+	takes := forms{image: c.can.image, links: true, embedded: c.can.embedded, blobs: c.can.embedded && !c.known.dropsBlobs}
+	if c.known.filesHideImages && slices.ContainsFunc(content, isImage) {
+		takes = forms{image: c.can.image}
+	}
 	blocks := make([]object, 0, len(content))
 	for _, item := range content {
 		block, lack := takes.block(item)
@@ -32,6 +36,11 @@ func (c *conn) blocks(content []*messages.Content) ([]object, error) {
 		blocks = append(blocks, block)
 	}
 	return blocks, nil
+}
+
+func isImage(content *messages.Content) bool {
+	file := content.GetFile()
+	return content.GetImage() != nil || len(file.GetData()) > 0 && strings.HasPrefix(file.GetMimeType(), "image/")
 }
 
 // block returns nil, and what the peer lacks, if no form will do.
@@ -77,6 +86,8 @@ func (f forms) fileBlock(file *messages.File) object {
 	case !onlyLink && f.blobs:
 		described["blob"] = data
 		return object{"type": "resource", "resource": described}
+	case address != "" && !f.links:
+		return textBlock(fmt.Sprintf("The attached file %q is not included here. Read it if you need it.", address))
 	case address != "":
 		described["type"], described["name"] = "resource_link", name
 		return described
@@ -127,6 +138,6 @@ func ReadContent(block gjson.Result) *messages.Content {
 
 // Block is content for a peer that takes every form.
 func Block(content *messages.Content) map[string]any {
-	block, _ := forms{image: true, embedded: true, blobs: true}.block(content)
+	block, _ := forms{image: true, links: true, embedded: true, blobs: true}.block(content)
 	return block
 }

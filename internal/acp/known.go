@@ -33,7 +33,11 @@ type known struct {
 	modeNotice, modelNotice string
 	// dropsBlobs says that it ignores an embedded file that is not text.
 	dropsBlobs bool
-	tools      toolNaming
+	// filesHideImages says that it ignores a prompt's images if the prompt also embeds or links a file.
+	filesHideImages bool
+	// onlyAsks says that a permission request may be its only word of a tool call's start.
+	onlyAsks bool
+	tools    toolNaming
 }
 
 const usualGrace = 2 * time.Second
@@ -57,7 +61,7 @@ var knownAgents = []*known{
 		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
-		preamble:    "<session_context>", modeText: "[MODE_UPDATE] ",
+		preamble:    "<session_context>", modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
 	},
 	{
@@ -76,7 +80,7 @@ var knownAgents = []*known{
 
 // unknownAgent is what is assumed of any other.
 var unknownAgent = &known{
-	login: "use its own login command, or give it its API key", grace: usualGrace, replayQuiet: 50 * time.Millisecond,
+	login: "use its own login command, or give it its API key", grace: usualGrace, replayQuiet: 50 * time.Millisecond, onlyAsks: true,
 	tools: toolNaming{declared: "mcp__{server}__{tool}"},
 }
 

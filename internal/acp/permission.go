@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
@@ -22,7 +23,12 @@ func (c *conn) onPermissionRequest(f *frame) {
 		return
 	}
 	call := asked.toolCall()
+	noted := s.tools.next
 	seen := s.tools.note(call, asked.meta, false)
+	if s.tools.next > noted && c.known.onlyAsks && call.GetId() != "" && s.replay == nil {
+		// Or the transcript would lack the very calls that change things, and the prompt could be sent again.
+		c.batch.addEvent(nativeID, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: proto.CloneOf(call)}})
+	}
 	call.Title, call.Kind = seen.title, seen.kind
 
 	request := driver.PermissionRequest{ToolCall: call, Trusted: c.known.tools.trusts(c.spec.MCPServers, seen, &asked)}

@@ -125,6 +125,27 @@ func TestPermissionRequestFollowsItsToolCall(t *testing.T) {
 	}
 }
 
+func TestCallThatIsOnlyAskedAboutIsReported(t *testing.T) {
+	r := newRig(t, script{"initialize": hello("gemini-cli", `{}`), "session/prompt": {ask("s", `{"toolCallId":"1","title":"Edit a"}`), endTurn}}).open()
+	require.NoError(t, r.prompt())
+	require.Equal(t, []string{"call 1|Edit a|||", "ask 1", "over"}, r.story())
+}
+
+func TestFilesDoNotHideAnImageFromGemini(t *testing.T) {
+	r := newRig(t, script{"initialize": hello("gemini-cli", `{"promptCapabilities":{"image":true,"embeddedContext":true}}`)}).open()
+	content := []*messages.Content{
+		{Block: &messages.Content_File{File: &messages.File{Uri: "file:///a.txt", Data: []byte("inside")}}},
+		{Block: &messages.Content_File{File: &messages.File{Uri: "file:///b.txt"}}},
+		{Block: &messages.Content_Image{Image: &messages.Image{MimeType: "image/png", Data: []byte{1}}}},
+	}
+	must(r.Prompt(t.Context(), "s", content[:2]))
+	must(r.Prompt(t.Context(), "s", content))
+	sent := r.received("session/prompt")
+	require.JSONEq(t, `["resource","resource_link"]`, sent[0].Get("params.prompt.#.type").Raw)
+	require.JSONEq(t, `["text","text","image"]`, sent[1].Get("params.prompt.#.type").Raw)
+	require.Regexp(t, `inside.*file:///b.txt`, sent[1].Raw)
+}
+
 func TestStrangersPermissionRequestIsCancelled(t *testing.T) {
 	r := newRig(t, script{"session/prompt": {ask("t", `{"toolCallId":"1"}`)}, "reply": {endTurn}}).open()
 	require.NoError(t, r.prompt())
