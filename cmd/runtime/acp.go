@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/acp/editor"
 	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/terminal"
 )
 
 func (a *app) acpVerb() *cobra.Command {
@@ -29,6 +31,8 @@ The flags describe each session that the editor creates. Its working folder is t
 	cmd.RunE = a.atHome(func(ctx context.Context, _ []string) (err error) {
 		ctx, cancel := untilTerminated(ctx)
 		defer cancel()
+		// Stdout is for frames alone, and a progress line suits no editor, nor several sessions at once.
+		a.Console = terminal.NewConsole(io.Discard, struct{ io.Writer }{a.stderr})
 		options := editor.Options{API: a.api, Running: a.api.Running, Create: a.create, Session: session, Version: currentVersion()}
 		if !a.api.Remote() {
 			options.Env = append([]string{}, home.AgentEnv()...)

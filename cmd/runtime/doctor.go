@@ -95,7 +95,7 @@ func (a *app) examine(ctx context.Context, names []string, found func(finding)) 
 		detail, err = a.examineServer(ctx)
 		check("server", detail, err)
 	}
-	return examineAgents(ctx, settings, names, found)
+	return a.examineAgents(ctx, settings, names, found)
 }
 
 func (a *app) examineConfig() (agentruntime.Config, string, error) {

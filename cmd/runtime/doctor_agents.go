@@ -41,7 +41,7 @@ type support struct {
 }
 
 // examineAgents reports in the order of the names, each as soon as those before it are done.
-func examineAgents(ctx context.Context, settings agentruntime.Config, named []string, found func(finding)) error {
+func (a *app) examineAgents(ctx context.Context, settings agentruntime.Config, named []string, found func(finding)) error {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(acp.KnownNames(), maps.Keys(settings.Agents)))))
 	names := all
 	if len(named) > 0 {
@@ -67,8 +67,11 @@ func examineAgents(ctx context.Context, settings agentruntime.Config, named []st
 			})
 		}
 	}()
-	for _, result := range results {
-		found(<-result)
+	for i, next := range results {
+		a.Progress("starting " + names[i])
+		result := <-next
+		a.EndProgress()
+		found(result)
 	}
 	return ctx.Err()
 }
