@@ -1,0 +1,11 @@
+//go:build e2e && linux
+
+package editor
+
+import (
+	"testing"
+
+	"github.com/agentruntime/agentruntime/internal/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
