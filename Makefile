@@ -24,7 +24,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST      ?= dist
 
 .PHONY: build test e2e soak fuzz bench bench-codex cluster dist
-.PHONY: lint compatible released generate tools programs agents node postgresql chromium
+.PHONY: lint compatible released generate tools programs agents node postgresql chromium curl jq
 
 build:
 	go build -buildvcs=false -o bin/runtime ./cmd/runtime
@@ -77,9 +77,9 @@ tools: $(TOOLS)/buf $(TOOLS)/golangci-lint $(TOOLS)/apidiff
 $(TOOLS)/%: tools/go.mod tools/go.sum
 	sh tools/install-tool.sh $* $(TOOLS)
 
-programs: node postgresql chromium $(PACKAGES)
+programs: node postgresql chromium curl jq $(PACKAGES)
 
-node postgresql chromium:
+node postgresql chromium curl jq:
 	@sh tools/install-program.sh $@ $(PROGRAMS)
 
 agents: $(AGENTS)

@@ -65,6 +65,9 @@ mcp_servers = ["wiki", "tracker"]
 }
 
 func usersMCPServersArePassedThrough(t *testing.T, s rig.Session, _ rig.Agent) {
+	// Qwen Code drops a server at an address that it has not reached in 5 s, and on a slow machine its own
+	// start takes longer. A second native session in the same process has no such start.
+	s.Do(t, "reset")
 	s.Do(t, "set", "--permissions", "allow")
 	defer s.Do(t, "set", "--permissions", "ask")
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes sure of a program that the end-to-end tests need, or says how to install it.
 # What it finds or installs is linked into DIR/bin, which the Makefile puts on the PATH.
-# Usage: install-program.sh node|postgresql|chromium DIR
+# Usage: install-program.sh node|postgresql|chromium|curl|jq DIR
 set -eu
 
 name=$1
@@ -54,8 +54,8 @@ postgresql)
 	has initdb || debian_postgresql || { from_debian postgresql && debian_postgresql; } || from_conda postgresql initdb postgres pg_ctl ||
 		missing PostgreSQL "put initdb, postgres and pg_ctl on the PATH (on Debian: sudo apt-get install postgresql), or install micromamba"
 	;;
-chromium)
-	has chromium || from_debian chromium ||
-		missing Chromium "put chromium on the PATH (on Debian: sudo apt-get install chromium)"
+*)
+	has "$name" || from_debian "$name" ||
+		missing "$name" "put it on the PATH (on Debian: sudo apt-get install $name)"
 	;;
 esac

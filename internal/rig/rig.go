@@ -76,6 +76,8 @@ func New(t testing.TB) *Rig {
 	r.Env = append(agentEnv(model.URL),
 		"PATH="+path,
 		"HOME="+r.Home,
+		// Much of an agent's start is Node compiling it.
+		"NODE_COMPILE_CACHE="+filepath.Join(Checkout(t), "bin", "node-cache"),
 		"TMPDIR="+filepath.Join(root, "tmp"),
 		"AGENTRUNTIME_HOME="+r.State,
 	)
