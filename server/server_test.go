@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,7 +69,7 @@ func newHost(t *testing.T, options server.Options) host {
 
 	h := host{url: web.URL, h1: web.Client(), h2: &http.Client{Transport: h2}}
 	h.RuntimeServiceClient = messagesconnect.NewRuntimeServiceClient(h.h2, h.url, connect.WithGRPC())
-	_, err = h.CreateSession(t.Context(), &messages.CreateSessionRequest{Name: "s", Agent: demo.Name, Cwd: t.TempDir()})
+	_, err = h.CreateSession(with(t, "Authorization", "Bearer "+options.Token), &messages.CreateSessionRequest{Name: "s", Agent: demo.Name, Cwd: t.TempDir()})
 	require.NoError(t, err)
 	return h
 }
@@ -77,13 +78,16 @@ func prompt(text string) *messages.PromptRequest {
 	return &messages.PromptRequest{Session: "s", Content: []*messages.Content{{Block: &messages.Content_Text{Text: text}}}}
 }
 
-func (h host) post(t *testing.T, method, body string) (status int, header http.Header, reply string) {
+func (h host) post(t *testing.T, method, body string, headers ...string) (status int, header http.Header, reply string) {
 	t.Helper()
 	url := h.url + "/" + messagesconnect.RuntimeServiceName + "/" + method
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
 	require.NoError(t, err)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept-Encoding", "gzip")
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
 	response, err := h.h1.Do(request)
 	require.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
@@ -171,13 +175,18 @@ func TestAnOversizedRequestIsRefusedWithTheLimit(t *testing.T) {
 	assert.Contains(t, string(reply), "at most 1 MiB")
 }
 
-func TestOnlyALocalServerTakesAnEnvironment(t *testing.T) {
-	request := prompt("hello")
-	request.Env = []string{"A=b"}
-	_, err := newHost(t, server.Options{}).Prompt(t.Context(), request)
-	assert.Equal(t, connect.CodeInvalidArgument, connect.CodeOf(err))
-	_, err = newHost(t, server.Options{Local: true}).Prompt(t.Context(), request)
-	assert.NoError(t, err)
+func TestOnlyALocalServerTakesAnEnvironmentOrACommand(t *testing.T) {
+	remote, local := newHost(t, server.Options{}), newHost(t, server.Options{Local: true})
+	withEnv, withServer := prompt("hello"), prompt("hello")
+	withEnv.Env = []string{"A=b"}
+	withServer.CallerServers = &messages.CallerServers{Servers: []*messages.CallerServer{{Name: "mine", Command: []string{"true"}}}}
+	for field, request := range map[string]*messages.PromptRequest{"env": withEnv, "caller_servers": withServer} {
+		_, err := remote.Prompt(t.Context(), request)
+		assert.Equal(t, connect.CodeInvalidArgument, connect.CodeOf(err))
+		require.ErrorContains(t, err, "without "+field)
+		_, err = local.Prompt(t.Context(), request)
+		require.NoError(t, err)
+	}
 }
 
 func TestShutdownNeedsACallbackAndCanWaitForIdle(t *testing.T) {

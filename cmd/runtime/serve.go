@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +29,8 @@ With --listen it serves TCP as well as its socket. Calls there need the token: $
 or else one that the server makes and keeps in the file "token" in its home.`,
 		Example: `  runtime serve
   runtime serve --home /var/lib/agentruntime --config /etc/agentruntime.toml
-  runtime serve --listen 0.0.0.0:7000 --tls-cert cert.pem --tls-key key.pem`,
+  runtime serve --listen 0.0.0.0:7000 --tls-cert cert.pem --tls-key key.pem
+  runtime serve --store postgres://db.example.com/agents`,
 		Args: takes(),
 	}
 	options := serveFlags(cmd)
@@ -65,12 +68,14 @@ func serveFlags(cmd *cobra.Command) *daemon.Options {
 	flags.Var(word(&port.Key), "tls-key", "the PEM `FILE` of that certificate's key")
 	flags.BoolVar(&port.Insecure, "insecure", false, "listen beyond loopback without TLS, as behind a proxy that has it")
 	flags.Var(hostNames(&port.Hosts), "allow-host", "a further `NAME` by which clients know this server (repeatable)")
+	flags.Var(word(&options.Store), "store", "keep sessions in the PostgreSQL database at this `URL` (default $AGENTRUNTIME_STORE, which hides its password)")
 	flags.BoolVar(&options.ExitWhenIdle, "background", false, "exit when idle, and report a failure to start on stdout")
 	_ = flags.MarkHidden("background")
 	return options
 }
 
 func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
+	options.Store = strings.TrimSpace(cmp.Or(options.Store, os.Getenv(home.StoreVariable)))
 	switch port := options.Port; {
 	case a.api.Remote():
 		return usageError("--addr is for reaching a server; to serve at an address, use --listen")

@@ -24,7 +24,7 @@ func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 		defer forRemote(message)()
 		response, err := next(ctx, request)
 		for range r.Addresses {
-			if !repeatable(message) || !serverLost(ctx, err) || offeredToAll(err) {
+			if !serverLost(ctx, err) || offeredToAll(err) || (!repeatable(message) && !r.turnedAway(err)) {
 				break
 			}
 			r.moveOn()
@@ -73,6 +73,11 @@ func repeatable(request proto.Message) bool {
 		return true
 	}
 	return false
+}
+
+// turnedAway reports whether a node has refused a call because it is closing. In a cluster such a call has had no effect.
+func (r repeater) turnedAway(err error) bool {
+	return len(r.Addresses) > 1 && rpc.Failure(err).GetCode() == fault.Closed
 }
 
 // serverLost reports whether an error is one server's trouble, which another or a later one may not have.

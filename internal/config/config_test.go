@@ -47,6 +47,10 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 			require.NoError(t, err)
 			file.Runtime.Reload = nil
 			assert.Equal(t, 90*time.Minute, file.ExitAfter, "the server outlasts its idle agents")
+			assert.Equal(t, Cluster{
+				Lease: 20 * time.Second, DrainTimeout: 2 * time.Minute, Listen: "0.0.0.0:7001",
+				CA: "/etc/ca.pem", Cert: filepath.Join(dir, "node.pem"), Key: filepath.Join(user, "node.key"),
+			}, file.Cluster)
 			assert.Equal(t, agentruntime.Config{
 				SkillDirs: []string{"/srv/skills", filepath.Join(user, "skills"), filepath.Join(dir, "team/skills")},
 				Agents: map[string]agentruntime.Agent{
@@ -80,7 +84,7 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nskils = []":                                         `:2: unknown key "skils"; the keys here are: agents, errors,`,
+		"\nskils = []":                                         `:2: unknown key "skils"; the keys here are: agents, cluster, errors,`,
 		"[agents.a]\ncomand = ['x']":                           `:2: unknown key "agents.a.comand"`,
 		"agents = { a = { command = ['x'], evn = {} } }":       `:1: unknown key "agents.a.evn"`,
 		"\n[agents.a]\nenv = {}":                               ":2: agents.a has no command",
@@ -103,6 +107,8 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"[mcp_servers.s]\nurl = 'localhost:1'":                 ":2: mcp_servers.s.url must be an address",
 		"[errors]\nusage_limit = [' ']":                        ":2: errors.usage_limit is empty",
 		"[errors]\nquota = ['x']":                              `:2: unknown key "errors.quota"`,
+		"\n[cluster]\ncert = 'a.pem'":                          ":2: cluster needs all of ca, cert and key",
+		"[cluster]\nlisten = 7001":                             ":2: cluster.listen must be a host and a port",
 		"[limits]\nqueue = 0":                                  ":2: limits.queue must be a whole number",
 		"[limits]\npark_after = 15":                            ":2: limits.park_after must be a time above zero with its unit",
 		"[limits]\nprompt_bytes = '1,5 MB'":                    ":2: limits.prompt_bytes must be a size",

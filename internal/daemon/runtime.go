@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/store/postgres"
 )
 
 const (
@@ -25,7 +26,16 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings.Launch = withoutSecrets(token, d.Store)
 	settings.Logger = d.Logger
 	d.closeStore = func() error { return nil }
-	settings.Dir = string(d.Home)
+	switch {
+	case d.Store != "":
+		db, err := postgres.Open(ctx, d.Store)
+		if err != nil {
+			return err
+		}
+		settings.Store, d.closeStore = db, db.Close
+	default:
+		settings.Dir = string(d.Home)
+	}
 	if d.rt, err = agentruntime.Open(ctx, settings); err != nil {
 		return errors.Join(err, d.closeStore())
 	}
