@@ -15,6 +15,7 @@ import (
 
 // Call is what [Options.Authorize] is asked about. It is asked once before each call or stream.
 // Then ListSessions asks about each session that it finds, and leaves out those that are refused.
+// Import asks about the session that it is about to make, and Backup about every session.
 type Call struct {
 	// Procedure is the call's path, such as messagesconnect.RuntimeServicePromptProcedure.
 	Procedure string
@@ -28,7 +29,7 @@ type Call struct {
 	Session *messages.SessionInfo
 }
 
-// authorize asks the hook about a session that a call has come upon, or about none.
+// authorize asks the hook about a session that a handler has come upon.
 func (s *service) authorize(ctx context.Context, request proto.Message, session *messages.SessionInfo) error {
 	if s.options.Authorize == nil {
 		return nil
@@ -37,7 +38,10 @@ func (s *service) authorize(ctx context.Context, request proto.Message, session 
 	if !ok {
 		return rpc.Error(fault.New(fault.Internal, "the call cannot be authorized, as its headers are lost"))
 	}
-	call := &Call{Procedure: info.Spec().Procedure, Header: info.RequestHeader(), Request: request, Session: session}
+	return s.ask(ctx, &Call{Procedure: info.Spec().Procedure, Header: info.RequestHeader(), Request: request, Session: session})
+}
+
+func (s *service) ask(ctx context.Context, call *Call) error {
 	if err := s.options.Authorize(ctx, call); err != nil {
 		return rpc.Error(fault.From(err, fault.Forbidden))
 	}
@@ -45,15 +49,20 @@ func (s *service) authorize(ctx context.Context, request proto.Message, session 
 }
 
 // admit authorizes a request, and ties it to the session that the hook has seen.
-func (s *service) admit(ctx context.Context, request proto.Message) error {
+func (s *service) admit(ctx context.Context, procedure string, header http.Header, request proto.Message) error {
+	call := &Call{Procedure: procedure, Header: header, Request: request}
+	if _, ok := request.(*messages.BackupRequest); ok {
+		return s.askAboutAll(ctx, *call)
+	}
 	named, ok := request.(interface{ GetSession() string })
 	if !ok {
-		return s.authorize(ctx, request, nil)
+		return s.ask(ctx, call)
 	}
 	name := named.GetSession()
 	session, missing := s.find(ctx, name)
+	call.Session = session
 	// The hook's answer comes first, so that a stranger does not learn which sessions exist.
-	switch err := s.authorize(ctx, request, session); {
+	switch err := s.ask(ctx, call); {
 	case rpc.Failure(err).GetCode() == fault.NotFound:
 		return rpc.Error(fault.NoSession(name))
 	case err != nil:
@@ -63,6 +72,25 @@ func (s *service) admit(ctx context.Context, request proto.Message) error {
 	}
 	message := request.ProtoReflect()
 	message.Set(message.Descriptor().Fields().ByName("session"), protoreflect.ValueOfString(session.GetId()))
+	return nil
+}
+
+// askAboutAll keeps a hook that looks only at sessions from giving one tenant the others'.
+func (s *service) askAboutAll(ctx context.Context, call Call) error {
+	if err := s.ask(ctx, new(call)); err != nil {
+		return err
+	}
+	for session, err := range s.rt.List(ctx, nil) {
+		if err != nil {
+			return rpc.Error(err)
+		}
+		call.Session = session
+		if err := s.ask(ctx, new(call)); hides(err) {
+			return rpc.Error(fault.New(fault.Forbidden, "a backup holds sessions that this caller may not see; export each session instead"))
+		} else if err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -79,7 +107,7 @@ type authorizer struct{ *service }
 
 func (a authorizer) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-		if err := a.admit(ctx, request.Any().(proto.Message)); err != nil {
+		if err := a.admit(ctx, request.Spec().Procedure, request.Header(), request.Any().(proto.Message)); err != nil {
 			return nil, err
 		}
 		return next(ctx, request)
@@ -88,7 +116,9 @@ func (a authorizer) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 
 func (a authorizer) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		return next(ctx, &admittedConn{StreamingHandlerConn: conn, admit: func(request proto.Message) error { return a.admit(ctx, request) }})
+		return next(ctx, &admittedConn{StreamingHandlerConn: conn, admit: func(request proto.Message) error {
+			return a.admit(ctx, conn.Spec().Procedure, conn.RequestHeader(), request)
+		}})
 	}
 }
 

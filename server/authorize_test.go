@@ -95,6 +95,16 @@ func TestAnotherTenantsSessionLooksLikeNone(t *testing.T) {
 	assert.Equal(t, replies(), hidden)
 }
 
+func TestABackupNeedsTheRightToEverySession(t *testing.T) {
+	h := newHost(t, server.Options{Authorize: byTenant})
+	for tenant, allowed := range map[string]bool{"": true, "stranger": false} {
+		stream, err := h.Backup(with(t, "Tenant", tenant), &messages.BackupRequest{})
+		require.NoError(t, err)
+		assert.Equal(t, allowed, stream.Receive(), stream.Err())
+		_ = stream.Close()
+	}
+}
+
 func TestAListHasFullPagesAndNoTraceOfOtherTenants(t *testing.T) {
 	h := newHost(t, server.Options{Authorize: byTenant})
 	_, err := h.CreateSession(with(t, "Tenant", "a"), &messages.CreateSessionRequest{Name: "1 mine", Agent: demo.Name, Cwd: t.TempDir()})

@@ -11,12 +11,10 @@ import (
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
 // service implements RuntimeService. The calls that are the runtime's alone are in forward.go.
 type service struct {
-	messagesconnect.UnimplementedRuntimeServiceHandler
 	rt      *agentruntime.Runtime
 	options Options
 }

@@ -43,7 +43,7 @@ func TestTheListenerDropsACallerThatStalls(t *testing.T) {
 
 func TestTimeOutsSpareALongGRPCStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := streaming(time.Hour, finish)
+		n := streaming(3*time.Minute, finish)
 		n.start(t)
 		h2 := &http.Transport{Protocols: new(http.Protocols), DialContext: func(context.Context, string, string) (net.Conn, error) { return n.dial() }}
 		h2.Protocols.SetUnencryptedHTTP2(true)

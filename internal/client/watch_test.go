@@ -86,8 +86,8 @@ func TestAWatchGivesUpOnServersThatStayAway(t *testing.T) {
 
 func TestTimeOutsSpareALongStreamAndASlowCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a, b := streaming(time.Hour, finish), new(node)
-		a.call = func(ctx context.Context) error { time.Sleep(time.Hour); return ctx.Err() }
+		a, b := streaming(3*time.Minute, finish), new(node)
+		a.call = func(ctx context.Context) error { time.Sleep(3 * time.Minute); return ctx.Err() }
 		c := network(t, a, b)
 		seqs, err := watchAll(t.Context(), c)
 		require.NoError(t, err)

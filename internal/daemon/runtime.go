@@ -24,7 +24,7 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings.HomeSkills = true
 	settings.Env = home.AgentEnv()
 	settings.Launch = withoutSecrets(token, d.Store)
-	settings.Logger = d.Logger
+	settings.Logger, settings.Metrics = d.Logger, d.metrics
 	d.closeStore = func() error { return nil }
 	switch {
 	case d.Store != "":
