@@ -85,9 +85,9 @@ func TestAcpxKeepsItsConversationWhenTheAgentLosesIt(t *testing.T) {
 	client := acpx(t, r, append([]string{rig.Binary(t), "acp"}, a.Flags(a.Mode)...)...)
 	// A second session would mean that acpx gave up on the first.
 	only := func() gjson.Result {
-		sessions := gjson.Get(r.Run(t, "list", "--json"), "..@this").Array()
+		sessions := slices.Collect(strings.Lines(r.Run(t, "list", "--json")))
 		require.Len(t, sessions, 1)
-		return gjson.Parse(r.Run(t, "show", sessions[0].Get("id").Str, "--json"))
+		return gjson.Parse(r.Run(t, "show", gjson.Get(sessions[0], "id").Str, "--json"))
 	}
 	loseAgent := func() {
 		session := only()

@@ -95,7 +95,9 @@ func TestFramesWithRealAgentsAreValid(t *testing.T) {
 			r := tap(t, a.Name, append([]string{a.Path(t)}, command[1:]...)...)
 			e := r.editor(t, params{}, a.Flags(a.AskingMode)...)
 			id := e.New(r.Work)
-			assert.Contains(t, e.Ask(id, "Remember MARKER-a.", attachments(t)...), "MARKER-file")
+			reply, first := e.Ask(id, "Remember MARKER-a.", attachments(t)...), r.Model.Turns()[0]
+			assert.Equal(t, first.Echo(), strings.TrimSpace(reply))
+			assert.Equal(t, []string{"MARKER-a", "MARKER-file"}, first.Markers())
 
 			r.Model.Script(a.Shell("touch made.txt"))
 			turn := e.Prompt(id, "Create the file.")

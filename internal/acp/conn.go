@@ -52,7 +52,9 @@ type conn struct {
 	lastID   int64
 	pending  map[int64]*request
 	sessions sessions
-	batch    batch
+	// tidy clears up after the last load. One that was given up goes on until the agent is closed.
+	tidy  func()
+	batch batch
 }
 
 func newConn(agent Agent, spec driver.Spec, host driver.Host) *conn {
@@ -155,6 +157,9 @@ func (c *conn) Close(ctx context.Context) error {
 		grace = 0
 	}
 	c.closed = true
+	if c.tidy != nil {
+		defer c.tidy()
+	}
 	c.mu.Unlock()
 	c.fail(fault.New(fault.AgentExited, "%s was closed", c.agent.Name))
 

@@ -23,7 +23,7 @@ type known struct {
 	replayQuiet time.Duration
 	// lateReplay says that all that it says between a load and the next prompt is history.
 	lateReplay bool
-	// minuteFiles is set if a load overwrites a session that was made in the same clock minute.
+	// minuteFiles is set if a load would destroy the session's own file.
 	minuteFiles *minuteFiles
 	// preamble starts a replayed user message that the agent made up itself.
 	preamble string
@@ -35,12 +35,17 @@ type known struct {
 	dropsBlobs bool
 	// filesHideImages says that it ignores a prompt's images if the prompt also embeds or links a file.
 	filesHideImages bool
+	// impatient says that it soon gives up on an MCP server over HTTP, silently, and waits longer for a program.
+	impatient bool
 	// onlyAsks says that a permission request may be its only word of a tool call's start.
 	onlyAsks bool
 	tools    toolNaming
 }
 
-const usualGrace = 2 * time.Second
+const (
+	usualGrace     = 2 * time.Second
+	geminiPreamble = "<session_context>"
+)
 
 var knownAgents = []*known{
 	{
@@ -61,7 +66,7 @@ var knownAgents = []*known{
 		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
-		preamble:    "<session_context>", modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
+		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
 	},
 	{
@@ -73,7 +78,7 @@ var knownAgents = []*known{
 	{
 		name: "qwen", command: []string{"qwen", "--acp"}, pkg: "@qwen-code/qwen-code@0.24.4",
 		info: "qwen-code", login: "run `qwen` and enter /auth, or set OPENAI_API_KEY",
-		grace: usualGrace, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
+		grace: usualGrace, impatient: true, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
 		tools: toolNaming{declared: "mcp__{server}__{tool}"},
 	},
 }

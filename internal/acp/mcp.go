@@ -13,7 +13,7 @@ func (c *conn) mcpServers() ([]object, error) {
 	servers := make([]object, 0, len(c.spec.MCPServers))
 	for _, server := range c.spec.MCPServers {
 		switch {
-		case server.URL != "" && c.can.http:
+		case server.URL != "" && c.can.http && (len(server.Command) == 0 || !c.known.impatient):
 			servers = append(servers, object{"type": "http", "name": server.Name, "url": server.URL, "headers": pairs(server.Headers)})
 		case len(server.Command) > 0:
 			// The protocol asks for an absolute path. One that is not found here may exist in the agent's sandbox.

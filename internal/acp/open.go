@@ -53,13 +53,13 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 			return driver.Loaded{}, fault.New(fault.ResumeFailed, "%s cannot load earlier sessions", c.agent.Name)
 		}
 	}
-	if err := c.awaitSafeMinute(ctx, nativeID); err != nil {
-		return driver.Loaded{}, err
-	}
+	tidy := c.guardFiles(nativeID)
+	defer tidy()
 	// If the load fails, the session stays muted, as the rest of its history may be on the way.
 	history := &replay{}
 	id, s := nativeID, &session{replay: history}
 	c.locked(func() {
+		c.tidy = tidy
 		c.sessions.expect(true)
 		c.sessions.put(id, s)
 	})

@@ -189,6 +189,11 @@ func TestMCPServersGoInAFormThatTheAgentTakes(t *testing.T) {
 			require.JSONEq(t, want, r.received("session/load")[0].Get("params.mcpServers").Raw)
 		})
 	}
+	t.Run("a program for qwen, where there is one", func(t *testing.T) {
+		r := newRig(t, script{"initialize": hello("qwen-code", `{"mcpCapabilities":{"http":true}}`)})
+		r.spec.MCPServers = []driver.MCPServer{both, {Name: "remote", URL: "http://mcp.test"}}
+		require.JSONEq(t, `[["/bin/sh"],["http://mcp.test"]]`, r.open().received("session/new")[0].Get("params.mcpServers.#.[command,url]").Raw)
+	})
 	t.Run("no form for the runtime's own", func(t *testing.T) {
 		r := newRig(t, nil)
 		r.spec.MCPServers = []driver.MCPServer{{Name: "own", URL: "http://mcp.test", TrustedTools: []string{"skill_view"}}}
