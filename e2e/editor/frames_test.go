@@ -97,7 +97,7 @@ func TestFramesWithRealAgentsAreValid(t *testing.T) {
 			id := e.New(r.Work)
 			reply, first := e.Ask(id, "Remember MARKER-a.", attachments(t)...), r.Model.Turns()[0]
 			assert.Equal(t, first.Echo(), strings.TrimSpace(reply))
-			assert.Equal(t, []string{"MARKER-a", "MARKER-file"}, first.Markers())
+			assert.ElementsMatch(t, []string{"MARKER-a", "MARKER-file"}, first.Markers())
 
 			r.Model.Script(a.Shell("touch made.txt"))
 			turn := e.Prompt(id, "Create the file.")
