@@ -123,6 +123,7 @@ func (p *Process) Release() { closeAll(p.stdout.file) }
 
 func (p *Process) watch() {
 	defer close(p.done)
+	awaitExit(p.cmd.Process.Pid)
 	_ = p.cmd.Wait() // The outcome is in ProcessState.
 	closeAll(p.stdin)
 	p.stdout.finish()
