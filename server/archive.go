@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/archive"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/messages"
@@ -57,10 +58,13 @@ func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messa
 		return nil, cmp.Or[error](stream.Err(), rpc.Error(fault.New(fault.Invalid, "the call has no message; send the export in pieces, as data")))
 	}
 	first := stream.Msg()
+	file := &pieceReader{stream: stream, rest: first.GetData()}
+	// Over HTTP/1.1, a client that is still sending gets a broken pipe in place of an early refusal.
+	defer func() { _, _ = io.CopyN(io.Discard, file, archive.MaxBytes) }()
 	if cwd := first.GetCwd(); cwd != "" && !filepath.IsAbs(cwd) {
 		return nil, rpc.Error(fault.New(fault.Invalid, "the working folder %q must be an absolute path", cwd))
 	}
-	session, err := s.rt.Import(ctx, &pieceReader{stream: stream, rest: first.GetData()}, agentruntime.ImportOptions{
+	session, err := s.rt.Import(ctx, file, agentruntime.ImportOptions{
 		Name: first.GetName(), Cwd: first.GetCwd(), Labels: first.GetLabels(),
 		// The file chose the agent and the other labels, which the hook has not seen yet.
 		Check: func(ctx context.Context, session *messages.SessionInfo) error {

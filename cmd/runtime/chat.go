@@ -132,7 +132,7 @@ func (c *conversation) interact(ctx context.Context, keys *os.File, session *mes
 			c.Err.Print("\n")
 		case err != nil:
 			c.Err.Print("\n")
-			return err
+			return &exitError{status: exitInterrupted}
 		default:
 			c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/archive"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/home"
 	"github.com/agentruntime/agentruntime/internal/rpc"
@@ -62,6 +63,22 @@ func (a *app) importFile(ctx context.Context, name string, request *messages.Imp
 		defer func() { _ = opened.Close() }()
 		file = opened
 	}
+	piece := make([]byte, 256<<10)
+	next := func() ([]byte, error) {
+		n, err := io.ReadFull(file, piece)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, fmt.Errorf("the export cannot be read: %w", err)
+		}
+		return piece[:n], nil
+	}
+	var err error
+	// A file that was named by mistake is not sent anywhere.
+	if request.Data, err = next(); err == nil {
+		err = archive.Recognise(request.GetData())
+	}
+	if err != nil {
+		return nil, err
+	}
 	// Cancelling, unlike closing the stream, cannot be taken for the end of the file.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -69,15 +86,15 @@ func (a *app) importFile(ctx context.Context, name string, request *messages.Imp
 	if err != nil {
 		return nil, err
 	}
-	for piece, more := make([]byte, 256<<10), true; more; request = new(messages.ImportRequest) {
-		n, err := io.ReadFull(file, piece)
-		if more = err == nil; !more && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, fmt.Errorf("the export cannot be read: %w", err)
+	for {
+		// EOF says that the call is over, and its answer says why.
+		if err = stream.Send(request); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		} else if err != nil || len(request.GetData()) < len(piece) {
+			break
 		}
-		request.Data = piece[:n]
-		if err := stream.Send(request); errors.Is(err, io.EOF) {
-			break // The server has refused it, and its answer says why.
-		} else if err != nil {
+		request = new(messages.ImportRequest)
+		if request.Data, err = next(); err != nil {
 			return nil, err
 		}
 	}

@@ -1,18 +1,12 @@
 package archive
 
 import (
-	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/agentruntime/agentruntime/internal/fault"
@@ -29,9 +23,11 @@ const (
 
 // Read returns the events of an export that is whole, and whose events take at most limit bytes.
 func Read(r io.Reader, limit int) ([]*messages.Event, error) {
-	l := &lines{source: bufio.NewReaderSize(decoded(r), 64<<10), sum: sha256.New(), limit: limit, room: limit}
-	if err := l.header(); err != nil {
+	l := newLines(r, limit)
+	if h, err := l.header(); err != nil {
 		return nil, err
+	} else if h.Version > formatVersion {
+		return nil, fault.New(fault.Invalid, "the export has format %d, and this version reads up to %d; upgrade, and import it again", h.Version, formatVersion)
 	}
 	var events []*messages.Event
 	// unknown waits for the checksum, which tells a newer version's line from a damaged one.
@@ -66,84 +62,24 @@ func Read(r io.Reader, limit int) ([]*messages.Event, error) {
 	}
 }
 
-// decoded gives the text as UTF-8. A header begins with "{", which shows UTF-16 even with no byte-order mark.
-func decoded(r io.Reader) io.Reader {
-	buffered, unmarked := bufio.NewReader(sticky(r)), encoding.Nop
-	switch start, _ := buffered.Peek(2); string(start) {
-	case "{\x00":
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "\x00{":
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(unmarked.NewDecoder()))
+// Recognise returns an error if the start of a file is not that of an export, of any version.
+func Recognise(start []byte) error {
+	_, err := newLines(bytes.NewReader(start), MaxBytes).header()
+	return err
 }
 
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-// sticky repeats a reader's error, which a Peek would otherwise use up.
-func sticky(r io.Reader) io.Reader {
-	var err error
-	return readerFunc(func(p []byte) (n int, _ error) {
-		if err == nil {
-			n, err = r.Read(p)
-		}
-		return n, err
-	})
-}
-
-// lines reads a file without what editors add: blank lines, and white space round a line.
-type lines struct {
-	source      *bufio.Reader
-	sum         hash.Hash
-	number      int
-	limit, room int
-	buffer      []byte
-}
-
-// next returns a line that is valid until the next call.
-func (l *lines) next(most int) ([]byte, error) {
-	for l.buffer = l.buffer[:0]; ; {
-		part, err := l.source.ReadSlice('\n')
-		l.buffer = append(l.buffer, part...)
-		if l.room -= len(part); l.room < 0 || len(l.buffer) > most {
-			return nil, l.tooLarge()
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		l.number++
-		if line := bytes.TrimSpace(l.buffer); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
-			return line, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		l.buffer = l.buffer[:0]
-	}
-}
-
-func (l *lines) add(line []byte) {
-	l.sum.Write(line)
-	l.sum.Write([]byte{'\n'})
-}
-
-func (l *lines) header() error {
+func (l *lines) header() (h header, _ error) {
 	line, err := l.next(headerBytes)
-	var h header
 	switch {
 	case errors.Is(err, io.EOF):
-		return fault.New(fault.Invalid, "the file is empty; export the session again")
+		return h, fault.New(fault.Invalid, "the file is empty; export the session again")
 	case err != nil && !errors.Is(err, fault.Limit):
-		return err
+		return h, err
 	case json.Unmarshal(line, &h) != nil || h.Format != formatName || h.Version < 1:
-		return fault.New(fault.Invalid, "the file is not an export of a session, or its first line is damaged; give one that export wrote")
-	case h.Version > formatVersion:
-		return fault.New(fault.Invalid, "the export has format %d, and this version reads up to %d; upgrade, and import it again", h.Version, formatVersion)
+		return h, fault.New(fault.Invalid, "the file is not an export of a session, or its first line is damaged; give one that export wrote")
 	}
 	l.add(line)
-	return nil
+	return h, nil
 }
 
 func (l *lines) finish(line []byte) error {
