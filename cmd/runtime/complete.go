@@ -34,6 +34,19 @@ func (a *app) completeNames(root *cobra.Command) {
 			verb.ValidArgsFunction = a.completeArgument
 		}
 	}
+	mendBuiltIns(root)
+}
+
+// mendBuiltIns makes cobra's own two verbs fail on a wrong argument, as all others do.
+func mendBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if verb, _, err := root.Find([]string{"help"}); err == nil {
+		verb.Example = "  runtime help prompt"
+		verb.Args = func(_ *cobra.Command, args []string) error {
+			_, _, err := root.Find(args)
+			return err
+		}
+	}
 	root.InitDefaultCompletionCmd()
 	if verb, _, err := root.Find([]string{"completion"}); err == nil {
 		verb.Short = "Print a script that completes verbs, flags and names in your shell"

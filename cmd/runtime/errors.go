@@ -47,7 +47,11 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 		return 0
 	}
 	if !a.working {
-		err = usageError("%s", strings.TrimSpace(err.Error()))
+		message := strings.TrimSpace(err.Error())
+		if strings.HasPrefix(message, "unknown shorthand flag") || strings.HasPrefix(message, "bad flag syntax") {
+			message += "\nif that is a name or a text, put -- before it"
+		}
+		err = usageError("%s", message)
 	}
 	exit := a.explain(ctx, cmd.Name(), err)
 	a.Err.EndLine()
@@ -105,7 +109,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 	again := slices.Contains([]string{"new", "exec", "switch", "demo"}, cmd.Name())
 	if len(offered) == 0 {
 		if again || cmd.Name() == "set" {
-			return fmt.Sprintf("the agent offers no other %s; try again without it", terminal.Line(field))
+			return fmt.Sprintf("try again without %s", terminal.Line(field))
 		}
 		return "leave it to the agent with: " + a.command("set", cmd.Flags().Arg(0), "--unset", field)
 	}

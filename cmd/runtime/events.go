@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -19,7 +20,12 @@ func (a *app) eventsVerb() *cobra.Command {
 		Args: takes("NAME"),
 	}
 	request := new(messages.WatchRequest)
-	cmd.Flags().Uint64Var(&request.After, "after", 0, "begin after the event numbered `N`")
+	cmd.Flags().Var(parsed(func(text string) (err error) {
+		if request.After, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return errors.New("it must be a whole number from 0")
+		}
+		return nil
+	}), "after", "begin after the event numbered `N`")
 	cmd.Flags().BoolVar(&request.Follow, "follow", false, "go on printing new events")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]

@@ -32,7 +32,12 @@ func (a *app) flush() error {
 
 // compactJSON takes out the spaces that protojson varies from build to build.
 func compactJSON(message proto.Message) (string, error) {
-	loose, err := protojson.Marshal(message)
+	var options protojson.MarshalOptions
+	switch message.(type) {
+	case *messages.ReloadSkillsResponse, *messages.ListSkillsResponse:
+		options.EmitDefaultValues = true // These are their lists, which a script walks even if they are empty.
+	}
+	loose, err := options.Marshal(message)
 	if err != nil {
 		return "", err
 	}

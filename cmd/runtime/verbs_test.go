@@ -64,6 +64,7 @@ func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 	assert.Equal(t, "ask\nauto\n", complete("set", "fix ci", "--mode", "a"))
 	assert.Empty(t, complete("new", ""))
 	u.fails(exitUsage, "completion", "nope")
+	u.fails(exitUsage, "help", "nope")
 }
 
 func TestEveryVerbThatStartsAnAgentShowsProgressOnATerminalOnly(t *testing.T) {
