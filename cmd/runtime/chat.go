@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +40,7 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 			c.session = response.GetSession().GetId()
 		}
 		c.stdin = c
-		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && a.Err.Terminal() {
+		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && (a.Err.Terminal() || a.Out.Terminal()) {
 			return c.interact(ctx, keys, response.GetSession())
 		}
 		return c.script(ctx, a.stdin)
@@ -99,76 +97,6 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 		return &exitError{status: status}
 	}
 	return nil
-}
-
-func (c *conversation) interact(ctx context.Context, keys *os.File, session *messages.SessionInfo) (err error) {
-	ctx, cancel := untilTerminated(ctx)
-	defer cancel()
-	if c.editor, err = chat.Open(keys, c.stderr); err != nil {
-		return err
-	}
-	defer c.editor.Close()
-	c.Interactive(true)
-	defer c.Interactive(false)
-	defer c.takeSignals()()
-
-	c.Say(terminal.Faint, terminal.Line(session.GetName()+": "+describeSettings(session))+"\nCtrl-C stops a turn, Ctrl-D leaves, /help lists the commands.")
-	c.recall(ctx, session)
-	for _, run := range session.GetRuns() {
-		c.notice("[joining run %d]", run.GetId())
-		c.stoppable(ctx, func(ctx context.Context) { c.report(ctx, c.cmd, c.follow(ctx, run.GetId())) })
-	}
-	for !c.over {
-		c.Out.EndLine()
-		c.Err.Print("\n")
-		if err := c.flush(); err != nil {
-			return err
-		}
-		switch line, err := c.editor.Read(ctx, c.Paint(terminal.Bold, "> ")); {
-		case errors.Is(err, chat.ErrInterrupted):
-			c.notice("Ctrl-D leaves.")
-		case errors.Is(err, io.EOF):
-			c.over = true
-			c.Err.Print("\n")
-		case err != nil:
-			c.Err.Print("\n")
-			return &exitError{status: exitInterrupted}
-		default:
-			c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
-		}
-	}
-	return nil
-}
-
-// takeSignals makes SIGINT mean Ctrl-C, where it would otherwise end the command.
-func (c *conversation) takeSignals() (release func()) {
-	signals := make(chan os.Signal, 1)
-	signal.Reset(os.Interrupt)
-	signal.Notify(signals, os.Interrupt)
-	go func() {
-		for range signals {
-			c.editor.Interrupt()
-		}
-	}()
-	return func() {
-		signal.Stop(signals)
-		close(signals)
-	}
-}
-
-// stoppable does work whose context ends at Ctrl-C. A second one is the way out if the server hangs.
-func (c *conversation) stoppable(ctx context.Context, work func(context.Context)) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var pressed atomic.Bool
-	c.editor.OnInterrupt(func() {
-		if stop(); pressed.Swap(true) {
-			c.editor.Close()
-			os.Exit(exitInterrupted)
-		}
-	})
-	defer c.editor.OnInterrupt(nil)
-	work(ctx)
 }
 
 // take carries out one line, shows any error, and returns the status that a command would have.

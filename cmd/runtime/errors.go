@@ -54,6 +54,9 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 		err = usageError("%s", message)
 	}
 	exit := a.explain(ctx, cmd.Name(), err)
+	if exit.status == exitInterrupted && slices.Contains([]string{"set", "reset", "switch"}, cmd.Name()) {
+		exit.message = fmt.Sprintf("stopped waiting, and the %s may go on; see with: %s", cmd.Name(), a.command("show", cmd.Flags().Arg(0)))
+	}
 	a.Err.EndLine()
 	if exit.message != "" {
 		a.Say(terminal.Red, exit.message)

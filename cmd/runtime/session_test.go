@@ -70,7 +70,7 @@ func TestSkillsReloadByVerbOrByPrompt(t *testing.T) {
 	u.ok("prompt", "s", "hello")
 	assert.Equal(t, "No new skills detected\n", u.ok("reload-skills", "s"))
 	u.write(filepath.Join(u.cwd, ".agents/skills/deploy/SKILL.md"), "---\ndescription: Ships it.\n---\n")
-	assert.JSONEq(t, `{"skills": [{"name": "deploy", "description": "Ships it."}]}`, u.ok("skills", "s", "--json"))
+	assert.JSONEq(t, `{"skills": [{"name": "deploy", "description": "Ships it."}],"warnings":[]}`, u.ok("skills", "s", "--json"))
 	assert.Contains(t, u.ok("prompt", "s", "/reload-skills"), "deploy — Ships it.")
 	assert.Contains(t, u.ok("prompt", "s", "hello"), "skills: deploy")
 }

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/chat"
 	"github.com/agentruntime/agentruntime/internal/terminal"
-	"github.com/agentruntime/agentruntime/messages"
 )
 
 // slashVerbs are made anew for each command, as they keep their flags.
@@ -102,33 +100,4 @@ func (c *conversation) help() {
 and so does //VERB. Tab completes a /word, the up arrow brings a message back,
 and Alt-Enter starts another line.
 `)
-}
-
-// recall gives the editor the session's recent messages and the words that it can complete.
-// The log is the history, so that nothing of a session outlives its deletion.
-func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo) {
-	const recent = 2000
-	var theirs []string
-	for events := range c.watch(ctx, &messages.WatchRequest{Session: c.session, After: max(session.GetLastSeq(), recent) - recent}) {
-		for _, event := range events {
-			c.editor.Remember(event.GetUserMessage().GetText())
-			if commands := event.GetAgentCommands(); commands != nil {
-				theirs = commands.GetNames()
-			}
-		}
-	}
-	c.editor.Words = func() []string {
-		// No key is read meanwhile.
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-		defer cancel()
-		words := append(c.commands(), theirs...)
-		found, _ := c.api.ListSkills(ctx, &messages.ListSkillsRequest{Session: c.session})
-		for _, skill := range found.GetSkills() {
-			words = append(words, skill.GetName())
-		}
-		for i := range words {
-			words[i] = "/" + words[i]
-		}
-		return words
-	}
 }
