@@ -36,19 +36,7 @@ func (s *Store) Append(ctx context.Context, batches []store.Batch) []error {
 		writes[i], errs[i] = rows.Prepare(batch)
 	}
 	for {
-		culprit := -1
-		err := s.update(ctx, func(c *conn) (err error) {
-			for i, w := range writes {
-				if w == nil {
-					continue
-				}
-				if errs[i], err = c.write(w); err != nil {
-					culprit = i
-					return err
-				}
-			}
-			return nil
-		})
+		culprit, err := s.commit(ctx, writes, errs)
 		if err == nil {
 			return errs
 		}
@@ -64,6 +52,34 @@ func (s *Store) Append(ctx context.Context, batches []store.Batch) []error {
 		}
 		return errs
 	}
+}
+
+// commit puts the rejections in errs. After an error, culprit is the write that met it, or -1.
+func (s *Store) commit(ctx context.Context, writes []*rows.Write, errs []error) (culprit int, err error) {
+	culprit = -1
+	write := func(c *conn) (err error) {
+		for i, w := range writes {
+			if w == nil {
+				continue
+			}
+			if errs[i], err = c.write(w); err != nil {
+				culprit = i
+				return err
+			}
+		}
+		return nil
+	}
+	err = s.writer.borrow(ctx, func(c *conn) error {
+		err := c.transact(beginWrite, write)
+		if err == nil {
+			s.recent.committed(c, writes, errs)
+		} else {
+			// A commit that failed may be there all the same.
+			s.recent.clear()
+		}
+		return err
+	})
+	return culprit, explain(s.path, err)
 }
 
 // confined reports whether a failure may lie with one session, so that the others are worth

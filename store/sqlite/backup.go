@@ -44,9 +44,10 @@ func (s *Store) copyTo(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	c := <-source.idle
-	_, err = c.raw.ExecContext(ctx, "VACUUM INTO ?", path)
-	source.idle <- c
+	err = source.borrow(ctx, func(c *conn) error {
+		_, err := c.raw.ExecContext(ctx, "VACUUM INTO ?", path)
+		return err
+	})
 	return errors.Join(err, source.close())
 }
 

@@ -30,11 +30,14 @@ const (
 
 // Find implements [store.Store].
 func (s *Store) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
+	if known := s.recent.get(idOrName); known != nil && ctx.Err() == nil {
+		return known.info(), nil
+	}
 	var found *messages.SessionInfo
 	err := s.view(ctx, func(c *conn) error {
 		for _, query := range []string{findByID, findByName} {
-			err := c.entries(query, []any{idOrName}, func(info *messages.SessionInfo) bool {
-				found = info
+			err := c.entries(query, []any{idOrName}, func(entry rows.Entry) bool {
+				found = entry.Decode()
 				return false
 			})
 			if err != nil || found != nil {
@@ -60,7 +63,8 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInf
 			}
 			query, args = listLabelled, []any{key, q.Labels[key], q.After}
 		}
-		return c.entries(query, args, func(info *messages.SessionInfo) bool {
+		return c.entries(query, args, func(entry rows.Entry) bool {
+			info := entry.Decode()
 			for key, want := range q.Labels {
 				if value, ok := info.GetLabels()[key]; !ok || value != want {
 					return true
@@ -104,7 +108,7 @@ func (c *conn) rarestLabel(q store.Query) (string, error) {
 	return rarest, nil
 }
 
-func (c *conn) entries(query string, args []any, visit func(*messages.SessionInfo) (more bool)) error {
+func (c *conn) entries(query string, args []any, visit func(rows.Entry) (more bool)) error {
 	var (
 		entry   rows.Entry
 		seconds sql.NullInt64
@@ -116,6 +120,6 @@ func (c *conn) entries(query string, args []any, visit func(*messages.SessionInf
 		if seconds.Valid {
 			entry.UpdateTime = &timestamppb.Timestamp{Seconds: seconds.Int64, Nanos: nanos}
 		}
-		return visit(entry.Decode()), nil
+		return visit(entry), nil
 	})
 }

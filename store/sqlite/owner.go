@@ -77,6 +77,7 @@ func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
 		if err := h.Owned(id, epoch); err != nil {
 			return err
 		}
+		s.recent.set(id, nil)
 		for _, query := range []string{deleteRows, deleteKeys, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession} {
 			if err := c.exec(query, h.num); err != nil {
 				return err

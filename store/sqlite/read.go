@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 
@@ -22,6 +23,13 @@ const (
 
 // Read implements [store.Store]. A missing or damaged event is an error that names it.
 func (s *Store) Read(ctx context.Context, id string, r store.Range) ([]*messages.Event, error) {
+	if known := s.recent.get(id); known != nil && ctx.Err() == nil {
+		if events, ok := known.read(r); ok {
+			return events, nil
+		}
+		// The database may be one commit ahead, and a later read must not see less than this one.
+		r.Through = min(cmp.Or(r.Through, known.entry.LastSeq), known.entry.LastSeq)
+	}
 	var events []*messages.Event
 	err := s.view(ctx, onSession(id, func(c *conn, h *head) (err error) {
 		events, err = c.read(h, r)

@@ -26,6 +26,7 @@ type Store struct {
 	lock    *flock.Flock
 	writer  *pool
 	readers *pool
+	recent  recent
 	close   func() error
 }
 
@@ -96,6 +97,7 @@ func (s *Store) start(ctx context.Context, steps []string) error {
 func (s *Store) Close() error { return s.close() }
 
 func (s *Store) release() error {
+	defer s.recent.clear()
 	// The writer closes last, and so folds the write-ahead log into the database.
 	return explain(s.path, errors.Join(s.readers.close(), s.writer.close(), s.lock.Unlock()))
 }

@@ -61,6 +61,7 @@ func mustAppend(t testing.TB, s *Store, batches ...store.Batch) {
 func mustExec(t testing.TB, s *Store, query string, args ...any) {
 	t.Helper()
 	require.NoError(t, s.update(t.Context(), func(c *conn) error { return c.exec(query, args...) }))
+	s.recent.clear()
 }
 
 func ask(t testing.TB, s *Store, query string) (answer string) {

@@ -1,0 +1,149 @@
+package sqlite
+
+import (
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// These bound the memory of recent to some 2 MB.
+const (
+	recentSessions = 256
+	recentBytes    = 4 << 10
+)
+
+// recent keeps the entry and the last rows of some sessions that were just written. A turn reads
+// them back four times, and each commit empties the page cache of every reader.
+//
+// It is right because this store is the database's only writer, and changes it only while it holds
+// the writer's connection. It learns of a commit before Append's caller does.
+type recent struct {
+	mu       sync.Mutex
+	sessions map[string]*ending
+}
+
+// ending is how a session stood after one commit. It never changes.
+type ending struct {
+	entry rows.Entry
+	// tail is adjacent rows that end with the log, or none.
+	tail []rows.Row
+}
+
+func (r *recent) get(id string) *ending {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sessions[id]
+}
+
+// set forgets the session if it is given nil.
+func (r *recent) set(id string, e *ending) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.sessions, id)
+	if e == nil {
+		return
+	}
+	if r.sessions == nil {
+		r.sessions = map[string]*ending{}
+	}
+	if len(r.sessions) == recentSessions {
+		for other := range r.sessions {
+			delete(r.sessions, other)
+			break
+		}
+	}
+	r.sessions[id] = e
+}
+
+func (r *recent) clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sessions = nil
+}
+
+// committed notes a group of batches. It runs after their commit, on the writer's connection.
+func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
+	for i, w := range writes {
+		if w == nil || errs[i] != nil {
+			continue
+		}
+		before := r.get(w.Session)
+		switch {
+		case before != nil && before.entry.LastSeq+1 == w.First:
+			r.set(w.Session, before.then(w))
+		case w.SealedInfo != nil && len(writes) <= recentSessions/16:
+			// An Info marks an edge of a turn. In a crowd, the look-up would cost more than it saves.
+			r.set(w.Session, loadEnding(c, w))
+		default:
+			r.set(w.Session, nil)
+		}
+	}
+}
+
+func loadEnding(c *conn, w *rows.Write) *ending {
+	var loaded *ending
+	// After a failure the session is simply not kept.
+	_ = c.entries(findByID, []any{w.Session}, func(entry rows.Entry) bool {
+		if entry.LastSeq == w.Last.GetSeq() {
+			loaded = (&ending{entry: entry}).bounded()
+		}
+		return false
+	})
+	return loaded
+}
+
+func (e *ending) then(w *rows.Write) *ending {
+	next := &ending{entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
+	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), proto.CloneOf(w.Last.GetTime())
+	if w.SealedInfo != nil {
+		next.entry.SealedInfo = w.SealedInfo
+	}
+	return next.bounded()
+}
+
+func (e *ending) bounded() *ending {
+	if len(e.entry.SealedIdentity)+len(e.entry.SealedInfo) > recentBytes {
+		return nil
+	}
+	size := 0
+	for i, row := range slices.Backward(e.tail) {
+		if size += len(row.Data); size > recentBytes {
+			e.tail = slices.Delete(e.tail, 0, i+1)
+			break
+		}
+	}
+	return e
+}
+
+func (e *ending) info() *messages.SessionInfo {
+	entry := e.entry
+	entry.UpdateTime = proto.CloneOf(entry.UpdateTime)
+	return entry.Decode()
+}
+
+// read reports false if the range needs rows that are not kept.
+func (e *ending) read(r store.Range) ([]*messages.Event, bool) {
+	page := rows.NewPage(e.entry.Session, r, e.entry.LastSeq)
+	if page.Done() {
+		return nil, true
+	}
+	beyond := slices.IndexFunc(e.tail, func(row rows.Row) bool { return row.First > page.Next() })
+	if beyond < 0 {
+		beyond = len(e.tail)
+	}
+	if r.Backward || beyond == 0 {
+		return nil, false
+	}
+	for _, row := range e.tail[beyond-1:] {
+		if page.Done() || page.Add(row) != nil {
+			break
+		}
+	}
+	events, err := page.Finish()
+	return events, err == nil
+}
