@@ -2,10 +2,8 @@ package acp
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -62,15 +60,20 @@ const escapePattern = `\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07
 
 var (
 	// A carriage return wipes out what came before it, such as a spinner.
-	leadingNoise  = regexp.MustCompile(`^(?:[^{]*\r)?(?:` + escapePattern + `|[\x00-\x20\x{FEFF}])*`)
-	trailingNoise = regexp.MustCompile(`^(?:` + escapePattern + `|[\x00-\x20])*$`)
+	leadingNoise  = lazyPattern(`^(?:[^{]*\r)?(?:` + escapePattern + `|[\x00-\x20\x{FEFF}])*`)
+	trailingNoise = lazyPattern(`^(?:` + escapePattern + `|[\x00-\x20])*$`)
 )
+
+// lazyPattern compiles at the first use, so that a command that starts no agent does not.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // findFrame returns the JSON object on a line, or "". Words in front of one make it a log line that
 // quotes a frame, except at the start, where they are a banner that lacks its newline.
 func findFrame(line string, atStart bool) string {
 	if !strings.HasPrefix(line, "{") {
-		line = line[len(leadingNoise.FindString(line[:min(len(line), idleBuffer)])):]
+		line = line[len(leadingNoise().FindString(line[:min(len(line), idleBuffer)])):]
 		if start := strings.Index(line, `{"`); atStart && start > 0 {
 			line = line[start:]
 		}
@@ -78,52 +81,10 @@ func findFrame(line string, atStart bool) string {
 			return ""
 		}
 	}
-	if end := strings.LastIndexByte(line, '}') + 1; end < len(line) && (line[end:] == "\r" || trailingNoise.MatchString(line[end:])) {
+	if end := strings.LastIndexByte(line, '}') + 1; end < len(line) && (line[end:] == "\r" || trailingNoise().MatchString(line[end:])) {
 		return line[:end]
 	}
 	return line
-}
-
-// repairUnicode turns invalid bytes, and escapes of lone surrogates, into U+FFFD. Doing it to the
-// whole line covers the JSON that is kept as it came, as well as every string that is decoded.
-func repairUnicode(line string) string {
-	if !utf8.ValidString(line) {
-		line = strings.ToValidUTF8(line, "\uFFFD")
-	}
-	var repaired []byte
-	for at := 0; at < len(line); {
-		next := strings.IndexByte(line[at:], '\\')
-		if next < 0 {
-			break
-		}
-		at += next
-		switch first := surrogate(line[at:]); {
-		case first == 0:
-			at += len(`\n`)
-		case utf16.DecodeRune(first, surrogate(line[at+6:])) != utf8.RuneError:
-			at += len(`\ud83d\ude00`)
-		default:
-			if repaired == nil {
-				repaired = []byte(line)
-			}
-			at += copy(repaired[at:], `\ufffd`)
-		}
-	}
-	if repaired != nil {
-		return string(repaired)
-	}
-	return line
-}
-
-// surrogate returns the surrogate whose escape starts the text, or zero.
-func surrogate(text string) rune {
-	if len(text) < 6 || text[:2] != `\u` || text[2]|0x20 != 'd' {
-		return 0
-	}
-	if code, err := strconv.ParseUint(text[2:6], 16, 16); err == nil && utf16.IsSurrogate(rune(code)) {
-		return rune(code)
-	}
-	return 0
 }
 
 // envelope is all of the last text chunk's line but its text. Within a message, agents send the

@@ -1,11 +1,6 @@
 package acp
 
-import (
-	"math/bits"
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
+import "github.com/tidwall/gjson"
 
 // scanner checks JSON, bounds its nesting and takes it apart, all in one pass that allocates only
 // for escapes. A general decoder takes a pass for each of those and for each level of a frame.
@@ -99,7 +94,7 @@ func (s *scanner) str() (text string, ok bool) {
 	case s.broken:
 		return "", false
 	case escaped:
-		return gjson.Parse(s.text[start:s.at]).Str, true
+		return unescape(s.text[start+1 : s.at-1]), true
 	}
 	return s.text[start+1 : s.at-1], true
 }
@@ -154,52 +149,3 @@ func inWord(char byte) bool {
 	return 'a' <= char|0x20 && char|0x20 <= 'z' || '0' <= char && char <= '9' || char == '-' || char == '+' || char == '.'
 }
 
-// quoted passes a string, and reports whether it has escapes.
-func (s *scanner) quoted() (escaped bool) {
-	text := s.text
-	for at := plainEnd(text, s.at+1); at < len(text); at = plainEnd(text, at) {
-		if text[at] == '"' {
-			s.at = at + 1
-			return escaped
-		}
-		size := escapeSize(text[at:])
-		if size == 0 {
-			break
-		}
-		at, escaped = at+size, true
-	}
-	s.fail()
-	return false
-}
-
-// plainEnd finds the next quote, backslash or control character, eight bytes at a time.
-func plainEnd(text string, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; at+8 <= len(text); at += 8 {
-		b := text[at : at+8]
-		word := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		// A subtraction borrows at the first byte that is too small. Later marks may be false.
-		if marks := ((word ^ '"'*ones - ones) | (word ^ '\\'*ones - ones) | (word - ' '*ones)) &^ word & highs; marks != 0 {
-			return at + bits.TrailingZeros64(marks)/8
-		}
-	}
-	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
-		at++
-	}
-	return at
-}
-
-// escapeSize returns the length of the escape that starts the text, or zero if none does.
-func escapeSize(text string) int {
-	switch {
-	case len(text) < 2 || text[0] != '\\':
-	case strings.IndexByte(`"\/bfnrt`, text[1]) >= 0:
-		return 2
-	case text[1] == 'u' && len(text) >= 6 && isHex(text[2]) && isHex(text[3]) && isHex(text[4]) && isHex(text[5]):
-		return 6
-	}
-	return 0
-}
-
-func isHex(char byte) bool { return '0' <= char && char <= '9' || 'a' <= char|0x20 && char|0x20 <= 'f' }
