@@ -29,15 +29,15 @@ type host struct {
 	t *testing.T
 }
 
-func open(t *testing.T, dir string) host {
-	rt, err := agentruntime.Open(t.Context(), agentruntime.Config{
-		Dir: dir,
-		Agents: map[string]agentruntime.Agent{
-			asProcess: {Command: []string{os.Getenv(agentVariable)}},
-			inProcess: {Provider: instant{}},
-		},
-		Limits: agentruntime.Limits{Processes: 1 << 20, Starting: 64, StartTimeout: time.Hour},
-	})
+func open(t *testing.T, dir string) host { return openWith(t, agentruntime.Config{Dir: dir}) }
+
+func openWith(t *testing.T, config agentruntime.Config) host {
+	config.Agents = map[string]agentruntime.Agent{
+		asProcess: {Command: []string{os.Getenv(agentVariable)}},
+		inProcess: {Provider: instant{}},
+	}
+	config.Limits = agentruntime.Limits{Processes: 1 << 20, Starting: 64, StartTimeout: time.Hour}
+	rt, err := agentruntime.Open(t.Context(), config)
 	require.NoError(t, err)
 	h := host{rt, t}
 	t.Cleanup(h.close)
