@@ -5,6 +5,10 @@ modules:
     lint:
       use: [STANDARD]
       except: [PACKAGE_DIRECTORY_MATCH, PACKAGE_VERSION_SUFFIX]
+  - path: cluster/internal/wire
+    lint:
+      use: [STANDARD]
+      except: [PACKAGE_DIRECTORY_MATCH, PACKAGE_VERSION_SUFFIX]
 lint:
   use: [STANDARD]
 breaking:

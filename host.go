@@ -29,11 +29,16 @@ type host struct {
 }
 
 // current returns the configuration whose agents, profiles, servers, phrases and skill folders apply now.
-func (h *host) current(ctx context.Context) (Config, error) {
+func (h *host) current(ctx context.Context) (config Config, err error) {
 	if h.config.Reload == nil {
 		return h.config, nil
 	}
-	config, err := h.config.Reload(ctx)
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = fault.New(fault.Internal, "the Reload hook panicked: %v", reason)
+		}
+	}()
+	config, err = h.config.Reload(ctx)
 	if err != nil {
 		return Config{}, fault.From(err, fault.Invalid)
 	}

@@ -60,7 +60,7 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 		e.remember(info.GetId(), r)
 		return e.onSession(ctx, info, r)
 	}
-	return nil, notARequest(request)
+	return nil, fault.NoRequest(request)
 }
 
 func (e *Engine) remember(id string, request proto.Message) {
@@ -120,11 +120,7 @@ func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, r
 		}
 		return &messages.ListSkillsResponse{Skills: found.List(), Warnings: found.Warnings}, nil
 	}
-	return nil, notARequest(request)
-}
-
-func notARequest(request proto.Message) error {
-	return fault.New(fault.Invalid, "%T is not a request that a runtime carries out", request)
+	return nil, fault.NoRequest(request)
 }
 
 func (e *Engine) switchAgent(ctx context.Context, id string, request *messages.SwitchRequest) (*messages.SessionInfo, error) {

@@ -51,7 +51,7 @@ func validate(request proto.Message, l limits.Limits) error {
 	}
 	switch r := request.(type) {
 	case nil:
-		return notARequest(request)
+		return fault.NoRequest(request)
 	case *messages.PromptRequest:
 		if r.GetTimeout() != nil && (!r.GetTimeout().IsValid() || r.GetTimeout().AsDuration() <= 0) {
 			return fault.New(fault.Invalid, "the time-out must be more than zero; leave it out for none")

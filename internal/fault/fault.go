@@ -76,6 +76,11 @@ func NoRun(session string, run uint64) *messages.Failure {
 	return New(Invalid, "session %q has no run %d; its history shows each run's id", session, run)
 }
 
+// NoRequest is the failure for a message that is not one of the API's requests.
+func NoRequest(message any) *messages.Failure {
+	return New(Invalid, "%T is not a request that a runtime carries out", message)
+}
+
 // RuntimeClosed is the failure for work that the runtime's closing refuses or cuts short.
 func RuntimeClosed() *messages.Failure {
 	return New(Closed, "the runtime was shut down; what was stored is kept, and queued runs go on when it starts again")

@@ -61,7 +61,7 @@ func (h *Hub) Publish(session string, events []*messages.Event, size int) {
 			s.events, s.size, s.missed = nil, 0, true
 		}
 		s.events, s.size = append(s.events, events...), s.size+size
-		s.head = events[len(events)-1].GetSeq()
+		s.head = max(s.head, events[len(events)-1].GetSeq())
 	})
 }
 

@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/pg"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// adoptSilence is how long a node may take to answer before the next is asked. It may be dead, with a lease yet to run out.
+const adoptSilence = time.Second
+
+// placer is what this node knows of the others beyond the database, by their leases. The zero value is ready.
+type placer struct {
+	mu sync.Mutex
+	// coming counts the sessions on their way to a node, so that a burst is spread too.
+	coming map[string]int
+	// silent has the nodes that did not answer, and until when they are asked last.
+	silent map[string]time.Time
+}
+
+// pick takes the least loaded node out of the candidates. It counts as more loaded until settled is called.
+func (p *placer) pick(candidates *[]pg.Node, loads map[string]pg.Load) (chosen pg.Node, settled func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	rank := func(n pg.Node) []int {
+		var suspect int
+		if p.silent[n.ID].After(now) {
+			suspect = 1
+		}
+		return []int{suspect, loads[n.ID].Unfinished + p.coming[n.ID], loads[n.ID].Sessions}
+	}
+	chosen = slices.MinFunc(*candidates, func(a, b pg.Node) int { return slices.Compare(rank(a), rank(b)) })
+	*candidates = slices.DeleteFunc(*candidates, func(n pg.Node) bool { return n.ID == chosen.ID })
+	if p.coming == nil {
+		p.coming = map[string]int{}
+	}
+	p.coming[chosen.ID]++
+	return chosen, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.coming[chosen.ID]--; p.coming[chosen.ID] == 0 {
+			delete(p.coming, chosen.ID)
+		}
+	}
+}
+
+func (p *placer) suspect(lease string, d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, silent := time.Now(), map[string]time.Time{}
+	for id, until := range p.silent {
+		if until.After(now) {
+			silent[id] = until
+		}
+	}
+	silent[lease], p.silent = now.Add(d), silent
+}
+
+// rehome finds an owner for a session that has none.
+func (m *member) rehome(ctx context.Context, session *messages.SessionInfo) (*actor.PID, error) {
+	gate, settled, err := m.place(ctx, &wire.Adopt{Session: session.GetId(), Agent: session.GetAgent(), Cwd: session.GetCwd()})
+	if err == nil {
+		settled()
+	}
+	return gate, err
+}
+
+// place asks the nodes, the least loaded first, until one has the agent and the folder.
+func (m *member) place(ctx context.Context, want *wire.Adopt) (gate *actor.PID, settled func(), err error) {
+	nodes, loads, err := m.members(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	candidates := slices.DeleteFunc(nodes, func(n pg.Node) bool { return n.Draining })
+	var refusals []refusal
+	for len(candidates) > 0 {
+		chosen, settled := m.placer.pick(&candidates, loads)
+		gate := gateOf(chosen.Name, chosen.ID)
+		_, err := m.send(ctx, gate, want, adoptSilence)
+		if err == nil {
+			return gate, settled, nil
+		}
+		settled()
+		if errors.As(err, new(unanswered)) {
+			m.placer.suspect(chosen.ID, m.options.Lease)
+			err = notServed(chosen.Name, "does not answer")
+		}
+		if ctx.Err() != nil || errors.Is(err, fault.NotFound) || errors.Is(err, fault.Store) {
+			return nil, nil, err
+		}
+		refusals = append(refusals, refusal{chosen.Name, fault.From(err, fault.Internal)})
+	}
+	return nil, nil, noHost(want, refusals)
+}
+
+func (m *member) members(ctx context.Context) ([]pg.Node, map[string]pg.Load, error) {
+	nodes, err := persist(ctx, m.patience(), m.db.Nodes)
+	if err != nil {
+		return nil, nil, m.StoreError(ctx, err, "")
+	}
+	loads, err := persist(ctx, m.patience(), m.db.Loads)
+	return nodes, loads, m.StoreError(ctx, err, "")
+}
+
+type refusal struct {
+	node  string
+	cause *messages.Failure
+}
+
+// noHost names what each node lacks. While one is only away, it says that the call may be tried again.
+func noHost(want *wire.Adopt, refusals []refusal) *messages.Failure {
+	if len(refusals) == 0 {
+		return fault.New(fault.Closed, "every node is draining or has no lease")
+	}
+	slices.SortFunc(refusals, func(a, b refusal) int { return cmp.Compare(a.node, b.node) })
+	first, code := refusals[0].cause, fault.LaunchFailed
+	var lines []string
+	for _, r := range refusals {
+		lines = append(lines, r.node+": "+r.cause.GetMessage())
+		if fault.Moved(r.cause) {
+			code = fault.Closed
+		}
+	}
+	if slices.ContainsFunc(refusals, func(r refusal) bool { return r.cause.GetMessage() != first.GetMessage() }) {
+		return fault.New(code, "no node can host the session:\n%s", strings.Join(lines, "\n"))
+	}
+	if want.GetSession() == "" && code != fault.Closed {
+		code = first.GetCode()
+	}
+	return fault.New(code, "no node can host the session: %s", first.GetMessage())
+}

@@ -1,0 +1,182 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// failoverSlack is how long beyond a lease a call waits for the next owner.
+const failoverSlack = 3 * time.Second
+
+// Do serves a request from the database if it can, and otherwise takes it to the session's owner.
+func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
+	request, err := m.Accept(request)
+	if err != nil {
+		return nil, err
+	}
+	if !m.enter() {
+		return nil, fault.RuntimeClosed()
+	}
+	defer m.calls.Done()
+	call, cancel := either(ctx, m.Life)
+	defer cancel()
+	response, err := m.route(call, request)
+	if err != nil && ctx.Err() == nil && m.Life.Err() != nil {
+		err = inDoubt("node " + m.options.Address + " closed before the answer came")
+	}
+	return response, err
+}
+
+func (m *member) route(ctx context.Context, request proto.Message) (proto.Message, error) {
+	switch r := request.(type) {
+	case *messages.ListSessionsRequest:
+		return m.List(ctx, r)
+	case *messages.HistoryRequest:
+		return m.History(ctx, r)
+	case *messages.ListNodesRequest:
+		return m.listNodes(ctx)
+	case *messages.CreateSessionRequest:
+		return m.insist(ctx, r, func() (proto.Message, error) { return m.create(ctx, r) })
+	case *messages.PromptRequest:
+		if r.GetKey() == "" {
+			// The key is in the log, so the next owner knows whether the last one stored the prompt.
+			r.Key = rand.Text()
+		}
+	}
+	r, ok := request.(interface{ GetSession() string })
+	if !ok {
+		return nil, fault.NoRequest(request)
+	}
+	return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, r.GetSession(), request) })
+}
+
+// final marks a failure that waiting will not mend, although its code might say so.
+type final struct{ *messages.Failure }
+
+// insist waits out a failover. It tries again after a call that had no effect, and
+// after one that may have had if a second would change nothing.
+func (m *member) insist(ctx context.Context, request proto.Message, try func() (proto.Message, error)) (proto.Message, error) {
+	var doubted bool
+	var deadline time.Time
+	for wait := 5 * time.Millisecond; ; wait = min(2*wait, pollMembers) {
+		response, err := try()
+		if stuck, ok := errors.AsType[final](err); ok {
+			return nil, stuck.Failure
+		}
+		if _, deleting := request.(*messages.DeleteSessionRequest); deleting && doubted && errors.Is(err, fault.NotFound) {
+			return &messages.DeleteSessionResponse{}, nil
+		}
+		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !repeatable(request) {
+			return response, err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(m.options.Lease + failoverSlack)
+		}
+		if time.Now().After(deadline) {
+			return nil, fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err)
+		}
+		if !pause(ctx, wait, nil) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func repeatable(request proto.Message) bool {
+	switch r := request.(type) {
+	case *messages.PromptRequest, *messages.DeleteSessionRequest, *messages.GetSessionRequest, *messages.ListSkillsRequest:
+		return true
+	case *messages.StopRequest:
+		// With no run named, a second stop might hit the next.
+		return r.GetRun() != 0
+	default:
+		return false
+	}
+}
+
+func (m *member) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
+	gate, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
+	if err != nil {
+		return nil, err
+	}
+	defer settled()
+	return m.forward(ctx, gate, request)
+}
+
+func (m *member) toOwner(ctx context.Context, session string, request proto.Message) (proto.Message, error) {
+	if gate := m.network.owner(session); gate != nil {
+		return m.forward(ctx, gate, request)
+	}
+	info, err := m.Find(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	if info.GetNode() != "" {
+		return nil, notServed(info.GetNode(), "has only just taken the session")
+	}
+	gate, err := m.rehome(ctx, info)
+	if err == nil {
+		return m.forward(ctx, gate, request)
+	}
+	switch request.(type) {
+	case *messages.GetSessionRequest, *messages.StopRequest, *messages.DeleteSessionRequest:
+		// These need neither the agent nor the folder.
+		if t := m.term.Load(); t != nil && errors.Is(err, fault.LaunchFailed) {
+			return t.visit(info.GetId(), request)
+		}
+	}
+	return nil, err
+}
+
+func (m *member) forward(ctx context.Context, gate *actor.PID, request proto.Message) (proto.Message, error) {
+	response, err := m.send(ctx, gate, request, m.options.Lease+failoverSlack)
+	lost, ok := errors.AsType[unanswered](err)
+	switch name := gate.GetAddress(); {
+	case !ok:
+		return response, err
+	case lost.gone && lost.sent:
+		return nil, inDoubt("node " + name + " was lost before it answered")
+	case lost.gone:
+		return nil, notServed(name, "has left")
+	case lost.sent:
+		return nil, final{inDoubt("node " + name + " stopped answering")}
+	default:
+		return nil, final{fault.New(fault.Unavailable,
+			"node %s has the session, and cannot be reached from node %s; call it directly, or mend the network between them", name, m.options.Address)}
+	}
+}
+
+func (m *member) send(ctx context.Context, gate *actor.PID, request proto.Message, silence time.Duration) (proto.Message, error) {
+	if t := m.term.Load(); t != nil && t.gate.Equal(gate) {
+		return t.serve(ctx, request)
+	}
+	if !loopback(gate.GetAddress()) {
+		request = withoutCaller(request)
+	}
+	live := time.Now()
+	return m.network.caller.call(ctx, gate, request, silence, func() bool { return m.roster.gone(gate, live) })
+}
+
+// withoutCaller leaves out the caller's environment and MCP servers, whose paths and keys are this machine's.
+func withoutCaller(request proto.Message) proto.Message {
+	message := proto.Clone(request).ProtoReflect()
+	for _, name := range []protoreflect.Name{"env", "caller_servers"} {
+		if field := message.Descriptor().Fields().ByName(name); field != nil {
+			message.Clear(field)
+		}
+	}
+	return message.Interface()
+}
+
+func inDoubt(why string) *messages.Failure {
+	return fault.New(fault.Unavailable, "%s, so the command may or may not have taken effect; look at the session before you repeat it", why)
+}

@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// patience is how long a call waits for the database. An outage that the lease survives fails none.
+func (m *member) patience() time.Duration { return max(m.share(fenceAfter), 5*time.Second) }
+
+// persist tries a call again until the database has answered it.
+func persist[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for wait := 20 * time.Millisecond; ; wait = min(2*wait, pollMembers) {
+		result, err := call(ctx)
+		answered := err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) || errors.Is(err, rows.ErrDamaged)
+		if answered || !pause(ctx, wait, nil) {
+			return result, err
+		}
+	}
+}
+
+// patient is a store that sits out a short outage. Append is left as it is: the writer tries that again itself.
+type patient struct {
+	store.Store
+	limit time.Duration
+	count func(context.Context) (int, error)
+}
+
+func (m *member) patient(s store.Store) patient { return patient{s, m.patience(), m.db.Count} }
+
+// Count is for the metrics.
+func (p patient) Count(ctx context.Context) (int, error) { return p.count(ctx) }
+
+func (p patient) Claim(ctx context.Context, id string) (store.Claim, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (store.Claim, error) { return p.Store.Claim(ctx, id) })
+}
+
+func (p patient) Read(ctx context.Context, id string, r store.Range) ([]*messages.Event, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) ([]*messages.Event, error) { return p.Store.Read(ctx, id, r) })
+}
+
+func (p patient) Keyed(ctx context.Context, id, key string) (uint64, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (uint64, error) { return p.Store.Keyed(ctx, id, key) })
+}
+
+func (p patient) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (*messages.SessionInfo, error) { return p.Store.Find(ctx, idOrName) })
+}
+
+func (p patient) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) ([]*messages.SessionInfo, error) { return p.Store.List(ctx, q) })
+}
+
+func (p patient) Delete(ctx context.Context, id string, epoch uint64) error {
+	tries := 0
+	_, err := persist(ctx, p.limit, func(ctx context.Context) (struct{}, error) {
+		tries++
+		return struct{}{}, p.Store.Delete(ctx, id, epoch)
+	})
+	if tries > 1 && errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// fenced is the store of one term. When the term ends, so does every call, whether or not the
+// database can be reached. Its errors say what a caller may conclude: after a claim or a read,
+// that nothing was done; after a write, nothing, as an earlier try may have got through.
+type fenced struct {
+	patient
+	term context.Context
+}
+
+func moved(code messages.FailureCode) error {
+	return fmt.Errorf("%w: %w", fault.New(code, "this node no longer serves the session"), store.ErrFenced)
+}
+
+func guard[T any](ctx, term context.Context, code messages.FailureCode, call func(context.Context) (T, error)) (result T, err error) {
+	if term.Err() != nil {
+		return result, moved(code)
+	}
+	ctx, cancel := either(ctx, term)
+	defer cancel()
+	if result, err = call(ctx); err != nil && (term.Err() != nil || errors.Is(err, store.ErrFenced)) {
+		err = moved(code)
+	}
+	return result, err
+}
+
+func (f fenced) Append(ctx context.Context, batches []store.Batch) []error {
+	errs, over := guard(ctx, f.term, fault.Unavailable, func(ctx context.Context) ([]error, error) { return f.patient.Append(ctx, batches), nil })
+	if over != nil {
+		errs = make([]error, len(batches))
+	}
+	for i, err := range errs {
+		if over != nil || err != nil && (f.term.Err() != nil || errors.Is(err, store.ErrFenced)) {
+			errs[i] = moved(fault.Unavailable)
+		}
+	}
+	return errs
+}
+
+func (f fenced) Delete(ctx context.Context, id string, epoch uint64) error {
+	_, err := guard(ctx, f.term, fault.Unavailable, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, f.patient.Delete(ctx, id, epoch)
+	})
+	return err
+}
+
+func (f fenced) Claim(ctx context.Context, id string) (store.Claim, error) {
+	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (store.Claim, error) { return f.patient.Claim(ctx, id) })
+}
+
+func (f fenced) Read(ctx context.Context, id string, r store.Range) ([]*messages.Event, error) {
+	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) ([]*messages.Event, error) { return f.patient.Read(ctx, id, r) })
+}
+
+func (f fenced) Keyed(ctx context.Context, id, key string) (uint64, error) {
+	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (uint64, error) { return f.patient.Keyed(ctx, id, key) })
+}
+
+func (f fenced) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
+	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (*messages.SessionInfo, error) { return f.patient.Find(ctx, idOrName) })
+}
