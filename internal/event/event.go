@@ -31,7 +31,13 @@ func Size(events []*messages.Event) int {
 	const overhead = 256
 	size := 0
 	for _, e := range events {
-		size += overhead + proto.Size(e)
+		texts, plain := plainTexts(e)
+		if size += overhead; !plain {
+			size += proto.Size(e)
+		}
+		for _, text := range texts {
+			size += len(text)
+		}
 	}
 	return size
 }

@@ -1,16 +1,41 @@
 package event
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // MendText replaces invalid UTF-8 in a message's strings with U+FFFD, since protobuf
 // refuses to encode it. It writes only to a message that has any. Maps are left alone.
-func MendText(message proto.Message) { mend(message.ProtoReflect()) }
+func MendText(message proto.Message) {
+	if e, ok := message.(*messages.Event); ok {
+		if texts, plain := plainTexts(e); plain && !slices.ContainsFunc(texts[:], invalid) {
+			return
+		}
+	}
+	mend(message.ProtoReflect())
+}
+
+func invalid(text string) bool { return !utf8.ValidString(text) }
+
+// plainTexts returns the fields of a payload that holds nothing but text. Those are the ones that
+// come in floods, where reflection would take a quarter of the runtime's time.
+func plainTexts(e *messages.Event) (texts [5]string, plain bool) {
+	if call := cmp.Or(e.GetToolCall(), e.GetToolCallUpdate()); call != nil {
+		return [5]string{call.GetId(), call.GetTitle(), call.GetKind(), call.GetStatus(), call.GetJson()}, true
+	}
+	if said := cmp.Or(e.GetAgentMessage(), e.GetAgentThought()); said != nil && said.GetContent() == nil {
+		return [5]string{said.GetText()}, true
+	}
+	return texts, false
+}
 
 func mend(message protoreflect.Message) {
 	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
