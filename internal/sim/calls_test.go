@@ -1,0 +1,99 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// call is a user's request, and its answer.
+type call struct {
+	session  string
+	request  any
+	answered bool
+	response any
+	failure  *messages.Failure
+}
+
+func (c *call) String() string { return fmt.Sprintf("%s to %s", describe(c.request), c.session) }
+
+func (c *call) ok() bool { return c.answered && c.failure == nil }
+
+// uncertain reports whether the request may have taken effect without the user being told so.
+func (c *call) uncertain() bool {
+	code := c.failure.GetCode()
+	return !c.answered || code == fault.Store || code == fault.Internal
+}
+
+// call sends a request as the engine does, and waits. Only a crash leaves it unanswered.
+func (s *simulation) call(l *ledger, request any) *call {
+	h, c := s.host, &call{session: l.id, request: request}
+	if h.closing || h.dead {
+		// The engine answers such a caller by itself, once it has closed.
+		return c
+	}
+	s.trace("user", "sends %v", c)
+	s.calls = append(s.calls, c)
+	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Reply: func(response any, failure *messages.Failure) {
+		if h.dead {
+			return
+		}
+		if c.answered {
+			s.violate("%v was answered twice", c)
+		}
+		s.trace("user", "hears of %v: %v", c, outcome{response, failure})
+		c.answered, c.response, c.failure = true, response, failure
+		s.calls = slices.DeleteFunc(s.calls, func(other *call) bool { return other == c })
+		if failure == nil {
+			l.checkAnswer(c)
+		}
+	}})
+	s.await(func() bool { return c.answered })
+	return c
+}
+
+// checkAnswer wants whatever is acknowledged to be on the disk at that moment.
+func (l *ledger) checkAnswer(c *call) {
+	stored := true
+	switch request := c.request.(type) {
+	case *mail.Create:
+		stored, l.promised = l.state.GetEstablished(), true
+	case *messages.PromptRequest:
+		stored = l.holds(c.response.(uint64), request.GetContent())
+	case *messages.SteerRequest:
+		stored = l.holds(c.response.(uint64), request.GetContent())
+	case *messages.StopRequest:
+		stored = request.GetRun() == 0 || l.run(request.GetRun()).ended != nil
+	case *messages.DeleteSessionRequest:
+		stored = !l.exists
+	case *messages.SetRequest:
+		stored = l.has(c.response.(*messages.SessionInfo), request.GetConfig())
+	case *mail.Target:
+		info := c.response.(*messages.SessionInfo)
+		stored = info.GetAgent() == request.Agent && l.has(info, request.Explicit)
+	case *messages.ResetRequest:
+		stored = l.folds[c.response.(*messages.SessionInfo).GetLastSeq()].GetTranscript().GetFirst() == nil
+	}
+	if !stored {
+		l.sim.violate("%v was acknowledged, and the log does not bear that out", c)
+	}
+}
+
+func (l *ledger) holds(id uint64, content []*messages.Content) bool {
+	r := l.run(id)
+	return r != nil && containsAll(r.tags, tagsIn(content[0].GetText()))
+}
+
+// has reports whether the log, as far as an answer saw it, has these settings.
+func (l *ledger) has(info *messages.SessionInfo, config *messages.Settings) bool {
+	stored := flatten(l.folds[info.GetLastSeq()].Current().GetSnapshot().GetConfig())
+	for field, value := range flatten(config) {
+		if stored[field] != value {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// command is something that a user does to a session.
+type command struct {
+	name   string
+	weight int
+	// do returns its last call.
+	do func(*simulation, *ledger) *call
+	// moments are what a user may wait for, since by chance alone most commands would miss them.
+	moments []moment
+}
+
+type moment func(*ledger) bool
+
+func idle(l *ledger) bool    { return l.current == nil && len(l.state.GetQueue()) == 0 }
+func turning(l *ledger) bool { return l.current != nil && l.current.prompt != nil }
+func asking(l *ledger) bool  { return len(l.state.GetRequests()) > 0 }
+func restoring(l *ledger) bool {
+	return l.state.GetExecution().GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_RESTORING
+}
+
+var commands = []command{
+	{"prompt", 14, (*simulation).prompt, nil},
+	{"steer", 3, (*simulation).steer, []moment{turning, restoring}},
+	{"stop", 3, (*simulation).stop, []moment{turning, restoring}},
+	{"permit", 2, (*simulation).permit, []moment{asking}},
+	{"set", 2, (*simulation).set, []moment{idle}},
+	{"switch", 3, (*simulation).switchAgent, []moment{idle}},
+	{"reset", 2, (*simulation).reset, []moment{idle}},
+	{"park", 4, (*simulation).park, []moment{idle}},
+	{"reload", 1, (*simulation).reload, nil},
+	{"fork", 1, (*simulation).fork, nil},
+	{"create", 1, (*simulation).create, nil},
+	{"delete", 1, (*simulation).delete, nil},
+	{"shutdown", 1, func(s *simulation, _ *ledger) *call { s.shutDown(); return &call{answered: true} }, nil},
+}
+
+// chooseCommands leaves some commands out, so that the others get to follow each other closely.
+func (s *simulation) chooseCommands() {
+	for i, c := range commands {
+		if i == 0 || !s.oneIn(3) {
+			s.menu = append(s.menu, slices.Repeat([]command{c}, c.weight)...)
+		}
+	}
+}
+
+// command has a user do something, to a session that is on the disk now.
+func (s *simulation) command() {
+	chosen, l := command{name: "create", do: (*simulation).create}, (*ledger)(nil)
+	if found := s.sessions(); len(found) > 0 {
+		chosen, l = pick(s, s.menu...), pick(s, found...)
+	}
+	s.Go(func() {
+		if len(chosen.moments) > 0 && !s.oneIn(3) {
+			come := pick(s, chosen.moments...)
+			s.await(func() bool { return come(l) || s.calmed })
+			for range s.rand.IntN(pick(s, 1, 16)) {
+				s.yield()
+			}
+		}
+		if s.calmed {
+			return
+		}
+		if c := chosen.do(s, l); c != nil && c.ok() {
+			s.count("command", chosen.name)
+		}
+	})
+}
+
+func (s *simulation) sessions() []*ledger {
+	return slices.DeleteFunc(slices.Clone(s.ledgers), func(l *ledger) bool { return !l.exists })
+}

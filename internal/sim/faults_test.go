@@ -1,0 +1,69 @@
+package sim
+
+// hazard is a kind of fault.
+type hazard string
+
+const (
+	startFails     hazard = "an agent cannot start"
+	agentDies      hazard = "an agent dies in a call"
+	agentDiesIdle  hazard = "an agent dies at any time"
+	agentHangs     hazard = "an agent hangs until it is cancelled"
+	agentIsDeaf    hazard = "an agent ignores a cancel"
+	agentErrs      hazard = "an agent answers with an error"
+	agentLingers   hazard = "an agent does not exit"
+	agentRefuses   hazard = "an agent refuses a setting"
+	agentPretends  hazard = "an agent pretends to take a setting"
+	agentDrifts    hazard = "an agent drifts"
+	agentChanges   hazard = "an agent changes a setting in a turn"
+	agentForgets   hazard = "an agent forgets a session"
+	agentLosesTurn hazard = "an agent loses its last turns"
+	agentReusesID  hazard = "an agent reuses an id"
+	catalogIsLate  hazard = "a catalog is late"
+	usageLimit     hazard = "a usage limit is reached"
+	windowFull     hazard = "a window is full"
+	commitFails    hazard = "a commit fails"
+	commitLosesAck hazard = "a commit succeeds and reports failure"
+	storeIsDown    hazard = "the store is down for a while"
+	storeCallFails hazard = "a read, a claim or a delete fails"
+	actorPanics    hazard = "an actor panics"
+	calleePanics   hazard = "a driver or the store panics"
+	crashAtCommit  hazard = "the host crashes at a commit"
+	crashAnyTime   hazard = "the host crashes at any time"
+	machineIsSlow  hazard = "a timer overtakes work"
+)
+
+// hazards has the usual odds against each fault, each time that it could happen.
+var hazards = []struct {
+	hazard
+	odds int
+}{
+	{startFails, 12}, {agentDies, 40}, {agentDiesIdle, 400}, {agentHangs, 30}, {agentIsDeaf, 2}, {agentErrs, 20},
+	{agentLingers, 4}, {agentRefuses, 30}, {agentPretends, 30}, {agentDrifts, 150}, {agentChanges, 6},
+	{agentForgets, 3}, {agentLosesTurn, 2}, {agentReusesID, 4}, {catalogIsLate, 6}, {usageLimit, 5}, {windowFull, 5},
+	{commitFails, 30}, {commitLosesAck, 30}, {storeIsDown, 120}, {storeCallFails, 10},
+	{actorPanics, 250}, {calleePanics, 150}, {crashAtCommit, 100}, {crashAnyTime, 800}, {machineIsSlow, 80},
+}
+
+// injected is the reason of every panic that the simulation causes.
+const injected = "injected"
+
+// chooseHazards turns on some faults and not others. With all at once, little would get far.
+func (s *simulation) chooseHazards() {
+	share := pick(s, 2, 3, 6)
+	for _, h := range hazards {
+		if s.oneIn(share) {
+			s.odds[h.hazard] = max(2, h.odds*pick(s, 1, 2, 2, 4)/2)
+		}
+	}
+}
+
+// strikes reports whether a fault happens now.
+func (s *simulation) strikes(h hazard) bool {
+	odds := s.odds[h]
+	if odds == 0 || s.host.dead || !s.oneIn(odds) {
+		return false
+	}
+	s.count("fault", string(h))
+	s.trace("FAULT", "%s", h)
+	return true
+}
