@@ -37,7 +37,8 @@ func (s *simulation) call(l *ledger, request any) *call {
 	}
 	s.trace("user", "sends %v", c)
 	s.calls = append(s.calls, c)
-	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Reply: func(response any, failure *messages.Failure) {
+	yield := s.strikes(sessionIsPassing)
+	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Yield: yield, Reply: func(response any, failure *messages.Failure) {
 		if h.dead {
 			return
 		}
@@ -49,6 +50,8 @@ func (s *simulation) call(l *ledger, request any) *call {
 		s.calls = slices.DeleteFunc(s.calls, func(other *call) bool { return other == c })
 		if failure == nil {
 			l.checkAnswer(c)
+		} else if !c.uncertain() {
+			l.noteRefusal(c)
 		}
 	}})
 	s.await(func() bool { return c.answered })
@@ -79,6 +82,43 @@ func (l *ledger) checkAnswer(c *call) {
 	}
 	if !stored {
 		l.sim.violate("%v was acknowledged, and the log does not bear that out", c)
+	}
+}
+
+// noteRefusal wants a request that was refused to have had no effect, now or later: it may be sent again.
+func (l *ledger) noteRefusal(c *call) {
+	if c.failure.GetCode() == fault.Closed {
+		l.sim.count("path", "a call is turned away")
+	}
+	done := false
+	switch request := c.request.(type) {
+	case *mail.Create:
+		done = l.state.GetEstablished()
+	case *messages.ResetRequest:
+		l.resets--
+	case *messages.DeleteSessionRequest:
+		l.deletes--
+	case *messages.PromptRequest:
+		if request.GetKey() == "" {
+			l.refused = append(l.refused, tagsIn(request.GetContent()[0].GetText())...)
+		}
+	case *messages.SteerRequest:
+		l.refused = append(l.refused, tagsIn(request.GetContent()[0].GetText())...)
+	}
+	if done && l.exists || !l.exists && l.promised && l.deletes == 0 {
+		l.sim.violate("%v was refused, and has taken effect", c)
+	}
+	l.checkRefused()
+}
+
+func (l *ledger) checkRefused() {
+	if l.resets < 0 {
+		l.sim.violate("%s was reset more often than users were told", l.id)
+	}
+	for _, r := range l.runs {
+		if slices.ContainsFunc(r.tags, func(t tag) bool { return slices.Contains(l.refused, t) }) {
+			l.sim.violate("run %d of %s has a message that was refused", r.id, l.id)
+		}
 	}
 }
 

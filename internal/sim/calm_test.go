@@ -61,7 +61,7 @@ func (s *simulation) checkStops() {
 			s.violate("%v is never answered", c)
 		}
 	}
-	if s.host.closing {
+	if s.host.closing || s.host.draining {
 		s.violate("the shutdown does not end")
 	}
 	for _, l := range s.sessions() {

@@ -38,6 +38,7 @@ var commands = []command{
 	{"fork", 1, (*simulation).fork, nil},
 	{"create", 1, (*simulation).create, nil},
 	{"delete", 1, (*simulation).delete, nil},
+	{"drain", 1, func(s *simulation, _ *ledger) *call { s.drain(); return &call{answered: true} }, nil},
 	{"shutdown", 1, func(s *simulation, _ *ledger) *call { s.shutDown(); return &call{answered: true} }, nil},
 }
 

@@ -4,32 +4,33 @@ package sim
 type hazard string
 
 const (
-	startFails     hazard = "an agent cannot start"
-	agentDies      hazard = "an agent dies in a call"
-	agentDiesIdle  hazard = "an agent dies at any time"
-	agentHangs     hazard = "an agent hangs until it is cancelled"
-	agentIsDeaf    hazard = "an agent ignores a cancel"
-	agentErrs      hazard = "an agent answers with an error"
-	agentLingers   hazard = "an agent does not exit"
-	agentRefuses   hazard = "an agent refuses a setting"
-	agentPretends  hazard = "an agent pretends to take a setting"
-	agentDrifts    hazard = "an agent drifts"
-	agentChanges   hazard = "an agent changes a setting in a turn"
-	agentForgets   hazard = "an agent forgets a session"
-	agentLosesTurn hazard = "an agent loses its last turns"
-	agentReusesID  hazard = "an agent reuses an id"
-	catalogIsLate  hazard = "a catalog is late"
-	usageLimit     hazard = "a usage limit is reached"
-	windowFull     hazard = "a window is full"
-	commitFails    hazard = "a commit fails"
-	commitLosesAck hazard = "a commit succeeds and reports failure"
-	storeIsDown    hazard = "the store is down for a while"
-	storeCallFails hazard = "a read, a claim or a delete fails"
-	actorPanics    hazard = "an actor panics"
-	calleePanics   hazard = "a driver or the store panics"
-	crashAtCommit  hazard = "the host crashes at a commit"
-	crashAnyTime   hazard = "the host crashes at any time"
-	machineIsSlow  hazard = "a timer overtakes work"
+	startFails       hazard = "an agent cannot start"
+	agentDies        hazard = "an agent dies in a call"
+	agentDiesIdle    hazard = "an agent dies at any time"
+	agentHangs       hazard = "an agent hangs until it is cancelled"
+	agentIsDeaf      hazard = "an agent ignores a cancel"
+	agentErrs        hazard = "an agent answers with an error"
+	agentLingers     hazard = "an agent does not exit"
+	agentRefuses     hazard = "an agent refuses a setting"
+	agentPretends    hazard = "an agent pretends to take a setting"
+	agentDrifts      hazard = "an agent drifts"
+	agentChanges     hazard = "an agent changes a setting in a turn"
+	agentForgets     hazard = "an agent forgets a session"
+	agentLosesTurn   hazard = "an agent loses its last turns"
+	agentReusesID    hazard = "an agent reuses an id"
+	catalogIsLate    hazard = "a catalog is late"
+	usageLimit       hazard = "a usage limit is reached"
+	windowFull       hazard = "a window is full"
+	commitFails      hazard = "a commit fails"
+	commitLosesAck   hazard = "a commit succeeds and reports failure"
+	storeIsDown      hazard = "the store is down for a while"
+	storeCallFails   hazard = "a read, a claim or a delete fails"
+	actorPanics      hazard = "an actor panics"
+	calleePanics     hazard = "a driver or the store panics"
+	crashAtCommit    hazard = "the host crashes at a commit"
+	crashAnyTime     hazard = "the host crashes at any time"
+	sessionIsPassing hazard = "a call wakes a session only to hand it over"
+	machineIsSlow    hazard = "a timer overtakes work"
 )
 
 // hazards has the usual odds against each fault, each time that it could happen.
@@ -42,6 +43,7 @@ var hazards = []struct {
 	{agentForgets, 3}, {agentLosesTurn, 2}, {agentReusesID, 4}, {catalogIsLate, 6}, {usageLimit, 5}, {windowFull, 5},
 	{commitFails, 30}, {commitLosesAck, 30}, {storeIsDown, 120}, {storeCallFails, 10},
 	{actorPanics, 250}, {calleePanics, 150}, {crashAtCommit, 100}, {crashAnyTime, 800}, {machineIsSlow, 80},
+	{sessionIsPassing, 3},
 }
 
 // injected is the reason of every panic that the simulation causes.

@@ -20,8 +20,8 @@ type host struct {
 	stopped   int
 	processes []*process
 	// A doomed host dies before the next step.
-	doomed, dead    bool
-	closing, closed bool
+	doomed, dead              bool
+	draining, closing, closed bool
 }
 
 var (
@@ -56,14 +56,14 @@ func (machine) Skills(context.Context, string, string) (skills.Source, error) {
 	return skills.Source{}, nil
 }
 
-func (machine) SetEnv(string, []string) {}
+func (machine) Forget(string) {}
 
 // boot starts a host, and wakes what the last one left unfinished.
 func (s *simulation) boot() {
 	s.trace("host", "starts")
 	s.host = &host{World: &world.World{
 		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s},
-		Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
+		Yielded: s.yielded, Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
 	}}
 	engine.Start(s.host.World)
 	for _, l := range s.ledgers {
@@ -93,31 +93,6 @@ func (s *simulation) kill() {
 		s.host.System.ProcessRegistry.Remove(p.pid)
 	}
 	s.timers, s.calls = nil, nil
-}
-
-// shutDown does what closing the engine does, without blocking.
-func (s *simulation) shutDown() {
-	h := s.host
-	if h.closing {
-		return
-	}
-	s.trace("user", "shuts the runtime down")
-	h.closing = true
-	h.Send(h.Supervisor, &mail.Close{Done: func() {
-		s.Go(func() { h.Send(h.Writer, &mail.Close{Done: func() { h.closed = true }}) })
-	}})
-}
-
-// checkClosed runs when a shutdown has returned.
-func (s *simulation) checkClosed() {
-	for _, p := range s.host.processes {
-		if !p.gone {
-			s.violate("an agent of %s outlived the shutdown", p.ledger.id)
-		}
-	}
-	for _, c := range s.calls {
-		s.violate("the shutdown left %s unanswered", c)
-	}
 }
 
 // panicWatch is the runtime's log, where a panic that was recovered shows.

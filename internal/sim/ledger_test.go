@@ -17,9 +17,12 @@ type ledger struct {
 	sim *simulation
 	id  string
 	record
-	// exists says that it is on the disk, promised that its creation was acknowledged, and doomed that a user deletes it.
-	exists, promised, doomed bool
-	subscription             *feed.Subscription
+	// exists says that it is on the disk, and promised that its creation was acknowledged.
+	exists, promised bool
+	// These are the resets and deletes that may yet happen, and the messages that must not.
+	resets, deletes int
+	refused         []tag
+	subscription    *feed.Subscription
 
 	natives map[string][]*native
 	// The user's messages that reached an agent, that an agent took on, and that must not be sent again.
@@ -59,6 +62,8 @@ type run struct {
 	sent, replies  []tag
 	prompt         *messages.PromptSent
 
+	// doubtful are the messages that were on their way to an agent when it was ended.
+	doubtful []tag
 	// replaced counts its replacements, by agent.
 	replaced map[string]int
 	ended    *messages.Event
@@ -96,6 +101,7 @@ func (l *ledger) written(batch []*messages.Event) {
 		}
 		l.note(e, batch)
 	}
+	l.checkRefused()
 	before := l.state
 	l.state = before.With(batch...)
 	l.folds[l.state.GetSeq()] = l.state
@@ -108,6 +114,9 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 	s := l.sim
 	switch p := e.GetPayload().(type) {
 	case *messages.Event_ContextReset:
+		if l.state.GetEstablished() {
+			l.resets--
+		}
 		l.forgotten = append(l.forgotten, l.said...)
 		l.said, l.accepted, l.reached = nil, nil, nil
 	case *messages.Event_HandoffRecorded, *messages.Event_TransferRecorded:
@@ -120,6 +129,11 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 		if moved := e.GetTransferRecorded(); moved != nil {
 			s.count("transfer", moved.GetReason().String())
 			l.checkReplacements(moved)
+		}
+	case *messages.Event_AgentSwitched:
+		if l.current != nil {
+			// A fallback counts as another agent, even if it is only another profile.
+			clear(l.current.replaced)
 		}
 	case *messages.Event_ExecutionReady:
 		if p.ExecutionReady.GetTurnsMissing() > 0 {
@@ -149,7 +163,7 @@ func (l *ledger) checkFork(forked *messages.SessionForked) {
 
 func (l *ledger) deleted() {
 	l.sim.trace(l.id+" log", "is deleted")
-	if l.exists = false; !l.doomed && (l.promised || l.state.GetEstablished()) {
+	if l.exists = false; l.deletes == 0 && (l.promised || l.state.GetEstablished()) {
 		l.sim.violate("%s was deleted, and nobody asked for that", l.id)
 	}
 }

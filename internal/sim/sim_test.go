@@ -151,6 +151,6 @@ func wanted() (all []counter) {
 	add("run", "RUN_STATUS_COMPLETED", "RUN_STATUS_FAILED", "RUN_STATUS_INTERRUPTED", "RUN_STATUS_CANCELLED")
 	add("panic in", "session", "run", "provider")
 	add("path", "a handoff", "a handoff leaves items out", "a replay lacks turns", "a refused message is sent again",
-		"a prompt is repeated with its key")
+		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away")
 	return all
 }

@@ -103,6 +103,7 @@ func (s *simulation) wish(l *ledger, request any, config *messages.Settings) *ca
 }
 
 func (s *simulation) reset(l *ledger) *call {
+	l.resets++
 	return s.call(l, &messages.ResetRequest{Restart: s.oneIn(3)})
 }
 
@@ -113,7 +114,7 @@ func (s *simulation) reload(l *ledger) *call {
 }
 
 func (s *simulation) delete(l *ledger) *call {
-	l.doomed = true
+	l.deletes++
 	return s.call(l, &messages.DeleteSessionRequest{})
 }
 
