@@ -1,10 +1,6 @@
 package state
 
 import (
-	"slices"
-	"strings"
-	"unicode"
-
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -12,9 +8,6 @@ import (
 const (
 	keptTurns   = 8
 	keptRetired = 4
-	tailRunes   = 64
-	// A shorter tail, such as "yes", could turn up inside any other message.
-	distinctTail = 16
 )
 
 func (a *Agent) setSnapshot(snapshot *messages.Snapshot) {
@@ -73,55 +66,4 @@ func (n *Native) endTurn(delivery *Delivery, cause *messages.Failure) {
 	default:
 		n.Owed = nil
 	}
-}
-
-// Tail returns the end of a message's last text, in the form in which it is looked for in a replay.
-func Tail(content []*messages.Content) string {
-	for _, block := range slices.Backward(content) {
-		text := strings.TrimRightFunc(block.GetText(), unicode.IsSpace)
-		text = strings.ToValidUTF8(text[max(0, len(text)-16*tailRunes):], "")
-		if tail := []rune(squeeze(text)); len(tail) > 0 {
-			return string(tail[max(0, len(tail)-tailRunes):])
-		}
-	}
-	return ""
-}
-
-// Missing returns how many of the native session's last accepted turns a replay lacks.
-func (n *Native) Missing(userMessages []string) int {
-	replayed := make([]string, len(userMessages))
-	for i, message := range userMessages {
-		replayed[i] = squeeze(message)
-	}
-	turns := n.GetTurns()
-	for i, turn := range slices.Backward(turns) {
-		// The same words sent twice must be found twice.
-		wanted := 0
-		for _, earlier := range turns[:i+1] {
-			if earlier.GetTail() == turn.GetTail() {
-				wanted++
-			}
-		}
-		if turn.GetTail() == "" || occurrences(replayed, turn.GetTail()) >= wanted {
-			return len(turns) - 1 - i
-		}
-	}
-	return len(turns)
-}
-
-func occurrences(replayed []string, tail string) int {
-	found := 0
-	for _, message := range replayed {
-		if len(tail) >= distinctTail {
-			found += strings.Count(message, tail)
-		} else if strings.HasSuffix(message, tail) {
-			found++
-		}
-	}
-	return found
-}
-
-// squeeze removes white space, which agents trim and join in ways of their own.
-func squeeze(text string) string {
-	return strings.Join(strings.Fields(text), "")
 }

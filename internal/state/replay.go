@@ -1,0 +1,78 @@
+package state
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	tailRunes = 64
+	// A shorter tail, such as "yes", could turn up inside any other message.
+	distinctTail = 16
+	// followed ends the tail of a text that has attachments after it, which an agent may replay as more text.
+	followed = " "
+	// Only the end of a replayed message is kept, so attachments larger than this can push the text out.
+	mostAttached = 8 << 10
+)
+
+// Tail returns the end of a message's last text, in the form in which it is looked for in a
+// replay. It is empty if a replay could not be relied on to show it.
+func Tail(content []*messages.Content) string {
+	mark, attached := "", 0
+	for _, block := range slices.Backward(content) {
+		if _, isText := block.GetBlock().(*messages.Content_Text); !isText {
+			mark = followed
+			if attached += len(block.GetImage().GetData()) + len(block.GetFile().GetData()) + len(block.GetFile().GetUri()); attached > mostAttached {
+				return ""
+			}
+		}
+		text := strings.TrimRightFunc(block.GetText(), unicode.IsSpace)
+		text = strings.ToValidUTF8(text[max(0, len(text)-16*tailRunes):], "")
+		if tail := []rune(squeeze(text)); len(tail) > 0 {
+			return string(tail[max(0, len(tail)-tailRunes):]) + mark
+		}
+	}
+	return ""
+}
+
+// Missing returns how many of the native session's last accepted turns a replay lacks.
+func (n *Native) Missing(userMessages []string) int {
+	replayed := make([]string, len(userMessages))
+	for i, message := range userMessages {
+		replayed[i] = squeeze(message)
+	}
+	turns := n.GetTurns()
+	for i := range slices.Backward(turns) {
+		if showsLast(replayed, turns[:i+1]) {
+			return len(turns) - 1 - i
+		}
+	}
+	return len(turns)
+}
+
+// showsLast reports whether a replay has the last of these turns. The same words sent twice must be found twice.
+func showsLast(replayed []string, turns []*Turn) bool {
+	tail, isFollowed := strings.CutSuffix(turns[len(turns)-1].GetTail(), followed)
+	anywhere, wanted := isFollowed || len(tail) >= distinctTail, 0
+	for _, turn := range turns {
+		if turn.GetTail() == tail || anywhere && turn.GetTail() == tail+followed {
+			wanted++
+		}
+	}
+	for _, message := range replayed {
+		if anywhere {
+			wanted -= strings.Count(message, tail)
+		} else if strings.HasSuffix(message, tail) {
+			wanted--
+		}
+	}
+	return tail == "" || wanted <= 0
+}
+
+// squeeze removes white space, which agents trim and join in ways of their own.
+func squeeze(text string) string {
+	return strings.Join(strings.Fields(text), "")
+}
