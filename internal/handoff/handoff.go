@@ -37,7 +37,7 @@ func Build(ctx context.Context, log transcript.Log, r Request) (*messages.Handof
 	if r.From == nil || r.From.GetSeq() > r.Through {
 		return nil, nil
 	}
-	from := &source{Request: r, log: log, named: map[place]uint64{}, bodies: map[uint64]body{}}
+	from := &source{Request: r, log: log, skipped: map[uint64]bool{}, bodies: map[uint64]body{}}
 	chief, err := from.chief(ctx)
 	if err != nil {
 		return nil, err

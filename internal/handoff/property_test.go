@@ -55,9 +55,7 @@ func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) {
 		shown := requireInOrder(t, seed, text, want)
 		require.EqualValues(t, shown, built.GetItems(), "seed %d", seed)
 		require.Contains(t, text, fmt.Sprintf(counts, shown, built.GetOmitted()))
-		// The state counts a message each time that it is sent, and an unread part of the log hides how often that was.
-		require.GreaterOrEqual(t, int(built.GetOmitted()), len(want)-shown, "seed %d", seed)
-		require.LessOrEqual(t, int(built.GetOmitted()), len(want)-shown+min(c.Resends, len(want)*(len(want)-shown)), "seed %d", seed)
+		require.EqualValues(t, len(want)-shown, built.GetOmitted(), "seed %d", seed)
 
 		cut += strings.Count(text, cutMark)
 		catchUps += strings.Count(text, catchUp)

@@ -12,8 +12,8 @@ import (
 type source struct {
 	Request
 	log transcript.Log
-	// named holds every mention of a message in the prompts that were read.
-	named map[place]uint64
+	// skipped holds those of Skip that are in the range.
+	skipped map[uint64]bool
 	// bodies holds the three chief items' messages, which may be large, so that each is read once.
 	bodies map[uint64]body
 	// endless is the first reply whose start was not reached. It is not tried again.
@@ -34,8 +34,8 @@ func (s *source) prompts() []uint64 {
 // message returns one of a prompt's messages, or nil if it is to be skipped.
 func (s *source) message(ctx context.Context, prompt *messages.Event, index int, near []*messages.Event) (*item, error) {
 	seq, at := prompt.GetPromptSent().GetMessages()[index], place{prompt.GetSeq(), index}
-	s.named[at] = seq
 	if slices.Contains(s.Skip, seq) {
+		s.skipped[seq] = true
 		return nil, nil
 	}
 	if known, ok := s.bodies[seq]; ok {
@@ -98,15 +98,8 @@ func (s *source) edgeMessage(ctx context.Context, prompts []uint64, last bool) (
 	return nil, nil
 }
 
-// total returns the number of items in the range, from the state. That counts
-// every mention of a message, so those seen to be repeated or skipped are taken off.
+// total returns the number of items in the range, from the state, less the messages that are skipped.
 func (s *source) total() uint64 {
-	distinct := map[uint64]bool{}
-	for _, seq := range s.named {
-		if !slices.Contains(s.Skip, seq) {
-			distinct[seq] = true
-		}
-	}
-	surplus := s.From.GetItems() + uint64(len(s.named)-len(distinct))
-	return max(s.Transcript.GetItems(), surplus) - surplus
+	before := s.From.GetItems() + uint64(len(s.skipped))
+	return max(s.Transcript.GetItems(), before) - before
 }

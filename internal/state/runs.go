@@ -42,12 +42,19 @@ func (s *State) endRun(id uint64) {
 // send only notes the prompt. What it means for the native session is known when it is
 // accepted, or when its attempt ends, which may say that it never left.
 func (s *State) send(seq uint64, prompt *messages.PromptSent) {
-	s.Run.Delivery = &Delivery{Mark: &Mark{Seq: seq, Items: s.Transcript.GetItems()}, Prompt: proto.CloneOf(prompt)}
+	again := s.Run.repeated(prompt)
+	s.Run.Delivery = &Delivery{Mark: &Mark{Seq: seq, Items: s.Transcript.GetItems() - uint64(again)}, Prompt: proto.CloneOf(prompt)}
 	s.Transcript.ReplyBefore = s.Transcript.GetLastReply()
-	s.Transcript.add(len(prompt.GetMessages()))
+	s.Transcript.add(len(prompt.GetMessages()) - again)
 	if native := s.Current().GetNative(); native != nil && prompt.GetSkillIndex() {
 		native.Note = nil
 	}
+}
+
+// repeated counts the messages of a prompt that an earlier attempt has sent.
+func (r *Run) repeated(prompt *messages.PromptSent) int {
+	count, _ := slices.BinarySearch(prompt.GetMessages(), r.GetShown()+1)
+	return count
 }
 
 func (s *State) accept() {
@@ -65,8 +72,11 @@ func (s *State) endAttempt(ended *messages.AttemptEnded) {
 	}
 	mark := delivery.GetMark()
 	if ended.GetUnsent() {
-		transcript.Items = mark.GetItems()
+		transcript.Items = mark.GetItems() + uint64(s.Run.repeated(delivery.GetPrompt()))
 		return
+	}
+	for _, seq := range delivery.GetPrompt().GetMessages() {
+		s.Run.Shown = max(s.Run.GetShown(), seq)
 	}
 	if ended.GetRefused() {
 		transcript.Items = mark.GetItems() + uint64(len(delivery.GetPrompt().GetMessages()))

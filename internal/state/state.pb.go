@@ -443,7 +443,7 @@ type Mark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A PromptSent event.
 	Seq uint64 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
-	// How many items come before it.
+	// How many items come before it, less the messages that it sends again.
 	Items         uint64 `protobuf:"varint,2,opt,name=items,proto3" json:"items,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -552,8 +552,10 @@ type Run struct {
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	Attempt  uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Whether that attempt has not ended.
-	Open          bool      `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
-	Delivery      *Delivery `protobuf:"bytes,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	Open     bool      `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
+	Delivery *Delivery `protobuf:"bytes,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// The newest of its messages that is an item of the transcript.
+	Shown         uint64 `protobuf:"varint,6,opt,name=shown,proto3" json:"shown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -621,6 +623,13 @@ func (x *Run) GetDelivery() *Delivery {
 		return x.Delivery
 	}
 	return nil
+}
+
+func (x *Run) GetShown() uint64 {
+	if x != nil {
+		return x.Shown
+	}
+	return 0
 }
 
 // Delivery is the prompt of an open attempt.
@@ -842,13 +851,14 @@ const file_state_proto_rawDesc = "" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\"H\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tail\x18\x01 \x01(\tR\x04tail\x12,\n" +
-	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\"\xb5\x01\n" +
+	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\"\xcb\x01\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\rR\aattempt\x12\x12\n" +
 	"\x04open\x18\x04 \x01(\bR\x04open\x128\n" +
-	"\bdelivery\x18\x05 \x01(\v2\x1c.agentruntime.state.DeliveryR\bdelivery\"\x89\x01\n" +
+	"\bdelivery\x18\x05 \x01(\v2\x1c.agentruntime.state.DeliveryR\bdelivery\x12\x14\n" +
+	"\x05shown\x18\x06 \x01(\x04R\x05shown\"\x89\x01\n" +
 	"\bDelivery\x12,\n" +
 	"\x04mark\x18\x01 \x01(\v2\x18.agentruntime.state.MarkR\x04mark\x123\n" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
