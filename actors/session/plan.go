@@ -103,6 +103,10 @@ func (s *session) planFor(goal mail.Goal) *attachment {
 		a = s.plan(s.state.GetAgent())
 	}
 	if goal.Exhausted {
+		if a.reason == messages.TransferReason_TRANSFER_REASON_DELIVERY_UNCERTAIN {
+			// The agent has said why it did not accept the handoff.
+			a.reason = messages.TransferReason_TRANSFER_REASON_CONTEXT_EXHAUSTED
+		}
 		a.replace(s.nativeID(a.agent), messages.TransferReason_TRANSFER_REASON_CONTEXT_EXHAUSTED, goal.Detail)
 	}
 	a.goal = goal

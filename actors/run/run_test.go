@@ -1,0 +1,140 @@
+package run_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/agentruntime/agentruntime/actors/run"
+	"github.com/agentruntime/agentruntime/internal/event"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/sched"
+	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/state"
+	"github.com/agentruntime/agentruntime/internal/transcript/logtest"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/world/worldtest"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// rig plays the session and the provider to a run whose first attempt waits for a native session.
+type rig struct {
+	*world.World
+	run     *actor.PID
+	others  *worldtest.Mailbox
+	started *state.State
+	// disk holds up each attempt's composing until it is closed.
+	disk chan struct{}
+}
+
+type slowHost struct {
+	world.Host
+	disk chan struct{}
+}
+
+func (h slowHost) Skills(context.Context, string, string) (skills.Source, error) {
+	<-h.disk
+	return skills.Source{}, nil
+}
+
+func start(t *testing.T) *rig {
+	log := logtest.New()
+	log.Start(log.Queue("first"))
+	r := &rig{World: worldtest.New(t), started: log.State(), disk: make(chan struct{})}
+	r.Host, r.others = slowHost{disk: r.disk}, worldtest.NewMailbox(t, r.World)
+	r.run = worldtest.Spawn(t, r.World, run.Props(r.World, r.others.PID, r.started, &messages.UserMessage{Text: "first"}, nil))
+	worldtest.Next[*mail.Attach](r.others)
+	return r
+}
+
+// replace answers an attempt with a replacement that is named after it.
+func (r *rig) replace(attempt uint32, nativeID string) {
+	move := event.List(&messages.TransferRecorded{ToNativeId: nativeID})
+	r.Send(r.run, &mail.Attached{Attempt: attempt, Provider: r.others.PID, State: r.started, Move: move})
+}
+
+func (r *rig) steer() {
+	message := &messages.UserMessage{Text: "second"}
+	r.Send(r.run, &mail.Steer{Message: message})
+	worldtest.Next[*mail.Steer](r.others)
+	worldtest.Next[*mail.AttemptOver](r.others)
+	r.Send(r.run, &mail.Steer{Message: message, Seq: 9})
+	worldtest.Next[*mail.Attach](r.others)
+}
+
+func (r *rig) stop() {
+	r.Send(r.run, &mail.Stop{Cause: fault.New(fault.Stopped, "it was stopped")})
+	worldtest.Next[*mail.AttemptOver](r.others)
+}
+
+// requireSilence fails if the run sends anything, once it has had all that it was sent.
+func (r *rig) requireSilence() {
+	r.Send(r.run, &mail.Ask{FromAgent: mail.FromAgent{Provider: r.others.PID}, Attempt: 99})
+	worldtest.Next[*mail.Permit](r.others)
+}
+
+// finishComposing lets every prompt that is being composed reach the run.
+func (r *rig) finishComposing() {
+	r.requireSilence()
+	close(r.disk)
+	r.Executor.(*sched.Goroutines).Wait()
+}
+
+func TestAStaleAttemptsReplacementIsNeverWritten(t *testing.T) {
+	for name, interleave := range map[string]func(*rig){
+		"it is ready after the steer":    func(r *rig) { r.steer(); r.replace(1, "stale") },
+		"it is composed after the steer": func(r *rig) { r.replace(1, "stale"); r.steer() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			interleave(r)
+			r.replace(2, "current")
+			r.finishComposing()
+
+			write := worldtest.Next[*mail.Deliver](r.others)
+
+			require.EqualValues(t, 2, write.Attempt)
+			require.Equal(t, "current", write.Events[0].GetTransferRecorded().GetToNativeId())
+			require.Len(t, write.Events[1].GetPromptSent().GetMessages(), 2)
+			r.requireSilence()
+		})
+	}
+}
+
+func TestAStoppedAttemptsReplacementIsNeverWritten(t *testing.T) {
+	for name, interleave := range map[string]func(*rig){
+		"it is ready after the stop":    func(r *rig) { r.stop(); r.replace(1, "stale") },
+		"it is composed after the stop": func(r *rig) { r.replace(1, "stale"); r.stop() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			interleave(r)
+			r.finishComposing()
+			r.requireSilence()
+		})
+	}
+}
+
+func TestWhatAStaleAttemptsAgentSaysChangesNothing(t *testing.T) {
+	r := start(t)
+	r.steer()
+	r.replace(2, "current")
+	r.finishComposing()
+	worldtest.Next[*mail.Deliver](r.others)
+
+	r.Send(r.run, &mail.Delivered{Attempt: 1})
+	r.requireSilence()
+	r.Send(r.run, &mail.Delivered{Attempt: 2})
+	worldtest.Next[*mail.Prompt](r.others)
+
+	r.Send(r.run, &mail.Updates{Attempt: 1, Events: []*messages.Event{{}}})
+	r.Send(r.run, &mail.TurnEnded{Attempt: 1})
+	r.Send(r.run, &mail.Detached{Attempt: 1, Cause: fault.New(fault.AgentExited, "it died")})
+	r.requireSilence()
+}
