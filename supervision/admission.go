@@ -1,6 +1,7 @@
 package supervision
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -101,7 +102,7 @@ func (s *supervisor) leastRecentlyUsed() (victim *child, leaving int) {
 		switch {
 		case held.evicted || c == nil || c.pid == nil || c.stopping:
 			leaving++
-		case !c.busy && (victim == nil || c.idleSince < victim.idleSince):
+		case !c.busy && (victim == nil || cmp.Or(cmp.Compare(c.idleSince, victim.idleSince), cmp.Compare(c.id, victim.id)) < 0):
 			victim = c
 		}
 	}

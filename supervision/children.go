@@ -127,7 +127,7 @@ func (s *supervisor) terminated(who *actor.PID) {
 
 // replace goes on with a session that has no actor, once its agent is gone too.
 func (s *supervisor) replace(c *child) {
-	if c.pid != nil || c.cause != nil && s.slots[c.id] != nil {
+	if c.pid != nil || (c.cause != nil || c.yielding) && s.slots[c.id] != nil {
 		return
 	}
 	last := s.closing || c.yielding

@@ -1,0 +1,41 @@
+package supervision_test
+
+import (
+	"testing"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/world/worldtest"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/supervision"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
+	w := worldtest.New(t)
+	test := worldtest.NewMailbox(t, w)
+	w.Yielded = func(session string) { w.Send(test.PID, &mail.Leave{Session: session}) }
+	// The session leaves, and its call is refused, while its agent is still starting.
+	w.Supervisor = worldtest.Spawn(t, w, supervision.Props(w, func(*world.World, mail.Wake) *actor.Props {
+		return actor.PropsFromFunc(func(ctx actor.Context) {
+			if _, ok := ctx.Message().(*mail.Call); ok {
+				w.Send(w.Supervisor, &mail.Admit{Session: "s", Provider: test.PID})
+				w.Send(w.Supervisor, &mail.Leave{Session: "s"})
+			}
+		})
+	}))
+	w.Send(w.Supervisor, &mail.Call{Session: "s", Yield: true, Reply: func(any, *messages.Failure) { w.Send(test.PID, &mail.Answer{}) }})
+	worldtest.Next[*mail.Admitted](test)
+	worldtest.Next[*mail.Answer](test)
+	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(bool) { w.Send(test.PID, &mail.Answer{}) }})
+	worldtest.Next[*mail.Answer](test)
+
+	w.Send(w.Supervisor, &mail.Released{Session: "s", Provider: test.PID})
+
+	require.Equal(t, "s", worldtest.Next[*mail.Leave](test).Session)
+}
