@@ -121,14 +121,14 @@ func (p *process) LoadSession(ctx context.Context, id string) (loaded driver.Loa
 	s, natives := p.sim, p.ledger.natives[p.agent]
 	n := natives[slices.IndexFunc(natives, func(n *native) bool { return n.id == id })]
 	if n.lost = n.lost || s.strikes(agentForgets); n.lost {
-		n.turns, n.compacted = nil, 0
+		n.turns, n.firm = nil, 0
 		if p.agent == blind || s.oneIn(2) {
 			return loaded, fault.New(pick(s, fault.ResumeFailed, fault.ResumeFailed, fault.AgentError), "no such session")
 		}
 	}
 	if p.agent != blind {
 		if s.strikes(agentLosesTurn) {
-			n.turns = n.turns[:max(n.compacted, len(n.turns)-pick(s, 1, 1, 2))]
+			n.turns = n.turns[:max(n.firm, len(n.turns)-pick(s, 1, 1, 2))]
 		}
 		loaded.Replay = n.replay()
 	}

@@ -44,11 +44,15 @@ type record struct {
 
 	runs    []*run
 	current *run
+	// down says that the newest execution has stopped or failed.
+	down bool
 	// answers has the option chosen for each tool call.
 	answers map[string]string
 	// Since the last reset: all that was sent or said, and the part that is in accepted turns.
 	said, accepted []tag
 	forgotten      []tag
+	// doubtful are the messages that were on their way to an agent when it, or the host, was ended.
+	doubtful []tag
 	// history has accepted as it was at the end of each run.
 	history map[uint64][]tag
 }
@@ -62,8 +66,6 @@ type run struct {
 	sent, replies  []tag
 	prompt         *messages.PromptSent
 
-	// doubtful are the messages that were on their way to an agent when it was ended.
-	doubtful []tag
 	// replaced counts its replacements, by agent.
 	replaced map[string]int
 	ended    *messages.Event
@@ -135,6 +137,10 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 			// A fallback counts as another agent, even if it is only another profile.
 			clear(l.current.replaced)
 		}
+	case *messages.Event_ExecutionStarted:
+		l.down = false
+	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:
+		l.down = true
 	case *messages.Event_ExecutionReady:
 		if p.ExecutionReady.GetTurnsMissing() > 0 {
 			s.count("path", "a replay lacks turns")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,10 +32,12 @@ type memory struct {
 }
 
 type log struct {
-	epoch      uint64
-	events     [][]byte
-	keys       map[string]uint64
-	info       *messages.SessionInfo
+	epoch  uint64
+	events [][]byte
+	keys   map[string]uint64
+	// info is encoded, and lacks what is in entry.
+	info       []byte
+	entry      *messages.SessionInfo
 	unfinished bool
 	checkpoint []byte
 }
@@ -56,7 +59,8 @@ func (m *memory) Append(ctx context.Context, batches []store.Batch) []error {
 }
 
 func (m *memory) append(b store.Batch) error {
-	if _, err := proto.Marshal(b.Info); err != nil || len(b.Events) == 0 {
+	info, err := proto.Marshal(b.Info)
+	if err != nil || len(b.Events) == 0 {
 		return errMalformed
 	}
 	l, first, last := m.logs[b.Session], b.Events[0].GetSeq(), b.Events[len(b.Events)-1].GetSeq()
@@ -68,10 +72,10 @@ func (m *memory) append(b store.Batch) error {
 	case l == nil && m.named(b.Info.GetName()) != nil:
 		return store.ErrNameTaken
 	case l == nil:
-		l = &log{epoch: b.Epoch, keys: map[string]uint64{}, info: proto.CloneOf(b.Info)}
+		l = &log{epoch: b.Epoch, keys: map[string]uint64{}, entry: &messages.SessionInfo{Name: b.Info.GetName(), Labels: maps.Clone(b.Info.GetLabels())}}
 	case l.epoch != b.Epoch:
 		return store.ErrFenced
-	case last == uint64(len(l.events)) && proto.Equal(b.Events[len(b.Events)-1], decode(l.events[last-1])):
+	case last == uint64(len(l.events)) && proto.Equal(b.Events[len(b.Events)-1], decode(l.events[last-1], &messages.Event{})):
 		return nil
 	case first != uint64(len(l.events))+1:
 		return store.ErrSequence
@@ -81,11 +85,10 @@ func (m *memory) append(b store.Batch) error {
 		if e.GetSeq() != first+uint64(i) {
 			return store.ErrSequence
 		}
-		var err error
 		if encoded[i], err = proto.Marshal(e); err != nil {
 			return err
 		}
-		decoded[i] = decode(encoded[i])
+		decoded[i] = decode(encoded[i], &messages.Event{})
 	}
 	for _, e := range decoded {
 		if key := e.GetUserMessage().GetKey(); key != "" && l.keys[key] == 0 {
@@ -93,11 +96,10 @@ func (m *memory) append(b store.Batch) error {
 		}
 	}
 	m.logs[b.Session], l.events, l.unfinished = l, append(l.events, encoded...), b.Unfinished
-	if old := l.info; b.Info != nil {
-		l.info = proto.CloneOf(b.Info)
-		l.info.Name, l.info.Labels = old.GetName(), old.GetLabels()
+	if b.Info != nil {
+		l.info = info
 	}
-	l.info.LastSeq, l.info.UpdateTime = last, decoded[len(decoded)-1].GetTime()
+	l.entry.LastSeq, l.entry.UpdateTime = last, decoded[len(decoded)-1].GetTime()
 	if b.Checkpoint != nil {
 		l.checkpoint = slices.Clone(b.Checkpoint)
 	}
@@ -105,17 +107,23 @@ func (m *memory) append(b store.Batch) error {
 	return nil
 }
 
-func decode(encoded []byte) *messages.Event {
-	e := &messages.Event{}
-	if err := proto.Unmarshal(encoded, e); err != nil {
+func decode[M proto.Message](encoded []byte, into M) M {
+	if err := proto.Unmarshal(encoded, into); err != nil {
 		panic(err)
 	}
-	return e
+	return into
+}
+
+func (l *log) describe() *messages.SessionInfo {
+	info := decode(l.info, &messages.SessionInfo{})
+	info.Labels, info.UpdateTime = nil, nil
+	proto.Merge(info, l.entry)
+	return info
 }
 
 func (m *memory) named(name string) *log {
 	for _, l := range m.logs {
-		if l.info.GetName() == name {
+		if l.entry.GetName() == name {
 			return l
 		}
 	}
@@ -146,7 +154,7 @@ func (m *memory) Read(_ context.Context, id string, r store.Range) ([]*messages.
 			order = slices.Backward(l.events[min(r.After, end):end])
 		}
 		for _, encoded := range order {
-			page = append(page, decode(encoded))
+			page = append(page, decode(encoded, &messages.Event{}))
 			if room -= len(encoded); room <= 0 {
 				break
 			}
@@ -177,7 +185,7 @@ func (m *memory) Find(_ context.Context, idOrName string) (*messages.SessionInfo
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if l := cmp.Or(m.logs[idOrName], m.named(idOrName)); l != nil {
-		return proto.CloneOf(l.info), nil
+		return l.describe(), nil
 	}
 	return nil, store.ErrNotFound
 }
@@ -186,13 +194,13 @@ func (m *memory) List(_ context.Context, q store.Query) (found []*messages.Sessi
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, l := range m.logs {
-		match := l.info.GetName() > q.After && (l.unfinished || !q.Unfinished)
+		match := l.entry.GetName() > q.After && (l.unfinished || !q.Unfinished)
 		for key, want := range q.Labels {
-			value, ok := l.info.GetLabels()[key]
+			value, ok := l.entry.GetLabels()[key]
 			match = match && ok && value == want
 		}
 		if match {
-			found = append(found, proto.CloneOf(l.info))
+			found = append(found, l.describe())
 		}
 	}
 	slices.SortFunc(found, func(a, b *messages.SessionInfo) int { return strings.Compare(a.GetName(), b.GetName()) })

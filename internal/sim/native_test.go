@@ -44,9 +44,10 @@ type native struct {
 	id       string
 	settings map[string]string
 	turns    []*turn
-	// compacted counts the turns that a command has rewritten. They cannot be lost one by one.
-	compacted int
-	lost      bool
+	// firm counts the first turns, whose loss one by one no replay could show: a command has
+	// rewritten them, or the last has a message that was refused before and so is there twice.
+	firm int
+	lost bool
 	// shown is all that it was ever told, kept or not.
 	shown []tag
 }

@@ -73,7 +73,7 @@ func (l *ledger) checkMemory(p *process, prompt *turn) {
 		}
 	}
 	for _, t := range l.reached {
-		if !slices.Contains(n.shown, t) && !slices.Contains(prompt.tags, t) {
+		if !slices.Contains(n.shown, t) && !slices.Contains(l.doubtful, t) && !slices.Contains(prompt.tags, t) {
 			s.violate("%s got a prompt on %v, which was never shown %v", p.name(), n, t)
 		}
 	}

@@ -64,8 +64,8 @@ func (l *ledger) noteAttempt(r *run, e *messages.Event, wrong func(string)) {
 		turn := slices.Concat(r.sent, r.replies)
 		if !p.AttemptEnded.GetUnsent() {
 			l.said = append(l.said, turn...)
-			if !l.state.Live() {
-				r.doubtful = append(r.doubtful, r.sent...)
+			if l.down {
+				l.doubtful = append(l.doubtful, r.sent...)
 			}
 		}
 		if r.accepted && conversational(l.events[r.prompt.GetMessages()[0]-1].GetUserMessage().GetText()) {
@@ -85,7 +85,7 @@ func (l *ledger) noteEnd(r *run, e *messages.Event, wrong func(string)) {
 	case status == messages.RunStatus_RUN_STATUS_CANCELLED && r == l.current,
 		status == messages.RunStatus_RUN_STATUS_INTERRUPTED && r != l.current:
 		wrong("has the wrong status")
-	case completed && l.state.GetEstablished() && !containsAll(slices.Concat(l.reached, r.doubtful), r.tags):
+	case completed && l.state.GetEstablished() && !containsAll(slices.Concat(l.reached, l.doubtful), r.tags):
 		wrong("completes a run that has a message which no agent got")
 	}
 	if r.ended = e; r == l.current {

@@ -44,13 +44,14 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 	x.turn.tags = tagsIn(x.turn.text)
 	s.trace(p.name(), "is sent %v on %v", x.turn.tags, n)
 	x.own = p.ledger.checkPrompt(p, id, texts, x.turn)
+	repeated := slices.ContainsFunc(x.own, n.knows)
 	n.turns, n.shown = append(n.turns, x.turn), append(n.shown, x.turn.tags...)
-	if strings.HasPrefix(texts[0], "/compact") {
-		n.compacted = len(n.turns)
+	if repeated || strings.HasPrefix(texts[0], "/compact") {
+		n.firm = len(n.turns)
 	}
 
 	err := x.work()
-	if err != nil && !x.worked && n.compacted < len(n.turns) && s.oneIn(2) {
+	if err != nil && !x.worked && n.firm < len(n.turns) && s.oneIn(2) {
 		// Some agents keep a prompt that they did not accept, and some do not.
 		n.turns = n.turns[:len(n.turns)-1]
 	}

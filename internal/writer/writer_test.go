@@ -1,0 +1,97 @@
+package writer_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/world/worldtest"
+	"github.com/agentruntime/agentruntime/internal/writer"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// commit is an append that waits for the test's answer.
+type commit struct {
+	mail.Private
+	sessions []string
+	answer   chan []error
+}
+
+type rig struct {
+	store.Store
+	world             *world.World
+	commits, sessions *worldtest.Mailbox
+}
+
+func start(t *testing.T) *rig {
+	w := worldtest.New(t)
+	r := &rig{world: w, commits: worldtest.NewMailbox(t, w), sessions: worldtest.NewMailbox(t, w)}
+	w.Store = r
+	w.Writer = worldtest.Spawn(t, w, writer.Props(w))
+	return r
+}
+
+func (r *rig) Append(_ context.Context, batches []store.Batch) []error {
+	c := &commit{answer: make(chan []error)}
+	for _, b := range batches {
+		c.sessions = append(c.sessions, b.Session)
+	}
+	r.world.Send(r.commits.PID, c)
+	return <-c.answer
+}
+
+func (r *rig) send(size int, sessions ...string) {
+	for _, session := range sessions {
+		r.world.Send(r.world.Writer, &mail.Append{From: r.sessions.PID, Batch: store.Batch{Session: session}, Size: size})
+	}
+}
+
+// finish answers the next commit, and returns whose it was.
+func (r *rig) finish(errs ...error) []string {
+	c := worldtest.Next[*commit](r.commits)
+	c.answer <- append(errs, make([]error, len(c.sessions)-len(errs))...)
+	return c.sessions
+}
+
+func (r *rig) result() error { return worldtest.Next[*mail.Appended](r.sessions).Err }
+
+func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
+	r := start(t)
+	r.send(1, "a", "b", "c", "b")
+	r.send(8<<20, "huge")
+	r.send(1, "d")
+
+	require.Equal(t, []string{"a"}, r.finish())
+	require.Equal(t, []string{"b", "c", "huge"}, r.finish(), "a group has one batch of a session, and a bounded size")
+	require.Equal(t, []string{"b", "d"}, r.finish())
+}
+
+func TestOnlyAFailureThatMayPassIsTriedAgain(t *testing.T) {
+	r := start(t)
+	r.send(1, "first", "fenced", "unlucky", "fine")
+	r.finish()
+	require.NoError(t, r.result())
+
+	r.finish(store.ErrFenced, errors.New("the disk is busy"))
+
+	require.ErrorIs(t, r.result(), store.ErrFenced)
+	require.NoError(t, r.result())
+	require.Equal(t, []string{"unlucky"}, r.finish())
+	require.NoError(t, r.result())
+}
+
+func TestAStoreThatGivesTooFewResultsHasNotCommitted(t *testing.T) {
+	r := start(t)
+	r.send(1, "a")
+
+	worldtest.Next[*commit](r.commits).answer <- nil
+
+	require.Equal(t, []string{"a"}, r.finish())
+}
