@@ -3,7 +3,6 @@
 package sched
 
 import (
-	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -30,18 +29,3 @@ func (RealClock) Now() time.Time { return time.Now() }
 
 // AfterFunc implements [Clock].
 func (RealClock) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
-
-// Goroutines runs each task on a goroutine of its own.
-type Goroutines struct{ tasks sync.WaitGroup }
-
-// Go implements [Executor].
-func (g *Goroutines) Go(task func()) { g.tasks.Go(task) }
-
-// Schedule implements [actor.Dispatcher].
-func (*Goroutines) Schedule(mailbox func()) { go mailbox() }
-
-// Throughput implements [actor.Dispatcher].
-func (*Goroutines) Throughput() int { return 300 }
-
-// Wait returns once no task is running. No actor may be left to start another.
-func (g *Goroutines) Wait() { g.tasks.Wait() }

@@ -47,7 +47,7 @@ func (s *simulation) instrument(next actor.SpawnFunc) actor.SpawnFunc {
 
 // identify looks inside the actor, since asking for its state would be a message and change what happens.
 func (p *probe) identify(ctx actor.Context) {
-	inner := reflect.ValueOf(ctx.Actor()).FieldByName("actor").Elem().Elem()
+	inner := reflect.ValueOf(ctx.Actor()).Elem().FieldByName("actor").Elem().Elem()
 	p.pid, p.kind = ctx.Self(), path.Base(inner.Type().PkgPath())
 	if p.kind == "session" {
 		p.id, p.live = inner.FieldByName("id").String(), (**state.State)(inner.FieldByName("state").Addr().UnsafePointer())

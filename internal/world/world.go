@@ -87,9 +87,13 @@ func (w *World) Try(f func() error) (err error) {
 	return f()
 }
 
-// Props returns the props of an actor that runs on the executor.
+// Props returns the props of one actor, which runs on the executor.
 func (w *World) Props(produce func() actor.Actor, options ...actor.PropsOption) *actor.Props {
-	producer := func() actor.Actor { return guarded{w, produce()} }
+	g := &guarded{world: w, produce: produce}
+	producer := func() actor.Actor {
+		g.actor = g.produce()
+		return g
+	}
 	return actor.PropsFromProducer(producer, append(options, actor.WithDispatcher(w.Executor))...)
 }
 
@@ -101,11 +105,16 @@ type panicked struct {
 // guarded turns a panic into a failure while its stack is there to be logged.
 // A supervisor's strategy would get none.
 type guarded struct {
-	world *World
-	actor actor.Actor
+	world   *World
+	produce func() actor.Actor
+	actor   actor.Actor
 }
 
-func (g guarded) Receive(ctx actor.Context) {
+func (g *guarded) Receive(ctx actor.Context) {
+	if _, stopped := ctx.Message().(*actor.Stopped); stopped {
+		// A parent keeps a stale pointer to its last child, which would keep a run's whole prompt.
+		defer func() { g.produce, g.actor = nil, nil }()
+	}
 	if task, ok := ctx.Message().(*panicked); ok {
 		panic(task.cause)
 	}

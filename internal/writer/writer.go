@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	// groupBytes bounds a commit, so that a quiet session waits behind little.
-	groupBytes = 8 << 20
+	// A batch of more than smallBytes is part of a flood. Each kind has groupBytes of a commit.
+	smallBytes = 16 << 10
+	groupBytes = 1 << 20
 	// hangLimit ends a commit on a store that does not answer at all.
 	hangLimit  = time.Minute
 	firstPause = 20 * time.Millisecond
@@ -34,6 +36,8 @@ type writer struct {
 	self    *actor.PID
 	queue   []*job
 	writing bool
+	// flooded says that the last commit had a large batch.
+	flooded bool
 }
 
 type job struct {
@@ -76,20 +80,40 @@ func (w *writer) Receive(ctx actor.Context) {
 	}
 }
 
+// takeGroup takes small and large batches, each kind in its order. Small ones never wait for
+// a queue of large ones, and have every other commit to themselves.
 func (w *writer) takeGroup() []*job {
-	var group, rest []*job
-	size, sessions := 0, make(map[string]bool, len(w.queue))
+	var firsts, seconds, group []*job
+	sessions := make(map[string]bool, len(w.queue))
 	for _, j := range w.queue {
 		// A session has two batches here only if the first is from an actor that has since died.
-		if size >= groupBytes || sessions[j.append.Batch.Session] {
-			rest = append(rest, j)
+		if sessions[j.append.Batch.Session] {
+			seconds = append(seconds, j)
+		} else {
+			firsts, sessions[j.append.Batch.Session] = append(firsts, j), true
+		}
+	}
+	smallRoom, largeRoom := groupBytes, groupBytes
+	if w.flooded && slices.ContainsFunc(firsts, (*job).small) {
+		largeRoom = 0
+	}
+	w.queue, w.flooded = nil, false
+	for _, j := range firsts {
+		room := &largeRoom
+		if j.small() {
+			room = &smallRoom
+		}
+		if *room <= 0 {
+			w.queue = append(w.queue, j)
 			continue
 		}
-		group, size, sessions[j.append.Batch.Session] = append(group, j), size+j.append.Size, true
+		group, *room, w.flooded = append(group, j), *room-j.append.Size, w.flooded || !j.small()
 	}
-	w.queue = rest
+	w.queue = append(w.queue, seconds...)
 	return group
 }
+
+func (j *job) small() bool { return j.append.Size <= smallBytes }
 
 func (w *writer) write(group []*job) {
 	w.writing = true

@@ -64,13 +64,21 @@ func (r *rig) result() error { return worldtest.Next[*mail.Appended](r.sessions)
 
 func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 	r := start(t)
-	r.send(1, "a", "b", "c", "b")
-	r.send(8<<20, "huge")
-	r.send(1, "d")
+	r.send(1, "a", "b", "c", "b", "d")
 
 	require.Equal(t, []string{"a"}, r.finish())
-	require.Equal(t, []string{"b", "c", "huge"}, r.finish(), "a group has one batch of a session, and a bounded size")
-	require.Equal(t, []string{"b", "d"}, r.finish())
+	require.Equal(t, []string{"b", "c", "d"}, r.finish(), "a commit has one batch of a session")
+	require.Equal(t, []string{"b"}, r.finish())
+}
+
+func TestAQuietSessionDoesNotQueueBehindFloods(t *testing.T) {
+	r := start(t)
+	r.send(8<<20, "flood 1", "flood 2", "flood 3")
+	r.send(1, "quiet")
+
+	for _, want := range []string{"flood 1", "quiet", "flood 2", "flood 3"} {
+		require.Equal(t, []string{want}, r.finish())
+	}
 }
 
 func TestOnlyAFailureThatMayPassIsTriedAgain(t *testing.T) {

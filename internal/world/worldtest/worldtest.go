@@ -21,10 +21,11 @@ const patience = 30 * time.Second
 
 // New returns a world with no actors, no store and no host.
 func New(t *testing.T) *world.World {
-	quiet := slog.New(slog.DiscardHandler)
+	quiet, executor := slog.New(slog.DiscardHandler), &sched.Goroutines{}
+	t.Cleanup(executor.Wait)
 	return &world.World{
 		Context: t.Context(), System: actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet })),
-		Feed: &feed.Hub{}, Executor: &sched.Goroutines{}, Clock: sched.RealClock{}, Limits: limits.Limits{}.OrDefault(), Logger: quiet,
+		Feed: &feed.Hub{}, Executor: executor, Clock: sched.RealClock{}, Limits: limits.Limits{}.OrDefault(), Logger: quiet,
 	}
 }
 
