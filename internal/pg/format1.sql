@@ -14,6 +14,12 @@ CREATE TABLE nodes (
 );
 CREATE VIEW live_nodes AS SELECT * FROM nodes WHERE expires > clock_timestamp();
 
+-- What nodes show each other, to prove that they can read this database.
+CREATE TABLE secret (
+    one    boolean PRIMARY KEY DEFAULT true CHECK (one),
+    secret text NOT NULL
+);
+
 -- The runtime that has the database to itself, if there is one.
 CREATE TABLE holder (
     one boolean PRIMARY KEY DEFAULT true CHECK (one),

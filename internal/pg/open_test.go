@@ -112,3 +112,15 @@ func TestMissingOrDamagedEventIsNamed(t *testing.T) {
 	require.NoError(t, db.Delete(ctx, "s", 1))
 	require.Zero(t, scalar[int](ctx, t, db, `SELECT count(*) FROM events`))
 }
+
+func TestEachDatabaseHasOneSecret(t *testing.T) {
+	url := shared.Database(t)
+	var secrets []string
+	for _, db := range []*DB{opened(t, url), opened(t, url), joined(t)} {
+		secret, err := db.Secret(t.Context())
+		require.NoError(t, err)
+		secrets = append(secrets, secret)
+	}
+	require.Equal(t, secrets[0], secrets[1])
+	require.NotEqual(t, secrets[0], secrets[2])
+}

@@ -7,6 +7,7 @@ package pg
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -84,4 +85,14 @@ func (db *DB) Count(ctx context.Context) (count int, err error) {
 		return c.QueryRow(ctx, `SELECT count(*) FROM sessions`).Scan(&count)
 	})
 	return count, err
+}
+
+// Secret returns a random text that is the same for all who can use the database.
+func (db *DB) Secret(ctx context.Context) (secret string, err error) {
+	err = db.pool.do(ctx, func(ctx context.Context, c *pgx.Conn) error {
+		// DO NOTHING would return no row.
+		return c.QueryRow(ctx, `INSERT INTO secret AS s (secret) VALUES ($1)
+			ON CONFLICT (one) DO UPDATE SET secret = s.secret RETURNING secret`, rand.Text()).Scan(&secret)
+	})
+	return secret, err
 }
