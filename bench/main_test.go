@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-var full = flag.Bool("full", false, "measure at full size, and print the report")
+var (
+	full   = flag.Bool("full", false, "measure at full size, and print the report")
+	update = flag.Bool("update", false, "with -full, put the tables in docs/performance.md too")
+)
 
 // agentVariable holds the scripted agent's path. Its prefix takes it into the network namespace.
 const agentVariable = "E2E_BENCH_AGENT"
@@ -69,7 +72,9 @@ func TestReport(t *testing.T) {
 	relay, latency := &table{title: "Through the library"}, &table{title: "From agent to subscriber"}
 	t.Run("relay", func(t *testing.T) { measureRelay(t, relay) })
 	t.Run("latency", func(t *testing.T) { measureLatency(t, latency) })
-	publish(t, targets, tenfold, relay, latency)
+	commits := &table{title: "The store alone"}
+	t.Run("store", func(t *testing.T) { measureStore(t, commits) })
+	publish(t, targets, tenfold, relay, latency, commits)
 }
 
 // size chooses between the size that shows that a measurement works, and the one that is reported.

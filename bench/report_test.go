@@ -4,14 +4,11 @@ package bench
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/require"
@@ -46,24 +43,38 @@ func (t *table) judge(work, ours, beside, ratio, target string, met bool) {
 }
 
 func (t *table) String() string {
-	text := fmt.Sprintf("## %s\n\n| %s |\n|%s\n", t.title, strings.Join(t.head, " | "), strings.Repeat("---|", len(t.head)))
+	text := fmt.Sprintf("| %s |\n|%s\n", strings.Join(t.head, " | "), strings.Repeat("---|", len(t.head)))
 	for _, row := range t.rows {
 		text += "| " + strings.Join(row, " | ") + " |\n"
 	}
 	return text
 }
 
-// publish prints the tables of a full run. At a tiny size their figures mean nothing.
+// publish prints the tables of a full run. At a tiny size their figures mean nothing, but each
+// must have its place in the page: the first table under its title.
 func publish(t *testing.T, tables ...*table) {
-	report := hardware(t) + "\n"
+	const path = "../docs/performance.md"
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	page, report := string(text), hardware(t)+"\n"
+	replace := func(pattern, with string) {
+		at := regexp.MustCompile(pattern).FindStringSubmatchIndex(page)
+		require.NotNil(t, at, "%s has nothing like %s", path, pattern)
+		page = page[:at[2]] + with + page[at[3]:]
+	}
+	replace(`(?m)^(Measured on .*\n)`, report)
 	for _, next := range tables {
 		if len(next.rows) > 0 {
-			report += "\n" + next.String()
+			report += "\n## " + next.title + "\n\n" + next.String()
+			replace(`(?m)^## `+next.title+`\s*\n(?:[^|#].*\n|\n)*?((?:\|.*\n)+)`, next.String())
 		}
 	}
 	require.NotRegexp(t, `NaN|Inf|%!`, report)
 	if *full {
 		fmt.Printf("\n%s\n", report)
+		if *update && !t.Failed() {
+			require.NoError(t, os.WriteFile(path, []byte(page), 0o644))
+		}
 	}
 }
 
@@ -87,42 +98,3 @@ func procBytes(t *testing.T, file, name string) (kibibytes float64) {
 	require.NoError(t, err, "%s in %s", name, file)
 	return kibibytes * 1024
 }
-
-// samples are the times of one piece of work.
-type samples []time.Duration
-
-func (s *samples) time(work func()) {
-	start := time.Now()
-	work()
-	*s = append(*s, time.Since(start))
-}
-
-func (s samples) percentile(p int) time.Duration {
-	return slices.Sorted(slices.Values(s))[len(s)*p/100]
-}
-
-func (s samples) median() time.Duration { return s.percentile(50) }
-
-// rate is how many of something a second, if each sample did count of them.
-func (s samples) rate(count int) float64 { return float64(count) / s.median().Seconds() }
-
-func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
-
-// rounded keeps the digits that a second run would roughly repeat.
-func rounded(x float64) string {
-	if x <= 0 {
-		return "0"
-	}
-	decimals := 2 - int(math.Floor(math.Log10(x)))
-	if decimals > 0 {
-		return fmt.Sprintf("%.*f", min(decimals, 2), x)
-	}
-	unit := math.Pow10(-decimals)
-	return humanize.Commaf(math.Round(x/unit) * unit)
-}
-
-func whole(n int) string            { return humanize.Comma(int64(n)) }
-func times(x float64) string        { return rounded(x) + "×" }
-func perSecond(x float64) string    { return rounded(x) + "/s" }
-func millis(d time.Duration) string { return rounded(d.Seconds()*1000) + " ms" }
-func kilobytes(n float64) string    { return rounded(n/1000) + " KB" }

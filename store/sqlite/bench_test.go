@@ -9,29 +9,6 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-func BenchmarkAppend(b *testing.B) {
-	for _, c := range []struct{ sessions, events uint64 }{{1, 5}, {1000, 1}, {1000, 50}} {
-		b.Run(fmt.Sprintf("sessions=%d/events=%d", c.sessions, c.events), func(b *testing.B) {
-			s := mustOpen(b, b.TempDir())
-			group := make([]store.Batch, c.sessions)
-			for i := range group {
-				group[i] = batch(fmt.Sprint(i), 1, c.events)
-			}
-			mustAppend(b, s, group...)
-			for b.Loop() {
-				for i := range group {
-					group[i].Info = nil
-					for _, event := range group[i].Events {
-						event.Seq += c.events
-					}
-				}
-				mustAppend(b, s, group...)
-			}
-			b.ReportMetric(float64(uint64(b.N)*c.sessions*c.events)/b.Elapsed().Seconds(), "events/s")
-		})
-	}
-}
-
 func BenchmarkRead(b *testing.B) {
 	for _, length := range []uint64{1000, 1_000_000} {
 		s := mustOpen(b, b.TempDir())
