@@ -45,7 +45,6 @@ func (p *page) do(method string, params object) {
 	require.NoError(p.t, p.browser.call(p.tab, method, params, nil))
 }
 
-// load returns once the new document has replaced the old one.
 func (p *page) load(url string) {
 	p.t.Helper()
 	p.do("Page.navigate", object{"url": url})

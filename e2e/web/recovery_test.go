@@ -52,6 +52,26 @@ func reconnectLeavesNoGap(t *testing.T, b *browser) {
 	p.seesNo("#offline", "Reconnecting")
 }
 
+func hiddenTabHoldsNoStreamAndCatchesUp(t *testing.T, b *browser) {
+	// A headless tab is never hidden, so the page is told that it is.
+	const tell = `Object.defineProperty(document, "hidden", {value: %s === "hidden", configurable: true}).dispatchEvent(new Event("visibilitychange"))`
+	site := newSite(t)
+	s := site.SessionWithHistory()
+	p := site.visit(t, b, s)
+
+	p.until(tell, "hidden")
+	select {
+	case <-site.streamEnded:
+	case <-site.Context().Done():
+		t.Fatal("the stream stayed open")
+	}
+	s.Prompt("meanwhile").RequireCompleted()
+	p.until(tell, "visible")
+
+	p.sees(".user", "meanwhile")
+	assert.Equal(t, []string{"remember #apple", "meanwhile"}, p.texts(".user .text"))
+}
+
 func promptWhoseAnswerWasLostRunsOnce(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))

@@ -23,11 +23,12 @@ type site struct {
 	*httptest.Server
 	down atomic.Bool
 	// loseAnswer makes the next prompt take effect, and its caller get an error.
-	loseAnswer atomic.Bool
+	loseAnswer  atomic.Bool
+	streamEnded chan struct{}
 }
 
 func newSite(t *testing.T, configure ...func(*agentruntime.Config)) *site {
-	s := &site{Kit: testkit.New(t, configure...)}
+	s := &site{Kit: testkit.New(t, configure...), streamEnded: make(chan struct{}, 1)}
 	api, files := server.New(s.Runtime, server.Options{Token: token}), web.Handler()
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -38,6 +39,12 @@ func newSite(t *testing.T, configure ...func(*agentruntime.Config)) *site {
 		case strings.HasSuffix(r.URL.Path, "/Prompt") && s.loseAnswer.Swap(false):
 			api.ServeHTTP(httptest.NewRecorder(), r)
 			w.WriteHeader(http.StatusBadGateway)
+		case strings.HasSuffix(r.URL.Path, "/Watch"):
+			api.ServeHTTP(w, r)
+			select {
+			case s.streamEnded <- struct{}{}:
+			default:
+			}
 		default:
 			api.ServeHTTP(w, r)
 		}

@@ -19,6 +19,7 @@ func TestPage(t *testing.T) {
 		{"ResetAsksFirstAndSaysWhyItFailed", resetAsksFirstAndSaysWhyItFailed},
 		{"ListFollowsTheServer", listFollowsTheServer},
 		{"ReconnectLeavesNoGap", reconnectLeavesNoGap},
+		{"HiddenTabHoldsNoStreamAndCatchesUp", hiddenTabHoldsNoStreamAndCatchesUp},
 		{"PromptWhoseAnswerWasLostRunsOnce", promptWhoseAnswerWasLostRunsOnce},
 		{"LongLogKeepsThePageSmall", longLogKeepsThePageSmall},
 		{"MarkupStaysText", markupStaysText},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,7 +33,7 @@ func TestScriptRunsASessionAndStopsAtAnError(t *testing.T) {
 	require.NotEmpty(t, address, ready)
 	script := func(env ...string) (string, error) {
 		cmd := exec.CommandContext(rig.Deadline(t), "bash", "session.sh", address)
-		cmd.Env = append(cmd.Env, append(r.Env, env...)...)
+		cmd.Env = slices.Concat(r.Env, env)
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}

@@ -100,18 +100,21 @@ export class Controls {
   #requestView({ id, toolCall = {}, options = [] }) {
     const known = this.#feed?.transcript.calls.get(toolCall.id ?? "");
     const detail = callDetail([...(known?.updates ?? []), toolCall.json ?? "{}"]);
+    // The second half of a double click may land on the next request, which nobody has read.
+    const answer = (/** @type {object} */ choice) => (/** @type {MouseEvent} */ click) => {
+      if (click.detail < 2) void this.#act("Permit", { request: id, ...choice }, true);
+    };
     // An agent words its own options, and could call one that allows "Deny".
     const buttons = answers.flatMap(({ kind, label }) => {
       const alike = options.filter((option) => option.kind === kind);
       return alike.map(({ id: optionId, name = "" }) => {
-        const answer = () => void this.#act("Permit", { request: id, optionId }, true);
-        const node = button(alike.length > 1 ? `${label}: ${unmasked(name)}` : label, answer, kind === "allow_once" ? "primary" : "");
+        const node = button(alike.length > 1 ? `${label}: ${unmasked(name)}` : label, answer({ optionId }), kind === "allow_once" ? "primary" : "");
         node.title = name;
         return node;
       });
     });
     if (!options.some((option) => option.kind === "reject_once")) {
-      buttons.push(button("Deny", () => void this.#act("Permit", { request: id, allow: false }, true)));
+      buttons.push(button("Deny", answer({ allow: false })));
     }
     const node = el("section", "request",
       el("h3", "", `The agent asks for permission${toolCall.kind ? `: ${unmasked(toolCall.kind)}` : ""}`),

@@ -11,7 +11,7 @@ export function el(tag, className = "", ...children) {
   return node;
 }
 
-/** @param {string} label @param {() => void} onClick @param {string} [className] */
+/** @param {string} label @param {(event: MouseEvent) => void} onClick @param {string} [className] */
 export function button(label, onClick, className) {
   const node = el("button", className, label);
   node.type = "button";

@@ -30,8 +30,7 @@ export class Pane {
     this.#draw = keyedList(this.#list, (/** @type {Entry} */ entry) => entry, create);
     scroller.append(this.#earlier, this.#list, this.#later, this.#latest);
     scroller.onscroll = () => this.#scrolled();
-    // What the reader opens must stay where it is.
-    scroller.addEventListener("toggle", () => this.#setFollowing(this.#atEnd()), true);
+    scroller.addEventListener("toggle", ({ target }) => target instanceof HTMLDetailsElement && this.#toggled(target), { capture: true });
     new ResizeObserver(() => this.#pin()).observe(scroller);
   }
 
@@ -94,6 +93,16 @@ export class Pane {
     const top = this.#scroller.scrollTop;
     if (this.#atEnd() || top < this.#top) this.#setFollowing(this.#atEnd());
     this.#top = top;
+  }
+
+  /** What the reader opens comes into view, and stays there. @param {HTMLDetailsElement} details */
+  #toggled(details) {
+    this.#following = false;
+    // By the next frame, its own listener has filled it.
+    requestAnimationFrame(() => {
+      if (details.open) details.scrollIntoView({ block: "nearest" });
+      this.#setFollowing(this.#atEnd());
+    });
   }
 
   #atEnd() {
