@@ -23,4 +23,5 @@ const (
 	ErrTimedOut       = fault.TimedOut
 	ErrStopped        = fault.Stopped
 	ErrClosed         = fault.Closed
+	ErrUnavailable    = fault.Unavailable
 )

@@ -69,7 +69,10 @@ func join(ctx context.Context, options Options, machine node.Machine) (_ *member
 	if err := m.checkPeers(ctx); err != nil {
 		return nil, err
 	}
-	const secret = "none"
+	secret, err := db.Secret(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if m.network, err = listen(options, secret, m.Limits, m.roster, lookup{db}); err != nil {
 		return nil, err
 	}
