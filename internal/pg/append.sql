@@ -17,10 +17,13 @@ old AS MATERIALIZED (
         FOR NO KEY UPDATE
     ) s WHERE b.first_seq > 1
 ),
+-- Every row conflicts. An UPDATE would be a join, and one planned for a tiny table reads all of it.
 extended AS (
-    UPDATE sessions s SET last_seq = b.last_seq, update_seconds = b.seconds, update_nanos = b.nanos,
-        unfinished = b.unfinished, info = coalesce(b.info, s.info)
-    FROM old b WHERE s.num = b.num
+    INSERT INTO sessions AS s (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, identity, info)
+    SELECT num, id, '', epoch, last_seq, seconds, nanos, unfinished, '', coalesce(info, '') FROM old
+    ON CONFLICT (num) DO UPDATE SET last_seq = excluded.last_seq, update_seconds = excluded.update_seconds,
+        update_nanos = excluded.update_nanos, unfinished = excluded.unfinished,
+        info = CASE excluded.info WHEN '' THEN s.info ELSE excluded.info END
 ),
 -- ON CONFLICT alone would wait, out of order, for whoever is writing the session that is in the way.
 new AS MATERIALIZED (

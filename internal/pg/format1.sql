@@ -55,7 +55,7 @@ CREATE TABLE labels (
     name  text COLLATE "C" NOT NULL,
     PRIMARY KEY (label, name)
 );
-CREATE INDEX labels_of_session ON labels (name);
+CREATE INDEX labels_of_session ON labels USING hash (name);
 
 CREATE TABLE prompt_keys (
     session bigint NOT NULL,

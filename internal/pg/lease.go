@@ -34,7 +34,7 @@ const (
 	remove = `WITH
 		gone AS (DELETE FROM nodes WHERE num = ANY (ARRAY(SELECT num FROM nodes WHERE %s ORDER BY num FOR UPDATE)) RETURNING num),
 		released AS (UPDATE sessions s SET node = NULL, %s WHERE num = ANY (ARRAY(
-			SELECT num FROM sessions WHERE node = ANY (ARRAY(SELECT num FROM gone)) ORDER BY id FOR NO KEY UPDATE)))
+			SELECT num FROM sessions WHERE node = ANY (ARRAY(SELECT num FROM gone)) ORDER BY id || '' FOR NO KEY UPDATE)))
 		SELECT FROM gone`
 )
 

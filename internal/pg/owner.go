@@ -24,11 +24,11 @@ const (
 		SELECT s.epoch, s.last_seq, (SELECT true FROM sessions WHERE name = b.name) IS NOT NULL,
 			CASE WHEN s.num IS NULL THEN EXISTS (SELECT FROM writer) ELSE` + mayWrite + `END
 		FROM unnest($2::text[], $3::text[]) WITH ORDINALITY b (id, name, position)
-		LEFT JOIN sessions s ON s.id = b.id ORDER BY b.position`
+		LEFT JOIN LATERAL (SELECT * FROM sessions WHERE id = b.id OFFSET 0) s ON true ORDER BY b.position`
 
 	claimSession = withWriter + ` UPDATE sessions s SET` + nextEpoch + `WHERE id = $2 AND` + mayWrite + `RETURNING epoch, last_seq`
 	// Apart from the claim, or a client that stopped reading a large one would keep the row locked.
-	selectCheckpoint = `SELECT c.data FROM sessions s JOIN checkpoints c ON c.session = s.num WHERE s.id = $1 AND s.last_seq = $2`
+	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = (SELECT num FROM sessions WHERE id = $1 AND last_seq = $2)`
 
 	// The lock comes first so that the deletion sees the rows of an append that it had to wait for.
 	lockSession   = `SELECT FROM sessions WHERE id = $1 FOR UPDATE`

@@ -19,7 +19,7 @@ const (
 	placeSession = `UPDATE sessions s SET node = n.num,` + nextEpoch + `FROM live_nodes n
 		WHERE s.id = $1 AND n.id = $2 AND NOT EXISTS (SELECT FROM nodes WHERE num = s.node)`
 	selectOwner    = `SELECT coalesce((SELECT id FROM live_nodes WHERE num = s.node), '') FROM sessions s WHERE id = $1`
-	releaseSession = `UPDATE sessions s SET node = NULL,` + nextEpoch + `WHERE id = $1 AND node = (SELECT num FROM nodes WHERE id = $2)`
+	releaseSession = `UPDATE sessions s SET node = NULL,` + nextEpoch + `WHERE id = $1 AND coalesce(node, 0) = (SELECT num FROM nodes WHERE id = $2)`
 	selectLoads    = `SELECT n.id, l.* FROM live_nodes n,
 		LATERAL (SELECT count(*), count(*) FILTER (WHERE unfinished) FROM sessions WHERE node = n.num) l`
 )
