@@ -25,7 +25,8 @@ type Call struct {
 	// The hook may change all of it but its session: to label a new session, say, or to narrow a list.
 	Request proto.Message
 	// Session is the session that the call is about, or nil if it names none or one that cannot be found.
-	// The call then acts on this very session, even if its name has passed to another.
+	// Rely only on its id, name and labels, but for Import. The call then acts on this very session,
+	// even if its name has passed to another.
 	Session *messages.SessionInfo
 }
 
@@ -99,7 +100,8 @@ func (s *service) find(ctx context.Context, name string) (*messages.SessionInfo,
 	if err != nil {
 		return nil, err
 	}
-	return session.Info(ctx)
+	// Asking for more would let a stranger wake the session, and keep a damaged one from being deleted.
+	return &messages.SessionInfo{Id: session.ID(), Name: session.Name(), Labels: session.Labels()}, nil
 }
 
 // authorizer puts the hook before every procedure, so that none can forget it.

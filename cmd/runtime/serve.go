@@ -30,7 +30,7 @@ or else one that the server makes and keeps in the file "token" in its home.`,
 		Example: `  runtime serve
   runtime serve --home /var/lib/agentruntime --config /etc/agentruntime.toml
   runtime serve --listen 0.0.0.0:7000 --tls-cert cert.pem --tls-key key.pem
-  runtime serve --store postgres://db.example.com/agents`,
+  runtime serve --store postgres://db.example.com/agents --cluster 10.0.0.7:7400`,
 		Args: takes(),
 	}
 	options := serveFlags(cmd)
@@ -69,6 +69,7 @@ func serveFlags(cmd *cobra.Command) *daemon.Options {
 	flags.BoolVar(&port.Insecure, "insecure", false, "listen beyond loopback without TLS, as behind a proxy that has it")
 	flags.Var(hostNames(&port.Hosts), "allow-host", "a further `NAME` by which clients know this server (repeatable)")
 	flags.Var(word(&options.Store), "store", "keep sessions in the PostgreSQL database at this `URL` (default $AGENTRUNTIME_STORE, which hides its password)")
+	flags.Var(hostPort(&options.Cluster), "cluster", "join the other nodes that use the store, as the node at `HOST:PORT`")
 	flags.BoolVar(&options.ExitWhenIdle, "background", false, "exit when idle, and report a failure to start on stdout")
 	_ = flags.MarkHidden("background")
 	return options
@@ -79,6 +80,8 @@ func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 	switch port := options.Port; {
 	case a.api.Remote():
 		return usageError("--addr is for reaching a server; to serve at an address, use --listen")
+	case options.Cluster != "" && options.Store == "":
+		return usageError("a cluster needs a database that its nodes share; name one with --store postgres://… or %s", home.StoreVariable)
 	case (port.Cert == "") != (port.Key == ""):
 		return usageError("--tls-cert and --tls-key go together")
 	case port.Address == "" && (port.Cert != "" || port.Insecure || len(port.Hosts) > 0):

@@ -3,11 +3,14 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/cluster"
+	"github.com/agentruntime/agentruntime/internal/guard"
 	"github.com/agentruntime/agentruntime/internal/home"
 	"github.com/agentruntime/agentruntime/store/postgres"
 )
@@ -27,6 +30,10 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings.Logger, settings.Metrics = d.Logger, d.metrics
 	d.closeStore = func() error { return nil }
 	switch {
+	case d.Cluster != "":
+		if settings.Cluster, err = d.node(); err != nil {
+			return err
+		}
 	case d.Store != "":
 		db, err := postgres.Open(ctx, d.Store)
 		if err != nil {
@@ -40,6 +47,25 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 		return errors.Join(err, d.closeStore())
 	}
 	return nil
+}
+
+func (d *daemon) node() (*agentruntime.Cluster, error) {
+	table := d.file.Cluster
+	options := cluster.Options{
+		Database: d.Store, Address: d.Cluster, Version: d.Version, Listen: table.Listen, Lease: table.Lease, DrainTimeout: table.DrainTimeout,
+	}
+	if table.CA != "" {
+		roots, err := guard.Authorities(table.CA)
+		if err != nil {
+			return nil, err
+		}
+		pair, err := guard.KeyPair(table.Cert, table.Key)
+		if err != nil {
+			return nil, err
+		}
+		options.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots}
+	}
+	return cluster.New(options), nil
 }
 
 func (d *daemon) closeRuntime() error {
