@@ -69,8 +69,8 @@ func TestAnExportImportsHoweverItWasSaved(t *testing.T) {
 		"blank lines and spaces": "\n" + strings.ReplaceAll(file, "\n", " \n\n"),
 	}
 	for name, order := range map[string]unicode.Endianness{"LE": unicode.LittleEndian, "BE": unicode.BigEndian} {
-		for mark, policy := range map[string]unicode.BOMPolicy{"": unicode.UseBOM, " with no BOM": unicode.IgnoreBOM} {
-			variants["UTF-16"+name+mark], _ = unicode.UTF16(order, policy).NewEncoder().String(crlf)
+		for mark, policy := range map[string]unicode.BOMPolicy{"marked": unicode.UseBOM, "unmarked": unicode.IgnoreBOM} {
+			variants["UTF-16"+name+" "+mark], _ = unicode.UTF16(order, policy).NewEncoder().String(crlf)
 		}
 	}
 	for name, variant := range variants {
