@@ -39,6 +39,7 @@ to a new native session by a handoff.`,
 				return err
 			}
 		}
+		defer a.Progress("importing")()
 		session, err := interruptible(ctx, func() (*messages.SessionInfo, error) { return a.importFile(ctx, args[0], first) })
 		switch failure := rpc.Failure(err); {
 		case failure.GetCode() == fault.Conflict:
