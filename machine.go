@@ -44,8 +44,7 @@ func (m machine) Check(ctx context.Context, agent, profile, cwd string) error {
 
 func (m machine) installed(config Config, name, cwd string) error {
 	agent, err := config.agent(name)
-	// A Launch hook may put any command in the place of this one.
-	if err != nil || agent.Provider != nil || m.config.Launch != nil {
+	if err != nil || agent.Provider != nil {
 		return err
 	}
 	if _, err := process.Find(agent.Command[0], environ.With(m.envs.Of(""), agent.Env), cwd); err != nil {

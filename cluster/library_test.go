@@ -26,6 +26,7 @@ func open(t *testing.T, database string, agents map[string]agentruntime.Agent) (
 	require.NoError(t, err)
 	rt, err = agentruntime.Open(t.Context(), agentruntime.Config{
 		Cluster: cluster.New(cluster.Options{Database: database, Address: address}), Agents: agents,
+		Launch:  func(context.Context, *agentruntime.Launch) error { return nil },
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rt.Close(context.WithoutCancel(t.Context()))) })
@@ -93,6 +94,14 @@ func TestASessionFollowsItsAgentFromNodeToNode(t *testing.T) {
 	require.NoError(t, s.Delete(ctx))
 	_, err = s.Info(ctx)
 	require.ErrorIs(t, err, agentruntime.ErrNotFound)
+}
+
+func TestANodeLacksAnAgentWhoseProgramIsNotInstalled(t *testing.T) {
+	rt, _ := open(t, pgtest.New(t).Database(t), map[string]agentruntime.Agent{"mine": {Command: []string{"no-such-program"}}})
+
+	_, err := rt.NewSession(t.Context(), agentruntime.SessionOptions{Agent: "mine"})
+
+	require.ErrorContains(t, err, `no node can host the session: the agent mine cannot be started: the program "no-such-program"`)
 }
 
 func TestANodeWhosePortIsTakenSaysSo(t *testing.T) {
