@@ -60,7 +60,7 @@ func (r *tapped) validate(t *testing.T, session string) (asAgent, asClient *sche
 	for _, e := range r.editors {
 		e.Quit()
 		for _, frame := range e.Frames {
-			assert.NoError(t, asAgent.validate(frame, e.Methods[frame.Get("id").Int()]), frame.Raw)
+			require.NoError(t, asAgent.validate(frame, e.Methods[frame.Get("id").Int()]), frame.Raw)
 		}
 		count += len(e.Frames)
 	}
@@ -70,7 +70,7 @@ func (r *tapped) validate(t *testing.T, session string) (asAgent, asClient *sche
 	for line := range strings.Lines(string(sent)) {
 		require.True(t, gjson.Valid(line), line)
 		// The runtime serves no other request of an agent's.
-		assert.NoError(t, asClient.validate(gjson.Parse(line), "session/request_permission"), line)
+		require.NoError(t, asClient.validate(gjson.Parse(line), "session/request_permission"), line)
 	}
 	t.Logf("checked %d frames to editors, and %d to the agent", count, bytes.Count(sent, []byte("\n")))
 	return asAgent, asClient

@@ -34,18 +34,17 @@ type catalog struct {
 	legacy map[string]*option
 }
 
-// merge takes in a response, and reports whether it said anything about settings.
-func (c *catalog) merge(result gjson.Result) bool {
-	models := c.setLegacy(modelField, result.Get("models"), "currentModelId", "availableModels", "modelId")
-	modes := c.setLegacy(modeField, result.Get("modes"), "currentModeId", "availableModes", "id")
-	return c.setOptions(result.Get("configOptions")) || models || modes
+// merge takes in a response.
+func (c *catalog) merge(result gjson.Result) {
+	c.setLegacy(modelField, result.Get("models"), "currentModelId", "availableModels", "modelId")
+	c.setLegacy(modeField, result.Get("modes"), "currentModeId", "availableModes", "id")
+	c.setOptions(result.Get("configOptions"))
 }
 
-func (c *catalog) setLegacy(field string, state gjson.Result, currentKey, listKey, idKey string) bool {
+func (c *catalog) setLegacy(field string, state gjson.Result, currentKey, listKey, idKey string) {
 	if state.IsObject() {
 		c.addLegacy(field, &option{current: str(state, currentKey), values: pluck(state.Get(listKey), idKey)})
 	}
-	return state.IsObject()
 }
 
 func (c *catalog) addLegacy(field string, o *option) {

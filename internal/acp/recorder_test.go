@@ -75,13 +75,13 @@ func describe(update driver.Update) string {
 		return "over"
 	}
 	if catalog := update.Catalog; catalog != nil {
-		line := "catalog"
+		words := []string{"catalog"}
 		for _, o := range append([]*messages.Option{catalog.GetModel(), catalog.GetMode()}, catalog.GetOptions()...) {
 			if o != nil {
-				line += fmt.Sprintf(" %s=%s%v", o.GetId(), o.GetCurrent(), o.GetValues())
+				words = append(words, fmt.Sprintf("%s=%s%v", o.GetId(), o.GetCurrent(), o.GetValues()))
 			}
 		}
-		return line
+		return strings.Join(words, " ")
 	}
 	call := func(c *messages.ToolCall) string {
 		return strings.Join([]string{c.GetId(), c.GetTitle(), c.GetKind(), c.GetStatus(), c.GetJson()}, "|")

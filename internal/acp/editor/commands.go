@@ -57,7 +57,7 @@ func (s *session) carryOut(ctx context.Context, own *builtIn, arguments []string
 		<-stopping // or it might stop the next prompt
 	}
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case rpc.Failure(err).GetCode() == fault.Stopped:
 		return stopped("cancelled"), nil
 	case err != nil:
 		return nil, err
