@@ -29,7 +29,7 @@ type meaning struct {
 	codes []int64
 	// tags are whole values in its data, in lower case.
 	tags    []string
-	phrases *regexp.Regexp
+	phrases func() *regexp.Regexp
 }
 
 var meanings = []meaning{
@@ -74,16 +74,16 @@ var meanings = []meaning{
 	},
 }
 
-func anyOf(phrases ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?m)(?:^|\b)(?:` + strings.Join(phrases, "|") + `)(?:\b|$)`)
+func anyOf(phrases ...string) func() *regexp.Regexp {
+	return lazyPattern(`(?m)(?:^|\b)(?:` + strings.Join(phrases, "|") + `)(?:\b|$)`)
 }
 
 // statusInText matches three digits where they are named as a status, or start a message, and
 // the word after them. Digits in an id have other neighbours.
-var statusInText = regexp.MustCompile(`(?m)(?:^|\b(?:status|status[ _]?code|http|code|error|rejected)["':=( ]{1,4})(\d{3})(?:\.?$|[.,;:)}]? +(\w*)|[)}]|,")`)
+var statusInText = lazyPattern(`(?m)(?:^|\b(?:status|status[ _]?code|http|code|error|rejected)["':=( ]{1,4})(\d{3})(?:\.?$|[.,;:)}]? +(\w*)|[)}]|,")`)
 
 func statusesIn(text string) (statuses []int64) {
-	for _, match := range statusInText.FindAllStringSubmatch(text, -1) {
+	for _, match := range statusInText().FindAllStringSubmatch(text, -1) {
 		if !slices.Contains([]string{"tokens", "bytes", "characters", "lines", "files", "items", "ms", "of"}, match[2]) {
 			status, _ := strconv.ParseInt(match[1], 10, 64)
 			statuses = append(statuses, status)
@@ -121,7 +121,7 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 			return m.hasCode(e.statuses...) ||
 				slices.ContainsFunc(e.texts, func(value string) bool { return slices.Contains(m.tags, strings.ToLower(value)) })
 		},
-		func(m meaning) bool { return m.phrases.MatchString(text) },
+		func(m meaning) bool { return m.phrases().MatchString(text) },
 		func(m meaning) bool { return m.hasCode(statusesIn(text)...) },
 	} {
 		for _, m := range meanings {

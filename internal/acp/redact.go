@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,11 +18,11 @@ const (
 )
 
 var (
-	terminalCodes = regexp.MustCompile(escapePattern + `|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
-	secretName    = regexp.MustCompile(`(?i)key|token|secret|pass|credential|auth|cookie`)
+	terminalCodes = lazyPattern(escapePattern + `|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
+	secretName    = lazyPattern(`(?i)key|token|secret|pass|credential|auth|cookie`)
 	// These describe the machine, and their values are the words that errors are made of.
-	harmlessName  = regexp.MustCompile(`(?i)^(PATH|PATHEXT|HOME|(OLD)?PWD|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM|TERM_PROGRAM|TMPDIR|TE?MP|XDG_\w+|EDITOR|VISUAL|PAGER|NO_PROXY|NODE_ENV|OS|_)$`)
-	harmlessValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|none|null|auto|debug|info|warn|error|trace)$`)
+	harmlessName  = lazyPattern(`(?i)^(PATH|PATHEXT|HOME|(OLD)?PWD|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM|TERM_PROGRAM|TMPDIR|TE?MP|XDG_\w+|EDITOR|VISUAL|PAGER|NO_PROXY|NODE_ENV|OS|_)$`)
+	harmlessValue = lazyPattern(`(?i)^(true|false|yes|no|on|off|none|null|auto|debug|info|warn|error|trace)$`)
 )
 
 // redactor is the values that must not be shown.
@@ -50,8 +49,8 @@ func (c *conn) redactor() redactor {
 
 func (r *redactor) add(name, value string) {
 	value = strings.TrimSpace(value)
-	secret := secretName.MatchString(name)
-	if len(value) < 3 || harmlessValue.MatchString(value) || !secret && (len(value) < 4 || harmlessName.MatchString(name) || isPath(value)) {
+	secret := secretName().MatchString(name)
+	if len(value) < 3 || harmlessValue().MatchString(value) || !secret && (len(value) < 4 || harmlessName().MatchString(name) || isPath(value)) {
 		return
 	}
 	quoted, _ := json.Marshal(value)
@@ -91,7 +90,7 @@ func isPath(value string) bool {
 
 // clean removes terminal codes, and then the secrets that they may have split.
 func (r redactor) clean(text string) string {
-	text = terminalCodes.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
+	text = terminalCodes().ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
 	// Marking bytes, unlike replacing one value after another, hides all of two that overlap.
 	hidden := make([]bool, len(text))
 	for _, secret := range r {
