@@ -96,7 +96,7 @@ func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line,
 var (
 	comment = regexp.MustCompile(`(?s)<!--.*?-->`)
 	// notProse matches a heading, a picture or badge, a lone tag, and a line with no word in it.
-	notProse  = regexp.MustCompile(`^(#+(\s|$)|\[?!\[|<[^<>]*>$|[^\pL\pN]*$)`)
+	notProse  = lazyPattern(`^(#+(\s|$)|\[?!\[|<[^<>]*>$|[^\pL\pN]*$)`)
 	underline = regexp.MustCompile(`^(===+|---+)\s*$`)
 )
 
@@ -109,7 +109,7 @@ func firstProse(body string) string {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			inCode = !inCode
-		} else if !inCode && !notProse.MatchString(line) && !underline.MatchString(next) {
+		} else if !inCode && !notProse().MatchString(line) && !underline.MatchString(next) {
 			return strings.TrimSpace(printable(strings.TrimPrefix(line, "> ")))
 		}
 	}

@@ -116,7 +116,7 @@ type field struct {
 const mostFields = 1000
 
 var (
-	keyLine     = regexp.MustCompile(`^[\s\pZ]*["']?([\pL_][\pL\pN_.-]*)["']?[\s\pZ]*[:：][\s\pZ]*`)
+	keyLine     = lazyPattern(`^[\s\pZ]*["']?([\pL_][\pL\pN_.-]*)["']?[\s\pZ]*[:：][\s\pZ]*`)
 	blockHeader = regexp.MustCompile(`^[|>][-+\d]*\s*$`)
 )
 
@@ -124,7 +124,7 @@ func splitFields(front string) []*field {
 	var fields []*field
 	var open *field
 	for line := range strings.SplitSeq(front, "\n") {
-		if match := keyLine.FindStringSubmatch(line); match != nil && (open == nil || !open.holds(line, normalKey(match[1]))) {
+		if match := keyLine().FindStringSubmatch(line); match != nil && (open == nil || !open.holds(line, normalKey(match[1]))) {
 			open = &field{key: normalKey(match[1]), indent: indent(line), lines: []string{line[len(match[0]):]}}
 			fields = append(fields, open)
 		} else if open != nil && !strings.HasPrefix(line, "#") {

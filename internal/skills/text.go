@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
@@ -67,6 +68,11 @@ func printable(text string) string {
 }
 
 // lookalike matches whatever a model might read as a tag of the runtime's.
-var lookalike = regexp.MustCompile(`<([\s\pZ\p{Cf}/]*(?i:skills|handoff)[\s\pZ\p{Cf}]*:)`)
+var lookalike = lazyPattern(`<([\s\pZ\p{Cf}/]*(?i:skills|handoff)[\s\pZ\p{Cf}]*:)`)
 
-func escape(text string) string { return lookalike.ReplaceAllString(text, "&lt;$1") }
+func escape(text string) string { return lookalike().ReplaceAllString(text, "&lt;$1") }
+
+// lazyPattern is for patterns with Unicode classes, whose compiling would slow the start of every command.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
