@@ -24,12 +24,11 @@ const (
 var shortLease = 3 * time.Second
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == agentArgument {
-		if err := serveAgent(os.Args[2]); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		return
+	switch args := os.Args[1:]; {
+	case len(args) == 2 && args[0] == agentArgument:
+		exit(serveAgent(args[1]))
+	case len(args) == 4 && args[0] == hostArgument:
+		exit(host(args[1], args[2], args[3]))
 	}
 	if lease, err := time.ParseDuration(os.Getenv("E2E_LEASE")); err == nil {
 		shortLease = lease
@@ -37,4 +36,12 @@ func TestMain(m *testing.M) {
 	// Most of the time goes in waiting for leases. The command line may still say otherwise.
 	_ = flag.Set("test.parallel", "4")
 	rig.Main(m)
+}
+
+func exit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
 }
