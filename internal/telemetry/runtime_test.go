@@ -1,6 +1,7 @@
 package telemetry_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"testing"
@@ -87,9 +88,13 @@ func TestRestoreFailuresAreCountedAndOtherDeathsAreNot(t *testing.T) {
 	assert.EqualValues(t, 2, host.Metrics(t)["restore_failures_total"])
 }
 
-func TestForkCountsOnlyItsOwnRuns(t *testing.T) {
+func TestCopiedRunsAreNotCountedAgain(t *testing.T) {
 	k, host := open(t)
 	fork, err := k.SessionWithHistory().Fork(k.Context(), "copy", 0)
+	require.NoError(t, err)
+	var file bytes.Buffer
+	require.NoError(t, fork.Export(k.Context(), &file))
+	_, err = k.Runtime.Import(k.Context(), &file, agentruntime.ImportOptions{Name: "imported"})
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, host.Metrics(t)["runs_total completed"])
 

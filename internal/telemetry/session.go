@@ -9,8 +9,8 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// origin says whether a session's events are happening now. Those of a fork and of an
-// import are copies of old ones, and must not be counted again.
+// origin says whether a session's events are happening now. A fork begins with copies of
+// old ones, which must not be counted again. An import does not pass through here at all.
 type origin int
 
 const (
@@ -86,8 +86,6 @@ func (t *Telemetry) committed(batch *store.Batch) {
 func (o origin) after(events []*messages.Event) origin {
 	first := events[0]
 	switch {
-	case first.GetSeq() == 1 && slices.ContainsFunc(events[1:], func(e *messages.Event) bool { return e.GetSkillsChanged() == nil }):
-		return copying
 	case first.GetSeq() == 1:
 		return undecided
 	case o == undecided && first.GetExecutionStarted() != nil:
@@ -96,16 +94,5 @@ func (o origin) after(events []*messages.Event) origin {
 		return copying
 	default:
 		return o
-	}
-}
-
-// claimed notes that a session's actor has woken, so that what it writes is new.
-func (t *Telemetry) claimed(id string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s := t.sessions[id]; s != nil {
-		if s.origin = live; s.idle() {
-			delete(t.sessions, id)
-		}
 	}
 }

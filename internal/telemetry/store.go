@@ -30,7 +30,7 @@ func (w *watched) Append(ctx context.Context, batches []store.Batch) []error {
 			events += len(batch.Events)
 			w.t.committed(batch)
 		case errors.Is(err, store.ErrFenced), errors.Is(err, store.ErrNotFound):
-			w.t.Forget(batch.Session)
+			w.t.forget(batch.Session)
 		case !errors.Is(err, store.ErrNameTaken):
 			failed = err
 		}
@@ -46,18 +46,10 @@ func (w *watched) Append(ctx context.Context, batches []store.Batch) []error {
 func (w *watched) Delete(ctx context.Context, id string, epoch uint64) error {
 	err := w.Store.Delete(ctx, id, epoch)
 	if err == nil || errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrNotFound) {
-		w.t.Forget(id)
+		w.t.forget(id)
 	}
 	if err == nil {
 		w.t.say(slog.LevelInfo, "session deleted", slog.String("session", id))
 	}
 	return err
-}
-
-func (w *watched) Claim(ctx context.Context, id string) (store.Claim, error) {
-	claim, err := w.Store.Claim(ctx, id)
-	if err == nil {
-		w.t.claimed(id)
-	}
-	return claim, err
 }

@@ -111,7 +111,6 @@ func TestSessionThatLeavesMidRunLeavesNothingOpen(t *testing.T) {
 		"deleted":   func(b *bare) { _ = b.watched.Delete(t.Context(), "s", 1) },
 		"fenced":    func(b *bare) { b.inner.errs[0] = store.ErrFenced; _ = b.append(false, completed) },
 		"not found": func(b *bare) { b.inner.errs[0] = store.ErrNotFound; _ = b.append(false, completed) },
-		"moved":     func(b *bare) { b.Forget("s") },
 		"closed":    func(b *bare) { b.Close(); _ = b.append(true, &messages.RunStarted{}) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,17 +123,6 @@ func TestSessionThatLeavesMidRunLeavesNothingOpen(t *testing.T) {
 			assert.Equal(t, true, Attribute(b.Spans.Ended()[1], abandonedKey))
 		})
 	}
-}
-
-func TestImportedLogIsNotCountedAgain(t *testing.T) {
-	b := newBare(t)
-	transfer := &messages.TransferRecorded{Reason: messages.TransferReason_TRANSFER_REASON_FORK}
-	require.NoError(t, b.append(true, &messages.SessionCreated{}, &messages.SessionForked{}, &messages.RunStarted{}))
-	require.NoError(t, b.append(false, &messages.ExecutionStarted{}, transfer, completed))
-
-	assert.Zero(t, b.Metrics(t)["runs_total completed"]+b.Metrics(t)["transfers_total fork"])
-	assert.Empty(t, b.Spans.Started())
-	assert.Empty(t, b.sessions)
 }
 
 func TestTwoRuntimesShareARegistryOnlyWithALabel(t *testing.T) {

@@ -77,9 +77,9 @@ func (t *Telemetry) AgentStarted() (ended func()) {
 	return sync.OnceFunc(t.metrics.agents.Dec)
 }
 
-// Forget ends the open spans of a session that this runtime will write no more of.
-// The store shows a deletion and a refused write by itself, but not a lease that ran out.
-func (t *Telemetry) Forget(id string) {
+// forget ends the open spans of a session that this runtime will write no more of. A node
+// that has lost its lease comes here too, as it tries to end its runs and is fenced.
+func (t *Telemetry) forget(id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.contain()
