@@ -132,8 +132,10 @@ func TestBusyMeansARunOrACommandInProgress(t *testing.T) {
 		require.NoError(t, err)
 		return is
 	}
-	s, run, turn := busySession(k)
+	s, turn := liveSession(k), k.Agent.Hold(testkit.Prompt)
+	run := s.Prompt("go on")
 	require.True(t, busy())
+	turn.Reached()
 
 	turn.Release()
 	run.RequireCompleted()

@@ -80,6 +80,51 @@ func TestAReplayThatLacksTheLastTurnIsOwedThatTurn(t *testing.T) {
 	s.RequireNo(&messages.TransferRecorded{})
 }
 
+func TestALostTurnIsOwedThoughItsWordsWereSentBefore(t *testing.T) {
+	for name, between := range map[string]string{"long ago": "something else", "time after time": "continue"} {
+		t.Run(name, func(t *testing.T) {
+			k := testkit.New(t)
+			s := liveSession(k)
+			for _, text := range slices.Concat([]string{"continue"}, slices.Repeat([]string{between}, 10), []string{"continue"}) {
+				s.Prompt(text).RequireCompleted()
+			}
+			require.NoError(t, s.Park(k.Context()))
+			k.Agent.ForgetTurns(1)
+
+			s.Prompt("go on").RequireCompleted()
+
+			only(t, s, &messages.ExecutionReady{Resumed: true, TurnsMissing: 1})
+			require.Contains(t, handoffText(t, s), "continue")
+		})
+	}
+}
+
+func TestAnInterruptedFirstTurnThatALoadLacksIsHandedOver(t *testing.T) {
+	k := testkit.New(t)
+	s := k.NewSession(chosenOptions())
+	turn := k.Agent.Hold(testkit.Prompt)
+	s.Prompt("remember #apple")
+	turn.Reached()
+	s.Stop()
+	require.NoError(t, s.Park(k.Context()))
+	k.Agent.ForgetTurns(1)
+
+	require.Equal(t, chosen+" #apple", s.Prompt("go on").RequireCompleted())
+
+	require.Contains(t, handoffText(t, s), "remember #apple")
+	s.RequireNo(&messages.TransferRecorded{})
+}
+
+func TestALoadThatReportsAFullWindowIsReplaced(t *testing.T) {
+	k := testkit.New(t)
+	s := k.SessionWithHistory()
+	k.Agent.Next(testkit.LoadSession, fail(fault.ContextExhausted, "prompt is too long"))
+
+	require.Equal(t, chosen+" #apple", s.Prompt("go on").RequireCompleted())
+
+	only(t, s, &messages.TransferRecorded{Reason: messages.TransferReason_TRANSFER_REASON_CONTEXT_EXHAUSTED})
+}
+
 func TestLoadErrorsAreRetriedAndOnlyUnclassifiedOnesReplace(t *testing.T) {
 	inUse, odd, death := fail(fault.AgentUnavailable, "in use"), testkit.Fail(errors.New("odd")), testkit.Die("exit status 1")
 	times := func(n int, step testkit.Step) []testkit.Step { return slices.Repeat([]testkit.Step{step}, n) }

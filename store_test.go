@@ -38,15 +38,14 @@ func TestAFailedWriteChangesNothingAndIsReported(t *testing.T) {
 			k := testkit.New(t, noStoreRetry, withAgent("other", testkit.NewAgent(t)))
 			s := liveSession(k)
 			k.Store.FailAppends(&messages.Event{})
+			tidying := k.Store.Hold(&messages.ExecutionFailed{})
 
 			requireCode(t, command(k.Context(), s.Session), fault.Store)
 
 			s.RequireNo(&messages.Event{})
 			require.Zero(t, k.Agent.Live())
 			k.Store.Heal()
-			// The write that puts the log in order may have failed too, and is tried again.
-			k.Clock.SkipWaits(longestBackOff)
-			k.Clock.Advance(longestBackOff)
+			tidying.Release()
 			require.Equal(t, chosen+" #apple", s.Prompt("hello").RequireCompleted())
 			require.Equal(t, agentruntime.PolicyAsk, s.Info().GetPermissions())
 			require.Equal(t, testkit.AgentName, s.Info().GetAgent())

@@ -220,3 +220,16 @@ func TestAfterAnAcceptedPromptTheNextRunMakesTheMove(t *testing.T) {
 	require.Equal(t, [][]string{{handoffText(t, s), "go on"}}, prompts(second))
 	requireInOrder(t, handoffText(t, s), "push it", "git push")
 }
+
+func TestAMoveThatTheLastRunLeftTriesEachFallbackOnce(t *testing.T) {
+	k, s, second, third := withFallbacks(t, "")
+	k.Agent.Next(testkit.Prompt, testkit.CallTool("execute", "git push"), quota())
+	s.Prompt("push it").RequireFailed(fault.UsageLimit)
+	second.Next(testkit.Prompt, quota())
+	third.Next(testkit.Prompt, quota())
+
+	s.Prompt("go on").RequireFailed(fault.UsageLimit)
+
+	require.Len(t, prompts(second), 1)
+	require.Len(t, prompts(third), 1)
+}

@@ -1,6 +1,6 @@
 // Package supervision decides what every failure means, and holds the actor that
-// is the parent of all sessions. It is part of the runtime's inside: hosts use
-// package agentruntime.
+// is the parent of all sessions. It is part of the runtime's inside, and its API
+// may change: hosts use package agentruntime.
 //
 // Whether a failure comes as a message or as a panic, the order is the same: the
 // execution is stored as failed, its process is ended, the run is failed, and
@@ -40,7 +40,7 @@ func Decide(failure *messages.Failure, at mail.Situation) mail.Verdict {
 
 func afterLoad(code messages.FailureCode, at mail.Situation) mail.Verdict {
 	switch {
-	case code == fault.ResumeFailed, code == fault.AgentError && at.Unclassified >= unclassifiedLoads:
+	case code == fault.ResumeFailed, code == fault.ContextExhausted, code == fault.AgentError && at.Unclassified >= unclassifiedLoads:
 		return mail.Verdict{Action: mail.Replace}
 	case at.Tries >= loadTries:
 	case code == fault.AgentError, code == fault.AgentUnavailable:

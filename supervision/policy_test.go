@@ -44,9 +44,9 @@ func TestAMessageThatWasSentGoesAgainOnlyIfALimitRefusedIt(t *testing.T) {
 	})
 }
 
-func TestALoadLeadsToAReplacementOnlyIfTheSessionIsLost(t *testing.T) {
+func TestALoadLeadsToAReplacementOnlyIfTheSessionIsLostOrFull(t *testing.T) {
 	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
-		lost := code == fault.ResumeFailed || code == fault.AgentError && at.Unclassified >= 3
+		lost := code == fault.ResumeFailed || code == fault.ContextExhausted || code == fault.AgentError && at.Unclassified >= 3
 		return at.Stage != mail.Loading || (verdict.Action == mail.Replace) == lost
 	})
 }

@@ -1,6 +1,6 @@
 // Package provider is the actor that talks to one agent. It turns messages into
 // calls and the agent's reports into messages, and decides nothing. It is part
-// of the runtime's inside: hosts use package agentruntime.
+// of the runtime's inside, and its API may change: hosts use package agentruntime.
 package provider
 
 import (

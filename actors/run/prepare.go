@@ -124,6 +124,10 @@ func (r *run) deliver(prompt *composed) {
 
 // moved notes that the attempt's write is in the log.
 func (r *run) moved() {
+	if r.goal.Fallback != nil {
+		// The session's own agent is now the one being tried.
+		r.fallbacks = slices.DeleteFunc(r.fallbacks, func(t *mail.Target) bool { return t == nil })
+	}
 	r.goal = mail.Goal{}
 	if attached := r.attempt.attached; replaces(attached.Move) {
 		r.replaced[attached.State.GetAgent()] = true

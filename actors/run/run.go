@@ -1,7 +1,7 @@
 // Package run is the actor of one started run. It owns the run's attempts, and is
 // the gate for all that an attempt writes: a stop and a finished replacement both
 // arrive in its mailbox, so one of them is first. It is part of the runtime's
-// inside: hosts use package agentruntime.
+// inside, and its API may change: hosts use package agentruntime.
 package run
 
 import (
@@ -105,6 +105,8 @@ func (r *run) Receive(ctx actor.Context) {
 		r.pass(msg)
 	case *mail.Ask:
 		r.ask(msg)
+	case *mail.Permitted:
+		r.hear()
 	case *mail.TurnEnded:
 		if r.inTurn(msg.Attempt) {
 			r.turnEnded(msg) // outcome.go

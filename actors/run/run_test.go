@@ -19,6 +19,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/world"
 	"github.com/agentruntime/agentruntime/internal/world/worldtest"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/testkit"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,7 +31,8 @@ type rig struct {
 	others  *worldtest.Mailbox
 	started *state.State
 	// disk holds up each attempt's composing until it is closed.
-	disk chan struct{}
+	disk  chan struct{}
+	clock *testkit.Clock
 }
 
 type slowHost struct {
@@ -46,7 +48,8 @@ func (h slowHost) Skills(context.Context, string, string) (skills.Source, error)
 func start(t *testing.T) *rig {
 	log := logtest.New()
 	log.Start(log.Queue("first"))
-	r := &rig{World: worldtest.New(t), started: log.State(), disk: make(chan struct{})}
+	r := &rig{World: worldtest.New(t), started: log.State(), disk: make(chan struct{}), clock: testkit.NewClock(t)}
+	r.Clock = r.clock
 	r.Host, r.others = slowHost{disk: r.disk}, worldtest.NewMailbox(t, r.World)
 	r.run = worldtest.Spawn(t, r.World, run.Props(r.World, r.others.PID, r.started, &messages.UserMessage{Text: "first"}, nil))
 	worldtest.Next[*mail.Attach](r.others)
@@ -137,4 +140,23 @@ func TestWhatAStaleAttemptsAgentSaysChangesNothing(t *testing.T) {
 	r.Send(r.run, &mail.TurnEnded{Attempt: 1})
 	r.Send(r.run, &mail.Detached{Attempt: 1, Cause: fault.New(fault.AgentExited, "it died")})
 	r.requireSilence()
+}
+
+func TestSilenceCountsAgainFromTheAnswerToAPermission(t *testing.T) {
+	r := start(t)
+	r.replace(1, "current")
+	r.finishComposing()
+	worldtest.Next[*mail.Deliver](r.others)
+	r.Send(r.run, &mail.Delivered{Attempt: 1})
+	worldtest.Next[*mail.Prompt](r.others)
+	stall := func() *messages.RunStalled {
+		r.clock.WaitTimer(r.Limits.StallAfter)
+		r.clock.Advance(r.Limits.StallAfter)
+		return worldtest.Next[*mail.Updates](r.others).Events[0].GetRunStalled()
+	}
+	stall() // The session drops this one, as a request is open.
+
+	r.Send(r.run, &mail.Permitted{})
+
+	require.Equal(t, r.Limits.StallAfter, stall().GetSilence().AsDuration())
 }

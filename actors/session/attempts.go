@@ -46,7 +46,7 @@ func (s *session) attachRun(msg *mail.Attach) {
 func (s *session) serve(move []*messages.Event) {
 	view := s.state
 	if len(move) > 0 {
-		view = s.state.With(move...)
+		view = s.state.With(slices.Concat(move, s.attachment.notices)...)
 		view.Seq = s.state.GetSeq()
 	}
 	s.run.served = true

@@ -87,6 +87,9 @@ func (s *session) opened(msg *mail.Opened) {
 		a.stale = append(a.stale, msg.NativeID)
 		s.stumble(fault.New(fault.ResumeFailed, "%s loaded the native session with no history", a.agent))
 		return
+	case msg.Replay.Empty:
+		// It was prompted, and finished no turn. An agent may not save such a one.
+		a.ready.TurnsMissing = 1
 	default:
 		a.ready.TurnsMissing = uint32(native.Missing(msg.Replay.UserMessages))
 	}
@@ -115,7 +118,11 @@ func (s *session) stumble(cause *messages.Failure) {
 	a.restart = verdict.EndAgent || s.link.exited
 	switch {
 	case verdict.Action == mail.Replace:
-		a.replace(s.nativeID(a.agent), messages.TransferReason_TRANSFER_REASON_RESUME_FAILED, cause.GetMessage())
+		reason := messages.TransferReason_TRANSFER_REASON_RESUME_FAILED
+		if cause.GetCode() == fault.ContextExhausted {
+			reason = messages.TransferReason_TRANSFER_REASON_CONTEXT_EXHAUSTED
+		}
+		a.replace(s.nativeID(a.agent), reason, cause.GetMessage())
 		s.connect()
 	case verdict.Action == mail.Retry && a.path == fresh:
 		s.connect()

@@ -131,6 +131,9 @@ func (s *session) resolve(events []*messages.Event, then func()) {
 			if answer := e.GetPermissionResolved(); answer != nil && s.link != nil {
 				s.world.Send(s.link.pid, &mail.Permit{Token: s.link.tokens[answer.GetId()], OptionID: answer.GetOptionId()})
 				delete(s.link.tokens, answer.GetId())
+				if s.run != nil {
+					s.world.Send(s.run.pid, &mail.Permitted{})
+				}
 			}
 		}
 		if then != nil {

@@ -77,8 +77,13 @@ func (s *session) enqueue(call *mail.Call, message *messages.UserMessage) {
 	}
 	id := s.nextSeq()
 	events := event.In(id, 0, event.List(message))
+	acknowledge := func() {
+		// The supervisor must know that the session is busy before the caller does.
+		s.reportActivity()
+		s.answer(call, id)
+	}
 	if s.working() || s.leaving() {
-		s.commit(events, func() { s.answer(call, id) })
+		s.commit(events, acknowledge)
 		return
 	}
 	events = append(events, startEvents(id)...)
@@ -89,7 +94,7 @@ func (s *session) enqueue(call *mail.Call, message *messages.UserMessage) {
 		}
 	}
 	s.commit(events, func() {
-		s.answer(call, id)
+		acknowledge()
 		s.spawnRun(message, direct)
 	})
 }

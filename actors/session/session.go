@@ -1,6 +1,6 @@
 // Package session is the actor of one session: the only writer of its log. It
 // holds the settings snapshot, the restore sequence and the queue of runs. It is
-// part of the runtime's inside: hosts use package agentruntime.
+// part of the runtime's inside, and its API may change: hosts use package agentruntime.
 package session
 
 import (

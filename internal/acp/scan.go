@@ -148,4 +148,3 @@ func (s *scanner) word() {
 func inWord(char byte) bool {
 	return 'a' <= char|0x20 && char|0x20 <= 'z' || '0' <= char && char <= '9' || char == '-' || char == '+' || char == '.'
 }
-

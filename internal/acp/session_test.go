@@ -27,6 +27,7 @@ func TestCatalogIsReportedOnlyOnceKnown(t *testing.T) {
 		"not known":    {[]string{result(`{"sessionId":"s","configOptions":null}`)}, nil},
 		"empty":        {[]string{result(`{"sessionId":"s","configOptions":[]}`)}, []string{"catalog"}},
 		"early":        {[]string{early, result(`{"sessionId":"s"}`)}, []string{offered, offered}},
+		"early mode":   {[]string{notify(`{"sessionUpdate":"current_mode_update","currentModeId":"ask"}`), result(`{"sessionId":"s"}`)}, nil},
 		"option first": {[]string{result(`{"sessionId":"s",` + legacy + `,` + options + `}`)}, []string{"catalog model=a[a b] mode=ask[ask plan] fast=false[false true]"}},
 	} {
 		t.Run(name, func(t *testing.T) {

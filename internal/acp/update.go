@@ -32,7 +32,8 @@ func (c *conn) onUpdate(f *frame) {
 	case "config_option_update":
 		read = c.onOptions(id, body.Get("configOptions"))
 	case "current_mode_update":
-		read = c.onChange(id, modeField, firstOf(*body, "currentModeId", "modeId").Str)
+		// Before its session is open, this is the agent's default, which no subscriber may see.
+		read = c.onChange(id, modeField, firstOf(*body, "currentModeId", "modeId").Str) || c.sessions.open[id] == nil
 	}
 	if !read && c.sessions.replaying(id) == nil {
 		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}

@@ -66,6 +66,9 @@ type Delivered struct {
 // Withdraw asks the session to answer its open permission requests as cancelled.
 type Withdraw struct{ Private }
 
+// Permitted tells a run that its agent no longer waits for an answer, so silence counts from now.
+type Permitted struct{ Private }
+
 // AttemptOver ends an attempt, and either ends the run or starts the next attempt.
 type AttemptOver struct {
 	Private

@@ -8,6 +8,8 @@ import (
 const (
 	keptTurns   = 8
 	keptRetired = 4
+	// A replay shows only its last messages, so no more repeats than this can be looked for.
+	mostRepeats = 200
 )
 
 func (a *Agent) setSnapshot(snapshot *messages.Snapshot) {
@@ -26,6 +28,9 @@ func (a *Agent) open(ready *messages.ExecutionReady, first *Mark) {
 	}
 	native := a.Native
 	native.Id = ready.GetNativeId()
+	if !native.GetAccepted() && ready.GetTurnsMissing() > 0 {
+		native.Owed = first
+	}
 	if kept := max(0, len(native.Turns)-int(ready.GetTurnsMissing())); kept < len(native.Turns) {
 		native.Owed = native.Turns[kept].GetFrom()
 		native.Turns = native.Turns[:kept]
@@ -50,6 +55,9 @@ func (n *Native) accept(delivery *Delivery) {
 	turn := &Turn{Tail: prompt.GetTail(), From: delivery.GetMark()}
 	if n.Owed != nil {
 		turn.From = n.Owed
+	}
+	if count := len(n.Turns); count > 0 && n.Turns[count-1].GetTail() == turn.GetTail() {
+		turn.Repeats = min(n.Turns[count-1].GetRepeats()+1, mostRepeats)
 	}
 	n.Accepted, n.Owed, n.Turns = true, nil, keepLast(n.Turns, turn, keptTurns)
 	n.Indexed = n.Indexed || prompt.GetSkillIndex()

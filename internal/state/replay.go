@@ -55,21 +55,53 @@ func (n *Native) Missing(userMessages []string) int {
 
 // showsLast reports whether a replay has the last of these turns. The same words sent twice must be found twice.
 func showsLast(replayed []string, turns []*Turn) bool {
-	tail, isFollowed := strings.CutSuffix(turns[len(turns)-1].GetTail(), followed)
-	anywhere, wanted := isFollowed || len(tail) >= distinctTail, 0
+	last := turns[len(turns)-1]
+	replayed, turns = sinceOtherWords(replayed, turns)
+	tail, anywhere := last.sought()
+	wanted, found := 0, 0
 	for _, turn := range turns {
 		if turn.GetTail() == tail || anywhere && turn.GetTail() == tail+followed {
 			wanted++
 		}
 	}
 	for _, message := range replayed {
-		if anywhere {
-			wanted -= strings.Count(message, tail)
-		} else if strings.HasSuffix(message, tail) {
-			wanted--
-		}
+		found += last.timesIn(message)
 	}
-	return tail == "" || wanted <= 0
+	return tail == "" || found >= max(wanted, int(last.GetRepeats())+1)
+}
+
+// sinceOtherWords drops all before the newest turn that differs from the last. What a
+// replay shows earlier than that is an older message, or a handoff that quotes one.
+func sinceOtherWords(replayed []string, turns []*Turn) ([]string, []*Turn) {
+	tail, _ := turns[len(turns)-1].sought()
+	for at, turn := range slices.Backward(turns) {
+		if other, _ := turn.sought(); other == tail || other == "" {
+			continue
+		}
+		for i, message := range slices.Backward(replayed) {
+			if turn.timesIn(message) > 0 {
+				return replayed[i:], turns[at:]
+			}
+		}
+		break
+	}
+	return replayed, turns
+}
+
+// sought returns the text to look for, and whether it may be anywhere in a message or only at its end.
+func (t *Turn) sought() (tail string, anywhere bool) {
+	tail, isFollowed := strings.CutSuffix(t.GetTail(), followed)
+	return tail, isFollowed || len(tail) >= distinctTail
+}
+
+func (t *Turn) timesIn(message string) int {
+	switch tail, anywhere := t.sought(); {
+	case anywhere:
+		return strings.Count(message, tail)
+	case strings.HasSuffix(message, tail):
+		return 1
+	}
+	return 0
 }
 
 // squeeze removes white space, which agents trim and join in ways of their own.

@@ -497,7 +497,9 @@ type Turn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tail  string                 `protobuf:"bytes,1,opt,name=tail,proto3" json:"tail,omitempty"`
 	// What is owed if the native session has lost this turn.
-	From          *Mark `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	From *Mark `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	// How many turns just before this one have the same tail.
+	Repeats       uint32 `protobuf:"varint,3,opt,name=repeats,proto3" json:"repeats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -544,6 +546,13 @@ func (x *Turn) GetFrom() *Mark {
 		return x.From
 	}
 	return nil
+}
+
+func (x *Turn) GetRepeats() uint32 {
+	if x != nil {
+		return x.Repeats
+	}
+	return 0
 }
 
 type Run struct {
@@ -848,10 +857,11 @@ const file_state_proto_rawDesc = "" +
 	"\aforeign\x18\v \x01(\bR\aforeign\".\n" +
 	"\x04Mark\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
-	"\x05items\x18\x02 \x01(\x04R\x05items\"H\n" +
+	"\x05items\x18\x02 \x01(\x04R\x05items\"b\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tail\x18\x01 \x01(\tR\x04tail\x12,\n" +
-	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\"\xcb\x01\n" +
+	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\x12\x18\n" +
+	"\arepeats\x18\x03 \x01(\rR\arepeats\"\xcb\x01\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x18\n" +
