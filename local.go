@@ -26,7 +26,7 @@ func (h *host) startLocal(on node.Lease) *local {
 	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
 	l.Engine = engine.Start(&world.World{
 		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher,
-		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger,
+		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing,
 		Yielded: func(session string) {
 			h.Forget(session)
 			on.Yielded(session)

@@ -46,6 +46,8 @@ type Options struct {
 	DrainTimeout time.Duration
 	// Version is the host program's, so that a list of the nodes shows where they differ.
 	Version string
+
+	_ [0]func() // Not comparable, so that it may gain any field.
 }
 
 // New returns the value for [agentruntime.Config.Cluster]. Open checks the options, and joins.

@@ -26,7 +26,7 @@ func open(t *testing.T, database string, agents map[string]agentruntime.Agent) (
 	require.NoError(t, err)
 	rt, err = agentruntime.Open(t.Context(), agentruntime.Config{
 		Cluster: cluster.New(cluster.Options{Database: database, Address: address}), Agents: agents,
-		Launch:  func(context.Context, *agentruntime.Launch) error { return nil },
+		Launch: func(context.Context, *agentruntime.Launch) error { return nil },
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rt.Close(context.WithoutCancel(t.Context()))) })

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
 	"github.com/agentruntime/agentruntime/internal/engine"
 	"github.com/agentruntime/agentruntime/internal/fault"
@@ -31,6 +33,7 @@ type member struct {
 	network *network
 	roster  *roster
 	placer  placer
+	checks  singleflight.Group
 
 	offer atomic.Pointer[wire.Offer]
 	// term is nil between two leases.

@@ -52,12 +52,29 @@ func (m *member) route(ctx context.Context, request proto.Message) (proto.Messag
 			// The key is in the log, so the next owner knows whether the last one stored the prompt.
 			r.Key = rand.Text()
 		}
+	case *messages.DeleteSessionRequest:
+		if err := m.pin(ctx, &r.Session); err != nil {
+			return nil, err
+		}
+	case *messages.StopRequest:
+		if err := m.pin(ctx, &r.Session); err != nil {
+			return nil, err
+		}
 	}
 	r, ok := request.(interface{ GetSession() string })
 	if !ok {
 		return nil, fault.NoRequest(request)
 	}
 	return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, r.GetSession(), request) })
+}
+
+// pin turns a name into an id. By the time that a request is repeated, the name may be another session's.
+func (m *member) pin(ctx context.Context, session *string) error {
+	info, err := m.Find(ctx, *session)
+	if err == nil {
+		*session = info.GetId()
+	}
+	return err
 }
 
 // final marks a failure that waiting will not mend, although its code might say so.
@@ -96,8 +113,8 @@ func repeatable(request proto.Message) bool {
 	case *messages.PromptRequest, *messages.DeleteSessionRequest, *messages.GetSessionRequest, *messages.ListSkillsRequest:
 		return true
 	case *messages.StopRequest:
-		// With no run named, a second stop might hit the next.
-		return r.GetRun() != 0
+		// A stop of anything but one named run might hit a later one.
+		return r.GetRun() != 0 && !r.GetAll()
 	default:
 		return false
 	}

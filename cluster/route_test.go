@@ -25,6 +25,7 @@ func TestOnlyWhatCannotTakeEffectTwiceIsSentAgain(t *testing.T) {
 		"a reset in doubt":           {&messages.ResetRequest{}, []error{left, lost}, fault.Unavailable},
 		"a stop of whatever runs":    {&messages.StopRequest{}, []error{lost}, fault.Unavailable},
 		"a stop of one run":          {&messages.StopRequest{Run: 7}, []error{lost, nil}, nil},
+		"a stop of the queue too":    {&messages.StopRequest{Run: 7, All: true}, []error{lost}, fault.Unavailable},
 		"a prompt in doubt":          {&messages.PromptRequest{Key: "k"}, []error{lost, left, nil}, nil},
 		"a delete that got through":  {&messages.DeleteSessionRequest{}, []error{lost, missing}, nil},
 		"a delete of nothing":        {&messages.DeleteSessionRequest{}, []error{left, missing}, fault.NotFound},

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,7 +11,6 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
-	"github.com/agentruntime/agentruntime/internal/engine"
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/node"
 	"github.com/agentruntime/agentruntime/messages"
@@ -29,6 +29,8 @@ type term struct {
 	gate   *actor.PID
 	// releases are those of sessions that were handed over.
 	releases sync.WaitGroup
+	// visitors holds the ids of the sessions that were taken only to be let go again. Any call may be the one that wakes them.
+	visitors sync.Map
 }
 
 func (m *member) begin(id string, asked time.Time) *term {
@@ -38,6 +40,10 @@ func (m *member) begin(id string, asked time.Time) *term {
 	t.local = m.machine.Start(node.Lease{
 		Store: fenced{m.patient(m.db.On(id)), t.ctx}, Feed: m.Feed, StoreRetry: m.options.Lease,
 		Yielded: func(session string) { t.releases.Go(func() { t.release(session) }) },
+		Passing: func(session string) bool {
+			_, visiting := t.visitors.Load(session)
+			return visiting
+		},
 	})
 	t.local.KeepAgentsUntil(asked.Add(m.share(killAfter)))
 	t.gate = m.network.openGate(id, func(request proto.Message) (proto.Message, error) { return t.serve(m.Life, request) })
@@ -65,7 +71,7 @@ func (t *term) serve(ctx context.Context, request proto.Message) (proto.Message,
 		return nil, notServed(t.member.options.Address, "has given up its lease")
 	}
 	if adopt, ok := request.(*wire.Adopt); ok {
-		return &emptypb.Empty{}, t.adopt(ctx, adopt)
+		return &emptypb.Empty{}, t.adopt(adopt)
 	}
 	response, err := t.local.Do(ctx, request)
 	if r, ok := response.(interface{ GetSession() *messages.SessionInfo }); ok && r.GetSession() != nil {
@@ -75,14 +81,15 @@ func (t *term) serve(ctx context.Context, request proto.Message) (proto.Message,
 }
 
 // adopt has the node take the session itself, so that it is never the owner of one that nobody woke.
-func (t *term) adopt(ctx context.Context, want *wire.Adopt) error {
+func (t *term) adopt(want *wire.Adopt) error {
 	m := t.member
 	if m.leaving.Err() != nil {
 		return notServed(m.options.Address, "is draining")
 	}
-	if err := m.machine.Check(ctx, want.GetAgent(), want.GetProfile(), want.GetCwd()); err != nil || want.GetSession() == "" {
+	if err := m.check(want); err != nil || want.GetSession() == "" {
 		return err
 	}
+	t.visitors.Delete(want.GetSession())
 	won, err := t.take(want.GetSession())
 	if won {
 		// If this fails, the supervisor tries again, and the next call gets the cause.
@@ -94,6 +101,7 @@ func (t *term) adopt(ctx context.Context, want *wire.Adopt) error {
 // visit serves a session that no node can host, and lets it go again. Its queued runs
 // stay queued. With no request, it only ends what the last owner left open.
 func (t *term) visit(session string, request proto.Message) (proto.Message, error) {
+	t.visitors.Store(session, true)
 	won, err := t.take(session)
 	switch {
 	case err != nil:
@@ -101,10 +109,10 @@ func (t *term) visit(session string, request proto.Message) (proto.Message, erro
 	case !won:
 		return nil, notServed(t.member.options.Address, "does not own the session")
 	case request == nil:
-		return nil, t.local.Wake(engine.Passing(t.ctx), session)
+		return nil, t.local.Wake(t.ctx, session)
 	}
 	// Not the caller's context: a call that is given up before it wakes the session would leave it here.
-	return t.local.Do(engine.Passing(t.member.Life), request)
+	return t.local.Do(t.member.Life, request)
 }
 
 func (t *term) take(session string) (won bool, err error) {
@@ -113,7 +121,11 @@ func (t *term) take(session string) (won bool, err error) {
 	if t.ctx.Err() != nil || err == nil && owner == "" {
 		return false, notServed(m.options.Address, "has lost its lease")
 	}
-	return owner == t.id, m.StoreError(m.Life, err, session)
+	if err = m.StoreError(m.Life, err, session); errors.Is(err, fault.Store) {
+		// It may have been placed all the same, and nobody else would wake it. If not, the claim is refused.
+		_ = t.local.Wake(t.ctx, session)
+	}
+	return owner == t.id, err
 }
 
 func (t *term) release(session string) {

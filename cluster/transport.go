@@ -95,7 +95,16 @@ func (t transport) connect(_ context.Context, desc *grpc.StreamDesc, conn *grpc.
 // failure of the address, and close the link that has replaced this one, and so on without end.
 type link struct {
 	grpc.ClientStream
-	closed atomic.Bool
+	// After a failed send it closes the link too, and only the error has the link made again.
+	closed, failed atomic.Bool
+}
+
+func (l *link) SendMsg(message any) error {
+	err := l.ClientStream.SendMsg(message)
+	if err != nil {
+		l.failed.Store(true)
+	}
+	return err
 }
 
 func (l *link) CloseSend() error {
@@ -105,7 +114,7 @@ func (l *link) CloseSend() error {
 
 func (l *link) RecvMsg(message any) error {
 	err := l.ClientStream.RecvMsg(message)
-	if err != nil && l.closed.Load() {
+	if err != nil && l.closed.Load() && !l.failed.Load() {
 		return io.EOF
 	}
 	return err

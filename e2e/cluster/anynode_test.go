@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -92,10 +93,13 @@ func TestCommandWhoseAnswerIsLostBetweenNodesTakesEffectOnce(t *testing.T) {
 		},
 	} {
 		before := command.count(s.log(owner))
-		entry.peers.Cut()
-		owner.peers.CutReplies()
+		release := c.holdAppends()
 		var sending errgroup.Group
 		sending.Go(command.send)
+		release(func() {
+			entry.peers.Cut()
+			owner.peers.CutReplies()
+		})
 		c.until("the command has taken effect", func() bool { return command.count(s.log(owner)) > before })
 
 		time.Sleep(2 * time.Second) // The fault itself: the sender has time to repeat the command.
@@ -106,6 +110,21 @@ func TestCommandWhoseAnswerIsLostBetweenNodesTakesEffectOnce(t *testing.T) {
 
 		require.NoError(t, sending.Wait())
 		require.Equal(t, before+1, command.count(s.log(owner)))
+	}
+}
+
+// holdAppends makes the next append wait. Its result waits for that append, acts, and lets it go on.
+func (c *cluster) holdAppends() (release func(meanwhile func())) {
+	conn := must(pgx.Connect(c.ctx, c.db.URL("postgres")))(c.t)
+	must(conn.Exec(c.ctx, "BEGIN; LOCK TABLE agentruntime.events IN EXCLUSIVE MODE"))(c.t)
+	return func(meanwhile func()) {
+		c.until("an append waits", func() (waits bool) {
+			const query = "SELECT count(*) > 0 FROM pg_locks WHERE relation = 'agentruntime.events'::regclass AND NOT granted"
+			require.NoError(c.t, conn.QueryRow(c.ctx, query).Scan(&waits))
+			return waits
+		})
+		meanwhile()
+		require.NoError(c.t, conn.Close(c.ctx))
 	}
 }
 

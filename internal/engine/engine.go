@@ -71,12 +71,6 @@ func (e *Engine) Drain(ctx context.Context) error {
 	return err
 }
 
-type passingKey struct{}
-
-// Passing marks a call as made on a machine that cannot run the session's agent. If the
-// call wakes the session, that starts no run and is handed over again.
-func Passing(ctx context.Context) context.Context { return context.WithValue(ctx, passingKey{}, true) }
-
 // Close returns once every session has left and every agent is gone. It is called once.
 func (e *Engine) Close() {
 	done := make(chan struct{})
@@ -110,7 +104,7 @@ func call[R any](ctx context.Context, e *Engine, id string, request any) (respon
 	}
 	answers := make(chan mail.Answer, 1)
 	e.world.Send(e.world.Supervisor, &mail.Call{
-		Session: id, Request: request, Yield: ctx.Value(passingKey{}) != nil,
+		Session: id, Request: request, Yield: e.world.Passing != nil && e.world.Passing(id),
 		Reply: func(response any, failure *messages.Failure) {
 			answers <- mail.Answer{Response: response, Failure: failure}
 		},

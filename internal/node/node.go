@@ -60,6 +60,8 @@ type Lease struct {
 	StoreRetry time.Duration
 	// Yielded is told of each session that has left to be handed over, and must not block.
 	Yielded func(session string)
+	// Passing reports whether a session is here only to be handed over again. It then starts no run.
+	Passing func(session string) bool
 }
 
 // Local is one machine's actors.

@@ -38,6 +38,8 @@ type World struct {
 	// Yielded is told of each session that has left to be handed over, and must not block.
 	// Only a node of a cluster needs it.
 	Yielded func(session string)
+	// Passing, unless it is nil, reports whether a session is here only to be handed over again.
+	Passing func(session string) bool
 }
 
 // Host is the configuration and the machine. Its methods may block.

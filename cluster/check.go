@@ -1,0 +1,26 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/fault"
+)
+
+const checkLimit = 5 * time.Second
+
+// check says why this node cannot host a session. A look at a shared folder whose server
+// is gone may never return, and must hold up neither other sessions nor a thread for each try.
+func (m *member) check(want *wire.Adopt) error {
+	agent, profile, cwd := want.GetAgent(), want.GetProfile(), want.GetCwd()
+	checked := m.checks.DoChan(fmt.Sprintf("%q %q %q", agent, profile, cwd), func() (any, error) {
+		return nil, m.machine.Check(m.Life, agent, profile, cwd)
+	})
+	select {
+	case result := <-checked:
+		return result.Err
+	case <-time.After(checkLimit):
+		return fault.New(fault.LaunchFailed, "the folder %s and the agent's program could not be looked at within %v; check their mounts", cwd, checkLimit)
+	}
+}
