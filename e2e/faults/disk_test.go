@@ -21,9 +21,9 @@ import (
 const quickRetry = "[limits]\nstore_retry = '200ms'"
 
 // onSmallDisk puts the server's home on a file system of its own. Only the test's own
-// goroutine and the processes that it starts can see that.
+// goroutine and the processes that it starts can see that. Such a test is not parallel: the
+// end of its thread would kill any server that another test had started from it.
 func onSmallDisk(t *testing.T) *world {
-	t.Parallel()
 	w := newWorld(t, "")
 	runtime.LockOSThread() // for good, so that the thread ends with the test
 	require.NoError(t, unix.Unshare(unix.CLONE_NEWNS))
