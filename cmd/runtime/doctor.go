@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/acp"
 	"github.com/agentruntime/agentruntime/internal/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -91,7 +95,7 @@ func (a *app) examine(ctx context.Context, names []string, found func(finding)) 
 	homeWorks := check("home", string(a.home), a.home.Prepare())
 	settings, detail, err := a.examineConfig()
 	// A server would not start, and would give the same cause again.
-	if check("config", detail, err) && homeWorks {
+	if check("config", detail, cmp.Or(err, unknownFallbacks(settings))); err == nil && homeWorks {
 		detail, err = a.examineServer(ctx)
 		check("server", detail, err)
 	}
@@ -108,6 +112,20 @@ func (a *app) examineConfig() (agentruntime.Config, string, error) {
 		return file.Runtime, "there is no " + source.Path + ", so the defaults apply", err
 	}
 	return file.Runtime, source.Path, err
+}
+
+// unknownFallbacks finds what would otherwise show only when a quota runs out.
+func unknownFallbacks(config agentruntime.Config) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(config.Profiles)) {
+		for _, fallback := range config.Profiles[name].Fallback {
+			_, isProfile := config.Profiles[fallback]
+			_, isAgent := config.Agents[fallback]
+			if _, isKnown := acp.Known(fallback); !isProfile && !isAgent && !isKnown {
+				err = errors.Join(err, fmt.Errorf("the profile %q falls back to %q, which is neither a profile nor an agent; add it, or it is passed over", name, fallback))
+			}
+		}
+	}
+	return err
 }
 
 // examineServer lists a session, as only that reads the store and needs the right version.

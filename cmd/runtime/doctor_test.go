@@ -54,6 +54,17 @@ agents.broken = { command = ["/bin/sh", "-c", "echo bad key $KEY >&2; exit 3"], 
 	require.Regexp(t, `failed +mute +it was not ready within 50ms`, u.feed(nil, "doctor", "mute").stdout)
 }
 
+func TestAFallbackThatIsMissingStopsNothingAndDoctorNamesIt(t *testing.T) {
+	u := withNoAgents(t)
+	u.write(u.home.Config(), "profiles.p = { agent = 'demo', fallback = ['codex', 'demo', 'p', 'later'] }")
+	u.ok("new", "s", "--profile", "p")
+
+	r := u.feed(nil, "doctor", "demo")
+
+	require.Equal(t, exitFailed, r.status)
+	require.Regexp(t, `failed +config +the profile "p" falls back to "later".*\nok +server`, r.stdout)
+}
+
 func TestDoctorGoesOnPastABadConfigurationOrHome(t *testing.T) {
 	u := withNoAgents(t)
 	u.write(u.home.Config(), "\nagnets = 1")

@@ -15,15 +15,6 @@ func (b *builder) agentName(n *node) string {
 	})
 }
 
-func (b *builder) fallbackName(n *node) string {
-	return b.reference(n, func(name string) {
-		if _, ok := b.Runtime.Profiles[name]; !ok && !b.agents[name] {
-			b.fail(n, "%s names %q, which is neither a profile (%s) nor an agent (%s)",
-				n.path, name, names(b.Runtime.Profiles), names(b.agents))
-		}
-	})
-}
-
 func (b *builder) serverName(n *node) string {
 	return b.reference(n, func(name string) {
 		if _, ok := b.Runtime.MCPServers[name]; !ok {

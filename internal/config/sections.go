@@ -92,7 +92,7 @@ func (b *builder) profile(table *node) {
 		"mode":        func(n *node) { profile.Mode = b.trimmed(n) },
 		"options":     func(n *node) { profile.Options = b.dictionary(n, b.trimmed) },
 		"permissions": func(n *node) { profile.Permissions = b.policy(n) },
-		"fallback":    func(n *node) { profile.Fallback = b.list(n, b.fallbackName) },
+		"fallback":    func(n *node) { profile.Fallback = b.list(n, b.word) },
 		"mcp_servers": func(n *node) { profile.MCPServers = b.list(n, b.serverName) },
 	})
 	if profile.Agent == "" {
