@@ -30,6 +30,9 @@ By default it uses a scripted agent, and needs no key and no network. A real age
 	cmd.Flags().Var(word(&tour.Agent), "agent", "a real `AGENT` in place of the scripted one")
 	cmd.Flags().Var(word(&tour.Model), "model", "the agent's `MODEL`")
 	cmd.RunE = a.alone(func(ctx context.Context, _ []string) (err error) {
+		if len(a.addrFlag) > 0 {
+			return usageError("the demo runs on this machine; leave out --addr")
+		}
 		ctx, cancel := untilTerminated(ctx)
 		defer cancel()
 		if tour.Dir, err = os.MkdirTemp("", "runtime-demo"); err != nil {

@@ -78,7 +78,11 @@ func (u *user) command(args ...string) *exec.Cmd {
 	// This only turns a hang into a failure.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	cmd := exec.CommandContext(ctx, program, args...)
-	u.Cleanup(cancel)
+	u.Cleanup(func() {
+		if cancel(); cmd.Process != nil && cmd.ProcessState == nil {
+			_ = cmd.Wait()
+		}
+	})
 	cmd.Dir, cmd.Env = u.cwd, append([]string{"AGENTRUNTIME_HOME=" + string(u.home)}, u.env...)
 	return cmd
 }

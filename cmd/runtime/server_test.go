@@ -143,6 +143,18 @@ func TestAServerOfAnotherVersionIsReplacedOnlyWhenIdle(t *testing.T) {
 	assert.Equal(t, 2, u.starts())
 }
 
+func TestAServerWithAConfigurationOfItsOwnIsNotReplaced(t *testing.T) {
+	u := newUser(t)
+	server := u.start("serve", "--config", u.write(filepath.Join(u.cwd, "mine.toml"), "")).until("listening on")
+	newer := *u
+	newer.env = slices.Concat(u.env, []string{asVersion + "=v2"})
+
+	assert.Contains(t, newer.fails(exitFailed, "list"), "--config")
+
+	u.ok("shutdown")
+	server.exits(0)
+}
+
 func TestABrokenConfigurationFailsOnlyWhatNeedsIt(t *testing.T) {
 	u := withSession(t)
 	u.write(u.home.Config(), "\nprofils = 1")

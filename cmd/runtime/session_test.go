@@ -116,6 +116,7 @@ func TestAUsageErrorExitsTwoAndStartsNothing(t *testing.T) {
 		"promt", "list --nope", "list extra", "new s", "new --agent demo", "new s --agent demo --option effort", "new s --agent=",
 		"new s --agent demo --permissions yolo", "prompt s", "prompt s two words", "prompt s hi --timeout 5", "prompt s hi --timeout -1s",
 		"exec hi", "set s", "stop s --run 0", "stop s --run 1 --all", "permit s maybe", "events s --after -1", "switch s", "fork s",
+		"shutdown --home=", "list --config=", "demo --addr 127.0.0.1:1",
 	} {
 		assert.Contains(t, u.fails(exitUsage, strings.Fields(line)...), "--help", line)
 	}

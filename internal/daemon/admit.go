@@ -37,7 +37,7 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 			refuse("", connect.CodeUnavailable, fault.New(fault.Closed, "the server of the other version has closed already"))
 		case r.URL.Path == messagesconnect.RuntimeServiceShutdownProcedure && replacing != "" && !d.replaceable():
 			refuse("", connect.CodeFailedPrecondition, fault.New(fault.Conflict,
-				"the server was started with --listen, --store or --cluster, which a new one would lack\nrestart it yourself with this version"))
+				"the server was started with --listen, --store, --cluster or --config, which a new one would lack\nrestart it yourself with this version"))
 		// These two are how a client of any version replaces this server.
 		case r.URL.Path == messagesconnect.RuntimeServiceShutdownProcedure, r.URL.Path == messagesconnect.RuntimeServiceGetServerProcedure:
 			next.ServeHTTP(w, r)
@@ -58,7 +58,7 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 
 // replaceable reports whether the server that a command would start serves all that this one does.
 func (d *daemon) replaceable() bool {
-	return d.ExitWhenIdle || (d.Port.Address == "" && d.Store == "")
+	return d.ExitWhenIdle || (d.Port.Address == "" && d.Store == "" && d.Config.Optional)
 }
 
 func sameFile(a, b string) bool {

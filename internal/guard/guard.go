@@ -61,7 +61,7 @@ func (s Site) Check(next http.Handler) http.Handler {
 		switch host := (&url.URL{Host: r.Host}).Hostname(); {
 		case !s.knownAs(host):
 			refuse(w, r, fault.New(fault.Forbidden,
-				"this server is not known as %q; use its address, or start it with --allow-host and that name", host))
+				"this server is not known as %q; use its address, or start serve with --allow-host and that name", host))
 		case !s.madeHere(r):
 			refuse(w, r, fault.New(fault.Forbidden, "a page of another origin may not call this server; open the server's own page"))
 		default:
