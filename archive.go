@@ -90,7 +90,7 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 
 // Backup writes a copy of the embedded database as it is at one moment, while sessions go on.
 // To restore it, put it in an empty folder as store.db, and open a runtime there.
-// It fails with [ErrInvalid] on any other store.
+// It fails with [ErrInvalid] on a store that has no such method.
 func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
 	embedded, ok := rt.store.(interface {
 		Backup(context.Context, io.Writer) error

@@ -37,7 +37,7 @@ type Config struct {
 	// SkillDirs are searched for skills after the working folder and the user's home.
 	SkillDirs []string
 	// Reload, if set, is called whenever one of the five fields above is needed, and those
-	// of its result are used instead.
+	// of its result are used instead. No other field of the result ever is.
 	Reload func(context.Context) (Config, error)
 
 	// HomeSkills lets sessions use the skills in the user's home.
@@ -49,6 +49,7 @@ type Config struct {
 	// Command and Env: to add a tenant's credentials, say, or a sandbox. Neither is stored.
 	Launch func(context.Context, *Launch) error
 
+	// Limits changes the runtime's numbers.
 	Limits Limits
 
 	// Logger gets no prompts and no secrets. By default nothing is logged.
@@ -98,19 +99,23 @@ type Profile struct {
 // MCPServer is a server of tools for agents: a program, or else an HTTP address.
 // Sessions store only its name.
 type MCPServer struct {
+	// Command is the program and its arguments, and Env adds to its environment.
 	Command []string
 	Env     map[string]string
+	// URL is the address, and Headers go with each request to it.
 	URL     string
 	Headers map[string]string
 }
 
 // Launch describes one start of an agent's process.
 type Launch struct {
+	// These five say what is being started. Changing them has no effect.
 	SessionID   string
 	SessionName string
 	Labels      map[string]string
 	Cwd         string
 	Agent       string
+
 	// Command is the program and its arguments. The program is looked up on the PATH in Env.
 	Command []string
 	// Env is the whole environment, as KEY=VALUE.

@@ -26,9 +26,13 @@ func Image(mimeType string, data []byte) Input {
 	return block(&messages.Content{Block: &messages.Content_Image{Image: &messages.Image{MimeType: mimeType, Data: data}}})
 }
 
-// File is the file at an absolute path. With nil data the agent gets only a link to it.
+// File is the file at a path, which may be relative to the host's working folder.
+// With nil data the agent gets only a link to it.
 func File(path string, data []byte) Input {
-	uri := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	file := &messages.File{Uri: uri.String(), Name: strings.ToValidUTF8(filepath.Base(path), "\uFFFD"), Data: data}
 	return block(&messages.Content{Block: &messages.Content_File{File: file}})
 }

@@ -7,6 +7,7 @@ import (
 
 // Error is the type of every error from a runtime, but for a context's own.
 // [errors.As] gives its code and, for a refused setting, the field, the value and what is offered.
+// It keeps the text and the code of an error from a hook or a store, and does not wrap it.
 type Error = messages.Failure
 
 // Targets for [errors.Is]. Every other [messages.FailureCode] is one too.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,10 +54,13 @@ func (m machine) installed(config Config, name, cwd string) error {
 	return nil
 }
 
+// wordStart turns a limit's field into its key in the configuration file.
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
 func (m machine) Describe(ctx context.Context) (agents []string, items map[string]string) {
 	items = map[string]string{}
 	for field, value := range reflect.ValueOf(m.limits).Fields() {
-		items["limits."+field.Name] = fmt.Sprint(value.Interface())
+		items["limits."+strings.ToLower(wordStart.ReplaceAllString(field.Name, "_$0"))] = fmt.Sprint(value.Interface())
 	}
 	config, err := m.current(ctx)
 	if err != nil {
@@ -72,7 +76,8 @@ func (m machine) Describe(ctx context.Context) (agents []string, items map[strin
 		agents, items["agents."+name] = append(agents, name), digest(a.Command, slices.Sorted(maps.Keys(a.Env)), a.MCPServers, a.UnlistedModels)
 	}
 	for name, p := range config.Profiles {
-		items["profiles."+name] = fmt.Sprintf("%+v", p)
+		items["profiles."+name] = fmt.Sprintf("agent=%s model=%s mode=%s options=%v permissions=%v fallback=%v mcp_servers=%v",
+			p.Agent, p.Model, p.Mode, p.Options, p.Permissions, p.Fallback, p.MCPServers)
 	}
 	for name, s := range config.MCPServers {
 		items["mcp_servers."+name] = digest(s.Command, s.URL, slices.Sorted(maps.Keys(s.Env)), slices.Sorted(maps.Keys(s.Headers)))

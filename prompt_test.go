@@ -2,6 +2,8 @@ package agentruntime_test
 
 import (
 	"fmt"
+	"net/url"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,6 +29,20 @@ func TestTheUsersContentComesLastAndUnchanged(t *testing.T) {
 	require.Equal(t, []byte{0x89, 0xff}, call.Content[4].GetImage().GetData())
 	require.Equal(t, "file:///notes/a%20b.txt", call.Content[5].GetFile().GetUri())
 	require.NotContains(t, handoffText(t, s), "Checks style", "an earlier index is not in the transcript")
+}
+
+func TestAFileGivenByARelativePathIsNamedByItsWholeOne(t *testing.T) {
+	k := testkit.New(t)
+	s := liveSession(k)
+	whole, err := filepath.Abs("a b.go")
+	require.NoError(t, err)
+
+	_, err = s.Session.Prompt(k.Context(), agentruntime.File("a b.go", nil))
+	require.NoError(t, err)
+
+	uri, err := url.Parse(s.Expect(&messages.UserMessage{}).GetUserMessage().GetContent()[0].GetFile().GetUri())
+	require.NoError(t, err)
+	require.Equal(t, url.URL{Scheme: "file", Path: whole}, *uri)
 }
 
 func TestAHandoffComesBeforeTheNoteAndTheNoteBeforeASkill(t *testing.T) {
@@ -74,6 +90,16 @@ func TestAnAgentsOwnCommandIsRefusedWhileAHandoffIsOwed(t *testing.T) {
 
 	require.Empty(t, prompts(k.Agent))
 	require.Equal(t, chosen+" #apple", s.Prompt("hello").RequireCompleted())
+}
+
+func TestACommandThatAForksAgentHasJustOfferedIsRefusedToo(t *testing.T) {
+	k := testkit.New(t)
+	forked := fork(t, k, liveSession(k), 0)
+	k.Agent.Next(testkit.SetOf("model"), offerCompact())
+
+	forked.Prompt("/compact").RequireFailed(fault.Invalid)
+
+	require.Empty(t, prompts(k.Agent))
 }
 
 func TestEveryAgentGetsItsSessionsToolsAndTheServersThatWereNamed(t *testing.T) {

@@ -24,6 +24,8 @@ type Result struct {
 	Reply string
 	// StopReason is the agent's own, such as "end_turn" or "max_tokens".
 	StopReason string
+
+	_ [0]func() // Not comparable, so that it may gain any field.
 }
 
 // ID returns the run's id, which is unique in its session.

@@ -50,7 +50,7 @@ func Open(ctx context.Context, config Config) (*Runtime, error) {
 	}
 	if err != nil {
 		t.Close()
-		return nil, err
+		return nil, failed(ctx, err)
 	}
 	return rt, nil
 }
@@ -138,12 +138,17 @@ func (rt *Runtime) Close(ctx context.Context) error {
 	}
 }
 
+// Limits returns the limits in force, with their defaults filled in.
+func (rt *Runtime) Limits() Limits { return Limits(rt.host.limits) }
+
 // Busy reports whether any session has a run, a queue or a command in progress.
 func (rt *Runtime) Busy(ctx context.Context) (bool, error) { return rt.engine.Busy(ctx) }
 
 // Do carries out a request of the RuntimeService, such as a [messages.ResetRequest], and returns
 // its response. It serves hosts that pass messages on; the methods of [Session] are built on it.
 // Watch has a method of its own, and the requests about a server are not the runtime's.
+//
+// A request's Env and CallerServers decide what programs run. Clear them if it comes from anyone else.
 func (rt *Runtime) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
 	return rt.engine.Do(ctx, request)
 }

@@ -53,6 +53,7 @@ type Change struct {
 type Target struct {
 	Agent   string
 	Profile string
+	// Model, Mode and Options win over the profile's, and over those of an earlier visit.
 	Model   string
 	Mode    string
 	Options map[string]string

@@ -76,6 +76,8 @@ type Loaded struct {
 	ID string
 	// Replay is nil if the agent does not show its history.
 	Replay *Replay
+
+	_ [0]func() // Not comparable, so that it may gain any field.
 }
 
 // Replay is the proof of what a loaded native session remembers.
@@ -99,6 +101,8 @@ type Turn struct {
 	StopReason string
 	// Tokens may be nil.
 	Tokens *messages.TokenCounts
+
+	_ [0]func() // Not comparable, so that it may gain any field.
 }
 
 // Host is how an agent speaks to the runtime. Its functions may be called from any goroutine.
@@ -124,6 +128,8 @@ type Update struct {
 	// TurnOver marks where a turn ended among the updates. It is needed only by a provider
 	// that may report later ones before Prompt has returned.
 	TurnOver bool
+
+	_ [0]func() // Not comparable, so that it may gain any field.
 }
 
 // PermissionRequest asks whether a tool call may be made.

@@ -4,4 +4,7 @@
 //
 // A message that the runtime hands out may be shared with other readers. Clone
 // it before you change it.
+//
+// Messages may gain fields, enums values, and the service calls. To implement an interface
+// of package messagesconnect, embed its UnimplementedRuntimeServiceHandler or a client.
 package messages

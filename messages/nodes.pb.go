@@ -213,7 +213,7 @@ func (x *Node) GetAgents() []string {
 // NodeDifference is one item of the configuration on which the nodes do not agree.
 type NodeDifference struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Such as "agents.codex", "profiles.review" or "limits.Queue".
+	// Such as "agents.codex", "profiles.review" or "limits.start_timeout".
 	Item string `protobuf:"bytes,1,opt,name=item,proto3" json:"item,omitempty"`
 	// What each node has, by its name. A node that lacks the item is left out. Commands,
 	// addresses and environments may hold secrets, and appear only as a digest.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/guard"
-	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -25,12 +25,10 @@ import (
 type Options struct {
 	// Version is what GetServer reports.
 	Version string
-	// PromptBytes is the runtime's limit of that name. A request may be a little larger. Default 32 MiB.
-	PromptBytes int
 	// Local says that every caller is the server's own user, as on a socket that only its owner can open.
 	// Only then may a request carry an environment or MCP servers, which decide what programs run.
 	Local bool
-	// Token, if set, is the bearer token that every call but a health check must have.
+	// Token, if set, is the bearer token that every call but a health check must have. Space round it does not count.
 	Token string
 	// Authorize, if set, decides every call but a health check. See [Call] for when it is asked.
 	//
@@ -48,9 +46,8 @@ type Options struct {
 // New returns the handler, to mount at the root of an [http.Server].
 // For gRPC without TLS, enable unencrypted HTTP/2 in that server's [http.Protocols].
 func New(rt *agentruntime.Runtime, options Options) http.Handler {
-	options.PromptBytes = limits.Limits{PromptBytes: options.PromptBytes}.OrDefault().PromptBytes
 	s := &service{rt: rt, options: options}
-	size := sizeLimit{prompt: int64(options.PromptBytes)}
+	size := sizeLimit{prompt: int64(rt.Limits().PromptBytes)}
 	shared := []connect.HandlerOption{
 		// This bounds what a compressed request may grow to.
 		connect.WithReadMaxBytes(int(min(size.json(), math.MaxInt))),
@@ -68,7 +65,7 @@ func New(rt *agentruntime.Runtime, options Options) http.Handler {
 	calls.Handle(grpcreflect.NewHandlerV1Alpha(reflector, shared...))
 	guarded := size.guard(calls)
 	if options.Token != "" {
-		guarded = guard.RequireToken(options.Token, guarded)
+		guarded = guard.RequireToken(strings.TrimSpace(options.Token), guarded)
 	}
 
 	mux := http.NewServeMux()

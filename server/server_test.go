@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,12 +46,12 @@ type host struct {
 	h1, h2 *http.Client
 }
 
-func newHost(t *testing.T, options server.Options) host {
+func newHost(t *testing.T, options server.Options, limits ...agentruntime.Limits) host {
 	t.Helper()
 	program, err := os.Executable()
 	require.NoError(t, err)
 	rt, err := agentruntime.Open(t.Context(), agentruntime.Config{
-		Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"},
+		Dir: t.TempDir(), Env: []string{"GORACE=atexit_sleep_ms=0"}, Limits: cmp.Or(limits...),
 		Agents: map[string]agentruntime.Agent{demo.Name: {Command: []string{program, demo.Name, t.TempDir()}}},
 	})
 	require.NoError(t, err)
@@ -159,7 +160,7 @@ func TestAnErrorHasACodeAndItsFailure(t *testing.T) {
 }
 
 func TestAnOversizedRequestIsRefusedWithTheLimit(t *testing.T) {
-	h := newHost(t, server.Options{PromptBytes: 1 << 20})
+	h := newHost(t, server.Options{}, agentruntime.Limits{PromptBytes: 1 << 20})
 	large := prompt(strings.Repeat("x", 6<<20))
 	_, err := h.Prompt(t.Context(), large)
 	assert.Equal(t, connect.CodeResourceExhausted, connect.CodeOf(err))

@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -26,7 +27,7 @@ func (l sizeLimit) json() int64 { return l.binary() + l.prompt/3 }
 
 func (l sizeLimit) exceeded() error {
 	return rpc.Error(fault.New(fault.Limit,
-		"the request is too large: a prompt may have at most %s; send less, or tell the agent where to read it", rpc.Size(l.prompt)))
+		"the request is too large: a prompt may have at most %s; send less, or tell the agent where to read it", limits.Size(l.prompt)))
 }
 
 // guard refuses a large request before it is read, or if its length is not declared, while it is.

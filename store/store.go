@@ -25,6 +25,12 @@ var (
 // It is safe for concurrent use, and neither keeps nor changes the messages that it is given.
 // Only Find takes a name, and an unknown session is ErrNotFound everywhere. Names, labels and
 // keys may be any UTF-8 text without NUL, and are compared as bytes.
+//
+// The interface never gains a method. The runtime uses these two if a store has them, for
+// its Backup and for the metric of stored sessions:
+//
+//	Backup(context.Context, io.Writer) error
+//	Count(context.Context) (int, error)
 type Store interface {
 	// Append writes batches of different sessions, durably, in as few transactions as it can.
 	// It returns an error or nil for each. A batch is written whole or not at all, and one

@@ -22,8 +22,8 @@ status=0
 "$tools/buf" breaking "$now/proto.binpb" --against "$released/proto.binpb" || status=1
 # apidiff exits 0 whatever it finds.
 "$tools/apidiff" -m -incompatible "$released/go.zip" "$now/go.zip" >"$now/breaks" 2>"$now/log" || { cat "$now/log" >&2 && exit 1; }
-if [ -s "$now/breaks" ]; then
-	cat "$now/breaks"
+# The docs say that the actors are not released, and that the service may gain calls.
+if grep -Ev -e '^- \./(actors/|supervision\.)' -e '^- \./messages/messagesconnect\.RuntimeService(Client|Handler)\.[A-Za-z]+: added$' "$now/breaks"; then
 	status=1
 fi
 [ $status = 0 ] || echo "this breaks what was released: keep the old name or field, and add a new one beside it" >&2

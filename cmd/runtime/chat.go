@@ -14,7 +14,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/chat"
 	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/internal/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -78,7 +78,7 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 	for !c.over {
 		more, err := interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
 		if errors.Is(err, bufio.ErrTooLong) {
-			return fmt.Errorf("a line is over the prompt's limit of %s; neither it nor any after it was sent", rpc.Size(int64(limit)))
+			return fmt.Errorf("a line is over the prompt's limit of %s; neither it nor any after it was sent", limits.Size(limit))
 		} else if err != nil {
 			return err
 		}

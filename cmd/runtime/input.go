@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -91,7 +91,7 @@ func (in *input) all(name string, r io.Reader) ([]byte, error) {
 	}
 	if in.used += int64(len(data)); in.used > in.limit {
 		return nil, fmt.Errorf("%s takes the prompt past its limit of %s, and nothing was sent; send less, or tell the agent where to read it",
-			name, rpc.Size(in.limit))
+			name, limits.Size(in.limit))
 	}
 	return data, nil
 }

@@ -21,7 +21,7 @@ func newRegistry() *prometheus.Registry {
 
 func (d *daemon) api(local bool) http.Handler {
 	return server.New(d.rt, server.Options{
-		Version: d.Version, PromptBytes: d.limits.PromptBytes, Local: local, Shutdown: d.shutdown,
+		Version: d.Version, Local: local, Shutdown: d.shutdown,
 		Serving: func() bool { return !d.closing.Load() },
 	})
 }

@@ -89,7 +89,7 @@ func encodable(request proto.Message) error {
 		return fault.New(fault.Invalid, "the request holds text that is not valid UTF-8: %v", err)
 	}
 	if len(encoded) > requestBytes {
-		return fault.New(fault.Limit, "the request is over the limit of %s; only a prompt may be larger", size(requestBytes))
+		return fault.New(fault.Limit, "the request is over the limit of %s; only a prompt may be larger", limits.Size(requestBytes))
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func validContent(content []*messages.Content, l limits.Limits) error {
 		return fault.New(fault.Invalid, "the prompt is empty; give it some text, an image or a file")
 	case total > l.PromptBytes:
 		return fault.New(fault.Limit, "the prompt has %d bytes, and the limit is %s; put it in a file, and have the agent read that",
-			total, size(l.PromptBytes))
+			total, limits.Size(l.PromptBytes))
 	}
 	return nil
 }
@@ -199,11 +199,4 @@ func validPolicy(policy messages.PermissionPolicy) error {
 		return fault.New(fault.Invalid, "%d is not a permission policy; choose ask, reads, allow or deny", int32(policy))
 	}
 	return nil
-}
-
-func size(bytes int) string {
-	if bytes%(1<<20) == 0 {
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }

@@ -3,6 +3,7 @@ package limits
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 )
 
@@ -43,5 +44,17 @@ func (l Limits) OrDefault() Limits {
 		Nesting:      cmp.Or(l.Nesting, 200),
 		HandoffBytes: cmp.Or(l.HandoffBytes, 64_000),
 		Window:       cmp.Or(l.Window, 128_000),
+	}
+}
+
+// Size writes a limit exactly, in the largest unit that divides it.
+func Size[N int | int64](bytes N) string {
+	switch {
+	case bytes%(1<<20) == 0:
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	case bytes%(1<<10) == 0:
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	default:
+		return fmt.Sprintf("%d bytes", bytes)
 	}
 }

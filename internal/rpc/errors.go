@@ -5,7 +5,6 @@ package rpc
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"connectrpc.com/connect"
 
@@ -80,17 +79,5 @@ func code(failure messages.FailureCode) connect.Code {
 		return connect.CodeInternal
 	default:
 		return connect.CodeUnknown
-	}
-}
-
-// Size writes a limit exactly, in the largest unit that divides it.
-func Size(bytes int64) string {
-	switch {
-	case bytes%(1<<20) == 0:
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	case bytes%(1<<10) == 0:
-		return fmt.Sprintf("%d KiB", bytes>>10)
-	default:
-		return fmt.Sprintf("%d bytes", bytes)
 	}
 }

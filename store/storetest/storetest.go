@@ -8,7 +8,7 @@ import (
 )
 
 // Run tests a store. It calls open once for each subtest, one at a time. Each call must return an
-// empty store, and leave closing it to t.Cleanup.
+// empty store, and leave closing it to t.Cleanup. Later versions may add tests of the same contract.
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	t.Helper()
 	for _, test := range []struct {
