@@ -24,7 +24,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST      ?= dist
 
 .PHONY: build test e2e soak fuzz bench bench-codex cluster dist
-.PHONY: lint compatible released generate tools programs agents node postgresql chromium curl jq
+.PHONY: lint compatible generate tools programs agents node postgresql chromium curl jq
 
 build:
 	go build -buildvcs=false -o bin/runtime ./cmd/runtime
@@ -64,10 +64,7 @@ lint: tools compatible
 	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' .
 
 compatible: $(TOOLS)/buf $(TOOLS)/apidiff
-	sh tools/released.sh check $(TOOLS)
-
-released: $(TOOLS)/buf $(TOOLS)/apidiff
-	sh tools/released.sh write $(TOOLS)
+	sh tools/check-compatible.sh $(TOOLS)
 
 generate: $(TOOLS)/buf
 	$(TOOLS)/buf generate
