@@ -128,17 +128,19 @@ func TestNothingIsAllowedByTimeOut(t *testing.T) {
 }
 
 func TestAnOpenRequestIsCancelledWithItsAttempt(t *testing.T) {
-	for name, end := range map[string]func(*testkit.Kit, *testkit.Session) error{
-		"stop":  func(k *testkit.Kit, s *testkit.Session) error { return s.Session.Stop(k.Context()) },
-		"steer": func(k *testkit.Kit, s *testkit.Session) error { return s.Steer(k.Context(), agentruntime.Text("no")) },
-		"crash": func(k *testkit.Kit, _ *testkit.Session) error { k.Crash(); return nil },
-		"death": func(k *testkit.Kit, s *testkit.Session) error { k.Agent.Act(s.ID(), testkit.Die("killed")); return nil },
+	for name, end := range map[string]func(*testing.T, *testkit.Kit, *testkit.Session){
+		"stop": func(_ *testing.T, _ *testkit.Kit, s *testkit.Session) { s.Stop() },
+		"steer": func(t *testing.T, k *testkit.Kit, s *testkit.Session) {
+			require.NoError(t, s.Steer(k.Context(), agentruntime.Text("no")))
+		},
+		"crash": func(_ *testing.T, k *testkit.Kit, _ *testkit.Session) { k.Crash() },
+		"death": func(_ *testing.T, k *testkit.Kit, s *testkit.Session) { k.Agent.Act(s.ID(), testkit.Die("killed")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := testkit.New(t)
 			s, _, id := asking(k)
 
-			require.NoError(t, end(k, s))
+			end(t, k, s)
 
 			s.Expect(&messages.PermissionResolved{Id: id, Outcome: cancelled}, &messages.RunEnded{})
 			require.Empty(t, s.Info().GetRequests())

@@ -43,11 +43,12 @@ func (t *table) judge(work, ours, beside, ratio, target string, met bool) {
 }
 
 func (t *table) String() string {
-	text := fmt.Sprintf("| %s |\n|%s\n", strings.Join(t.head, " | "), strings.Repeat("---|", len(t.head)))
+	var text strings.Builder
+	fmt.Fprintf(&text, "| %s |\n|%s\n", strings.Join(t.head, " | "), strings.Repeat("---|", len(t.head)))
 	for _, row := range t.rows {
-		text += "| " + strings.Join(row, " | ") + " |\n"
+		text.WriteString("| " + strings.Join(row, " | ") + " |\n")
 	}
-	return text
+	return text.String()
 }
 
 // publish prints the tables of a full run. At a tiny size their figures mean nothing, but each

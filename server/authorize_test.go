@@ -122,14 +122,14 @@ func TestAListHasFullPagesAndNoTraceOfOtherTenants(t *testing.T) {
 	for request := (&messages.ListSessionsRequest{PageSize: 2}); len(pages) == 0 || request.GetPageToken() != ""; {
 		page, err := h.ListSessions(with(t, "Tenant", "a"), request)
 		require.NoError(t, err)
-		var names string
+		var names strings.Builder
 		for _, session := range page.GetSessions() {
-			names += session.GetName()[:1]
+			names.WriteString(session.GetName()[:1])
 		}
 		token, err := base64.RawURLEncoding.DecodeString(page.GetNextPageToken())
 		require.NoError(t, err)
 		assert.Regexp(t, "^$|mine", string(token))
-		pages, request.PageToken = append(pages, names), page.GetNextPageToken()
+		pages, request.PageToken = append(pages, names.String()), page.GetNextPageToken()
 	}
 	assert.Equal(t, []string{"14", "67", "9"}, pages)
 }

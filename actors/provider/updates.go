@@ -119,6 +119,6 @@ func (p *provider) keepEarly(batch *reported) {
 	if batch.catalog != nil {
 		kept.catalog = batch.catalog
 	}
-	notices := append(kept.notices, slices.DeleteFunc(batch.events, func(e *messages.Event) bool { return !event.IsNotice(e) })...)
-	kept.notices = notices[max(0, len(notices)-earlyNotices):]
+	kept.notices = append(kept.notices, slices.DeleteFunc(batch.events, func(e *messages.Event) bool { return !event.IsNotice(e) })...)
+	kept.notices = kept.notices[max(0, len(kept.notices)-earlyNotices):]
 }

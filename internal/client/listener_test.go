@@ -51,7 +51,7 @@ func TestTimeOutsSpareALongGRPCStream(t *testing.T) {
 		call.RequestHeader().Set("Authorization", "Bearer "+token)
 		stream, err := messagesconnect.NewRuntimeServiceClient(&http.Client{Transport: h2}, "http://a", connect.WithGRPC()).Watch(ctx, &messages.WatchRequest{})
 		require.NoError(t, err)
-		assert.True(t, stream.Receive() && stream.Receive() && !stream.Receive())
+		assert.Equal(t, []bool{true, true, false}, []bool{stream.Receive(), stream.Receive(), stream.Receive()})
 		require.NoError(t, stream.Err())
 		require.NoError(t, stream.Close())
 	})

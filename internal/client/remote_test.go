@@ -107,12 +107,14 @@ func TestWithNoServerEachAddressIsNamed(t *testing.T) {
 
 func TestAnAddressWithNoSchemeGetsTLSUnlessItIsLoopback(t *testing.T) {
 	for text, want := range map[string]string{
-		"127.0.0.1:7000": "http://127.0.0.1:7000", " localhost:7000 ": "http://localhost:7000", "[::1]:7000": "http://[::1]:7000",
+		"127.0.0.1:7000": "http://127.0.0.1:7000", "localhost:7000": "http://localhost:7000", "[::1]:7000": "http://[::1]:7000",
 		"host:7000": "https://host:7000", "HTTP://host/": "http://host", "https://host/agents/": "https://host/agents",
 		"": "", "ftp://host": "", "https://me:secret@host": "", "https://host?token=secret": "", ":7000": "",
 	} {
-		got, err := ParseAddress(text)
-		assert.Equal(t, want, got, text)
-		assert.Equal(t, want == "", err != nil, text)
+		for _, typed := range []string{text, " " + text + " "} {
+			got, err := ParseAddress(typed)
+			assert.Equal(t, want, got, typed)
+			assert.Equal(t, want == "", err != nil, typed)
+		}
 	}
 }

@@ -22,7 +22,7 @@ func BenchmarkAppend(b *testing.B) {
 			node := joined(b, "a").On("a")
 			batches := make([]store.Batch, size.sessions)
 			for i := range batches {
-				batches[i] = batch(fmt.Sprint(i), 1, 1)
+				batches[i] = batch(fmt.Sprint(i), 1)
 			}
 			require.NoError(b, errors.Join(node.Append(b.Context(), batches)...))
 			for seq := uint64(1); b.Loop(); {

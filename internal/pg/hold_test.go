@@ -80,7 +80,7 @@ func TestRuntimeThatWasReplacedWhileCutOffWritesNothing(t *testing.T) {
 	proxy.Heal()
 
 	requireFenced(t, old, "s")
-	require.ErrorIs(t, put(t.Context(), old, batch("new", 1, 1)), store.ErrFenced)
+	require.ErrorIs(t, put(t.Context(), old, batch("new", 1)), store.ErrFenced)
 	require.NoError(t, old.Close())
-	require.NoError(t, put(t.Context(), next, batch("s", 1, 2)))
+	require.NoError(t, put(t.Context(), next, batch("s", 2)))
 }

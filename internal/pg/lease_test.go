@@ -52,7 +52,7 @@ func TestLeaseThatRanOutIsNeverRevivedAndWritesNothing(t *testing.T) {
 
 	require.ErrorIs(t, db.Renew(ctx, "a", long, nil, false), ErrLeaseLost)
 	requireFenced(t, node, "s")
-	require.ErrorIs(t, put(ctx, node, batch("new", 1, 1)), store.ErrFenced)
+	require.ErrorIs(t, put(ctx, node, batch("new", 1)), store.ErrFenced)
 	nodes, err := db.Nodes(ctx)
 	require.NoError(t, err)
 	require.Empty(t, nodes)
@@ -67,7 +67,7 @@ func TestLeaseThatRanOutIsNeverRevivedAndWritesNothing(t *testing.T) {
 // requireFenced is for a session at epoch 1 with one event.
 func requireFenced(t *testing.T, s store.Store, id string) {
 	t.Helper()
-	require.ErrorIs(t, put(t.Context(), s, batch(id, 1, 2)), store.ErrFenced, "Append")
+	require.ErrorIs(t, put(t.Context(), s, batch(id, 2)), store.ErrFenced, "Append")
 	_, err := s.Claim(t.Context(), id)
 	require.ErrorIs(t, err, store.ErrFenced, "Claim")
 	require.ErrorIs(t, s.Delete(t.Context(), id, 1), store.ErrFenced, "Delete")
@@ -78,7 +78,7 @@ func TestOnlyTheOwnerWritesAndWakesASession(t *testing.T) {
 	create(t, db.On("a"), "1", "2")
 	create(t, db.On("b"), "3")
 	create(t, db, "4")
-	done := batch("2", 1, 2)
+	done := batch("2", 2)
 	done.Unfinished = false
 	require.NoError(t, put(ctx, db.On("a"), done))
 
@@ -125,9 +125,9 @@ func TestEveryReleaseMovesTheEpochOn(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"expired", "left", "released"}, ids(orphans))
 	for _, id := range ids(orphans) {
-		require.ErrorIs(t, put(ctx, db, batch(id, 1, 2)), store.ErrFenced, id)
+		require.ErrorIs(t, put(ctx, db, batch(id, 2)), store.ErrFenced, id)
 	}
-	require.NoError(t, put(ctx, db.On("stays"), batch("kept", 1, 2)))
+	require.NoError(t, put(ctx, db.On("stays"), batch("kept", 2)))
 }
 
 func TestRacingPlacementsAgreeOnOneLiveOwner(t *testing.T) {
@@ -159,7 +159,7 @@ func TestRacingPlacementsAgreeOnOneLiveOwner(t *testing.T) {
 	winner := owner(t, db, "s")
 	require.Contains(t, nodes, winner)
 	require.Equal(t, []string{winner, winner, winner, winner}, answers)
-	require.ErrorIs(t, put(ctx, db.On(winner), batch("s", 1, 2)), store.ErrFenced)
+	require.ErrorIs(t, put(ctx, db.On(winner), batch("s", 2)), store.ErrFenced)
 }
 
 // The node will hear that it was renewed and keep its agents, so its sessions must stay.
@@ -217,7 +217,7 @@ func TestExpiryAmidAppendsNeverDeadlocks(t *testing.T) {
 		appendAll := func(seq uint64) error {
 			var batches []store.Batch
 			for _, id := range sessions {
-				batches = append(batches, batch(id, 1, seq))
+				batches = append(batches, batch(id, seq))
 			}
 			return errors.Join(db.On(node).Append(ctx, batches)...)
 		}

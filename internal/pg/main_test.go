@@ -68,9 +68,9 @@ func lapse(t testing.TB, db *DB, id string) {
 }
 
 // batch has one event, and leaves the session unfinished.
-func batch(id string, epoch, seq uint64) store.Batch {
+func batch(id string, seq uint64) store.Batch {
 	return store.Batch{
-		Session: id, Epoch: epoch, Unfinished: true, Info: &messages.SessionInfo{Id: id, Name: "name of " + id},
+		Session: id, Epoch: 1, Unfinished: true, Info: &messages.SessionInfo{Id: id, Name: "name of " + id},
 		Events: []*messages.Event{{Seq: seq, Payload: &messages.Event_UserMessage{UserMessage: &messages.UserMessage{Text: id}}}},
 	}
 }
@@ -82,7 +82,7 @@ func put(ctx context.Context, s store.Store, b store.Batch) error {
 func create(t testing.TB, s store.Store, ids ...string) {
 	t.Helper()
 	for _, id := range ids {
-		require.NoError(t, put(t.Context(), s, batch(id, 1, 1)))
+		require.NoError(t, put(t.Context(), s, batch(id, 1)))
 	}
 }
 

@@ -85,7 +85,7 @@ func TestErrorsNameTheNextStepAndNeverThePassword(t *testing.T) {
 func TestTextThatPostgreSQLRefusesFailsNoOtherSession(t *testing.T) {
 	db, ctx := joined(t), t.Context()
 	for i, bad := range []string{"\x00", "\xff", strings.Repeat("x", maxText+1)} {
-		errs := db.Append(ctx, []store.Batch{batch(bad, 1, 1), batch(fmt.Sprint(i), 1, 1), batch(bad, 1, 2)})
+		errs := db.Append(ctx, []store.Batch{batch(bad, 1), batch(fmt.Sprint(i), 1), batch(bad, 2)})
 		require.Error(t, errs[0])
 		require.NoError(t, errs[1])
 		require.Error(t, errs[2])
@@ -99,7 +99,7 @@ func TestTextThatPostgreSQLRefusesFailsNoOtherSession(t *testing.T) {
 func TestMissingOrDamagedEventIsNamed(t *testing.T) {
 	db, ctx := joined(t), t.Context()
 	for seq := range uint64(5) {
-		require.NoError(t, put(ctx, db, batch("s", 1, seq+1)))
+		require.NoError(t, put(ctx, db, batch("s", seq+1)))
 	}
 	execute(t, db, `DELETE FROM events WHERE first_seq IN (2, 5)`)
 	execute(t, db, `UPDATE events SET data = set_bit(data, 20, 1 - get_bit(data, 20)) WHERE first_seq = 3`)

@@ -25,7 +25,7 @@ func TestCommitSurvivesACrashAndNoCallSeesTheStaleConnections(t *testing.T) {
 	server.Crash()
 	require.NoError(t, server.Up())
 
-	require.NoError(t, put(ctx, db.On("a"), batch("s", 1, 2)))
+	require.NoError(t, put(ctx, db.On("a"), batch("s", 2)))
 	require.NoError(t, db.Renew(ctx, "a", long, nil, false))
 }
 
@@ -41,7 +41,7 @@ func TestCallsEndWithTheirContextsWhileTheServerIsFrozen(t *testing.T) {
 
 	for range defaultConns {
 		for _, call := range []func(context.Context) error{
-			func(ctx context.Context) error { return put(ctx, db, batch("s", 1, 2)) },
+			func(ctx context.Context) error { return put(ctx, db, batch("s", 2)) },
 			func(ctx context.Context) error { return db.Renew(ctx, "a", long, nil, false) },
 		} {
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
@@ -56,7 +56,7 @@ func TestCallsEndWithTheirContextsWhileTheServerIsFrozen(t *testing.T) {
 
 	server.Thaw()
 	require.Eventually(t, func() bool {
-		return put(t.Context(), db, batch("s", 1, 2)) == nil && db.Renew(t.Context(), "a", long, nil, false) == nil
+		return put(t.Context(), db, batch("s", 2)) == nil && db.Renew(t.Context(), "a", long, nil, false) == nil
 	}, time.Minute, 5*time.Millisecond)
 }
 
@@ -69,7 +69,7 @@ func TestClientThatStopsListeningHoldsNoLockAndMayRepeatItsAppend(t *testing.T) 
 
 	proxy.CutReplies()
 	var waiting errgroup.Group
-	waiting.Go(func() error { return put(ctx, deaf, batch("s", 1, 2)) })
+	waiting.Go(func() error { return put(ctx, deaf, batch("s", 2)) })
 	require.Eventually(t, func() bool {
 		heads, err := other.Heads(ctx, []string{"s"})
 		return err == nil && heads["s"] == 2

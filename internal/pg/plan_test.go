@@ -19,7 +19,7 @@ func TestNoCallReadsMoreAsTheTablesGrow(t *testing.T) {
 		require.NoError(t, db.Join(ctx, "a", "a", long, nil))
 		node := db.On("a")
 		full := func(id string, seq uint64) store.Batch {
-			b := batch(id, 1, seq)
+			b := batch(id, seq)
 			b.Events[0].GetUserMessage().Key = fmt.Sprint(seq)
 			b.Info.Labels, b.Checkpoint, b.Unfinished = map[string]string{"all": "", "own": id}, []byte("checkpoint"), false
 			return b

@@ -49,7 +49,10 @@ func (s *simulation) calm() {
 
 // settle runs until nothing can, and no timer is due within the horizon.
 func (s *simulation) settle(horizon time.Duration) {
-	for s.violation == "" && (s.step() || s.tick(horizon)) {
+	for s.violation == "" {
+		if !s.step() && !s.tick(horizon) {
+			return
+		}
 	}
 }
 

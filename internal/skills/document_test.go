@@ -63,11 +63,12 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 }
 
 func aliasBomb() string {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%sx]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+		fmt.Fprintf(&bomb, "a%d: &a%[1]d [%sx]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
-	return front(bomb)
+	return front(bomb.String())
 }
 
 func nested(depth int) string { return "x: " + strings.Repeat("[", depth) + strings.Repeat("]", depth) }

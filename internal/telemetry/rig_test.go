@@ -49,18 +49,18 @@ func (h *Host) Log() string {
 }
 
 // Metrics maps each series, such as "runs_total failed", to its value or its count of observations.
-func (h *Host) Metrics(t *testing.T) map[string]float64 {
+func (h *Host) Metrics(t *testing.T) map[string]int {
 	t.Helper()
 	families, err := h.Registry.Gather()
 	require.NoError(t, err)
-	values := map[string]float64{}
+	values := map[string]int{}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
 			name := []string{strings.TrimPrefix(family.GetName(), "agentruntime_")}
 			for _, label := range m.GetLabel() {
 				name = append(name, label.GetValue())
 			}
-			values[strings.Join(name, " ")] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetHistogram().GetSampleCount())
+			values[strings.Join(name, " ")] = int(m.GetCounter().GetValue()+m.GetGauge().GetValue()) + int(m.GetHistogram().GetSampleCount())
 		}
 	}
 	return values

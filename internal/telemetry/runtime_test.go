@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,7 @@ func TestRunsAreCountedAndTracedByStatus(t *testing.T) {
 	metrics, runs := host.Metrics(t), host.Ended("agentruntime.run")
 	require.Len(t, runs, 4)
 	for i, status := range []string{"completed", "failed", "cancelled", "interrupted"} {
-		assert.EqualValues(t, 1, metrics["runs_total "+status], status)
+		assert.Equal(t, 1, metrics["runs_total "+status], status)
 		assert.Equal(t, status, telemetry.Attribute(runs[i], "agentruntime.run.status"))
 		assert.Equal(t, status == "failed", runs[i].Status().Code == codes.Error, status)
 		assert.Contains(t, host.Log(), "status="+status)
@@ -68,7 +69,7 @@ func TestEachAttemptIsAChildOfItsRun(t *testing.T) {
 	}
 	assert.Equal(t, "context_exhausted", attempts[0].Status().Description)
 	assert.Equal(t, codes.Unset, run.Status().Code)
-	assert.EqualValues(t, 1, host.Metrics(t)["transfers_total context_exhausted"])
+	assert.Equal(t, 1, host.Metrics(t)["transfers_total context_exhausted"])
 }
 
 func TestRestoreFailuresAreCountedAndOtherDeathsAreNot(t *testing.T) {
@@ -80,12 +81,12 @@ func TestRestoreFailuresAreCountedAndOtherDeathsAreNot(t *testing.T) {
 
 	_, err := k.Runtime.NewSession(k.Context(), agentruntime.SessionOptions{Agent: testkit.AgentName, Mode: "unheard-of"})
 	require.ErrorIs(t, err, agentruntime.ErrSettingRefused)
-	assert.EqualValues(t, 1, host.Metrics(t)["restore_failures_total"])
+	assert.Equal(t, 1, host.Metrics(t)["restore_failures_total"])
 	assert.Contains(t, host.Log(), "cause=setting_refused setting=mode")
 
 	k.Agent.Next(testkit.Set, testkit.Die("killed"))
 	require.Error(t, s.Reset(k.Context()))
-	assert.EqualValues(t, 2, host.Metrics(t)["restore_failures_total"])
+	assert.Equal(t, 2, host.Metrics(t)["restore_failures_total"])
 }
 
 func TestCopiedRunsAreNotCountedAgain(t *testing.T) {
@@ -96,11 +97,11 @@ func TestCopiedRunsAreNotCountedAgain(t *testing.T) {
 	require.NoError(t, fork.Export(k.Context(), &file))
 	_, err = k.Runtime.Import(k.Context(), &file, agentruntime.ImportOptions{Name: "imported"})
 	require.NoError(t, err)
-	assert.EqualValues(t, 1, host.Metrics(t)["runs_total completed"])
+	assert.Equal(t, 1, host.Metrics(t)["runs_total completed"])
 
 	k.Probe(fork).Prompt("go on").RequireCompleted()
-	assert.EqualValues(t, 2, host.Metrics(t)["runs_total completed"])
-	assert.EqualValues(t, 1, host.Metrics(t)["transfers_total fork"])
+	assert.Equal(t, 2, host.Metrics(t)["runs_total completed"])
+	assert.Equal(t, 1, host.Metrics(t)["transfers_total fork"])
 	assert.Len(t, host.Spans.Started(), 4)
 }
 
@@ -117,8 +118,8 @@ func TestGaugesFollowSessionsAndAgentsUntilClose(t *testing.T) {
 	}
 	require.NoError(t, errors.Join(sessions[0].Park(t.Context()), sessions[1].Delete(t.Context())))
 
-	assert.EqualValues(t, 2, host.Metrics(t)["sessions"])
-	assert.EqualValues(t, 1, host.Metrics(t)["live_processes"])
+	assert.Equal(t, 2, host.Metrics(t)["sessions"])
+	assert.Equal(t, 1, host.Metrics(t)["live_processes"])
 	require.NoError(t, rt.Close(t.Context()))
 	assert.Empty(t, host.Metrics(t))
 }
@@ -138,10 +139,11 @@ func TestNoWordsOfUserOrAgentLeave(t *testing.T) {
 	for _, line := range []string{"session created", "execution ready", "execution failed", "transfer recorded", "run ended", "session deleted"} {
 		assert.Contains(t, host.Log(), line)
 	}
-	told := fmt.Sprint(host.Log(), host.Metrics(t))
+	var told strings.Builder
+	fmt.Fprint(&told, host.Log(), host.Metrics(t))
 	for _, span := range host.Spans.Ended() {
-		told += fmt.Sprint(span.Name(), span.Attributes(), span.Events(), span.Status())
+		fmt.Fprint(&told, span.Name(), span.Attributes(), span.Events(), span.Status())
 	}
-	assert.Contains(t, told, "gen_ai.agent.name")
-	assert.NotContains(t, told, "SECRET")
+	assert.Contains(t, told.String(), "gen_ai.agent.name")
+	assert.NotContains(t, told.String(), "SECRET")
 }

@@ -75,7 +75,7 @@ func TestNothingConfiguredLeavesTheStoreAlone(t *testing.T) {
 
 func TestEverySeriesIsThereAtZero(t *testing.T) {
 	b := newBare(t)
-	assert.Equal(t, map[string]float64{
+	assert.Equal(t, map[string]int{
 		"sessions": 7, "live_processes": 0, "restore_failures_total": 0, "events_total": 0,
 		"commit_duration_seconds": 0, "commit_failures_total": 0,
 		"runs_total completed": 0, "runs_total failed": 0, "runs_total interrupted": 0, "runs_total cancelled": 0,
@@ -95,13 +95,13 @@ func TestOnlyWhatIsCommittedCounts(t *testing.T) {
 
 	failing := b.Metrics(t)
 	assert.Zero(t, failing["runs_total completed"])
-	assert.EqualValues(t, 1, failing["commit_failures_total"])
+	assert.Equal(t, 1, failing["commit_failures_total"])
 	assert.NotContains(t, failing, "sessions", "a store that cannot count takes only its own series out")
 	assert.Empty(t, b.Spans.Ended())
 
 	b.inner.errs[0] = nil
 	require.NoError(t, b.append(false, &messages.AttemptEnded{}, completed))
-	assert.EqualValues(t, 1, b.Metrics(t)["runs_total completed"])
+	assert.Equal(t, 1, b.Metrics(t)["runs_total completed"])
 	assert.Len(t, b.Spans.Ended(), 2)
 	assert.Empty(t, b.sessions)
 }
@@ -148,11 +148,11 @@ func TestTwoRuntimesShareARegistryOnlyWithALabel(t *testing.T) {
 		ended()
 		ended()
 		if name == "b" {
-			assert.EqualValues(t, 1, shared.Metrics(t)["live_processes b"])
+			assert.Equal(t, 1, shared.Metrics(t)["live_processes b"])
 			tel.Close()
 		}
 	}
-	assert.EqualValues(t, 1, shared.Metrics(t)["live_processes a"])
+	assert.Equal(t, 1, shared.Metrics(t)["live_processes a"])
 	assert.NotContains(t, shared.Metrics(t), "live_processes b")
 }
 
@@ -166,7 +166,7 @@ func TestPanicInTheHostsLoggerFailsNoWrite(t *testing.T) {
 	b.beginRun(t)
 	require.NoError(t, b.append(false, completed))
 	require.NoError(t, b.watched.Delete(t.Context(), "s", 1))
-	assert.EqualValues(t, 1, b.Metrics(t)["runs_total completed"])
+	assert.Equal(t, 1, b.Metrics(t)["runs_total completed"])
 }
 
 // BenchmarkStreamedBatch measures what is added to the commit of 50 pieces of a reply.
