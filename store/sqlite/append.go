@@ -62,7 +62,7 @@ func (s *Store) commit(ctx context.Context, writes []*rows.Write, errs []error) 
 			if w == nil {
 				continue
 			}
-			if errs[i], err = c.write(w); err != nil {
+			if errs[i], err = c.write(w, &s.recent); err != nil {
 				culprit = i
 				return err
 			}
@@ -93,8 +93,8 @@ func confined(err error) bool {
 }
 
 // write rejects a batch before it has changed anything. After an error the transaction is spoilt.
-func (c *conn) write(w *rows.Write) (rejection, err error) {
-	h, err := c.lookup(w.Session)
+func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
+	h, err := known.head(c, w.Session)
 	if err != nil {
 		return nil, err
 	}

@@ -57,6 +57,7 @@ func onSession(id string, do func(*conn, *head) error) func(*conn) error {
 func (s *Store) Claim(ctx context.Context, id string) (store.Claim, error) {
 	var claim store.Claim
 	err := s.update(ctx, onSession(id, func(c *conn, h *head) error {
+		s.recent.set(id, nil)
 		var sealed []byte
 		if _, err := c.first(selectCheckpoint, []any{h.num}, &sealed); err != nil {
 			return err

@@ -14,7 +14,8 @@ import (
 const (
 	// Only another program, such as the sqlite3 shell, can make a connection wait.
 	commonOptions = "_pragma=busy_timeout(2000)"
-	readerOptions = commonOptions + "&mode=rw&_pragma=query_only(1)"
+	// Each commit empties a reader's cache, so a large one would cost memory and save nothing.
+	readerOptions = commonOptions + "&mode=rw&_pragma=query_only(1)&_pragma=cache_size(32)"
 	// On macOS only fullfsync reaches the disk. The size limit shrinks the log after a large commit.
 	writerOptions = commonOptions + "&mode=rw&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"

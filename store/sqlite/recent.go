@@ -17,8 +17,8 @@ const (
 	recentBytes    = 4 << 10
 )
 
-// recent keeps the entry and the last rows of some sessions that were just written. A turn reads
-// them back four times, and each commit empties the page cache of every reader.
+// recent keeps the head, the entry and the last rows of some sessions that were just written.
+// A turn reads them back six times, and each commit empties the page cache of every reader.
 //
 // It is right because this store is the database's only writer, and changes it only while it holds
 // the writer's connection. It learns of a commit before Append's caller does.
@@ -29,6 +29,7 @@ type recent struct {
 
 // ending is how a session stood after one commit. It never changes.
 type ending struct {
+	head  head
 	entry rows.Entry
 	// tail is adjacent rows that end with the log, or none.
 	tail []rows.Row
@@ -38,6 +39,14 @@ func (r *recent) get(id string) *ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.sessions[id]
+}
+
+// head looks in the database only for a session that is not kept.
+func (r *recent) head(c *conn, id string) (*head, error) {
+	if known := r.get(id); known != nil {
+		return &known.head, nil
+	}
+	return c.lookup(id)
 }
 
 // set forgets the session if it is given nil.
@@ -88,9 +97,10 @@ func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 func loadEnding(c *conn, w *rows.Write) *ending {
 	var loaded *ending
 	// After a failure the session is simply not kept.
+	h, _ := c.lookup(w.Session)
 	_ = c.entries(findByID, []any{w.Session}, func(entry rows.Entry) bool {
-		if entry.LastSeq == w.Last.GetSeq() {
-			loaded = (&ending{entry: entry}).bounded()
+		if h != nil && entry.LastSeq == w.Last.GetSeq() {
+			loaded = (&ending{head: *h, entry: entry}).bounded()
 		}
 		return false
 	})
@@ -98,7 +108,8 @@ func loadEnding(c *conn, w *rows.Write) *ending {
 }
 
 func (e *ending) then(w *rows.Write) *ending {
-	next := &ending{entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
+	next := &ending{head: e.head, entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
+	next.head.LastSeq, next.head.unfinished = w.Last.GetSeq(), w.Unfinished
 	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), proto.CloneOf(w.Last.GetTime())
 	if w.SealedInfo != nil {
 		next.entry.SealedInfo = w.SealedInfo
