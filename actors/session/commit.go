@@ -47,7 +47,7 @@ func (s *session) commit(events []*messages.Event, then func()) {
 	// Folding first keeps an event that cannot be folded out of the log.
 	c := &committing{events: events, size: event.Size(events), next: s.state.With(events...), then: then}
 	batch := store.Batch{Session: s.id, Epoch: s.epoch, Events: events, Unfinished: c.next.Unfinished()}
-	if slices.ContainsFunc(events, changesInfo) {
+	if slices.ContainsFunc(events, event.ChangesState) {
 		batch.Info = c.next.Info()
 	}
 	if s.unsaved += c.size; s.unsaved >= checkpointAfter {
@@ -57,16 +57,6 @@ func (s *session) commit(events []*messages.Event, then func()) {
 	}
 	s.await(c)
 	s.world.Send(s.world.Writer, &mail.Append{From: s.ctx.Self(), Batch: batch, Size: c.size})
-}
-
-func changesInfo(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
-		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate:
-		return false
-	default:
-		return true
-	}
 }
 
 func (s *session) appended(err error) {

@@ -110,3 +110,14 @@ func IsNotice(e *messages.Event) bool {
 		return false
 	}
 }
+
+// ChangesState reports whether an event does more than lengthen the log and the transcript.
+func ChangesState(e *messages.Event) bool {
+	switch e.GetPayload().(type) {
+	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
+		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate:
+		return false
+	default:
+		return true
+	}
+}

@@ -28,7 +28,7 @@ func FromCheckpoint(checkpoint []byte) *State {
 // With returns the state after more events. The receiver does not change, so a
 // state can be handed to another actor.
 func (s *State) With(events ...*messages.Event) *State {
-	next := proto.CloneOf(s)
+	next := s.draft(events)
 	for _, event := range events {
 		next.apply(event)
 	}
