@@ -5,8 +5,11 @@ package bench
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	mathrand "math/rand/v2"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
@@ -15,7 +18,7 @@ import (
 // reportSize is about how many updates one read of a pipe gives.
 const reportSize = 400
 
-// instant is a provider in Go that answers at once. Besides "text N" and "tools N" it takes
+// instant is a provider in Go that answers at once. Besides "text", "tools" and "paced" it takes
 // "work N": N events of a working agent, which thinks, speaks, calls a tool and gets its result.
 type instant struct{ host driver.Host }
 
@@ -42,6 +45,9 @@ func (instant) Close(context.Context) error                       { return nil }
 
 func (a instant) Prompt(_ context.Context, id string, content []*messages.Content) (driver.Turn, error) {
 	kind, number, _ := strings.Cut(content[len(content)-1].GetText(), " ")
+	if kind == "paced" {
+		return driver.Turn{StopReason: "end_turn"}, a.pace(id, number)
+	}
 	count, err := strconv.Atoi(number)
 	for sent := 0; sent < count; sent += reportSize {
 		updates := make([]driver.Update, min(count-sent, reportSize))
@@ -51,6 +57,24 @@ func (a instant) Prompt(_ context.Context, id string, content []*messages.Conten
 		a.host.Report(id, updates...)
 	}
 	return driver.Turn{StopReason: "end_turn"}, err
+}
+
+func (a instant) pace(id, order string) error {
+	var (
+		count int
+		gap   time.Duration
+	)
+	if _, err := fmt.Sscan(order, &count, &gap); err != nil {
+		return err
+	}
+	time.Sleep(mathrand.N(gap))
+	ticks := time.Tick(gap)
+	for range count {
+		<-ticks
+		chunk := &messages.AgentMessage{Text: fmt.Sprintf("word %d ", time.Now().UnixNano())}
+		a.host.Report(id, driver.Update{Event: &messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: chunk}}})
+	}
+	return nil
 }
 
 func scripted(kind string, n int) *messages.Event {

@@ -69,6 +69,7 @@ func measureStreams(t *testing.T, to *table, scale int) {
 	h := open(t, t.TempDir())
 	sessions := h.sessions(agent, size(3, 1000*scale))
 	alone, each := size(1000, 500_000), size(100, 1000/min(scale, 2))
+	h.turns(sessions, "tools", each) // Each agent encodes its updates now, and is not timed for it.
 	var one, all samples
 	for range size(1, 3/min(scale, 3)) {
 		one.time(func() { h.turns(sessions[:1], "tools", alone) })
@@ -80,12 +81,15 @@ func measureStreams(t *testing.T, to *table, scale int) {
 }
 
 func measureLatency(t *testing.T, to *table) {
-	to.head = []string{"sessions", "updates offered", "p50", "p99", "on disk, each"}
+	to.head = []string{"sessions", "agents", "updates offered", "p50", "p99", "on disk, each"}
 	gap := size(time.Millisecond, 100*time.Millisecond)
-	for _, count := range size([]int{2}, []int{1, 100, 1000}) {
-		dir := t.TempDir()
+	for _, row := range []struct {
+		count int
+		agent string
+	}{{1, asProcess}, {100, asProcess}, {1000, asProcess}, {1000, inProcess}} {
+		dir, count := t.TempDir(), size(2, row.count)
 		h := open(t, dir)
-		sessions, chunks := h.sessions(asProcess, count), size(3, 100)
+		sessions, chunks := h.sessions(row.agent, count), size(3, 100)
 		heard := make([]samples, count)
 		var group errgroup.Group
 		for i, s := range sessions {
@@ -107,6 +111,6 @@ func measureLatency(t *testing.T, to *table) {
 		empty := t.TempDir()
 		open(t, empty).close()
 		stored := float64(diskBytes(t, dir)-diskBytes(t, empty)) / float64(len(delays))
-		to.add(whole(count), perSecond(float64(count)/gap.Seconds()), millis(delays.median()), millis(delays.percentile(99)), rounded(stored)+" bytes")
+		to.add(whole(count), row.agent, perSecond(float64(count)/gap.Seconds()), millis(delays.median()), millis(delays.percentile(99)), rounded(stored)+" bytes")
 	}
 }

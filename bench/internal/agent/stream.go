@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	mathrand "math/rand/v2"
 	"strings"
@@ -26,12 +25,12 @@ func stream(session, order string) {
 	_, _ = fmt.Sscan(order, &kind, &count, &gap) // An order may have fewer words.
 	switch kind {
 	case "text":
-		flood(count, func(n int) string { return chunk(inOrder, session, fmt.Sprintf("word %03d ", n)) })
+		flood(session+kind, count, func(n int) string { return chunk(inOrder, session, fmt.Sprintf("word %03d ", n)) })
 	case "varied":
 		texts := []string{`word \"é\"\n`, `word 日本語\t`, `word \ud83d\ude00\\`, `word \u00e9 🙂`}
-		flood(count, func(n int) string { return chunk(shuffled, session, texts[n%len(texts)]) })
+		flood(session+kind, count, func(n int) string { return chunk(shuffled, session, texts[n%len(texts)]) })
 	case "tools":
-		flood(count, func(n int) string {
+		flood(session+kind, count, func(n int) string {
 			return update(inOrder, session, `"sessionUpdate":"tool_call"`, fmt.Sprintf(`"toolCallId":"word 000000-%03d"`, n), `"title":"Read"`)
 		})
 	case "paced":
@@ -47,26 +46,43 @@ func stream(session, order string) {
 	}
 }
 
-func flood(count int, line func(n int) string) {
-	var lines []byte
-	ends := []int{0}
-	for n := range min(count, block) {
-		lines = append(lines, line(n)...)
-		ends = append(ends, len(lines))
-	}
-	var serials []int
-	for n := range len(ends) - 1 {
-		if at := bytes.Index(lines[ends[n]:ends[n+1]], []byte("000000-")); at >= 0 {
-			serials = append(serials, ends[n]+at)
+// encoded is a block of updates.
+type encoded struct {
+	lines []byte
+	// ends has where each line ends, and serials where each tool call's id has the number of its block.
+	ends, serials []int
+}
+
+// blocks are kept from one prompt to the next. A thousand agents that each encoded
+// theirs again would take more of the cores than the runtime does.
+var blocks = map[string]*encoded{}
+
+func encode(count int, line func(n int) string) *encoded {
+	b := &encoded{ends: []int{0}}
+	for n := range count {
+		text := line(n)
+		if at := strings.Index(text, "000000-"); at >= 0 {
+			b.serials = append(b.serials, len(b.lines)+at)
 		}
+		b.lines = append(b.lines, text...)
+		b.ends = append(b.ends, len(b.lines))
+	}
+	return b
+}
+
+func flood(name string, count int, line func(n int) string) {
+	b := blocks[name]
+	if b == nil || len(b.ends) <= min(count, block) {
+		b = encode(min(count, block), line)
+		blocks[name] = b
 	}
 	for sent := 0; sent < count; sent += block {
 		// Each tool call has an id of its own.
 		serial := fmt.Sprintf("%06d", sent/block%1_000_000)
-		for _, at := range serials {
-			copy(lines[at:], serial)
+		for _, at := range b.serials {
+			copy(b.lines[at:], serial)
 		}
-		write(lines[:ends[min(count-sent, block)]])
+		write(b.lines[:b.ends[min(count-sent, block)]])
 	}
 }
 
