@@ -220,6 +220,19 @@ func TestAnOldOwnerCannotWrite(t *testing.T) {
 	require.Empty(t, prompts(k.Agent))
 }
 
+func TestAClaimThatArrivesLateLeavesNoRunOpen(t *testing.T) {
+	k := testkit.New(t)
+	s, run, turn := busySession(k)
+	s.Prompt("and then?")
+	_, err := k.Store.Claim(k.Context(), s.ID())
+	require.NoError(t, err)
+
+	turn.Release()
+
+	s.Expect(&messages.RunEnded{Status: messages.RunStatus_RUN_STATUS_FAILED}, &messages.RunEnded{Status: messages.RunStatus_RUN_STATUS_COMPLETED})
+	run.RequireFailed(fault.Store)
+}
+
 func TestAnAgentThatOutrunsTheStoreIsSlowed(t *testing.T) {
 	k := testkit.New(t)
 	s, commit := liveSession(k), k.Store.Hold(&messages.ToolCall{})

@@ -81,5 +81,7 @@ func (s *session) storeFailed(err error) {
 		s.gone()
 		return
 	}
-	s.halt(fault.InStore(err), errors.Is(err, store.ErrFenced))
+	// Only a refused claim proves another owner. A write is also fenced by a claim that
+	// this runtime gave up on and that arrived late, and then nobody else would go on.
+	s.halt(fault.InStore(err), errors.Is(err, store.ErrFenced) && s.epoch == 0)
 }
