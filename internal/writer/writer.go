@@ -75,30 +75,32 @@ func (w *writer) Receive(ctx actor.Context) {
 	default:
 		return
 	}
-	if !w.writing && len(w.queue) > 0 {
+	if w.writing {
+		return
+	}
+	if w.queue = slices.DeleteFunc(w.queue, w.abandoned); len(w.queue) > 0 {
 		w.write(w.takeGroup())
 	}
+}
+
+// abandoned reports whether a batch's actor has died. The next one goes by the log as it finds
+// it, and may have deleted it since. Without such batches, a session has at most one here.
+func (w *writer) abandoned(j *job) bool {
+	_, alive := w.world.System.ProcessRegistry.GetLocal(j.append.From.GetId())
+	return !alive
 }
 
 // takeGroup takes small and large batches, each kind in its order. Small ones never wait for
 // a queue of large ones, and have every other commit to themselves.
 func (w *writer) takeGroup() []*job {
-	var firsts, seconds, group []*job
-	sessions := make(map[string]bool, len(w.queue))
-	for _, j := range w.queue {
-		// A session has two batches here only if the first is from an actor that has since died.
-		if sessions[j.append.Batch.Session] {
-			seconds = append(seconds, j)
-		} else {
-			firsts, sessions[j.append.Batch.Session] = append(firsts, j), true
-		}
-	}
+	var group []*job
+	waiting := w.queue
 	smallRoom, largeRoom := groupBytes, groupBytes
-	if w.flooded && slices.ContainsFunc(firsts, (*job).small) {
+	if w.flooded && slices.ContainsFunc(waiting, (*job).small) {
 		largeRoom = 0
 	}
 	w.queue, w.flooded = nil, false
-	for _, j := range firsts {
+	for _, j := range waiting {
 		room := &largeRoom
 		if j.small() {
 			room = &smallRoom
@@ -109,7 +111,6 @@ func (w *writer) takeGroup() []*job {
 		}
 		group, *room, w.flooded = append(group, j), *room-j.append.Size, w.flooded || !j.small()
 	}
-	w.queue = append(w.queue, seconds...)
 	return group
 }
 

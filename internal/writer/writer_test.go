@@ -64,11 +64,24 @@ func (r *rig) result() error { return worldtest.Next[*mail.Appended](r.sessions)
 
 func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
 	r := start(t)
-	r.send(1, "a", "b", "c", "b", "d")
+	r.send(1, "a", "b", "c", "d")
 
 	require.Equal(t, []string{"a"}, r.finish())
-	require.Equal(t, []string{"b", "c", "d"}, r.finish(), "a commit has one batch of a session")
-	require.Equal(t, []string{"b"}, r.finish())
+	require.Equal(t, []string{"b", "c", "d"}, r.finish())
+}
+
+func TestTheBatchOfAnActorThatDiedIsNotWrittenLater(t *testing.T) {
+	r := start(t)
+	dying := worldtest.NewMailbox(t, r.world)
+	r.world.Send(r.world.Writer, &mail.Append{From: dying.PID, Batch: store.Batch{Session: "a"}})
+	inFlight := worldtest.Next[*commit](r.commits)
+	r.world.Send(r.world.Writer, &mail.Append{From: dying.PID, Batch: store.Batch{Session: "b"}})
+	require.NoError(t, r.world.System.Root.StopFuture(dying.PID).Wait())
+	r.send(1, "c")
+
+	inFlight.answer <- []error{nil}
+
+	require.Equal(t, []string{"c"}, r.finish())
 }
 
 func TestAQuietSessionDoesNotQueueBehindFloods(t *testing.T) {
