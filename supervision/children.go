@@ -86,8 +86,8 @@ func (s *supervisor) woke(c *child) {
 }
 
 // leave is safe from a call that crosses it, since that call is still unanswered here.
-func (s *supervisor) leave(c *child) {
-	if c != nil && !c.stopping && (len(c.calls) == 0 || s.closing || c.yielding) {
+func (s *supervisor) leave(c *child, final bool) {
+	if c != nil && !c.stopping && (len(c.calls) == 0 || final) {
 		c.unfinished = false
 		s.stop(c)
 	}

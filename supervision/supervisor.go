@@ -66,7 +66,7 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *mail.Woke:
 		s.woke(s.sessions[msg.Session])
 	case *mail.Leave:
-		s.leave(s.sessions[msg.Session])
+		s.leave(s.sessions[msg.Session], msg.Final)
 	case *mail.Broken:
 		s.broke(s.sessions[msg.Session], msg.Cause, msg.Final)
 	case *crashed:

@@ -25,7 +25,7 @@ func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
 		return actor.PropsFromFunc(func(ctx actor.Context) {
 			if _, ok := ctx.Message().(*mail.Call); ok {
 				w.Send(w.Supervisor, &mail.Admit{Session: "s", Provider: test.PID})
-				w.Send(w.Supervisor, &mail.Leave{Session: "s"})
+				w.Send(w.Supervisor, &mail.Leave{Session: "s", Final: true})
 			}
 		})
 	}))
@@ -38,4 +38,28 @@ func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
 	w.Send(w.Supervisor, &mail.Released{Session: "s", Provider: test.PID})
 
 	require.Equal(t, "s", worldtest.Next[*mail.Leave](test).Session)
+}
+
+func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
+	w := worldtest.New(t)
+	test := worldtest.NewMailbox(t, w)
+	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, func(*world.World, mail.Wake) *actor.Props {
+		return actor.PropsFromFunc(func(ctx actor.Context) {
+			if call, ok := ctx.Message().(*mail.Call); ok {
+				w.Send(test.PID, call)
+			}
+		})
+	}))
+	w.Send(w.Supervisor, &mail.Call{Session: "s", Reply: func(_ any, failure *messages.Failure) { w.Send(test.PID, &mail.Answer{Failure: failure}) }})
+	call := worldtest.Next[*mail.Call](test)
+
+	w.Send(w.Supervisor, &mail.Close{Done: func() { w.Send(test.PID, &mail.Close{}) }})
+	w.Send(w.Supervisor, &mail.Leave{Session: "s"})
+	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(busy bool) { w.Send(test.PID, &mail.Activity{Busy: busy}) }})
+	require.True(t, worldtest.Next[*mail.Activity](test).Busy)
+	w.Send(w.Supervisor, &mail.Answer{Call: call})
+	w.Send(w.Supervisor, &mail.Leave{Session: "s", Final: true})
+
+	require.Nil(t, worldtest.Next[*mail.Answer](test).Failure)
+	worldtest.Next[*mail.Close](test)
 }

@@ -55,7 +55,7 @@ func (s *session) leave() {
 	if s.leaving() {
 		s.wait = halted{}
 	}
-	s.world.Send(s.world.Supervisor, &mail.Leave{Session: s.id})
+	s.world.Send(s.world.Supervisor, &mail.Leave{Session: s.id, Final: s.leaving()})
 }
 
 func (s *session) leaving() bool { return s.closing || s.yielding }

@@ -76,6 +76,8 @@ type Activity struct {
 type Leave struct {
 	Private
 	Session string
+	// Final says that it handles no such call, and is to be stopped all the same.
+	Final bool
 }
 
 // Broken says that a session's actor cannot go on.
