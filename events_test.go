@@ -69,20 +69,14 @@ func TestNothingIsAcknowledgedPublishedOrShownBeforeItsCommit(t *testing.T) {
 		return err
 	})
 	commit.Reached()
-	shown := k.Go(func(ctx context.Context) error {
-		info, err := s.Session.Info(ctx)
-		if info.GetLastSeq() > last {
-			early("shown")
-		}
-		return err
-	})
 
+	require.Equal(t, last, s.Info().GetLastSeq())
 	s.RequireNo(&messages.Event{})
 	require.Empty(t, calls(k.Agent))
 	released.Store(true)
 	commit.Release()
 
-	require.NoError(t, errors.Join(published(), acknowledged(), shown()))
+	require.NoError(t, errors.Join(published(), acknowledged()))
 }
 
 func TestASubscriberThatStallsLosesNothingAndSlowsNobody(t *testing.T) {
