@@ -5,5 +5,5 @@ set -eu
 
 grep -r --include='*_test.go' --exclude-dir=node_modules -o '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ target; do
 	echo "$target"
-	go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" "$(dirname "$file")"
+	go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" -fuzzminimizetime 2s "$(dirname "$file")"
 done
