@@ -1,13 +1,13 @@
 package acp
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/limits"
 )
 
 const (
@@ -54,7 +54,7 @@ func (c *conn) decode(data string, partial *partialLine) error {
 		line, rest, whole := strings.Cut(data, "\n")
 		if partial.sizeWith(line) > c.agent.Limits.LineBytes {
 			return fault.New(fault.Limit, "%s sent a line of more than %s, and was ended; ask it for smaller output, or raise the limit on a line",
-				c.agent.Name, byteSize(c.agent.Limits.LineBytes))
+				c.agent.Name, limits.Size(c.agent.Limits.LineBytes))
 		}
 		if !whole {
 			partial.add(line)
@@ -143,14 +143,4 @@ func (p *partialLine) finish(end string) string {
 		*p = partialLine{}
 	}
 	return end
-}
-
-func byteSize(n int) string {
-	switch {
-	case n%(1<<20) == 0:
-		return fmt.Sprintf("%d MiB", n>>20)
-	case n%(1<<10) == 0:
-		return fmt.Sprintf("%d KiB", n>>10)
-	}
-	return fmt.Sprintf("%d bytes", n)
 }
