@@ -18,6 +18,7 @@ import (
 //
 // A line may say how many seconds the groups have left. A shell cannot wait for both a line and
 // a time, so each such line starts a timer with a copy of the list, and then ends the last one.
+// A signal that comes just before the timer waits does not end the wait, so it looks again after.
 const reaperScript = `trap '' HUP INT TERM
 trap '[ -z "$timer" ] || kill -s USR1 $timer' EXIT
 groups= timer=
@@ -31,7 +32,7 @@ while read -r sign id left; do
     (
       trap 'ended=1' USR1
       sleep "$left" &
-      [ -z "$ended" ] && wait $! && for group in $groups; do kill -s KILL -- "-$group"; done
+      [ -z "$ended" ] && wait $! && [ -z "$ended" ] && for group in $groups; do kill -s KILL -- "-$group"; done
       [ -z "$ended" ] || { kill -s KILL $!; wait; }
     ) &
     timer=$!
