@@ -53,10 +53,14 @@ func (n *Native) Missing(userMessages []string) int {
 	return len(turns)
 }
 
-// showsLast reports whether a replay has the last of these turns. The same words sent twice must be found twice.
+// showsLast reports whether a replay has the last of these turns.
 func showsLast(replayed []string, turns []*Turn) bool {
+	return oftenEnough(replayed, turns) && oftenEnough(sinceOtherWords(replayed, turns))
+}
+
+// oftenEnough reports whether the last turn's words are found as often as they were sent.
+func oftenEnough(replayed []string, turns []*Turn) bool {
 	last := turns[len(turns)-1]
-	replayed, turns = sinceOtherWords(replayed, turns)
 	tail, anywhere := last.sought()
 	wanted, found := 0, 0
 	for _, turn := range turns {

@@ -73,6 +73,7 @@ func TestAReplayLacksOnlyTheTurnsThatItDoesNotShow(t *testing.T) {
 		"white space differs":             {[]turn{{text(long + "\n")}}, []string{strings.ReplaceAll(long, " ", "\r\n")}, 0},
 		"a short one is inside another":   {[]turn{{text("yes or no")}, {text("yes")}}, []string{"yes or no"}, 1},
 		"the same twice, once lost":       {[]turn{{text("go on")}, {text("go on")}}, []string{"go on"}, 1},
+		"two repeat, and both are lost":   {[]turn{{text("test")}, {text("fix")}, {text("test")}, {text("fix")}}, []string{"test", "fix"}, 2},
 		"an attachment follows":           {[]turn{{text("Look."), file(9)}}, []string{"Look.[@n.txt](n.txt)"}, 0},
 		"an attachment's turn is lost":    {[]turn{{text("Look.")}, {text("Look."), file(9)}}, []string{"Look."}, 1},
 		"the same without the attachment": {[]turn{{text("Look."), file(9)}, {text("Look.")}}, []string{"Look.[@n.txt]", "Look."}, 0},
