@@ -81,3 +81,16 @@ func TestAForkIsGuardedByTheRestore(t *testing.T) {
 	require.Empty(t, prompts(k.Agent))
 	require.Equal(t, chosen+" #apple", forked.Prompt("once more").RequireCompleted())
 }
+
+func TestAForkRefusesItsSourcesNativeSession(t *testing.T) {
+	k := testkit.New(t)
+	s := liveSession(k)
+	forked := fork(t, k, s, 0)
+	k.Agent.Next(testkit.NewSession, testkit.UseID(s.Info().GetNativeId()))
+
+	forked.Prompt("go on").RequireFailed(fault.SessionReused)
+
+	require.Empty(t, prompts(k.Agent))
+	requireNoMove(forked)
+	require.Equal(t, chosen+" #apple", forked.Prompt("go on").RequireCompleted())
+}

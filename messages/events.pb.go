@@ -1643,9 +1643,11 @@ type SessionForked struct {
 	// The source's id.
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// The source's last run that was copied, or zero.
-	SourceRun     uint64 `protobuf:"varint,2,opt,name=source_run,json=sourceRun,proto3" json:"source_run,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SourceRun uint64 `protobuf:"varint,2,opt,name=source_run,json=sourceRun,proto3" json:"source_run,omitempty"`
+	// The source's native sessions on the same agent. The fork refuses to be given one of them.
+	SourceNativeIds []string `protobuf:"bytes,3,rep,name=source_native_ids,json=sourceNativeIds,proto3" json:"source_native_ids,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *SessionForked) Reset() {
@@ -1690,6 +1692,13 @@ func (x *SessionForked) GetSourceRun() uint64 {
 		return x.SourceRun
 	}
 	return 0
+}
+
+func (x *SessionForked) GetSourceNativeIds() []string {
+	if x != nil {
+		return x.SourceNativeIds
+	}
+	return nil
 }
 
 // SessionImported follows the events that came from an export. The native sessions that they name
@@ -2245,11 +2254,12 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"mcpServers\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
 	"\rSessionForked\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x1d\n" +
 	"\n" +
-	"source_run\x18\x02 \x01(\x04R\tsourceRun\")\n" +
+	"source_run\x18\x02 \x01(\x04R\tsourceRun\x12*\n" +
+	"\x11source_native_ids\x18\x03 \x03(\tR\x0fsourceNativeIds\")\n" +
 	"\x0fSessionImported\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\"\xcd\x01\n" +
 	"\x0fSettingsChanged\x125\n" +

@@ -42,7 +42,8 @@ type fork struct {
 func (s *session) copyFork(f *fork) {
 	w, request, after := s.world, f.request, f.after
 	if after == request.Through {
-		s.commit(event.List(&messages.SessionForked{Source: request.Source, SourceRun: request.Run}), s.endOperation)
+		forked := &messages.SessionForked{Source: request.Source, SourceRun: request.Run, SourceNativeIds: request.NativeIDs}
+		s.commit(event.List(forked), s.endOperation)
 		return
 	}
 	s.suspend(func() func() {

@@ -73,7 +73,12 @@ func ForkOf(source *state.State, name string) *mail.Create {
 	created.Name, created.Agent, created.Profile = name, source.GetAgent(), source.Current().GetProfile()
 	created.Snapshot = proto.CloneOf(source.Current().GetSnapshot())
 	created.Permissions, created.Fallbacks = source.GetPermissions(), slices.Clone(source.GetFallbacks())
-	return &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq()}
+	create := &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq()}
+	if id := source.Current().GetNative().GetId(); id != "" {
+		create.NativeIDs = []string{id}
+	}
+	create.NativeIDs = slices.Concat(source.Current().GetRetired(), create.NativeIDs)
+	return create
 }
 
 // endOf returns the last event of a run that a fork may end with.

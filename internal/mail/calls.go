@@ -27,6 +27,8 @@ type Create struct {
 	Source  string
 	Run     uint64
 	Through uint64
+	// NativeIDs are the source's.
+	NativeIDs []string
 }
 
 // Inspect asks for the session's state.

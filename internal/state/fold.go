@@ -57,7 +57,7 @@ func (s *State) apply(event *messages.Event) {
 		s.create(event, proto.CloneOf(p.SessionCreated))
 	case *messages.Event_SessionForked:
 		s.Established, s.Forked = true, true
-		s.Current().Limited = false
+		s.Current().Limited, s.Current().Retired = false, slices.Clone(p.SessionForked.GetSourceNativeIds())
 	case *messages.Event_SessionImported:
 		s.disown()
 	case *messages.Event_SettingsChanged:
