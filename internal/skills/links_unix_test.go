@@ -67,3 +67,19 @@ func TestNoLinkLeadsOutOfASkill(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "d", text)
 }
+
+func TestASkillWhoseFilesAreEachLinkedIsRead(t *testing.T) {
+	dir, dotfiles := t.TempDir(), t.TempDir()
+	link(t, write(t, dotfiles, "kept/SKILL.md", "d"), dir, "s/SKILL.md")
+	link(t, write(t, dotfiles, "kept/notes", "more"), dir, "s/notes")
+	write(t, dotfiles, "secret", "SECRET")
+
+	found := Source{Dirs: []string{dir}}.Scan()
+
+	require.Equal(t, map[string]string{"s": "d"}, described(found))
+	text, err := found.View("s", "notes")
+	require.NoError(t, err)
+	require.Equal(t, "more", text)
+	_, err = found.View("s", "../secret")
+	require.ErrorContains(t, err, "outside")
+}

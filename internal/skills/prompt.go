@@ -61,7 +61,7 @@ func list(skills []*messages.Skill, runes int) (string, bool) {
 }
 
 // Invoked returns the block to send before a message of the form "/skill-name arguments".
-// It returns false if the message names no skill, and an error if the skill can no longer be read.
+// It returns false if the message names no skill, and an error if the skill cannot be read.
 func (f *Found) Invoked(text string) (block string, ok bool, err error) {
 	text, ok = strings.CutPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
 	if !ok {
@@ -76,6 +76,10 @@ func (f *Found) Invoked(text string) (block string, ok bool, err error) {
 		}
 	}
 	if named == nil {
+		word := text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
+		if err := f.skipped[word]; err != nil {
+			return "", true, unreadable(&skill{name: word}, skillFile, err)
+		}
 		return "", false, nil
 	}
 	doc, err := load(named.folder, named.file, f.limits)

@@ -102,6 +102,7 @@ func (s *scanner) visit(dir folder) []folder {
 	if file != "" && !seen {
 		if err := s.add(dir, file); err != nil {
 			s.warn(filepath.Join(dir.path, file), err)
+			s.skipped[filepath.Base(dir.path)] = err
 		}
 	}
 	return inside
@@ -125,6 +126,10 @@ func (s *scanner) child(dir folder, entry fs.DirEntry) (folder, bool) {
 }
 
 func (s *scanner) add(dir folder, file string) error {
+	// Managers of dotfiles link each file, and not the folder. A link to any other file could show a secret.
+	if target, err := filepath.EvalSymlinks(filepath.Join(dir.target, file)); err == nil && strings.EqualFold(filepath.Base(target), skillFile) {
+		dir.target, file = filepath.Dir(target), filepath.Base(target)
+	}
 	doc, err := load(dir.target, file, s.limits)
 	s.bytes += doc.cost
 	if err != nil {

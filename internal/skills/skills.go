@@ -25,7 +25,9 @@ type Found struct {
 	Warnings []string
 
 	skills map[string]*skill
-	limits limits.Limits
+	// skipped has why a skill could not be read, by its folder's name.
+	skipped map[string]error
+	limits  limits.Limits
 }
 
 type skill struct {
@@ -37,7 +39,7 @@ type skill struct {
 
 // Scan reads the disk. The first skill of a name wins. What cannot be read becomes a warning.
 func (s Source) Scan() *Found {
-	scan := &scanner{Found: &Found{skills: map[string]*skill{}, limits: s.Limits.OrDefault()}, depths: map[string]int{}}
+	scan := &scanner{Found: &Found{skills: map[string]*skill{}, skipped: map[string]error{}, limits: s.Limits.OrDefault()}, depths: map[string]int{}}
 	for _, base := range []string{s.Cwd, s.Home} {
 		if base != "" {
 			scan.tree(filepath.Join(base, ".agents", "skills"), true)

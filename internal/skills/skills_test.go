@@ -171,3 +171,12 @@ func TestViewReadsFilesAndFolders(t *testing.T) {
 	_, err := found.View("../pdf", "")
 	require.ErrorContains(t, err, "skills_list")
 }
+
+func TestInvokingASkippedSkillSaysWhy(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "big/SKILL.md", strings.Repeat("x", 2<<20))
+
+	_, _, err := Source{Dirs: []string{dir}}.Scan().Invoked("/big go")
+
+	require.ErrorContains(t, err, `skill "big": it is larger than the limit`)
+}
