@@ -29,6 +29,9 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings.Launch = withoutSecrets(token, d.Store)
 	settings.Logger, settings.Metrics = d.Logger, d.metrics
 	d.closeStore = func() error { return nil }
+	if err := d.checkStore(); err != nil {
+		return err
+	}
 	switch {
 	case d.Cluster != "":
 		if settings.Cluster, err = d.node(); err != nil {
@@ -46,6 +49,7 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	if d.rt, err = agentruntime.Open(ctx, settings); err != nil {
 		return errors.Join(err, d.closeStore())
 	}
+	d.noteStore()
 	return nil
 }
 

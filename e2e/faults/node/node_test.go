@@ -122,3 +122,19 @@ func TestADrainingNodeServesCallsButIsNotHealthy(t *testing.T) {
 	assert.Contains(t, reply.String(), "RUN_STATUS_COMPLETED")
 	require.NoError(t, closed(), &log)
 }
+
+func TestNoVerbStartsAnEmptyServerInPlaceOfOneOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	r, store := rig.New(t), pgtest.New(t).Database(t)
+	r.Serve(t, "--store", store)
+	r.Run(t, "new", "s", "--agent", "demo", "--cwd", r.Work)
+	r.Crash(t)
+
+	output, err := r.Command(rig.Deadline(t), "list").CombinedOutput()
+
+	require.Error(t, err)
+	require.Contains(t, string(output), "PostgreSQL")
+	require.NoFileExists(t, filepath.Join(r.State, "store.db"))
+	r.Serve(t, "--store", store)
+	r.Run(t, "show", "s")
+}
