@@ -96,6 +96,36 @@ func TestEditorTakesOverTheRunOfOneThatWasKilled(t *testing.T) {
 	require.Equal(t, []string{"interrupted", "completed"}, u.endings())
 }
 
+func TestEditorThatOnlyLooksLeavesAnothersRunAlone(t *testing.T) {
+	u, working := inEditor(t)
+	working.Prompt("s", "@wait")
+	working.Until("Working")
+
+	e := u.editor()
+	e.Open("session/load", "s", u.cwd)
+	e.Call("session/close", params{"sessionId": "s"})
+	e.Quit()
+
+	require.Len(t, u.info("s").GetRuns(), 1)
+}
+
+func TestEditorCanCancelARunThatAShutdownLeftQueued(t *testing.T) {
+	u, e := inEditor(t)
+	e.Prompt("s", "@wait")
+	e.Until("Working")
+	events := u.start("events", "s", "--follow", "--json")
+	queued := e.Prompt("s", "@ask Edit main.go")
+	events.until("Edit main.go")
+	u.ok("shutdown")
+	require.Contains(t, e.Response(queued).Get("error.message").Str, "do not send it again")
+
+	u.ok("list")
+	e.Until("session/request_permission")
+	e.Cancel("s")
+
+	require.Equal(t, "free", e.Ask("s", "@echo free"))
+}
+
 func TestEditorOutlivesItsServer(t *testing.T) {
 	u, e := inEditor(t)
 	e.Ask("s", "MARKER-a")

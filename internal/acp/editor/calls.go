@@ -57,6 +57,7 @@ func (s *server) receive(ctx context.Context, line []byte, whole bool) {
 		s.peer.respond(replyTo, nil, refusal(invalidRequest, "a message is one object with a method, and an id that is a string or a number"))
 	case method.Str == "session/cancel":
 		s.cancelPrompts(params.Get("sessionId").Str)
+		s.stopAdopted(params.Get("sessionId").Str)
 		if id.Exists() {
 			s.peer.respond(replyTo, object{}, nil)
 		}
@@ -123,6 +124,10 @@ func (s *server) cancel(which func(*call) bool) {
 // cancelPrompts leaves alone the runs that other clients started.
 func (s *server) cancelPrompts(session string) {
 	s.cancel(func(c *call) bool { return c.isPrompt() && c.session == session })
+}
+
+// stopAdopted is not for a close: the editor that started such a run may still be following it.
+func (s *server) stopAdopted(session string) {
 	s.locked(func() {
 		if open := s.sessions[session]; open != nil && !s.leaving {
 			for run := range open.adopted {

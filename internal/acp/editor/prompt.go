@@ -3,8 +3,11 @@ package editor
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 
 	"github.com/agentruntime/agentruntime/internal/acp"
+	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/rpc"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -43,17 +46,34 @@ func (s *session) prompt(ctx context.Context, c *call) (object, error) {
 
 	select {
 	case <-t.over:
+		if t.err != nil {
+			return nil, s.loseSight(response.GetRun(), t.err)
+		}
 		return t.outcome()
 	case <-ctx.Done():
 	}
 	if _, err := twice(s.life, s.API.Stop, &messages.StopRequest{Session: s.key, Run: response.GetRun()}); err != nil {
-		return nil, err
+		return nil, s.loseSight(response.GetRun(), err)
 	}
 	select {
 	case <-t.over:
 	case <-s.life.Done():
 	}
 	return stopped("cancelled"), nil
+}
+
+// loseSight gives up on a prompt that is stored. Its run may go on, so the editor can still cancel it.
+func (s *session) loseSight(run uint64, err error) error {
+	if rpc.Failure(err).GetCode() == fault.NotFound {
+		return err
+	}
+	s.locked(func() { s.adopted[run] = true })
+	described := describe(err)
+	if lost(err) {
+		described.Message = fmt.Sprintf("the runtime's server closed or died (%v)", err)
+	}
+	described.Message += "\nthe message is stored and may still be answered, so do not send it again"
+	return described
 }
 
 func readPrompt(c *call) ([]*messages.Content, error) {

@@ -21,8 +21,6 @@ type turn struct {
 
 func (t *turn) outcome() (object, error) {
 	switch reason, cause := t.end.GetStopReason(), t.end.GetCause(); {
-	case t.err != nil:
-		return nil, t.err
 	case cause.GetCode() == fault.Stopped:
 		return stopped("cancelled"), nil
 	case cause != nil:
