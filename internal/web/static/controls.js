@@ -56,12 +56,13 @@ export class Controls {
   }
 
   show() {
-    const { info, loaded, transcript } = this.#feed ?? {};
+    const { info, loaded, seq = 0, transcript } = this.#feed ?? {};
     if (!info || !transcript) return;
     const { working } = stateOf(info);
     byId("stop").hidden = !working;
     byId("reset", HTMLButtonElement).disabled = working;
-    this.#drawRequests(loaded ? (info.requests ?? []).filter((request) => !request.automatic) : []);
+    // A request waits for the events before it, which may hold the command that it is about.
+    this.#drawRequests(loaded ? (info.requests ?? []).filter(({ automatic, id }) => !automatic && Number(id) <= seq) : []);
     const first = info.runs?.[0]?.id;
     this.#drawQueue(loaded && first ? [...transcript.queued].filter(([run]) => run !== first) : []);
   }
