@@ -59,6 +59,9 @@ func (c *conversation) slash(ctx context.Context, line string) (status int, know
 		c.Say(terminal.Red, err.Error())
 		return exitUsage, true
 	}
+	if name == "switch" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		args = slices.Insert(args, 0, "--agent")
+	}
 	if name != "list" {
 		args = slices.Insert(args, 0, c.session)
 	}

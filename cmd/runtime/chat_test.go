@@ -135,4 +135,7 @@ func TestAChatOnAPipeTakesALineAtATime(t *testing.T) {
 	r = u.feed(strings.NewReader("@fail\n/prompt -\n@echo three\n/quit\n@echo never\n"), "chat", "s")
 	assert.Equal(t, exitFailed, r.status)
 	assert.Equal(t, "three\n", r.stdout)
+
+	u.otherAgent("true")
+	assert.Contains(t, u.feed(strings.NewReader("/switch other"), "chat", "s").stderr, "agent=other")
 }

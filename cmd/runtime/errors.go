@@ -123,11 +123,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 	if again {
 		return "choose another, such as: " + terminal.Line(terminal.Command(flag...))
 	}
-	hint := "choose another with: " + a.command("set", cmd.Flags().Arg(0), flag...)
-	if cmd.Name() == "reset" {
-		hint = "the old conversation is unchanged; " + hint
-	}
-	return hint
+	return "choose another with: " + a.command("set", cmd.Flags().Arg(0), flag...)
 }
 
 // command writes a command line about a session, ready to paste.

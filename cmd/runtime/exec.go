@@ -18,7 +18,7 @@ func (a *app) execVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec (--agent AGENT | --profile PROFILE) TEXT",
 		Short: "Send one message in a session that is then deleted",
-		Long: `Send one message in a session that is then deleted, whatever the outcome.
+		Long: `Send one message in a session that is then deleted, also after a failure or Ctrl-C.
 
 A TEXT of "-" reads stdin. With no terminal, it denies what it would ask.`,
 		Example: `  runtime exec --agent codex "Summarise this repository"

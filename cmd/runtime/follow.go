@@ -181,10 +181,6 @@ func (f *follower) outcome() error {
 		exit.status = exitTimedOut
 	case cause.GetCode() == fault.Closed:
 		exit.status = exitFailed
-		exit.message += "\nthe server closed or died during the run"
-		if !f.api.Remote() {
-			exit.message += "; the next command starts another"
-		}
 	}
 	return exit
 }

@@ -59,6 +59,15 @@ func TestTheMessageIsWhatWasTyped(t *testing.T) {
 	}
 }
 
+func TestEscapeAloneDoesNotEatTheNextKey(t *testing.T) {
+	e := newEditor(io.MultiReader(strings.NewReader("\x1b"), strings.NewReader("fix it\r")), io.Discard)
+
+	message, err := e.Read(t.Context(), "> ")
+
+	require.NoError(t, err)
+	require.Equal(t, "fix it", message)
+}
+
 func TestPastedAndOfferedTextCannotActOnTheTerminal(t *testing.T) {
 	_, screen := sent(t, paste("\x1b]0;title\a")+paste("\u009b2J")+"\r/\t\r")
 	assert.NotRegexp(t, "\x1b]|\a|\u009b|2J", screen)

@@ -70,6 +70,10 @@ func readKey(source *bufio.Reader) (string, error) {
 	if err != nil || r != '\x1b' {
 		return string(r), err
 	}
+	// A terminal sends a key's bytes together, so what comes later is another key.
+	if source.Buffered() == 0 {
+		return "", nil
+	}
 	if r, _, err = source.ReadRune(); err != nil {
 		return "", err
 	}
