@@ -107,7 +107,7 @@ func (p *process) NewSession(ctx context.Context) (string, error) {
 	}
 	fresh := &native{}
 	if p.agent != nameless {
-		fresh.id = fmt.Sprintf("%s-%d", p.agent, len(earlier)+1)
+		fresh.id = fmt.Sprintf("%s-%s-%d", l.id, p.agent, len(earlier)+1)
 	}
 	l.natives[p.agent] = append(earlier, fresh)
 	p.open(fresh)
