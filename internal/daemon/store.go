@@ -14,7 +14,7 @@ func (d *daemon) postgresMark() string { return filepath.Join(string(d.Home), "s
 // checkStore keeps a server that a verb starts from taking the place of one on PostgreSQL.
 // It would show no sessions, and hold the home against the real one's restart.
 func (d *daemon) checkStore() error {
-	if _, err := os.Stat(d.postgresMark()); err != nil || d.Store != "" || !d.ExitWhenIdle {
+	if mark, _ := os.Stat(d.postgresMark()); mark == nil || d.Store != "" || !d.ExitWhenIdle {
 		return nil
 	}
 	return fmt.Errorf("the server of %s keeps its sessions in PostgreSQL, and is not running\n"+
