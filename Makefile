@@ -50,7 +50,8 @@ bench-codex: agents
 	cd bench && go test -tags e2e -timeout 60m -run Codex -full $(TESTFLAGS)
 
 cluster: build postgresql
-	go run ./internal/pg/devcluster bin/runtime
+	go build -buildvcs=false -o bin/devcluster ./internal/pg/devcluster
+	bin/devcluster bin/runtime
 
 dist:
 	sh tools/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/demo"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -24,6 +26,8 @@ func (a *app) nodesVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// The scripted agent's command names its node's home, so it is never the same.
+			list.Differences = slices.DeleteFunc(list.Differences, func(d *messages.NodeDifference) bool { return d.GetItem() == "agents."+demo.Name })
 			if a.json {
 				return a.printJSON(list)
 			}

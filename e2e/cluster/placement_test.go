@@ -52,15 +52,16 @@ func TestSessionGoesOnlyWhereItsAgentAndFolderAre(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, shortLease)
 	plain, special := c.newNode(), c.newNode()
-	special.settings = fmt.Sprintf("[agents.rare]\ncommand = [%q, %q, %q]\nenv = { KEY = \"a-secret\" }",
+	special.settings = fmt.Sprintf("[agents.rare]\ncommand = [%q, %q, %q]\nenv = { KEY = \"a-secret\" }\n[limits]\nstart_timeout = '2m'",
 		must(os.Executable())(t), agentArgument, special.agentFiles)
 	c.start(plain, special)
 
 	table := plain.run("nodes")
-	for _, want := range []string{plain.name, special.name, "agents.rare"} {
+	for _, want := range []string{plain.name, special.name, "agents.rare", "limits.start_timeout"} {
 		require.Contains(t, table, want)
 	}
 	require.NotContains(t, table+plain.run("nodes", "--json"), "a-secret")
+	require.NotContains(t, table, "agents.demo")
 
 	var s session
 	for i := range 3 {
