@@ -1,13 +1,13 @@
 package agentruntime
 
 import (
-	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/agentruntime/agentruntime/internal/fileurl"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -32,8 +32,7 @@ func File(path string, data []byte) Input {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	file := &messages.File{Uri: uri.String(), Name: strings.ToValidUTF8(filepath.Base(path), "\uFFFD"), Data: data}
+	file := &messages.File{Uri: fileurl.Of(path).String(), Name: strings.ToValidUTF8(filepath.Base(path), "\uFFFD"), Data: data}
 	return block(&messages.Content{Block: &messages.Content_File{File: file}})
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/agentruntime/agentruntime/internal/fileurl"
 	"github.com/agentruntime/agentruntime/internal/home"
 	"github.com/agentruntime/agentruntime/internal/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -116,9 +116,8 @@ func (in *input) file(name string) (*messages.Content, error) {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		return &messages.Content{Block: &messages.Content_Image{Image: &messages.Image{MimeType: kind, Data: data}}}, nil
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	return &messages.Content{Block: &messages.Content_File{File: &messages.File{
-		Uri: uri.String(), Name: validText(filepath.Base(path)), MimeType: kind, Data: data,
+		Uri: fileurl.Of(path).String(), Name: validText(filepath.Base(path)), MimeType: kind, Data: data,
 	}}}, nil
 }
 

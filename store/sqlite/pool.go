@@ -4,11 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"net/url"
-	"path/filepath"
-	"strings"
 
 	engine "modernc.org/sqlite"
+
+	"github.com/agentruntime/agentruntime/internal/fileurl"
 )
 
 const (
@@ -34,11 +33,8 @@ type pool struct {
 }
 
 func openPool(ctx context.Context, path, options string, size int) (*pool, error) {
-	// A Windows path has no leading slash, and a URI needs one.
-	uri := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: options}
-	if !strings.HasPrefix(uri.Path, "/") {
-		uri.Path = "/" + uri.Path
-	}
+	uri := fileurl.Of(path)
+	uri.RawQuery = options
 	connector, err := engine.NewConnector(uri.String())
 	if err != nil {
 		return nil, err
