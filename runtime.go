@@ -7,9 +7,7 @@ import (
 	"log/slog"
 	"reflect"
 	"sync"
-	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/environ"
@@ -18,6 +16,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/node"
 	"github.com/agentruntime/agentruntime/internal/sched"
 	"github.com/agentruntime/agentruntime/internal/telemetry"
+	"github.com/agentruntime/agentruntime/internal/world"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"
@@ -112,11 +111,7 @@ func (c *Config) fill() error {
 		c.Clock = sched.RealClock{}
 	}
 	if c.ActorSystem == nil {
-		c.ActorSystem = actor.NewActorSystem(
-			actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-			// A dead letter starts a goroutine that lives for this long.
-			actor.WithDeadLetterThrottleInterval(time.Millisecond),
-		)
+		c.ActorSystem = world.NewSystem()
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"log/slog"
 	"math"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/fault"
 	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/world"
 )
 
 // network is the node's place in Proto.Actor's cluster. It has an actor system of its own,
@@ -27,11 +27,7 @@ type network struct {
 }
 
 func listen(options Options, secret string, l limits.Limits, members *roster, sessions lookup) (*network, error) {
-	system := actor.NewActorSystem(
-		// Its log lines may hold a message, and so a prompt.
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
-		actor.WithDeadLetterThrottleInterval(time.Millisecond),
-	)
+	system := world.NewSystem()
 	open, hangUp := context.WithCancel(context.Background())
 	links := transport{open: open, secret: secret, tls: options.TLS, largest: min(2*max(l.PromptBytes, l.LineBytes)+16<<20, math.MaxInt32)}
 

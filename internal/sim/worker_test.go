@@ -1,10 +1,9 @@
 package sim
 
 import (
-	"log/slog"
-	"time"
-
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/internal/world"
 )
 
 // worker runs one seed after another. It keeps what is slow to make, and nothing that could change a seed's course.
@@ -17,10 +16,7 @@ type worker struct {
 type counter struct{ group, name string }
 
 func newWorker() *worker {
-	quiet := actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })
-	// A dead letter starts a goroutine that sleeps for this interval.
-	system := actor.NewActorSystem(quiet, actor.WithDeadLetterThrottleInterval(time.Millisecond))
-	return &worker{system: system, counts: map[counter]int{}}
+	return &worker{system: world.NewSystem(), counts: map[counter]int{}}
 }
 
 func (w *worker) reset(s *simulation) {

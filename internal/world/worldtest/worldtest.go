@@ -23,11 +23,8 @@ const patience = 30 * time.Second
 func New(t *testing.T) *world.World {
 	quiet, executor := slog.New(slog.DiscardHandler), &sched.Goroutines{}
 	t.Cleanup(executor.Wait)
-	system := actor.NewActorSystem(
-		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }), actor.WithDeadLetterThrottleInterval(time.Millisecond),
-	)
 	return &world.World{
-		Context: t.Context(), System: system,
+		Context: t.Context(), System: world.NewSystem(),
 		Feed: &feed.Hub{}, Executor: executor, Clock: sched.RealClock{}, Limits: limits.Limits{}.OrDefault(), Logger: quiet,
 	}
 }
