@@ -26,7 +26,7 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 			_ = writer.Write(w, r, rpc.ErrorWithCode(code, failure))
 		}
 		w.Header().Set(rpc.VersionHeader, version)
-		w.Header().Set(rpc.PromptBytesHeader, strconv.Itoa(d.limits.PromptBytes))
+		w.Header().Set(rpc.PromptBytesHeader, strconv.Itoa(d.rt.Limits().PromptBytes))
 		wantedVersion := r.Header.Get(rpc.VersionHeader)
 		replacing := r.Header.Get(rpc.ReplaceHeader)
 		wantedConfig, _ := url.QueryUnescape(r.Header.Get(rpc.ConfigHeader))

@@ -15,7 +15,6 @@ import (
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/config"
 	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/limits"
 )
 
 // Options describes a server.
@@ -39,7 +38,6 @@ type Options struct {
 type daemon struct {
 	Options
 	file    config.File
-	limits  limits.Limits
 	metrics *prometheus.Registry
 	rt      *agentruntime.Runtime
 	// closeStore follows the runtime's closing.
@@ -67,7 +65,6 @@ func Serve(ctx context.Context, options Options) error {
 	if d.file, err = options.Config.Load(); err != nil {
 		return err
 	}
-	d.limits = limits.Limits(d.file.Runtime.Limits).OrDefault()
 
 	// Opening the runtime starts the queued runs, which a port that is taken would then interrupt.
 	var port openPort

@@ -73,7 +73,7 @@ func (d *daemon) node() (*agentruntime.Cluster, error) {
 }
 
 func (d *daemon) closeRuntime() error {
-	timeout := d.limits.StopTimeout + closeTimeout
+	timeout := d.rt.Limits().StopTimeout + closeTimeout
 	if d.Cluster != "" {
 		timeout += cmp.Or(d.file.Cluster.DrainTimeout, defaultDrain)
 	}

@@ -91,6 +91,9 @@ func (d Dir) Token() string { return d.join("token") }
 // Log is the path of a background server's log.
 func (d Dir) Log() string { return d.join("server.log") }
 
+// PostgresMark is the path of an empty file that says that the last server kept its sessions in PostgreSQL.
+func (d Dir) PostgresMark() string { return d.join("store.postgres") }
+
 // DemoSessions is where the scripted agent keeps its own sessions.
 func (d Dir) DemoSessions() string { return d.join("demo") }
 
