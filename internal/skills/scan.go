@@ -86,22 +86,24 @@ func (s *scanner) visit(dir folder) []folder {
 	}
 	s.entries += len(entries)
 	var inside []folder
-	var file string
+	var file fs.DirEntry
 	for _, entry := range entries {
 		name := entry.Name()
 		switch {
 		case strings.EqualFold(name, skillFile):
 			// Capitals sort first, so SKILL.md wins over skill.md.
-			file = cmp.Or(file, name)
+			if file == nil {
+				file = entry
+			}
 		case dir.depth < maxDepth && name != ".git" && name != "node_modules":
 			if child, ok := s.child(dir, entry); ok {
 				inside = append(inside, child)
 			}
 		}
 	}
-	if file != "" && !seen {
+	if file != nil && !seen {
 		if err := s.add(dir, file); err != nil {
-			s.warn(filepath.Join(dir.path, file), err)
+			s.warn(filepath.Join(dir.path, file.Name()), err)
 			s.skipped[filepath.Base(dir.path)] = err
 		}
 	}
@@ -125,10 +127,13 @@ func (s *scanner) child(dir folder, entry fs.DirEntry) (folder, bool) {
 	return child, info.IsDir()
 }
 
-func (s *scanner) add(dir folder, file string) error {
-	// Managers of dotfiles link each file, and not the folder. A link to any other file could show a secret.
-	if target, err := filepath.EvalSymlinks(filepath.Join(dir.target, file)); err == nil && strings.EqualFold(filepath.Base(target), skillFile) {
-		dir.target, file = filepath.Dir(target), filepath.Base(target)
+func (s *scanner) add(dir folder, entry fs.DirEntry) error {
+	file := entry.Name()
+	if entry.Type()&fs.ModeSymlink != 0 {
+		// Managers of dotfiles link each file, and not the folder. A link to any other file could show a secret.
+		if target, err := filepath.EvalSymlinks(filepath.Join(dir.target, file)); err == nil && strings.EqualFold(filepath.Base(target), skillFile) {
+			dir.target, file = filepath.Dir(target), filepath.Base(target)
+		}
 	}
 	doc, err := load(dir.target, file, s.limits)
 	s.bytes += doc.cost
