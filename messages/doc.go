@@ -5,6 +5,6 @@
 // A message that the runtime hands out may be shared with other readers. Clone
 // it before you change it.
 //
-// Messages may gain fields, enums values, and the service calls. To implement an interface
-// of package messagesconnect, embed its UnimplementedRuntimeServiceHandler or a client.
+// A message may gain fields, an enum may gain values, and the service may gain calls. To implement
+// an interface of package messagesconnect, embed its UnimplementedRuntimeServiceHandler or a client.
 package messages

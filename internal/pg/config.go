@@ -19,7 +19,7 @@ const (
 
 // Every query here has one good plan, along an index. Left to choose, the planner would keep a
 // plan that it made while the tables were empty. For the same reason some queries have an OFFSET 0,
-// a coalesce or a || ”, which rules out another index or join.
+// a coalesce or an appended empty string, which rules out another index or join.
 // A level of synchronous_commit above "on" is the operator's to keep.
 const settings = `
 	SET search_path = agentruntime;
