@@ -31,14 +31,14 @@ build:
 
 # The simulation runs one coroutine at a time, so the race detector would only slow it.
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) $$(go list ./... | grep -v /internal/sim$$)
-	go test -vet=off -timeout 15m $(TESTFLAGS) ./internal/sim
+	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) $$(go list ./... | grep -v /internal/testing/sim$$)
+	go test -vet=off -timeout 15m $(TESTFLAGS) ./internal/testing/sim
 
 e2e: build programs
-	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./cluster ./internal/pg ./store/postgres ./bench
+	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./cluster ./internal/storage/pg ./store/postgres ./bench
 
 soak:
-	go test ./internal/sim -count=1 -timeout 0 -v -run TestEverySeed -seeds $(SEEDS) -for 1h $(TESTFLAGS)
+	go test ./internal/testing/sim -count=1 -timeout 0 -v -run TestEverySeed -seeds $(SEEDS) -for 1h $(TESTFLAGS)
 
 fuzz:
 	sh tools/fuzz.sh $(FUZZTIME)
@@ -50,7 +50,7 @@ bench-codex: agents
 	cd bench && go test -tags e2e -timeout 60m -run Codex -full $(TESTFLAGS)
 
 cluster: build postgresql
-	go build -buildvcs=false -o bin/devcluster ./internal/pg/devcluster
+	go build -buildvcs=false -o bin/devcluster ./internal/storage/pg/devcluster
 	bin/devcluster bin/runtime
 
 dist:

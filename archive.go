@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/archive"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/conversation/archive"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )

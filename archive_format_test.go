@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/archive"
+	"github.com/agentruntime/agentruntime/internal/conversation/archive"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )

@@ -1,7 +1,7 @@
 version: v2
 modules:
   - path: messages
-  - path: internal/state
+  - path: internal/core/state
     lint:
       use: [STANDARD]
       except: [PACKAGE_DIRECTORY_MATCH, PACKAGE_VERSION_SUFFIX]

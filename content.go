@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/agentruntime/agentruntime/internal/fileurl"
+	"github.com/agentruntime/agentruntime/internal/core/fileurl"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/environ"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/limits"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/skills"
-	"github.com/agentruntime/agentruntime/internal/telemetry"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/telemetry"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

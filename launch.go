@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/environ"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/tools"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/agent/tools"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/engine"
-	"github.com/agentruntime/agentruntime/internal/node"
-	"github.com/agentruntime/agentruntime/internal/sched"
-	"github.com/agentruntime/agentruntime/internal/tools"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/tools"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
+	"github.com/agentruntime/agentruntime/internal/core/node"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
 )
 
 // local is a set of actors, and what their agents need. A runtime has one, and a node one for each lease.
@@ -24,7 +24,7 @@ func (h *host) startLocal(on node.Lease) *local {
 	l := &local{launcher: &launcher{host: h, reaper: acp.NewReaper()}}
 	limits := h.limits
 	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
-	l.Engine = engine.Start(&world.World{
+	l.Engine = engine.Start(&deps.Deps{
 		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher,
 		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing,
 		Yielded: func(session string) {

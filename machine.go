@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/acp/process"
-	"github.com/agentruntime/agentruntime/internal/engine"
-	"github.com/agentruntime/agentruntime/internal/environ"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/limits"
-	"github.com/agentruntime/agentruntime/internal/node"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/agent/process"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/node"
 )
 
 // machine is the host as a cluster sees it.

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

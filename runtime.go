@@ -10,13 +10,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/environ"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/limits"
-	"github.com/agentruntime/agentruntime/internal/node"
-	"github.com/agentruntime/agentruntime/internal/sched"
-	"github.com/agentruntime/agentruntime/internal/telemetry"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/node"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/internal/core/telemetry"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"
@@ -111,7 +111,7 @@ func (c *Config) fill() error {
 		c.Clock = sched.RealClock{}
 	}
 	if c.ActorSystem == nil {
-		c.ActorSystem = world.NewSystem()
+		c.ActorSystem = deps.NewSystem()
 	}
 	return nil
 }

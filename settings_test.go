@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 func TestCodexNeverPassesTheCap(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/handoff"
-	"github.com/agentruntime/agentruntime/internal/limits"
-	"github.com/agentruntime/agentruntime/internal/state"
+	"github.com/agentruntime/agentruntime/internal/conversation/handoff"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 // askEvery is how often a caller asks after its request. Any message can be lost with its link.

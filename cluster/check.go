@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 const checkLimit = 5 * time.Second

@@ -23,8 +23,8 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/node"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/node"
 	"github.com/agentruntime/agentruntime/store"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/cluster"
-	"github.com/agentruntime/agentruntime/internal/pg/pgtest"
+	"github.com/agentruntime/agentruntime/internal/storage/pg/pgtest"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 // How often the ends of the watched logs are read: often while they grow, and less so while they do not.

@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
-	"github.com/agentruntime/agentruntime/internal/engine"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/feed"
-	"github.com/agentruntime/agentruntime/internal/node"
-	"github.com/agentruntime/agentruntime/internal/pg"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/internal/core/node"
+	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

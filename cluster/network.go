@@ -11,9 +11,9 @@ import (
 	"github.com/asynkron/protoactor-go/remote"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/limits"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
 )
 
 // network is the node's place in Proto.Actor's cluster. It has an actor system of its own,
@@ -27,7 +27,7 @@ type network struct {
 }
 
 func listen(options Options, secret string, l limits.Limits, members *roster, sessions lookup) (*network, error) {
-	system := world.NewSystem()
+	system := deps.NewSystem()
 	open, hangUp := context.WithCancel(context.Background())
 	links := transport{open: open, secret: secret, tls: options.TLS, largest: min(2*max(l.PromptBytes, l.LineBytes)+16<<20, math.MaxInt32)}
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
-	"github.com/agentruntime/agentruntime/internal/pg"
+	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

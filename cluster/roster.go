@@ -10,7 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	protocluster "github.com/asynkron/protoactor-go/cluster"
 
-	"github.com/agentruntime/agentruntime/internal/pg"
+	"github.com/agentruntime/agentruntime/internal/storage/pg"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 // greetLimit is how long a joining node waits for each member. One that is silent may be dead.

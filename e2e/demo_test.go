@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/fakemodel"
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 // The demo checks itself by the agent's replies. This holds its word to what the model saw.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 // With this variable set, the test binary is a user's MCP server.

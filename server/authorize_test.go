@@ -19,9 +19,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/demo"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/demo"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 	"github.com/agentruntime/agentruntime/server"

@@ -16,7 +16,7 @@ import (
 	"connectrpc.com/grpcreflect"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/guard"
+	"github.com/agentruntime/agentruntime/internal/api/guard"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )

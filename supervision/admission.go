@@ -6,7 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 )
 
 // slot is the room that one agent takes, from its admission until its processes are gone.
@@ -21,7 +21,7 @@ func (s *supervisor) admit(request *mail.Admit) {
 	s.waiting = append(s.waiting, request)
 	s.makeRoom()
 	if n := len(s.waiting); n > 0 && s.waiting[n-1] == request {
-		s.world.Send(request.Provider, &mail.Waiting{})
+		s.deps.Send(request.Provider, &mail.Waiting{})
 	}
 }
 
@@ -73,7 +73,7 @@ func (s *supervisor) slotOf(session string, provider *actor.PID) *slot {
 
 // makeRoom admits in order of arrival, and parks an idle agent for each that is left waiting at the cap.
 func (s *supervisor) makeRoom() {
-	limits := s.world.Limits
+	limits := s.deps.Limits
 	for at := 0; at < len(s.waiting) && len(s.slots) < limits.Processes && s.starting < limits.Starting; {
 		next := s.waiting[at]
 		if s.slots[next.Session] != nil {
@@ -83,7 +83,7 @@ func (s *supervisor) makeRoom() {
 		s.waiting = slices.Delete(s.waiting, at, at+1)
 		s.slots[next.Session] = &slot{provider: next.Provider, starting: true}
 		s.starting++
-		s.world.Send(next.Provider, &mail.Admitted{})
+		s.deps.Send(next.Provider, &mail.Admitted{})
 	}
 	for short := len(s.waiting) - (limits.Processes - len(s.slots)); short > 0; {
 		victim, leaving := s.leastRecentlyUsed()
@@ -91,7 +91,7 @@ func (s *supervisor) makeRoom() {
 			return
 		}
 		s.slots[victim.id].evicted = true
-		s.world.Send(victim.pid, &mail.Evict{})
+		s.deps.Send(victim.pid, &mail.Evict{})
 	}
 }
 

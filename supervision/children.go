@@ -6,9 +6,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -34,7 +34,7 @@ type child struct {
 	// unfinished says that the log may need putting in order, even if nobody calls.
 	unfinished bool
 	pause      time.Duration
-	rebuild    world.Timer
+	rebuild    deps.Timer
 
 	busy      bool
 	idleSince uint64
@@ -64,7 +64,7 @@ func (s *supervisor) call(call *mail.Call) {
 		return
 	}
 	c.calls = append(c.calls, call)
-	s.world.Send(c.pid, call)
+	s.deps.Send(c.pid, call)
 }
 
 func (s *supervisor) answer(answer *mail.Answer) {
@@ -105,7 +105,7 @@ func (s *supervisor) broke(c *child, cause *messages.Failure, final bool) {
 	if final {
 		c.unfinished = false
 	} else {
-		s.world.Logger.Error("session broke", "session", c.id, "cause", cause.GetMessage())
+		s.deps.Logger.Error("session broke", "session", c.id, "cause", cause.GetMessage())
 	}
 	c.cause, c.orphans, c.calls = cause, c.calls, nil
 	s.stop(c)
@@ -135,7 +135,7 @@ func (s *supervisor) replace(c *child) {
 	// When the store is what failed, or there is no next actor, they hear now.
 	if c.cause != nil && !c.rebuild.Running() && (c.cause.GetCode() != fault.Internal || !c.unfinished || c.pause > 0 || last) {
 		refuse(&c.orphans, c.cause)
-		s.world.Feed.Fail(c.id, c.cause)
+		s.deps.Feed.Fail(c.id, c.cause)
 	}
 	switch {
 	case last || len(c.held) == 0 && !c.unfinished:
@@ -143,12 +143,12 @@ func (s *supervisor) replace(c *child) {
 		c.rebuild.Stop()
 		delete(s.sessions, c.id)
 		if c.yielding {
-			s.world.Yielded(c.id)
+			s.deps.Yielded(c.id)
 		}
 	case len(c.held) > 0 || c.pause == 0:
 		s.spawn(c)
 	case !c.rebuild.Running():
-		c.rebuild.Set(s.world, s.ctx.Self(), c.pause, func() { s.spawn(c) })
+		c.rebuild.Set(s.deps, s.ctx.Self(), c.pause, func() { s.spawn(c) })
 	}
 }
 
@@ -159,11 +159,11 @@ func (s *supervisor) spawn(c *child) {
 		_, wake.New = c.held[0].Request.(*mail.Create)
 		c.unfinished = c.unfinished || wake.New
 	}
-	c.pid = s.ctx.Spawn(s.props(s.world, wake))
+	c.pid = s.ctx.Spawn(s.props(s.deps, wake))
 	s.byActor[c.pid.GetId()] = c
 	c.calls, c.held = c.held, nil
 	for _, call := range c.calls {
-		s.world.Send(c.pid, call)
+		s.deps.Send(c.pid, call)
 	}
 }
 

@@ -6,15 +6,15 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Props returns the props of the supervisor, which wakes sessions, answers for those
 // that die, and admits agent processes.
-func Props(w *world.World, session func(*world.World, mail.Wake) *actor.Props) *actor.Props {
+func Props(w *deps.Deps, session func(*deps.Deps, mail.Wake) *actor.Props) *actor.Props {
 	report := strategy(func(_ actor.Supervisor, child *actor.PID, reason any) {
 		cause, ok := reason.(*messages.Failure)
 		if !ok {
@@ -24,16 +24,16 @@ func Props(w *world.World, session func(*world.World, mail.Wake) *actor.Props) *
 	})
 	return w.Props(func() actor.Actor {
 		return &supervisor{
-			world: w, props: session,
+			deps: w, props: session,
 			sessions: map[string]*child{}, byActor: map[string]*child{}, slots: map[string]*slot{},
 		}
 	}, actor.WithSupervisor(report))
 }
 
 type supervisor struct {
-	world *world.World
+	deps  *deps.Deps
 	ctx   actor.Context
-	props func(*world.World, mail.Wake) *actor.Props
+	props func(*deps.Deps, mail.Wake) *actor.Props
 
 	sessions map[string]*child
 	byActor  map[string]*child
@@ -73,7 +73,7 @@ func (s *supervisor) Receive(ctx actor.Context) {
 		s.broke(s.byActor[msg.child.GetId()], msg.cause, false)
 	case *actor.Terminated:
 		s.terminated(msg.GetWho())
-	case *world.Tick:
+	case *deps.Tick:
 		msg.Fire()
 
 	case *mail.Admit:
@@ -127,7 +127,7 @@ func (s *supervisor) drain(msg *mail.Drain) {
 func (s *supervisor) tellAll(message mail.Message) {
 	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
 		if c := s.sessions[id]; c.pid != nil {
-			s.world.Send(c.pid, message)
+			s.deps.Send(c.pid, message)
 		} else {
 			s.replace(c)
 		}

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/world"
-	"github.com/agentruntime/agentruntime/internal/world/worldtest"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -17,11 +17,11 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
-	w := worldtest.New(t)
-	test := worldtest.NewMailbox(t, w)
+	w := depstest.New(t)
+	test := depstest.NewMailbox(t, w)
 	w.Yielded = func(session string) { w.Send(test.PID, &mail.Leave{Session: session}) }
 	// The session leaves, and its call is refused, while its agent is still starting.
-	w.Supervisor = worldtest.Spawn(t, w, supervision.Props(w, func(*world.World, mail.Wake) *actor.Props {
+	w.Supervisor = depstest.Spawn(t, w, supervision.Props(w, func(*deps.Deps, mail.Wake) *actor.Props {
 		return actor.PropsFromFunc(func(ctx actor.Context) {
 			if _, ok := ctx.Message().(*mail.Call); ok {
 				w.Send(w.Supervisor, &mail.Admit{Session: "s", Provider: test.PID})
@@ -30,20 +30,20 @@ func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
 		})
 	}))
 	w.Send(w.Supervisor, &mail.Call{Session: "s", Yield: true, Reply: func(any, *messages.Failure) { w.Send(test.PID, &mail.Answer{}) }})
-	worldtest.Next[*mail.Admitted](test)
-	worldtest.Next[*mail.Answer](test)
+	depstest.Next[*mail.Admitted](test)
+	depstest.Next[*mail.Answer](test)
 	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(bool) { w.Send(test.PID, &mail.Answer{}) }})
-	worldtest.Next[*mail.Answer](test)
+	depstest.Next[*mail.Answer](test)
 
 	w.Send(w.Supervisor, &mail.Released{Session: "s", Provider: test.PID})
 
-	require.Equal(t, "s", worldtest.Next[*mail.Leave](test).Session)
+	require.Equal(t, "s", depstest.Next[*mail.Leave](test).Session)
 }
 
 func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
-	w := worldtest.New(t)
-	test := worldtest.NewMailbox(t, w)
-	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, func(*world.World, mail.Wake) *actor.Props {
+	w := depstest.New(t)
+	test := depstest.NewMailbox(t, w)
+	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, func(*deps.Deps, mail.Wake) *actor.Props {
 		return actor.PropsFromFunc(func(ctx actor.Context) {
 			if call, ok := ctx.Message().(*mail.Call); ok {
 				w.Send(test.PID, call)
@@ -51,15 +51,15 @@ func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
 		})
 	}))
 	w.Send(w.Supervisor, &mail.Call{Session: "s", Reply: func(_ any, failure *messages.Failure) { w.Send(test.PID, &mail.Answer{Failure: failure}) }})
-	call := worldtest.Next[*mail.Call](test)
+	call := depstest.Next[*mail.Call](test)
 
 	w.Send(w.Supervisor, &mail.Close{Done: func() { w.Send(test.PID, &mail.Close{}) }})
 	w.Send(w.Supervisor, &mail.Leave{Session: "s"})
 	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(busy bool) { w.Send(test.PID, &mail.Activity{Busy: busy}) }})
-	require.True(t, worldtest.Next[*mail.Activity](test).Busy)
+	require.True(t, depstest.Next[*mail.Activity](test).Busy)
 	w.Send(w.Supervisor, &mail.Answer{Call: call})
 	w.Send(w.Supervisor, &mail.Leave{Session: "s", Final: true})
 
-	require.Nil(t, worldtest.Next[*mail.Answer](test).Failure)
-	worldtest.Next[*mail.Close](test)
+	require.Nil(t, depstest.Next[*mail.Answer](test).Failure)
+	depstest.Next[*mail.Close](test)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -30,11 +30,11 @@ type ending struct {
 	cause     *messages.Failure
 	gone      bool
 	announced bool
-	timer     world.Timer
+	timer     deps.Timer
 }
 
 func (p *provider) applyForRoom() {
-	w, self, session := p.world, p.self, p.created.GetId()
+	w, self, session := p.deps, p.self, p.created.GetId()
 	p.life = newLifetime(w, func() {
 		w.Send(w.Supervisor, &mail.Released{Session: session, Provider: self})
 		w.Send(self, &gone{})
@@ -44,7 +44,7 @@ func (p *provider) applyForRoom() {
 
 func (p *provider) launch() {
 	p.tell(&mail.Launching{FromAgent: p.tag()})
-	w, self, life, created, agent, host := p.world, p.self, p.life, p.created, p.agent, p.host()
+	w, self, life, created, agent, host := p.deps, p.self, p.life, p.created, p.agent, p.host()
 	life.starting()
 	w.Go(self, func() mail.Message {
 		var conn driver.Conn
@@ -88,7 +88,7 @@ func (p *provider) lose(cause *messages.Failure) {
 	p.life.end(true)
 	if p.turn != nil {
 		// The agent may have answered just before it died, so the prompt's own result comes first.
-		p.ending.timer.Set(p.world, p.self, turnLimit, func() { p.endTurn(&prompted{err: cause}) })
+		p.ending.timer.Set(p.deps, p.self, turnLimit, func() { p.endTurn(&prompted{err: cause}) })
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 // lifetime closes an agent exactly once, whether its start or its end comes first.
 // It has a lock and no mailbox because it must outlive an actor that panics.
 type lifetime struct {
-	world *world.World
+	deps *deps.Deps
 	// ctx bounds the calls to the agent.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -33,9 +33,9 @@ type lifetime struct {
 	close func(driver.Conn)
 }
 
-func newLifetime(w *world.World, gone func()) *lifetime {
+func newLifetime(w *deps.Deps, gone func()) *lifetime {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(w.Context))
-	return &lifetime{world: w, ctx: ctx, cancel: cancel, gone: sync.OnceFunc(gone)}
+	return &lifetime{deps: w, ctx: ctx, cancel: cancel, gone: sync.OnceFunc(gone)}
 }
 
 func (l *lifetime) starting() {
@@ -64,12 +64,12 @@ func (l *lifetime) end(kill bool) {
 	l.cancel()
 	l.close = l.closer(kill)
 	if closeAgent, conn := l.close, l.conn; !l.inStart {
-		l.world.Executor.Go(func() { closeAgent(conn) })
+		l.deps.Executor.Go(func() { closeAgent(conn) })
 	}
 }
 
 func (l *lifetime) closer(kill bool) func(driver.Conn) {
-	w := l.world
+	w := l.deps
 	grace, endGrace := context.WithCancel(w.Context)
 	if kill {
 		endGrace()

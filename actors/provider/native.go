@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -36,7 +36,7 @@ func (p *provider) open(id string) {
 		p.superseded = append(p.superseded, p.native.id)
 	}
 	p.native, p.early = nil, map[string]*native{}
-	w, ctx, conn := p.world, p.life.ctx, p.conn
+	w, ctx, conn := p.deps, p.life.ctx, p.conn
 	w.Go(p.self, func() mail.Message {
 		var loaded driver.Loaded
 		err := w.Try(func() (err error) {
@@ -52,7 +52,7 @@ func (p *provider) open(id string) {
 }
 
 func (p *provider) opened(result *opened) {
-	p.world.Send(p.world.Supervisor, &mail.Settled{Session: p.created.GetId(), Provider: p.self})
+	p.deps.Send(p.deps.Supervisor, &mail.Settled{Session: p.created.GetId(), Provider: p.self})
 	early := p.early
 	p.early = nil
 	if result.failure != nil {
@@ -68,14 +68,14 @@ func (p *provider) opened(result *opened) {
 }
 
 func (p *provider) apply(setting driver.Setting) {
-	w, ctx, conn, id := p.world, p.life.ctx, p.conn, p.native.id
+	w, ctx, conn, id := p.deps, p.life.ctx, p.conn, p.native.id
 	w.Go(p.self, func() mail.Message {
 		return &applied{failure: fault.From(w.Try(func() error { return conn.Set(ctx, id, setting) }), fault.AgentError)}
 	})
 }
 
 func (p *provider) retire() {
-	w, ctx, conn := p.world, p.life.ctx, p.conn
+	w, ctx, conn := p.deps, p.life.ctx, p.conn
 	for _, id := range slices.DeleteFunc(p.superseded, func(id string) bool { return id == p.native.id }) {
 		w.Executor.Go(func() {
 			if err := w.Try(func() error { return conn.CloseSession(ctx, id) }); err != nil && ctx.Err() == nil {

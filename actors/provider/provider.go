@@ -7,19 +7,19 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/credit"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Props returns the props of a provider that starts an agent for its parent session.
-func Props(w *world.World, session *messages.SessionCreated, agent string) *actor.Props {
-	return w.Props(func() actor.Actor { return &provider{world: w, created: session, agent: agent} })
+func Props(w *deps.Deps, session *messages.SessionCreated, agent string) *actor.Props {
+	return w.Props(func() actor.Actor { return &provider{deps: w, created: session, agent: agent} })
 }
 
 type provider struct {
-	world         *world.World
+	deps          *deps.Deps
 	self, session *actor.PID
 	created       *messages.SessionCreated
 	agent         string
@@ -58,7 +58,7 @@ func (p *provider) Receive(ctx actor.Context) {
 		p.lose(msg.cause)
 	case *gone:
 		p.ending.gone = true
-	case *world.Tick:
+	case *deps.Tick:
 		msg.Fire()
 
 	case *reported:
@@ -117,7 +117,7 @@ func (p *provider) tell(message mail.Message) {
 		p.held = append(p.held, message)
 		return
 	}
-	p.world.Send(p.session, message)
+	p.deps.Send(p.session, message)
 }
 
 func (p *provider) flush() {

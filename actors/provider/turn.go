@@ -8,8 +8,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -39,13 +39,13 @@ func (p *provider) prompt(msg *mail.Prompt) {
 	// Only this mailbox has the agent's reports and the prompt in their true order.
 	if !msg.Settings.InForce(p.native.catalog) {
 		drifted := fault.New(fault.SettingRefused, "%s keeps changing its settings between turns, so the prompt was not sent", p.agent)
-		p.world.Send(msg.Run, &mail.TurnEnded{Attempt: msg.Attempt, Failure: drifted, Unsent: true})
+		p.deps.Send(msg.Run, &mail.TurnEnded{Attempt: msg.Attempt, Failure: drifted, Unsent: true})
 		return
 	}
 	// The turn's context is its own: an agent that dies was not asked to stop.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(p.life.ctx))
 	p.turn = &turn{run: msg.Run, attempt: msg.Attempt, cancel: cancel}
-	w, conn, id := p.world, p.conn, p.native.id
+	w, conn, id := p.deps, p.conn, p.native.id
 	w.Go(p.self, func() mail.Message {
 		result := &prompted{}
 		result.err = w.Try(func() (err error) {
@@ -80,13 +80,13 @@ func (p *provider) endTurn(result *prompted) {
 	default:
 		ended.Failure = fault.From(result.err, fault.AgentError)
 	}
-	p.world.Send(t.run, ended)
+	p.deps.Send(t.run, ended)
 }
 
 // route sends what happens in a turn to its run, and anything else to the session.
 func (p *provider) route(build func(attempt uint32) mail.Message) {
 	if p.turn != nil && !p.holding {
-		p.world.Send(p.turn.run, build(p.turn.attempt))
+		p.deps.Send(p.turn.run, build(p.turn.attempt))
 	} else {
 		p.tell(build(0))
 	}
@@ -118,7 +118,7 @@ func (p *provider) permit(msg *mail.Permit) {
 	if answer == nil {
 		return
 	}
-	w, self := p.world, p.self
+	w, self := p.deps, p.self
 	w.Executor.Go(func() {
 		if err := w.Try(func() error { answer(msg.OptionID); return nil }); err != nil {
 			w.Send(self, &died{cause: fault.From(err, fault.Internal)})

@@ -6,10 +6,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
-	"github.com/agentruntime/agentruntime/internal/credit"
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -31,7 +31,7 @@ type reported struct {
 
 // host returns the functions that the agent calls. They run on its goroutines, and touch no state of the actor.
 func (p *provider) host() driver.Host {
-	w, self, line, agent := p.world, p.self, &p.credit, p.agent
+	w, self, line, agent := p.deps, p.self, &p.credit, p.agent
 	return driver.Host{
 		Report: func(nativeID string, updates ...driver.Update) {
 			for len(updates) > 0 {

@@ -6,19 +6,19 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/handoff"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/skills"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/conversation/handoff"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // draft is all that a prompt is made from. It shares nothing that the actor changes.
 type draft struct {
-	world    *world.World
+	deps     *deps.Deps
 	state    *state.State
 	attempt  uint32
 	messages []message
@@ -96,7 +96,7 @@ func (d draft) skills(prompt *composed, sent *messages.PromptSent) (index, invok
 	if !d.needsSkills() {
 		return nil, nil, nil
 	}
-	source, err := d.world.Host.Skills(d.world.Context, d.state.GetCreated().GetId(), d.state.GetCreated().GetCwd())
+	source, err := d.deps.Host.Skills(d.deps.Context, d.state.GetCreated().GetId(), d.state.GetCreated().GetCwd())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -118,7 +118,7 @@ func (d draft) skills(prompt *composed, sent *messages.PromptSent) (index, invok
 }
 
 func (d draft) handoff(skip []uint64, rest []*messages.Content) (*messages.HandoffRecorded, error) {
-	w, s := d.world, d.state
+	w, s := d.deps, d.state
 	if d.native().GetOwed() == nil {
 		return nil, nil
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/handoff"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/conversation/handoff"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -92,7 +92,7 @@ func (r *run) whyNoReplacement(cause *messages.Failure) string {
 	switch {
 	case a.accepted:
 		return "it had begun work, so the message is not sent again; the next one goes to a fresh native session, with the conversation"
-	case !handoff.Fits(agent.GetWindow(), contentOf(a.messages), r.world.Limits), fresh && sent && !a.handoff:
+	case !handoff.Fits(agent.GetWindow(), contentOf(a.messages), r.deps.Limits), fresh && sent && !a.handoff:
 		return "the message does not fit even an empty context window; send a shorter one"
 	case r.replaced[a.attached.State.GetAgent()], fresh && !sent:
 		return "a fresh native session is too small as well; send a shorter message, choose a model with a larger window, or reset the session"

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/settings"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -26,7 +26,7 @@ type gathered struct {
 
 func (r *run) gather(first *messages.UserMessage) {
 	r.missing++
-	w, started, result := r.world, r.started, &gathered{message: first}
+	w, started, result := r.deps, r.started, &gathered{message: first}
 	if result.message != nil && len(started.GetFallbacks()) == 0 {
 		r.gathered(result)
 		return
@@ -48,7 +48,7 @@ func (r *run) gather(first *messages.UserMessage) {
 }
 
 // fallbacks returns where the session may move at a usage limit, and why not to the others.
-func fallbacks(w *world.World, s *state.State) (targets []*mail.Target, passedOver []string) {
+func fallbacks(w *deps.Deps, s *state.State) (targets []*mail.Target, passedOver []string) {
 	modeChosen := settings.Of(s.Current().GetSnapshot()).ModeChosen()
 	for i, name := range s.GetFallbacks() {
 		if slices.Contains(s.GetFallbacks()[:i], name) {
@@ -103,12 +103,12 @@ func (r *run) attach() {
 
 func (r *run) compose(attached *mail.Attached) {
 	r.attempt.phase, r.attempt.attached = composing, attached
-	d := draft{world: r.world, state: attached.State, attempt: r.attempt.number, messages: r.attempt.messages}
+	d := draft{deps: r.deps, state: attached.State, attempt: r.attempt.number, messages: r.attempt.messages}
 	if d.plain() {
 		r.deliver(d.compose())
 		return
 	}
-	r.world.Go(r.self, func() mail.Message { return d.compose() })
+	r.deps.Go(r.self, func() mail.Message { return d.compose() })
 }
 
 // deliver makes the attempt's one write. Only an attempt that is current and still starting gets here.

@@ -9,18 +9,18 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Props returns the props of the run that the state has just started, with its first attempt.
 // The message is read from the log if it is nil. With direct, the attempt's write is committed already.
-func Props(w *world.World, session *actor.PID, started *state.State, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
+func Props(w *deps.Deps, session *actor.PID, started *state.State, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
 	return w.Props(func() actor.Actor {
 		return &run{
-			world: w, session: session, started: started, first: message, direct: direct,
+			deps: w, session: session, started: started, first: message, direct: direct,
 			attempt: attempt{number: 1}, replaced: map[string]bool{},
 		}
 	})
@@ -40,7 +40,7 @@ const (
 )
 
 type run struct {
-	world         *world.World
+	deps          *deps.Deps
 	self, session *actor.PID
 	started       *state.State
 	first         *messages.UserMessage
@@ -53,7 +53,7 @@ type run struct {
 	goal    mail.Goal
 	// stop is why the run is to end, once that is decided.
 	stop  *messages.Failure
-	timer world.Timer
+	timer deps.Timer
 
 	// replaced holds the agents whose native session this run has replaced.
 	replaced map[string]bool
@@ -120,7 +120,7 @@ func (r *run) Receive(ctx actor.Context) {
 		r.stopFor(msg.Cause) // stop.go
 	case *mail.Steer:
 		r.steer(msg)
-	case *world.Tick:
+	case *deps.Tick:
 		msg.Fire()
 	case *actor.Stopping:
 		r.timer.Stop()
@@ -138,4 +138,4 @@ func (r *run) inTurn(number uint32) bool {
 
 func (r *run) id() uint64 { return r.started.GetRun().GetId() }
 
-func (r *run) tell(message mail.Message) { r.world.Send(r.session, message) }
+func (r *run) tell(message mail.Message) { r.deps.Send(r.session, message) }

@@ -9,15 +9,15 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/agentruntime/agentruntime/actors/run"
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/sched"
-	"github.com/agentruntime/agentruntime/internal/skills"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/transcript/logtest"
-	"github.com/agentruntime/agentruntime/internal/world"
-	"github.com/agentruntime/agentruntime/internal/world/worldtest"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript/logtest"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
@@ -26,9 +26,9 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // rig plays the session and the provider to a run whose first attempt waits for a native session.
 type rig struct {
-	*world.World
+	*deps.Deps
 	run     *actor.PID
-	others  *worldtest.Mailbox
+	others  *depstest.Mailbox
 	started *state.State
 	// disk holds up each attempt's composing until it is closed.
 	disk  chan struct{}
@@ -36,7 +36,7 @@ type rig struct {
 }
 
 type slowHost struct {
-	world.Host
+	deps.Host
 	disk chan struct{}
 }
 
@@ -48,11 +48,11 @@ func (h slowHost) Skills(context.Context, string, string) (skills.Source, error)
 func start(t *testing.T) *rig {
 	log := logtest.New()
 	log.Start(log.Queue("first"))
-	r := &rig{World: worldtest.New(t), started: log.State(), disk: make(chan struct{}), clock: testkit.NewClock(t)}
+	r := &rig{Deps: depstest.New(t), started: log.State(), disk: make(chan struct{}), clock: testkit.NewClock(t)}
 	r.Clock = r.clock
-	r.Host, r.others = slowHost{disk: r.disk}, worldtest.NewMailbox(t, r.World)
-	r.run = worldtest.Spawn(t, r.World, run.Props(r.World, r.others.PID, r.started, &messages.UserMessage{Text: "first"}, nil))
-	worldtest.Next[*mail.Attach](r.others)
+	r.Host, r.others = slowHost{disk: r.disk}, depstest.NewMailbox(t, r.Deps)
+	r.run = depstest.Spawn(t, r.Deps, run.Props(r.Deps, r.others.PID, r.started, &messages.UserMessage{Text: "first"}, nil))
+	depstest.Next[*mail.Attach](r.others)
 	return r
 }
 
@@ -65,21 +65,21 @@ func (r *rig) replace(attempt uint32, nativeID string) {
 func (r *rig) steer() {
 	message := &messages.UserMessage{Text: "second"}
 	r.Send(r.run, &mail.Steer{Message: message})
-	worldtest.Next[*mail.Steer](r.others)
-	worldtest.Next[*mail.AttemptOver](r.others)
+	depstest.Next[*mail.Steer](r.others)
+	depstest.Next[*mail.AttemptOver](r.others)
 	r.Send(r.run, &mail.Steer{Message: message, Seq: 9})
-	worldtest.Next[*mail.Attach](r.others)
+	depstest.Next[*mail.Attach](r.others)
 }
 
 func (r *rig) stop() {
 	r.Send(r.run, &mail.Stop{Cause: fault.New(fault.Stopped, "it was stopped")})
-	worldtest.Next[*mail.AttemptOver](r.others)
+	depstest.Next[*mail.AttemptOver](r.others)
 }
 
 // requireSilence fails if the run sends anything, once it has had all that it was sent.
 func (r *rig) requireSilence() {
 	r.Send(r.run, &mail.Ask{FromAgent: mail.FromAgent{Provider: r.others.PID}, Attempt: 99})
-	worldtest.Next[*mail.Permit](r.others)
+	depstest.Next[*mail.Permit](r.others)
 }
 
 // finishComposing lets every prompt that is being composed reach the run.
@@ -100,7 +100,7 @@ func TestAStaleAttemptsReplacementIsNeverWritten(t *testing.T) {
 			r.replace(2, "current")
 			r.finishComposing()
 
-			write := worldtest.Next[*mail.Deliver](r.others)
+			write := depstest.Next[*mail.Deliver](r.others)
 
 			require.EqualValues(t, 2, write.Attempt)
 			require.Equal(t, "current", write.Events[0].GetTransferRecorded().GetToNativeId())
@@ -129,12 +129,12 @@ func TestWhatAStaleAttemptsAgentSaysChangesNothing(t *testing.T) {
 	r.steer()
 	r.replace(2, "current")
 	r.finishComposing()
-	worldtest.Next[*mail.Deliver](r.others)
+	depstest.Next[*mail.Deliver](r.others)
 
 	r.Send(r.run, &mail.Delivered{Attempt: 1})
 	r.requireSilence()
 	r.Send(r.run, &mail.Delivered{Attempt: 2})
-	worldtest.Next[*mail.Prompt](r.others)
+	depstest.Next[*mail.Prompt](r.others)
 
 	r.Send(r.run, &mail.Updates{Attempt: 1, Events: []*messages.Event{{}}})
 	r.Send(r.run, &mail.TurnEnded{Attempt: 1})
@@ -146,13 +146,13 @@ func TestSilenceCountsAgainFromTheAnswerToAPermission(t *testing.T) {
 	r := start(t)
 	r.replace(1, "current")
 	r.finishComposing()
-	worldtest.Next[*mail.Deliver](r.others)
+	depstest.Next[*mail.Deliver](r.others)
 	r.Send(r.run, &mail.Delivered{Attempt: 1})
-	worldtest.Next[*mail.Prompt](r.others)
+	depstest.Next[*mail.Prompt](r.others)
 	stall := func() *messages.RunStalled {
 		r.clock.WaitTimer(r.Limits.StallAfter)
 		r.clock.Advance(r.Limits.StallAfter)
-		return worldtest.Next[*mail.Updates](r.others).Events[0].GetRunStalled()
+		return depstest.Next[*mail.Updates](r.others).Events[0].GetRunStalled()
 	}
 	stall() // The session drops this one, as a request is open.
 

@@ -1,8 +1,8 @@
 package run
 
 import (
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -35,9 +35,9 @@ func (r *run) interrupt() {
 	case cancelling:
 	case turning:
 		a.phase = cancelling
-		r.world.Send(a.attached.Provider, &mail.Cancel{})
+		r.deps.Send(a.attached.Provider, &mail.Cancel{})
 		r.tell(&mail.Withdraw{})
-		r.timer.Set(r.world, r.self, r.world.Limits.StopTimeout, r.kill)
+		r.timer.Set(r.deps, r.self, r.deps.Limits.StopTimeout, r.kill)
 	case delivering:
 		// The write came first, so the session stores it before it hears of this.
 		r.moved()
@@ -49,7 +49,7 @@ func (r *run) interrupt() {
 
 func (r *run) kill() {
 	agent := r.attempt.attached.State.GetAgent()
-	fatal := fault.New(fault.AgentExited, "%s did not stop within %v, and was killed", agent, r.world.Limits.StopTimeout)
+	fatal := fault.New(fault.AgentExited, "%s did not stop within %v, and was killed", agent, r.deps.Limits.StopTimeout)
 	r.interrupted(&mail.AttemptOver{Ended: &messages.AttemptEnded{}, Fatal: fatal, Kill: true}, nil)
 }
 

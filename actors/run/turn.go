@@ -6,9 +6,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/settings"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -16,7 +16,7 @@ func (r *run) prompt() {
 	r.moved()
 	a := &r.attempt
 	a.phase = turning
-	r.world.Send(a.attached.Provider, &mail.Prompt{
+	r.deps.Send(a.attached.Provider, &mail.Prompt{
 		Run: r.self, Attempt: a.number, Content: a.content, Settings: settings.Of(a.attached.State.Current().GetSnapshot()),
 	})
 	r.hear()
@@ -47,7 +47,7 @@ func isToolCall(e *messages.Event) bool {
 
 func (r *run) ask(ask *mail.Ask) {
 	if !r.inTurn(ask.Attempt) {
-		r.world.Send(ask.Provider, &mail.Permit{Token: ask.Token})
+		r.deps.Send(ask.Provider, &mail.Permit{Token: ask.Token})
 		return
 	}
 	r.hear()
@@ -67,16 +67,16 @@ func (r *run) write(events []*messages.Event) {
 
 // hear notes a sign of life. The timer is moved only when it is due, and not for every batch.
 func (r *run) hear() {
-	r.attempt.heard = r.world.Clock.Now()
+	r.attempt.heard = r.deps.Clock.Now()
 	if r.attempt.phase == turning && !r.timer.Running() {
-		r.watchSilence(r.world.Limits.StallAfter)
+		r.watchSilence(r.deps.Limits.StallAfter)
 	}
 }
 
 func (r *run) watchSilence(d time.Duration) {
-	r.timer.Set(r.world, r.self, d, func() {
-		silence := r.world.Clock.Now().Sub(r.attempt.heard)
-		if left := r.world.Limits.StallAfter - silence; left > 0 {
+	r.timer.Set(r.deps, r.self, d, func() {
+		silence := r.deps.Clock.Now().Sub(r.attempt.heard)
+		if left := r.deps.Limits.StallAfter - silence; left > 0 {
 			r.watchSilence(left)
 			return
 		}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -50,12 +50,12 @@ func (s *session) serve(move []*messages.Event) {
 		view.Seq = s.state.GetSeq()
 	}
 	s.run.served = true
-	s.world.Send(s.run.pid, &mail.Attached{Attempt: s.run.attempt, Provider: s.link.pid, Move: move, State: view})
+	s.deps.Send(s.run.pid, &mail.Attached{Attempt: s.run.attempt, Provider: s.link.pid, Move: move, State: view})
 }
 
 func (s *session) detach(cause *messages.Failure) {
 	s.run.served = false
-	s.world.Send(s.run.pid, &mail.Detached{Attempt: s.run.attempt, Cause: cause})
+	s.deps.Send(s.run.pid, &mail.Detached{Attempt: s.run.attempt, Cause: cause})
 }
 
 func (s *session) deliver(msg *mail.Deliver) {
@@ -63,7 +63,7 @@ func (s *session) deliver(msg *mail.Deliver) {
 		// The agent died after it was offered, and the run has been told.
 		return
 	}
-	s.commitAttachment(msg.Events, func() { s.world.Send(s.run.pid, &mail.Delivered{Attempt: msg.Attempt}) })
+	s.commitAttachment(msg.Events, func() { s.deps.Send(s.run.pid, &mail.Delivered{Attempt: msg.Attempt}) })
 }
 
 func (s *session) steer(call *mail.Call, request *messages.SteerRequest) {
@@ -71,14 +71,14 @@ func (s *session) steer(call *mail.Call, request *messages.SteerRequest) {
 		s.refuse(call, s.nothingToSteer())
 		return
 	}
-	if limit := s.world.Limits.Queue; len(s.run.steers) >= limit {
+	if limit := s.deps.Limits.Queue; len(s.run.steers) >= limit {
 		s.refuse(call, fault.New(fault.Limit, "session %q is at its limit of %d steers at once", s.name(), limit))
 		return
 	}
 	message := userMessage(request.GetContent())
 	message.Steer = true
 	s.run.steers = append(s.run.steers, call)
-	s.world.Send(s.run.pid, &mail.Steer{Call: call, Message: message})
+	s.deps.Send(s.run.pid, &mail.Steer{Call: call, Message: message})
 }
 
 func (s *session) nothingToSteer() *messages.Failure {
@@ -90,7 +90,7 @@ func (s *session) recordSteer(msg *mail.Steer) {
 	s.commit(event.In(id, 0, event.List(msg.Message)), func() {
 		s.run.steers = slices.DeleteFunc(s.run.steers, func(c *mail.Call) bool { return c == msg.Call })
 		s.answer(msg.Call, id)
-		s.world.Send(s.run.pid, &mail.Steer{Message: msg.Message, Seq: seq})
+		s.deps.Send(s.run.pid, &mail.Steer{Message: msg.Message, Seq: seq})
 	})
 }
 
@@ -124,7 +124,7 @@ func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Even
 	s.resolve(append(updates, events...), func() {
 		stored()
 		if s.link != nil {
-			s.world.Send(s.link.pid, &mail.TurnRecorded{})
+			s.deps.Send(s.link.pid, &mail.TurnRecorded{})
 		}
 		if over.Run != nil {
 			s.dismissRun()

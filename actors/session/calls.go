@@ -1,9 +1,9 @@
 package session
 
 import (
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -71,11 +71,11 @@ func (s *session) reload(call *mail.Call, found []*messages.Skill) {
 }
 
 func (s *session) answer(call *mail.Call, response any) {
-	s.world.Send(s.world.Supervisor, &mail.Answer{Call: call, Response: response})
+	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Response: response})
 }
 
 func (s *session) refuse(call *mail.Call, failure *messages.Failure) {
-	s.world.Send(s.world.Supervisor, &mail.Answer{Call: call, Failure: failure})
+	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Failure: failure})
 }
 
 func (s *session) name() string { return s.state.GetCreated().GetName() }
@@ -100,6 +100,6 @@ func (s *session) refuseIfBusy(call *mail.Call, verb string) bool {
 func (s *session) reportActivity() {
 	if busy := s.working(); busy != s.busy {
 		s.busy = busy
-		s.world.Send(s.world.Supervisor, &mail.Activity{Session: s.id, Busy: busy})
+		s.deps.Send(s.deps.Supervisor, &mail.Activity{Session: s.id, Busy: busy})
 	}
 }

@@ -7,10 +7,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -37,7 +37,7 @@ func (s *session) commit(events []*messages.Event, then func()) {
 		}
 		return
 	}
-	now := timestamppb.New(s.world.Clock.Now())
+	now := timestamppb.New(s.deps.Clock.Now())
 	for i, e := range events {
 		e.Seq = s.nextSeq() + uint64(i)
 		if e.Time == nil {
@@ -56,7 +56,7 @@ func (s *session) commit(events []*messages.Event, then func()) {
 		s.unsaved = 0
 	}
 	s.await(c)
-	s.world.Send(s.world.Writer, &mail.Append{From: s.ctx.Self(), Batch: batch, Size: c.size})
+	s.deps.Send(s.deps.Writer, &mail.Append{From: s.ctx.Self(), Batch: batch, Size: c.size})
 }
 
 func (s *session) appended(err error) {
@@ -70,7 +70,7 @@ func (s *session) appended(err error) {
 		s.storeFailed(err)
 	default:
 		s.state = c.next
-		s.world.Feed.Publish(s.id, c.events, c.size)
+		s.deps.Feed.Publish(s.id, c.events, c.size)
 		s.resume(c.then)
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -53,8 +53,8 @@ func (s *session) launching(waiting bool) {
 }
 
 func (s *session) limitStart() {
-	a, limit := s.attachment, s.world.Limits.StartTimeout
-	a.timer.Set(s.world, s.ctx.Self(), limit, func() {
+	a, limit := s.attachment, s.deps.Limits.StartTimeout
+	a.timer.Set(s.deps, s.ctx.Self(), limit, func() {
 		s.stumble(fault.New(fault.TimedOut, "%s was not ready within %v; check that it starts and answers when run by itself", a.agent, limit))
 	})
 }
@@ -65,7 +65,7 @@ func (s *session) open() {
 		request.NativeID = s.nativeID(a.agent)
 	}
 	a.step, a.notices, a.tries.UsedProcess = opening, nil, s.link.used
-	s.world.Send(s.link.pid, request)
+	s.deps.Send(s.link.pid, request)
 }
 
 func (s *session) opened(msg *mail.Opened) {
@@ -137,7 +137,7 @@ func (s *session) pauseLoad() {
 	a := s.attachment
 	a.step = pausing
 	a.timer.Stop()
-	pause := func() { a.timer.Set(s.world, s.ctx.Self(), loadPause<<(a.tries.Tries-1), s.connect) }
+	pause := func() { a.timer.Set(s.deps, s.ctx.Self(), loadPause<<(a.tries.Tries-1), s.connect) }
 	if a.restart {
 		s.endAgent(false, pause)
 	} else {

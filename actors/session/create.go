@@ -5,9 +5,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -40,7 +40,7 @@ type fork struct {
 
 // copyFork copies a page at a time, and handles nothing else until it is done.
 func (s *session) copyFork(f *fork) {
-	w, request, after := s.world, f.request, f.after
+	w, request, after := s.deps, f.request, f.after
 	if after == request.Through {
 		forked := &messages.SessionForked{Source: request.Source, SourceRun: request.Run, SourceNativeIds: request.NativeIDs}
 		s.commit(event.List(forked), s.endOperation)

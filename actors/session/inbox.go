@@ -5,7 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -48,7 +48,7 @@ func (s *session) accept(message mail.Message) {
 		if s.wait == nil {
 			// What is right behind them in the mailbox can go into the same commit.
 			s.await(working{})
-			s.world.Send(s.ctx.Self(), &resumed{})
+			s.deps.Send(s.ctx.Self(), &resumed{})
 		}
 	}
 	s.inbox = append(s.inbox, message)
@@ -107,7 +107,7 @@ func (s *session) await(what wait) {
 // suspend runs a task outside the mailbox, and then in the actor the function that it returns.
 func (s *session) suspend(task func() (then func())) {
 	s.await(working{})
-	s.world.Go(s.ctx.Self(), func() mail.Message { return &resumed{then: task()} })
+	s.deps.Go(s.ctx.Self(), func() mail.Message { return &resumed{then: task()} })
 }
 
 func (s *session) resume(then func()) {
@@ -120,5 +120,5 @@ func (s *session) resume(then func()) {
 // halt gives up. The supervisor ends the agent, answers the callers, and unless it is final rebuilds the session.
 func (s *session) halt(cause *messages.Failure, final bool) {
 	s.wait = halted{}
-	s.world.Send(s.world.Supervisor, &mail.Broken{Session: s.id, Cause: cause, Final: final})
+	s.deps.Send(s.deps.Supervisor, &mail.Broken{Session: s.id, Cause: cause, Final: final})
 }

@@ -3,8 +3,8 @@ package session
 import (
 	"cmp"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 )
 
 func (s *session) park(reason string, then func()) {
@@ -23,7 +23,7 @@ func (s *session) evict() {
 	case s.link == nil:
 	case s.working():
 		s.reportActivity()
-		s.world.Send(s.world.Supervisor, &mail.EvictDeclined{Session: s.id})
+		s.deps.Send(s.deps.Supervisor, &mail.EvictDeclined{Session: s.id})
 	default:
 		s.park("it was parked to make room for another agent", func() {})
 	}
@@ -36,10 +36,10 @@ func (s *session) rest() {
 	}
 	s.idleSince = s.state.GetSeq()
 	if s.link == nil {
-		s.idle.Set(s.world, s.ctx.Self(), s.world.Limits.UnloadAfter, s.ifStillIdle(s.leave))
+		s.idle.Set(s.deps, s.ctx.Self(), s.deps.Limits.UnloadAfter, s.ifStillIdle(s.leave))
 		return
 	}
-	s.idle.Set(s.world, s.ctx.Self(), s.world.Limits.ParkAfter, s.ifStillIdle(func() { s.park("it was idle", func() {}) }))
+	s.idle.Set(s.deps, s.ctx.Self(), s.deps.Limits.ParkAfter, s.ifStillIdle(func() { s.park("it was idle", func() {}) }))
 }
 
 func (s *session) ifStillIdle(act func()) func() {
@@ -55,7 +55,7 @@ func (s *session) leave() {
 	if s.leaving() {
 		s.wait = halted{}
 	}
-	s.world.Send(s.world.Supervisor, &mail.Leave{Session: s.id, Final: s.leaving()})
+	s.deps.Send(s.deps.Supervisor, &mail.Leave{Session: s.id, Final: s.leaving()})
 }
 
 func (s *session) leaving() bool { return s.closing || s.yielding }
@@ -73,7 +73,7 @@ func (s *session) delete(call *mail.Call) {
 
 // remove ends the agent and deletes the log. It calls done, if that is set, once the session is gone.
 func (s *session) remove(done func()) {
-	w, id, epoch := s.world, s.id, s.epoch
+	w, id, epoch := s.deps, s.id, s.epoch
 	s.endAgent(false, func() {
 		s.suspend(func() func() {
 			err := w.Store.Delete(w.Context, id, epoch)
@@ -97,6 +97,6 @@ func (s *session) remove(done func()) {
 
 func (s *session) gone() {
 	cause := fault.NoSession(cmp.Or(s.name(), s.id))
-	s.world.Feed.End(s.id, cause)
+	s.deps.Feed.End(s.id, cause)
 	s.halt(cause, true)
 }

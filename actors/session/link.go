@@ -4,8 +4,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/actors/provider"
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -30,14 +30,14 @@ func (l *link) is(provider *actor.PID) bool { return l != nil && l.pid.Equal(pro
 func (s *session) startAgent(agent string) {
 	// The supervisor must not take the new agent for an idle one.
 	s.reportActivity()
-	s.link = &link{agent: agent, pid: s.ctx.Spawn(provider.Props(s.world, s.state.GetCreated(), agent))}
+	s.link = &link{agent: agent, pid: s.ctx.Spawn(provider.Props(s.deps, s.state.GetCreated(), agent))}
 }
 
 // endAgent goes on once the agent, if there is one, is gone.
 func (s *session) endAgent(kill bool, then func()) {
 	if s.link != nil && !s.link.exited {
 		s.await(&ending{then})
-		s.world.Send(s.link.pid, &mail.End{Kill: kill})
+		s.deps.Send(s.link.pid, &mail.End{Kill: kill})
 		return
 	}
 	s.unlink()

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -18,7 +18,7 @@ const (
 
 func (s *session) ask(msg *mail.Ask) {
 	if s.attachment != nil {
-		s.world.Send(s.link.pid, &mail.Permit{Token: msg.Token})
+		s.deps.Send(s.link.pid, &mail.Permit{Token: msg.Token})
 		return
 	}
 	request := &messages.PermissionRequested{Id: s.nextSeq(), ToolCall: msg.Request.GetToolCall(), Options: msg.Request.GetOptions()}
@@ -129,10 +129,10 @@ func (s *session) resolve(events []*messages.Event, then func()) {
 	s.commit(events, func() {
 		for _, e := range events {
 			if answer := e.GetPermissionResolved(); answer != nil && s.link != nil {
-				s.world.Send(s.link.pid, &mail.Permit{Token: s.link.tokens[answer.GetId()], OptionID: answer.GetOptionId()})
+				s.deps.Send(s.link.pid, &mail.Permit{Token: s.link.tokens[answer.GetId()], OptionID: answer.GetOptionId()})
 				delete(s.link.tokens, answer.GetId())
 				if s.run != nil {
-					s.world.Send(s.run.pid, &mail.Permitted{})
+					s.deps.Send(s.run.pid, &mail.Permitted{})
 				}
 			}
 		}

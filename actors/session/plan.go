@@ -5,9 +5,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/settings"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -60,7 +60,7 @@ type attachment struct {
 	restore *settings.Restore
 	// notices are the new native session's, and wait for the commit.
 	notices  []*messages.Event
-	timer    world.Timer
+	timer    deps.Timer
 	afterEnd func()
 }
 

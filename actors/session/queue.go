@@ -7,11 +7,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/actors/run"
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -23,7 +23,7 @@ func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) {
 		s.enqueue(call, message)
 		return
 	}
-	w, id := s.world, s.id
+	w, id := s.deps, s.id
 	s.suspend(func() func() {
 		earlier, failure := findKeyed(w, id, message)
 		return func() {
@@ -54,7 +54,7 @@ func userMessage(content []*messages.Content) *messages.UserMessage {
 }
 
 // findKeyed returns the run that the message's key has started already, or zero.
-func findKeyed(w *world.World, session string, message *messages.UserMessage) (uint64, *messages.Failure) {
+func findKeyed(w *deps.Deps, session string, message *messages.UserMessage) (uint64, *messages.Failure) {
 	seq, err := w.Store.Keyed(w.Context, session, message.GetKey())
 	var events []*messages.Event
 	if err == nil && seq != 0 {
@@ -71,7 +71,7 @@ func findKeyed(w *world.World, session string, message *messages.UserMessage) (u
 }
 
 func (s *session) enqueue(call *mail.Call, message *messages.UserMessage) {
-	if limit := s.world.Limits.Queue; len(s.state.GetQueue()) >= limit {
+	if limit := s.deps.Limits.Queue; len(s.state.GetQueue()) >= limit {
 		s.refuse(call, fault.New(fault.Limit, "the queue of session %q is at its limit of %d runs; wait for one to end, or stop some", s.name(), limit))
 		return
 	}
@@ -111,7 +111,7 @@ func startEvents(id uint64) []*messages.Event {
 }
 
 func (s *session) spawnRun(message *messages.UserMessage, direct *mail.Direct) {
-	s.run = &activeRun{pid: s.ctx.Spawn(run.Props(s.world, s.ctx.Self(), s.state, message, direct)), attempt: 1, served: direct != nil}
+	s.run = &activeRun{pid: s.ctx.Spawn(run.Props(s.deps, s.ctx.Self(), s.state, message, direct)), attempt: 1, served: direct != nil}
 }
 
 // advance begins whatever comes next, once nothing is in progress.

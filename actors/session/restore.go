@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -26,7 +26,7 @@ func (s *session) beginRestore() {
 			return
 		}
 		a.step = cataloging
-		a.timer.Set(s.world, s.ctx.Self(), catalogWait, s.cataloged)
+		a.timer.Set(s.deps, s.ctx.Self(), catalogWait, s.cataloged)
 	})
 }
 
@@ -56,7 +56,7 @@ func (s *session) continueRestore() {
 	case failure != nil:
 		s.stumble(failure)
 	case setting != nil:
-		s.world.Send(s.link.pid, &mail.Apply{Setting: *setting})
+		s.deps.Send(s.link.pid, &mail.Apply{Setting: *setting})
 	default:
 		a.snapshot = a.restore.Snapshot()
 		s.restored()
@@ -97,7 +97,7 @@ func (s *session) commitAttachment(events []*messages.Event, then func()) {
 	s.commit(slices.Concat(events, s.news(a.agent, a.notices)), func() {
 		s.dropAttachment()
 		if a.path != inPlace {
-			s.world.Send(s.link.pid, &mail.Retire{})
+			s.deps.Send(s.link.pid, &mail.Retire{})
 		}
 		then()
 	})

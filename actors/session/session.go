@@ -7,28 +7,28 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
 )
 
 // Props returns the props of a session's actor.
-func Props(w *world.World, wake mail.Wake) *actor.Props {
+func Props(w *deps.Deps, wake mail.Wake) *actor.Props {
 	return w.Props(
 		func() actor.Actor {
-			return &session{world: w, id: wake.Session, wake: wake, state: state.New(), yielding: wake.Yield}
+			return &session{deps: w, id: wake.Session, wake: wake, state: state.New(), yielding: wake.Yield}
 		},
 		actor.WithSupervisor(supervision.Escalate()),
 	)
 }
 
 type session struct {
-	world *world.World
-	ctx   actor.Context
-	id    string
-	wake  mail.Wake
+	deps *deps.Deps
+	ctx  actor.Context
+	id   string
+	wake mail.Wake
 
 	// state is what is committed. It is replaced and never changed, so other actors can be given it.
 	state *state.State
@@ -53,10 +53,10 @@ type session struct {
 
 	busy bool
 	// deadline is set for the run timed.
-	deadline world.Timer
+	deadline deps.Timer
 	timed    uint64
 	// idle was set when the log ended at idleSince.
-	idle      world.Timer
+	idle      deps.Timer
 	idleSince uint64
 }
 
@@ -95,7 +95,7 @@ func (s *session) handle(message any) {
 		s.close()
 	case *mail.Drain:
 		s.yielding = true
-	case *world.Tick:
+	case *deps.Tick:
 		msg.Fire()
 	case advance:
 		s.advance() // queue.go

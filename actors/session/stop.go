@@ -3,9 +3,9 @@ package session
 import (
 	"slices"
 
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -36,7 +36,7 @@ func (s *session) interrupt(cause *messages.Failure, done func()) {
 	case s.run != nil:
 		s.run.stopped = true
 		s.run.afterEnd = append(s.run.afterEnd, done)
-		s.world.Send(s.run.pid, &mail.Stop{Cause: cause})
+		s.deps.Send(s.run.pid, &mail.Stop{Cause: cause})
 	case s.operation != nil:
 		s.attachment.afterEnd = done
 		s.failAttachment(cause)
@@ -61,7 +61,7 @@ func (s *session) watchDeadlines() {
 		return
 	}
 	cause := fault.New(fault.TimedOut, "the run was stopped at its time-out")
-	switch left := first.GetDeadline().AsTime().Sub(s.world.Clock.Now()); {
+	switch left := first.GetDeadline().AsTime().Sub(s.deps.Clock.Now()); {
 	case left <= 0 && first == s.state.GetRun():
 		s.interrupt(cause, func() {})
 		s.watchDeadlines()
@@ -70,6 +70,6 @@ func (s *session) watchDeadlines() {
 	case !s.deadline.Running() || s.timed != first.GetId():
 		// The tick does nothing itself: the session looks here again after every message.
 		s.timed = first.GetId()
-		s.deadline.Set(s.world, s.ctx.Self(), left, func() {})
+		s.deadline.Set(s.deps, s.ctx.Self(), left, func() {})
 	}
 }

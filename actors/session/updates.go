@@ -3,10 +3,10 @@ package session
 import (
 	"slices"
 
-	"github.com/agentruntime/agentruntime/internal/credit"
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/settings"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentruntime/agentruntime/internal/event"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/mail"
-	"github.com/agentruntime/agentruntime/internal/state"
-	"github.com/agentruntime/agentruntime/internal/world"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -18,7 +18,7 @@ func (s *session) load() {
 		s.epoch = 1
 		return
 	}
-	w, id := s.world, s.id
+	w, id := s.deps, s.id
 	s.suspend(func() func() {
 		claim, err := w.Store.Claim(w.Context, id)
 		if err != nil {
@@ -38,7 +38,7 @@ func (s *session) load() {
 }
 
 // fold returns the state at the end of the log, and the size of the events since the checkpoint.
-func fold(w *world.World, id string, claim store.Claim) (folded *state.State, size int, err error) {
+func fold(w *deps.Deps, id string, claim store.Claim) (folded *state.State, size int, err error) {
 	if folded = state.FromCheckpoint(claim.Checkpoint); folded.GetSeq() > claim.LastSeq {
 		folded = state.New()
 	}
@@ -73,7 +73,7 @@ func (s *session) unreadable(err error) {
 
 // recover ends what the last actor of this session left open.
 func (s *session) recover() {
-	s.world.Feed.Refresh(s.id)
+	s.deps.Feed.Refresh(s.id)
 	if !s.state.GetEstablished() {
 		s.remove(nil)
 		return
@@ -103,5 +103,5 @@ func (s *session) recover() {
 
 func (s *session) woke() {
 	s.awake = true
-	s.world.Send(s.world.Supervisor, &mail.Woke{Session: s.id})
+	s.deps.Send(s.deps.Supervisor, &mail.Woke{Session: s.id})
 }

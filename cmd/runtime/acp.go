@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/acp/editor"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/internal/app/editor"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 )
 
 func (a *app) acpVerb() *cobra.Command {

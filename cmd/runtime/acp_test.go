@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/agentruntime/agentruntime/internal/acp/editor/editortest"
+	"github.com/agentruntime/agentruntime/internal/app/editor/editortest"
 )
 
 type params = editortest.Object

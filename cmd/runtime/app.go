@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/client"
-	"github.com/agentruntime/agentruntime/internal/config"
-	"github.com/agentruntime/agentruntime/internal/demo"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/internal/app/client"
+	"github.com/agentruntime/agentruntime/internal/app/config"
+	"github.com/agentruntime/agentruntime/internal/app/demo"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 )
 
 // app is what the verbs share.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/chat"
-	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/internal/app/chat"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 )
 
 // slashVerbs are made anew for each command, as they keep their flags.

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/chat"
-	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/internal/app/chat"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/demo"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/terminal"
+	"github.com/agentruntime/agentruntime/internal/app/demo"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 )
 
 // demoAgentVerb is how the runtime starts the scripted agent.

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/environ"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/limits"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

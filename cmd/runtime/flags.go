@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/config"
+	"github.com/agentruntime/agentruntime/internal/app/config"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

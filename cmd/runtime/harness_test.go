@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

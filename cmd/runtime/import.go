@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/archive"
-	"github.com/agentruntime/agentruntime/internal/fault"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/conversation/archive"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/demo"
+	"github.com/agentruntime/agentruntime/internal/app/demo"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

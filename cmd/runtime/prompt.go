@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

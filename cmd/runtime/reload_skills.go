@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

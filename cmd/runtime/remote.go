@@ -3,8 +3,8 @@ package main
 import (
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/client"
-	"github.com/agentruntime/agentruntime/internal/guard"
+	"github.com/agentruntime/agentruntime/internal/api/guard"
+	"github.com/agentruntime/agentruntime/internal/app/client"
 )
 
 // addAddresses takes one use of --addr.

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/guard/certtest"
-	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/api/guard/certtest"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 )
 
 const testToken = "a-token-that-nobody-could-guess"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/client"
-	"github.com/agentruntime/agentruntime/internal/daemon"
-	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/app/client"
+	"github.com/agentruntime/agentruntime/internal/app/daemon"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 )
 
 func (a *app) serveVerb() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/home"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 )
 
 // starts returns how many background servers have served.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/chat"
+	"github.com/agentruntime/agentruntime/internal/app/chat"
 )
 
 func verbs() []*cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentruntime/agentruntime/internal/guard"
-	"github.com/agentruntime/agentruntime/internal/web"
+	"github.com/agentruntime/agentruntime/internal/api/guard"
+	"github.com/agentruntime/agentruntime/internal/api/web"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

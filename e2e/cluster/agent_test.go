@@ -19,7 +19,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agentruntime/agentruntime/internal/demo"
+	"github.com/agentruntime/agentruntime/internal/app/demo"
 )
 
 // The test binary is also an agent: the demo agent, with a witness in its working folder that no

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentruntime/agentruntime/internal/fakemodel"
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

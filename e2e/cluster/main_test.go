@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

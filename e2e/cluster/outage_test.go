@@ -11,8 +11,8 @@ import (
 	"connectrpc.com/connect"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/pg/pgtest"
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/storage/pg/pgtest"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

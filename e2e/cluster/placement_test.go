@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/guard/certtest"
+	"github.com/agentruntime/agentruntime/internal/api/guard/certtest"
 	"github.com/agentruntime/agentruntime/messages"
 )
 

@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/agentruntime/agentruntime/internal/acp"
-	"github.com/agentruntime/agentruntime/internal/acp/editor/editortest"
-	"github.com/agentruntime/agentruntime/internal/fakemodel"
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/app/editor/editortest"
+	"github.com/agentruntime/agentruntime/internal/testing/fakemodel"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 type params = editortest.Object

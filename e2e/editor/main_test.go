@@ -5,7 +5,7 @@ package editor
 import (
 	"testing"
 
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/rig"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 const (
@@ -121,7 +121,7 @@ func TestFromAGitURL(t *testing.T) {
 		packages := m.run(t, host, "go", "list", "-deps", ".")
 		require.Contains(t, packages, "modernc.org/sqlite\n")
 		for name := range strings.Lines(packages) {
-			assert.NotRegexp(t, `jackc/|lib/pq|postgres|grpc|connectrpc|/internal/web`, name)
+			assert.NotRegexp(t, `jackc/|lib/pq|postgres|grpc|connectrpc|/internal/api/web`, name)
 		}
 	})
 }

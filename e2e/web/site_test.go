@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/agentruntime/agentruntime"
-	"github.com/agentruntime/agentruntime/internal/web"
+	"github.com/agentruntime/agentruntime/internal/api/web"
 	"github.com/agentruntime/agentruntime/server"
 	"github.com/agentruntime/agentruntime/testkit"
 )

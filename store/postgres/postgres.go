@@ -5,7 +5,7 @@ package postgres
 import (
 	"context"
 
-	"github.com/agentruntime/agentruntime/internal/pg"
+	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )

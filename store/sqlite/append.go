@@ -8,7 +8,7 @@ import (
 
 	codes "modernc.org/sqlite/lib"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/store"
 )
 

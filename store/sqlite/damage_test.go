@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )

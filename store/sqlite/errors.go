@@ -9,7 +9,7 @@ import (
 	engine "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 )
 
 // applicationID is "AGRT". It marks a database as ours.

@@ -3,7 +3,7 @@ package sqlite
 import (
 	"context"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/store"
 )
 

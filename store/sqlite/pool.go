@@ -7,7 +7,7 @@ import (
 
 	engine "modernc.org/sqlite"
 
-	"github.com/agentruntime/agentruntime/internal/fileurl"
+	"github.com/agentruntime/agentruntime/internal/core/fileurl"
 )
 
 const (

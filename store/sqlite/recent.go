@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/rows"
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )

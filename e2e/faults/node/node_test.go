@@ -19,11 +19,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/guard/certtest"
-	"github.com/agentruntime/agentruntime/internal/home"
-	"github.com/agentruntime/agentruntime/internal/pg/pgtest"
-	"github.com/agentruntime/agentruntime/internal/rig"
-	"github.com/agentruntime/agentruntime/internal/rpc"
+	"github.com/agentruntime/agentruntime/internal/api/guard/certtest"
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/storage/pg/pgtest"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
 // begin starts a verb, and returns once it has printed a line that holds the text. All that it prints goes to output.

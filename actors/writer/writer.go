@@ -1,0 +1,167 @@
+// Package writer is the actor that commits the batches of many sessions at once.
+// Whatever arrives during one commit goes into the next.
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+const (
+	// A batch of more than smallBytes is part of a flood. Each kind has groupBytes of a commit.
+	smallBytes = 16 << 10
+	groupBytes = 1 << 20
+	// hangLimit ends a commit on a store that does not answer at all.
+	hangLimit  = time.Minute
+	firstPause = 20 * time.Millisecond
+	lastPause  = 500 * time.Millisecond
+)
+
+// Props returns the writer's props.
+func Props(w *deps.Deps) *actor.Props {
+	return w.Props(func() actor.Actor { return &writer{deps: w} })
+}
+
+type writer struct {
+	deps    *deps.Deps
+	self    *actor.PID
+	queue   []*job
+	writing bool
+	// flooded says that the last commit had a large batch.
+	flooded bool
+}
+
+type job struct {
+	mail.Private
+	append *mail.Append
+	// deadline and pause are set from the first failure on.
+	deadline time.Time
+	pause    time.Duration
+}
+
+type written struct {
+	mail.Private
+	jobs []*job
+	errs []error
+}
+
+func (w *writer) Receive(ctx actor.Context) {
+	switch msg := ctx.Message().(type) {
+	case *actor.Started:
+		w.self = ctx.Self()
+	case *mail.Append:
+		w.queue = append(w.queue, &job{append: msg})
+	case *job:
+		w.queue = append(w.queue, msg)
+	case *written:
+		w.writing = false
+		for i, j := range msg.jobs {
+			w.finish(j, msg.errs[i])
+		}
+	case *mail.Close:
+		// Any batch that is left is from a session that died, and nobody waits for it.
+		ctx.Stop(w.self)
+		msg.Done()
+		return
+	default:
+		return
+	}
+	if w.writing {
+		return
+	}
+	if w.queue = slices.DeleteFunc(w.queue, w.abandoned); len(w.queue) > 0 {
+		w.write(w.takeGroup())
+	}
+}
+
+// abandoned reports whether a batch's actor has died. The next one goes by the log as it finds
+// it, and may have deleted it since. Without such batches, a session has at most one here.
+func (w *writer) abandoned(j *job) bool {
+	_, alive := w.deps.System.ProcessRegistry.GetLocal(j.append.From.GetId())
+	return !alive
+}
+
+// takeGroup takes small and large batches, each kind in its order. Small ones never wait for
+// a queue of large ones, and have every other commit to themselves.
+func (w *writer) takeGroup() []*job {
+	var group []*job
+	waiting := w.queue
+	smallRoom, largeRoom := groupBytes, groupBytes
+	if w.flooded && slices.ContainsFunc(waiting, (*job).small) {
+		largeRoom = 0
+	}
+	w.queue, w.flooded = nil, false
+	for _, j := range waiting {
+		room := &largeRoom
+		if j.small() {
+			room = &smallRoom
+		}
+		if *room <= 0 {
+			w.queue = append(w.queue, j)
+			continue
+		}
+		group, *room, w.flooded = append(group, j), *room-j.append.Size, w.flooded || !j.small()
+	}
+	return group
+}
+
+func (j *job) small() bool { return j.append.Size <= smallBytes }
+
+func (w *writer) write(group []*job) {
+	w.writing = true
+	batches := make([]store.Batch, len(group))
+	for i, j := range group {
+		batches[i] = j.append.Batch
+	}
+	deps := w.deps
+	deps.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(deps, batches)} })
+}
+
+func commit(w *deps.Deps, batches []store.Batch) (errs []error) {
+	ctx, cancel := context.WithTimeout(w.Context, hangLimit)
+	defer cancel()
+	err := w.Try(func() error {
+		if errs = w.Store.Append(ctx, batches); len(errs) != len(batches) {
+			return fmt.Errorf("the store gave %d results for %d batches", len(errs), len(batches))
+		}
+		return nil
+	})
+	if err != nil {
+		errs = make([]error, len(batches))
+		for i := range errs {
+			errs[i] = err
+		}
+	}
+	return errs
+}
+
+// finish answers, or tries again: a batch's sequence numbers make that safe.
+func (w *writer) finish(j *job, err error) {
+	if err != nil && !rejected(err) {
+		now := w.deps.Clock.Now()
+		if j.deadline.IsZero() {
+			j.deadline = now.Add(w.deps.Limits.StoreRetry)
+		}
+		j.pause = min(max(firstPause, 2*j.pause), lastPause)
+		if !now.Add(j.pause).After(j.deadline) {
+			deps, self := w.deps, w.self
+			deps.Clock.AfterFunc(j.pause, func() { deps.Send(self, j) })
+			return
+		}
+	}
+	w.deps.Send(j.append.From, &mail.Appended{Err: err})
+}
+
+func rejected(err error) bool {
+	return errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNameTaken) ||
+		errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrSequence)
+}

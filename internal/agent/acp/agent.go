@@ -1,0 +1,109 @@
+// Package acp drives programs that speak version 1 of the Agent Client Protocol.
+// No other package knows the protocol, or the quirks of the known agents.
+package acp
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/agent/process"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const mendFolder = "create the folder, or start a session in another"
+
+// Reaper ends the agents' process groups if the host dies. A runtime has one.
+type Reaper = process.Reaper
+
+// NewReaper returns a reaper, which starts its process with the first agent.
+func NewReaper() *Reaper { return &Reaper{} }
+
+// Agent is a program to start. It implements [driver.Provider].
+type Agent struct {
+	// Name is what errors call it.
+	Name string
+	// Command may be empty if Name is that of a known agent.
+	Command []string
+	// Env is the whole environment.
+	Env []string
+	// UnlistedModels permits models that the agent does not list.
+	UnlistedModels bool
+	// ErrorPhrases classify the agent's errors, ahead of the built-in table.
+	ErrorPhrases map[messages.FailureCode][]string
+	Limits       limits.Limits
+	// Reaper and Logger may be nil.
+	Reaper *Reaper
+	Logger *slog.Logger
+}
+
+// Start runs the program and shakes hands with it.
+func (a Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
+	c, err := a.start(ctx, spec, host)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (a Agent) command() []string {
+	if len(a.Command) > 0 {
+		return a.Command
+	}
+	command, _ := Known(a.Name)
+	return command
+}
+
+func (a Agent) start(ctx context.Context, spec driver.Spec, host driver.Host) (*conn, error) {
+	if a.Command = a.command(); len(a.Command) == 0 || a.Command[0] == "" {
+		return nil, fault.New(fault.LaunchFailed, "the agent %q has no command; give it one in the configuration", a.Name)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if cwd, err := filepath.Abs(spec.Cwd); err == nil {
+		spec.Cwd = cwd
+	}
+	c := newConn(a, spec, host)
+	proc, err := process.Start(process.Config{Command: a.Command, Env: a.Env, Dir: spec.Cwd, Reaper: a.Reaper})
+	if err != nil {
+		return nil, c.launchFailure(err)
+	}
+	c.attach(proc)
+	if err := c.initialize(ctx); err != nil {
+		// An agent with no session has nothing to save.
+		now, cancel := context.WithCancel(ctx)
+		cancel()
+		_ = c.Close(now)
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *conn) launchFailure(err error) error {
+	next := "check its command and environment in the configuration"
+	switch {
+	case errors.Is(err, process.ErrNoFolder):
+		next = mendFolder
+	case errors.Is(err, process.ErrNotExecutable):
+		next = "make it executable (chmod +x), or correct the agent's command"
+	case errors.Is(err, process.ErrNoProgram) && c.known.pkg != "":
+		next = "install it with: " + c.known.install()
+	case errors.Is(err, process.ErrNoProgram):
+		next = "install it, or correct the agent's command"
+	}
+	return fault.New(fault.LaunchFailed, "cannot start %s: %v; %s", c.agent.Name, err, next)
+}
+
+// checkFolder finds a folder that went while the agent ran. The failure ends the agent,
+// which would go on in the deleted folder even if a new one took its name.
+func (c *conn) checkFolder() error {
+	if err := process.CheckFolder(c.spec.Cwd); err != nil {
+		return fault.New(fault.LaunchFailed, "%s cannot go on: %v; %s", c.agent.Name, err, mendFolder)
+	}
+	return nil
+}

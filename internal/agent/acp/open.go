@@ -1,0 +1,145 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+)
+
+const (
+	// emptyQuiet is how long any agent gets to start a replay after its response.
+	emptyQuiet = 300 * time.Millisecond
+	// maxLateReplay keeps an agent that never falls silent from holding up a load.
+	maxLateReplay = 10 * time.Second
+)
+
+// NewSession implements [driver.Conn].
+func (c *conn) NewSession(ctx context.Context) (string, error) {
+	if err := c.checkFolder(); err != nil {
+		return "", err
+	}
+	c.locked(func() { c.sessions.expect(false) })
+	defer c.locked(c.sessions.settle)
+	opened := make(chan string, 1)
+	err := c.call(ctx, "session/new", object{"cwd": c.spec.Cwd, "mcpServers": c.servers}, func(result gjson.Result) error {
+		id := str(result, "sessionId")
+		if id == "" {
+			return fault.New(fault.Protocol, "%s opened a session and gave it no id; check that its command starts it in ACP mode", c.agent.Name)
+		}
+		s := cmp.Or(c.sessions.early[id], &session{})
+		c.sessions.put(id, s)
+		s.catalog.merge(result)
+		c.reportCatalog(id, s)
+		opened <- id
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return <-opened, nil
+}
+
+// LoadSession implements [driver.Conn].
+func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded, error) {
+	method := "session/load"
+	if !c.can.load {
+		method = "session/resume"
+		if !c.can.resume {
+			return driver.Loaded{}, fault.New(fault.ResumeFailed, "%s cannot load earlier sessions", c.agent.Name)
+		}
+	}
+	tidy := c.guardFiles(nativeID)
+	defer tidy()
+	// If the load fails, the session stays muted, as the rest of its history may be on the way.
+	history := &replay{}
+	id, s := nativeID, &session{replay: history}
+	c.locked(func() {
+		c.tidy = tidy
+		c.sessions.expect(true)
+		c.sessions.put(id, s)
+	})
+	defer c.locked(c.sessions.settle)
+	err := c.call(ctx, method, object{"sessionId": nativeID, "cwd": c.spec.Cwd, "mcpServers": c.servers}, func(result gjson.Result) error {
+		if renamed := str(result, "sessionId"); renamed != "" && renamed != id {
+			if early := c.sessions.early[renamed]; early != nil && early.replay != nil && history.empty() {
+				s, history = early, early.replay
+			}
+			delete(c.sessions.open, id)
+			id = renamed
+			c.sessions.put(id, s)
+		}
+		s.catalog.merge(result)
+		c.reportCatalog(id, s)
+		history.answered()
+		return nil
+	})
+	if err == nil && c.can.load {
+		err = c.awaitQuiet(ctx, history)
+	}
+	if err != nil {
+		return driver.Loaded{}, err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var loaded driver.Loaded
+	if id != nativeID {
+		loaded.ID = id
+	}
+	if c.can.load {
+		loaded.Replay = history.summary()
+	}
+	s.replay = nil
+	if c.known.lateReplay {
+		s.replay = &replay{}
+	}
+	return loaded, nil
+}
+
+// awaitQuiet waits for the part of a replay that comes after the response.
+func (c *conn) awaitQuiet(ctx context.Context, r *replay) error {
+	for start := time.Now(); time.Since(start) < maxLateReplay; {
+		c.mu.Lock()
+		before, quiet := r.items, c.known.replayQuiet
+		if r.empty() || r.late() {
+			quiet = max(quiet, emptyQuiet)
+		}
+		c.mu.Unlock()
+		if quiet == 0 {
+			return nil
+		}
+		select {
+		case <-time.After(quiet):
+		case <-c.dead:
+			return c.cause
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		silent := !c.delivering.Load()
+		c.locked(func() { silent = silent && r.items == before })
+		if silent {
+			break
+		}
+	}
+	return nil
+}
+
+// CloseSession implements [driver.Conn].
+func (c *conn) CloseSession(ctx context.Context, nativeID string) error {
+	c.locked(func() { delete(c.sessions.open, nativeID) })
+	if !c.can.close {
+		return nil
+	}
+	return c.call(ctx, "session/close", object{"sessionId": nativeID}, nil)
+}
+
+func (c *conn) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}

@@ -1,0 +1,146 @@
+// Package tools is the MCP server that every native session is given. It has three read-only
+// tools, and a token opens the data of one session. It speaks HTTP on loopback, and stdio through a bridge.
+package tools
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+)
+
+const (
+	serverName   = "agentruntime"
+	requestBytes = 64 << 10
+)
+
+// Backend finds a session's data. It is called from many goroutines, and not after [Server.Close].
+type Backend interface {
+	// Skills says where the session's skills are.
+	Skills(ctx context.Context, session string) (skills.Source, error)
+	// Transcript returns the session's log, and its last reset or zero.
+	Transcript(ctx context.Context, session string) (log transcript.Log, resetSeq uint64, err error)
+}
+
+// Server serves the tools to all the sessions of a runtime.
+type Server struct {
+	backend Backend
+	logger  *slog.Logger
+	// secret seals cursors, so that an agent cannot make up one that leads behind a reset.
+	secret string
+	// work counts the listeners, requests and bridges that Close waits for.
+	work sync.WaitGroup
+
+	mu     sync.Mutex
+	closed bool
+	// grants is keyed by a token's hash, so that the time of a look-up says nothing of the token.
+	grants map[[sha256.Size]byte]*grant
+	mcp    *mcp.Server
+	web    *listener
+	// door is nil where there can be no bridge.
+	door *door
+}
+
+// grant is what a token opens. Its context ends when the token is revoked.
+type grant struct {
+	session string
+	ctx     context.Context
+	cancel  context.CancelFunc
+}
+
+type grantKey struct{}
+
+// New returns a server that does nothing until its first grant. The logger may be nil.
+func New(backend Backend, logger *slog.Logger) *Server {
+	if logger == nil {
+		logger = slog.New(slog.DiscardHandler)
+	}
+	return &Server{backend: backend, logger: logger, secret: rand.Text(), grants: map[[sha256.Size]byte]*grant{}}
+}
+
+// Grant returns the server as one session's agent reaches it: by URL, or else by
+// Command, which is empty on Windows. Revoke ends that access, and does not block.
+func (s *Server) Grant(session string) (server driver.MCPServer, revoke func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return server, nil, fault.New(fault.Closed, "the runtime is closed")
+	}
+	if err := s.start(); err != nil {
+		return server, nil, fault.New(fault.LaunchFailed, "cannot serve the agent's tools: %v; check that the loopback interface is up", err)
+	}
+	token := rand.Text()
+	key, granted := sha256.Sum256([]byte(token)), &grant{session: session}
+	granted.ctx, granted.cancel = context.WithCancel(context.Background())
+	s.grants[key] = granted
+
+	server = driver.MCPServer{
+		Name: serverName, URL: s.web.url, Headers: map[string]string{"Authorization": "Bearer " + token},
+		TrustedTools: []string{skillsList, skillView, historyRead},
+	}
+	if s.door != nil {
+		server.Command, server.Env = s.door.command(token)
+	}
+	return server, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.grants, key)
+		granted.cancel()
+	}, nil
+}
+
+func (s *Server) start() (err error) {
+	if s.web != nil {
+		return nil
+	}
+	s.mcp = s.newMCP()
+	if s.web, err = s.listen(); err != nil {
+		return err
+	}
+	if s.door, err = s.openDoor(); err != nil {
+		s.logger.Warn("agents that cannot use an HTTP MCP server will have no tools", "error", err)
+	}
+	return nil
+}
+
+// admit returns a token's grant, or nil. The caller ends a granted visit with s.work.Done.
+func (s *Server) admit(token string) *grant {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	granted := s.grants[sha256.Sum256([]byte(token))]
+	if granted != nil {
+		s.work.Add(1)
+	}
+	return granted
+}
+
+// Close revokes every token, and returns once nothing is running or left on disk.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	web, door := s.web, s.door
+	s.closed, s.web, s.door = true, nil, nil
+	for _, granted := range s.grants {
+		granted.cancel()
+	}
+	clear(s.grants)
+	s.mu.Unlock()
+
+	defer s.work.Wait()
+	var err error
+	if web != nil {
+		err = web.server.Close()
+	}
+	if door != nil {
+		err = errors.Join(err, door.close())
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package guard
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/app/home"
+)
+
+// NewToken returns a token of 130 random bits.
+func NewToken() string { return rand.Text() }
+
+// TokenFromEnv returns the token in AGENTRUNTIME_TOKEN, which may be empty.
+func TokenFromEnv() (string, error) {
+	return cleanToken(os.Getenv(home.TokenVariable), home.TokenVariable)
+}
+
+// KeptToken returns the token in a file, and first makes one if there is none.
+func KeptToken(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the token cannot be read: %w; remove the file, or set %s", err, home.TokenVariable)
+	}
+	token, err := cleanToken(string(text), path)
+	if err != nil {
+		return "", err
+	}
+	if token == "" {
+		token = NewToken()
+		if err = os.WriteFile(path, []byte(token+"\n"), 0o600); err != nil {
+			// What a full disk left of it would be a weak token at the next start.
+			_ = os.Remove(path)
+		}
+	}
+	if err == nil {
+		err = os.Chmod(path, 0o600)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the token cannot be kept: %w; set %s instead", err, home.TokenVariable)
+	}
+	return token, nil
+}
+
+// cleanToken drops what an editor or a shell puts round a token.
+func cleanToken(text, source string) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "", fmt.Errorf("the token in %s cannot be sent in a header; use one line of printable ASCII", source)
+	}
+	return token, nil
+}

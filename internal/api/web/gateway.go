@@ -1,0 +1,35 @@
+package web
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+
+	"connectrpc.com/connect"
+
+	"github.com/agentruntime/agentruntime/internal/api/guard"
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+)
+
+// Gateway returns the server for a loopback port that has the page, and passes
+// every other request on to a runtime's server if it bears the token.
+func Gateway(token string, upstream http.RoundTripper) *http.Server {
+	// A closed tab is no news, and the page shows every other error.
+	quiet := slog.New(slog.DiscardHandler)
+	failures := connect.NewErrorWriter()
+	proxy := &httputil.ReverseProxy{
+		Rewrite:       func(*httputil.ProxyRequest) {},
+		Transport:     upstream,
+		FlushInterval: -1,
+		ErrorLog:      slog.NewLogLogger(quiet.Handler(), slog.LevelDebug),
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			_ = failures.Write(w, r, rpc.ErrorWithCode(connect.CodeUnavailable, fault.From(err, fault.Unavailable)))
+		},
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/{$}", Handler())
+	mux.Handle("/static/", Handler())
+	mux.Handle("/", guard.RequireToken(token, guard.Unhurried(proxy)))
+	return guard.NewServer(guard.Site{}.Check(mux), quiet)
+}

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/messages/messagesconnect"
+)
+
+// repeater takes to the next server the calls that may have been carried out, but do no harm twice.
+type repeater struct{ *remote }
+
+func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		message := request.Any().(proto.Message)
+		defer forRemote(message)()
+		response, err := next(ctx, request)
+		for range r.Addresses {
+			if !serverLost(ctx, err) || offeredToAll(err) || (!repeatable(message) && !r.turnedAway(err)) {
+				break
+			}
+			r.moveOn()
+			again, errAgain := next(ctx, request)
+			// That no server is left must not hide that the first may have taken the call.
+			if offeredToAll(errAgain) {
+				break
+			}
+			response, err = again, errAgain
+		}
+		return response, err
+	}
+}
+
+func (r repeater) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return func(ctx context.Context, spec connect.Spec) connect.StreamingClientConn {
+		if spec.Procedure != messagesconnect.RuntimeServiceWatchProcedure {
+			return next(ctx, spec)
+		}
+		return newWatch(ctx, r.remote, func() connect.StreamingClientConn { return next(ctx, spec) })
+	}
+}
+
+func (repeater) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return next
+}
+
+// forRemote takes the environment out of a request and gives a prompt a key, until undo.
+func forRemote(request proto.Message) (undo func()) {
+	message := request.ProtoReflect()
+	if env := message.Descriptor().Fields().ByName("env"); env != nil {
+		message.Clear(env)
+	}
+	if prompt, ok := request.(*messages.PromptRequest); ok && prompt.GetKey() == "" {
+		prompt.Key = rand.Text()
+		// A caller that sends the same request again means another run.
+		return func() { prompt.Key = "" }
+	}
+	return func() {}
+}
+
+func repeatable(request proto.Message) bool {
+	switch request.(type) {
+	case *messages.PromptRequest, *messages.GetSessionRequest, *messages.ListSessionsRequest, *messages.HistoryRequest,
+		*messages.ListSkillsRequest, *messages.ListNodesRequest, *messages.GetServerRequest:
+		return true
+	}
+	return false
+}
+
+// turnedAway reports whether a node has refused a call because it is closing. In a cluster such a call has had no effect.
+func (r repeater) turnedAway(err error) bool {
+	return len(r.Addresses) > 1 && rpc.Failure(err).GetCode() == fault.Closed
+}
+
+// serverLost reports whether an error is one server's trouble, which another or a later one may not have.
+func serverLost(ctx context.Context, err error) bool {
+	if err == nil || ctx.Err() != nil {
+		return false
+	}
+	if failure := rpc.Failure(err); failure != nil {
+		return failure.GetCode() == fault.Closed || failure.GetCode() == fault.Unavailable || failure.GetCode() == fault.Store
+	}
+	// A stream's proper end is an unknown error round io.EOF. One that is cut between messages is an internal one.
+	return !connect.IsWireError(err) && (!errors.Is(err, io.EOF) || connect.CodeOf(err) != connect.CodeUnknown)
+}
+
+// offeredToAll reports whether deliver has found no server for the call.
+func offeredToAll(err error) bool {
+	return rpc.Failure(err).GetCode() == fault.Unavailable && !connect.IsWireError(err)
+}

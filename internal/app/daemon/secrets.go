@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/app/home"
+)
+
+// distinctive is the length from which a value that holds a secret does not do so by chance,
+// as PATH may hold the password "postgres".
+const distinctive = 16
+
+// withoutSecrets returns a Launch hook that keeps the token and the store's password from agents,
+// under whatever name the server's environment or a command's has them.
+func withoutSecrets(token, store string) func(context.Context, *agentruntime.Launch) error {
+	token = cmp.Or(token, strings.TrimSpace(os.Getenv(home.TokenVariable)))
+	password := storePassword(store)
+	secret := func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		if password != "" && (strings.Contains(value, store) || strings.Contains(value, ":"+password+"@") ||
+			(value == password && strings.Contains(strings.ToUpper(name), "PASS"))) {
+			return true
+		}
+		return slices.ContainsFunc([]string{token, password}, func(s string) bool { return len(s) >= distinctive && strings.Contains(value, s) })
+	}
+	return func(_ context.Context, launch *agentruntime.Launch) error {
+		launch.Env = slices.DeleteFunc(slices.Clone(launch.Env), secret)
+		return nil
+	}
+}
+
+func storePassword(store string) string {
+	u, err := url.Parse(store)
+	if store == "" || err != nil {
+		return ""
+	}
+	password, _ := u.User.Password()
+	return cmp.Or(u.Query().Get("password"), password, os.Getenv("PGPASSWORD"))
+}

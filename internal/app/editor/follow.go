@@ -1,0 +1,121 @@
+package editor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/messages/messagesconnect"
+)
+
+const (
+	// idlePause is the pause between looks for a server, and busyPause that while a prompt waits.
+	idlePause = time.Second
+	busyPause = 200 * time.Millisecond
+	// maxBreaks is how many streams in a row may break with no news before the waiting prompts fail.
+	maxBreaks = 5
+)
+
+var errStreamEnded = errors.New("the runtime's server ended the session's events early; try again")
+
+func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, follow bool, take func([]*messages.Event)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.story.after, Follow: follow})
+	if err != nil {
+		return err
+	}
+	for stream.Receive() {
+		take(stream.Msg().GetEvents())
+	}
+	err = stream.Err()
+	cancel() // or closing may wait for the rest of the stream
+	_ = stream.Close()
+	return err
+}
+
+// catchUp reads the log to its present end. Even unshown, it has the agent's commands and the open requests.
+func (s *session) catchUp(ctx context.Context, replay bool) error {
+	s.story.past, s.story.muted = true, !replay
+	err := s.watch(ctx, s.API, false, func(events []*messages.Event) {
+		s.take(events)
+		// In the past there is no hurry, so text waits until it is known to be a reply.
+		if !s.story.inDoubt() {
+			s.show(s.story.drain()...)
+		}
+	})
+	s.show(s.story.drain()...)
+	s.story.past, s.story.muted = false, false
+	return err
+}
+
+// follow shows the session's events as they come, through any restart of the server.
+func (s *session) follow(ctx context.Context) {
+	s.settle(ctx)
+	for breaks := 0; ; {
+		// Only a prompt that waits is reason to start a server: the user may have shut it down.
+		api, waiting := s.Running, s.waiting()
+		if waiting {
+			api = s.API
+		}
+		err := cmp.Or(s.watch(ctx, api, true, func(events []*messages.Event) {
+			breaks = 0
+			s.take(events)
+			s.settle(ctx)
+		}), errStreamEnded)
+		if ctx.Err() != nil {
+			return
+		}
+		if breaks++; !waiting {
+			breaks = 0
+		}
+		code := rpc.Failure(err).GetCode()
+		s.release(err, func(t *turn) bool {
+			return code == fault.NotFound || breaks >= maxBreaks || code == fault.Closed && t.run != 0
+		})
+
+		var retry <-chan time.Time
+		if s.waiting() {
+			retry = time.After(busyPause)
+		} else if code != fault.NotFound {
+			retry = time.After(idlePause)
+		}
+		select {
+		case <-retry:
+		case <-s.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *session) take(events []*messages.Event) {
+	for _, event := range events {
+		s.story.take(event, s.match(event))
+		if listed := event.GetAgentCommands(); listed != nil {
+			s.showing.Lock()
+			s.agentCommands[s.story.speaker] = listed.GetNames()
+			s.showing.Unlock()
+		}
+	}
+}
+
+// settle brings the editor up to date. A prompt is answered last, as nothing of its turn may follow that.
+func (s *session) settle(ctx context.Context) {
+	story := s.story
+	s.show(story.drain()...)
+	// What cannot be read now stays stale, and is read again with the next events.
+	if story.staleSettings {
+		_, err := s.refreshSettings(ctx)
+		story.staleSettings = err != nil
+	}
+	if story.staleCommands {
+		story.staleCommands = s.refreshCommands(ctx) != nil
+	}
+	s.settleRequests()
+	s.finishTurns()
+}

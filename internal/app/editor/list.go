@@ -1,0 +1,53 @@
+package editor
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const titleBytes = 100
+
+// list gives the sessions that have the pattern's labels, whichever client made them.
+func (s *server) list(ctx context.Context, c *call) (object, error) {
+	cwd := cmp.Or(s.Session.GetCwd(), c.params.Get("cwd").Str)
+	request := &messages.ListSessionsRequest{Labels: s.Session.GetLabels(), PageToken: c.params.Get("cursor").Str}
+	for sessions := []object{}; ; {
+		page, err := twice(ctx, s.API.ListSessions, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, info := range page.GetSessions() {
+			if cwd == "" || sameFolder(cwd, info.GetCwd()) {
+				sessions = append(sessions, object{
+					"sessionId": info.GetId(), "cwd": info.GetCwd(), "title": s.title(ctx, info),
+					"updatedAt": info.GetUpdateTime().AsTime().Format(time.RFC3339),
+				})
+			}
+		}
+		// Some editors read only the first page, so pages of other folders' sessions must not use it up.
+		switch request.PageToken = page.GetNextPageToken(); {
+		case request.GetPageToken() == "":
+			return object{"sessions": sessions}, nil
+		case len(sessions) >= len(page.GetSessions()):
+			return object{"sessions": sessions, "nextCursor": request.GetPageToken()}, nil
+		}
+	}
+}
+
+// title is the name if a person chose it, and otherwise the start of the first message.
+func (s *server) title(ctx context.Context, info *messages.SessionInfo) string {
+	if strings.HasPrefix(info.GetName(), namePrefix) {
+		page, _ := s.API.History(ctx, &messages.HistoryRequest{Session: info.GetId(), PageSize: 1})
+		for _, item := range page.GetItems() {
+			if item.GetKind() == messages.HistoryKind_HISTORY_KIND_USER {
+				return strings.Join(strings.Fields(transcript.Head(item.GetText(), titleBytes)), " ")
+			}
+		}
+	}
+	return info.GetName()
+}

@@ -1,0 +1,72 @@
+package editor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// settleRequests asks the editor about the open permission requests, and takes back those that another client has answered.
+func (s *session) settleRequests() {
+	open := s.story.requests
+	for id, withdraw := range s.asked {
+		if open[id] == nil {
+			withdraw()
+			delete(s.asked, id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(open)) {
+		if event := open[id]; s.asked[id] == nil {
+			s.asked[id] = s.peer.ask("session/request_permission", s.question(event.GetPermissionRequested()), func(result gjson.Result) {
+				s.background.Go(func() { s.permit(event, result) })
+			})
+		}
+	}
+}
+
+func (s *session) question(request *messages.PermissionRequested) object {
+	options := []object{}
+	for _, option := range request.GetOptions() {
+		// An editor refuses a kind that it does not know. One that chooses by itself takes the "always" kinds last.
+		kind := option.GetKind()
+		if !slices.Contains([]string{"allow_once", "allow_always", "reject_once", "reject_always"}, kind) {
+			if kind = "reject_always"; strings.HasPrefix(option.GetKind(), "allow") {
+				kind = "allow_always"
+			}
+		}
+		options = append(options, object{"optionId": option.GetId(), "name": cmp.Or(option.GetName(), option.GetId()), "kind": kind})
+	}
+	return object{"sessionId": s.id, "toolCall": toolCall(request.GetToolCall()), "options": options}
+}
+
+// permit passes on the editor's answer. Anything but one of the options denies a request of the
+// editor's own run, which would otherwise wait for ever, and leaves another client's to that client.
+func (s *session) permit(event *messages.Event, result gjson.Result) {
+	request := event.GetPermissionRequested()
+	answer := &messages.PermitRequest{Session: s.key, Request: request.GetId()}
+	chosen := result.Get("outcome.optionId").Str
+	var ours bool
+	s.locked(func() {
+		// A stop answers the requests of its run as cancelled, and a denial must not get there first.
+		t := s.turnOf(event.GetRun())
+		ours = t != nil && !isClosed(t.cancelled) || s.adopted[event.GetRun()]
+	})
+	switch {
+	case result.Get("outcome.outcome").Str == "selected" &&
+		slices.ContainsFunc(request.GetOptions(), func(o *messages.PermissionOption) bool { return o.GetId() == chosen }):
+		answer.OptionId = chosen
+	case !ours:
+		return
+	}
+	_, err := s.Running.Permit(s.life, answer)
+	if err != nil && s.life.Err() == nil && rpc.Failure(err).GetCode() != fault.NothingPending {
+		s.show(notice(s.notices.Load(), "your answer did not reach the agent: "+describe(err).Message))
+	}
+}

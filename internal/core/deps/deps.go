@@ -1,0 +1,134 @@
+// Package deps is all that an actor can reach besides other actors: the store, the
+// subscribers, the agents, the executor and the clock.
+package deps
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Deps is shared by the actors of one runtime, and does not change once they run.
+type Deps struct {
+	// Context ends when the runtime has closed.
+	Context    context.Context
+	System     *actor.ActorSystem
+	Supervisor *actor.PID
+	Writer     *actor.PID
+	Store      store.Store
+	Feed       *feed.Hub
+	Host       Host
+	Executor   sched.Executor
+	Clock      sched.Clock
+	Limits     limits.Limits
+	Logger     *slog.Logger
+	// Yielded is told of each session that has left to be handed over, and must not block.
+	// Only a node of a cluster needs it.
+	Yielded func(session string)
+	// Passing, unless it is nil, reports whether a session is here only to be handed over again.
+	Passing func(session string) bool
+}
+
+// Host is the configuration and the machine. Its methods may block.
+type Host interface {
+	// Resolve looks up an agent, a profile, or a profile that must name the agent.
+	Resolve(ctx context.Context, agent, profile string) (*mail.Target, error)
+	// Fallback looks up a name that is a profile's or else an agent's.
+	Fallback(ctx context.Context, name string) (*mail.Target, error)
+	// Start starts an agent for a session.
+	Start(ctx context.Context, session *messages.SessionCreated, agent string, host driver.Host) (driver.Conn, error)
+	// Skills says where a session's skills are.
+	Skills(ctx context.Context, session, cwd string) (skills.Source, error)
+	// Remember holds what a caller brought for a session's next agents. Either part may be missing.
+	Remember(session string, env []string, servers *messages.CallerServers)
+	// Forget lets go of that.
+	Forget(session string)
+}
+
+// Send posts a message.
+func (w *Deps) Send(to *actor.PID, message mail.Message) { w.System.Root.Send(to, message) }
+
+// Log returns the reader of a session's log.
+func (w *Deps) Log(session string) transcript.Log {
+	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
+		return w.Store.Read(ctx, session, r)
+	}
+}
+
+// Go runs a task outside the mailbox, and posts its result. If the task panics, so does the actor.
+func (w *Deps) Go(to *actor.PID, task func() mail.Message) {
+	w.Executor.Go(func() {
+		var result mail.Message
+		if err := w.Try(func() error { result = task(); return nil }); err != nil {
+			result = &panicked{cause: fault.From(err, fault.Internal)}
+		}
+		w.Send(to, result)
+	})
+}
+
+// Try calls code that may panic, and returns a panic as an error.
+func (w *Deps) Try(f func() error) (err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = w.panicFailure(reason)
+		}
+	}()
+	return f()
+}
+
+// Props returns the props of one actor, which runs on the executor.
+func (w *Deps) Props(produce func() actor.Actor, options ...actor.PropsOption) *actor.Props {
+	g := &guarded{deps: w, produce: produce}
+	producer := func() actor.Actor {
+		g.actor = g.produce()
+		return g
+	}
+	return actor.PropsFromProducer(producer, append(options, actor.WithDispatcher(w.Executor))...)
+}
+
+type panicked struct {
+	mail.Private
+	cause *messages.Failure
+}
+
+// guarded turns a panic into a failure while its stack is there to be logged.
+// A supervisor's strategy would get none.
+type guarded struct {
+	deps    *Deps
+	produce func() actor.Actor
+	actor   actor.Actor
+}
+
+func (g *guarded) Receive(ctx actor.Context) {
+	if _, stopped := ctx.Message().(*actor.Stopped); stopped {
+		// A parent keeps a stale pointer to its last child, which would keep a run's whole prompt.
+		defer func() { g.produce, g.actor = nil, nil }()
+	}
+	if task, ok := ctx.Message().(*panicked); ok {
+		panic(task.cause)
+	}
+	defer func() {
+		if reason := recover(); reason != nil {
+			panic(g.deps.panicFailure(reason))
+		}
+	}()
+	g.actor.Receive(ctx)
+}
+
+func (w *Deps) panicFailure(reason any) *messages.Failure {
+	w.Logger.Error("panic", "reason", reason, "stack", string(debug.Stack()))
+	return fault.New(fault.Internal, "panic: %v (the log has the stack)", reason)
+}

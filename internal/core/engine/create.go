@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
+	"github.com/agentruntime/agentruntime/internal/core/state"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
+	if err := CheckFolder(request.GetCwd()); err != nil {
+		return nil, err
+	}
+	target, err := e.deps.Host.Resolve(ctx, request.GetAgent(), request.GetProfile())
+	if err != nil {
+		return nil, err
+	}
+	servers := slices.Concat(target.MCPServers, request.GetMcpServers())
+	slices.Sort(servers)
+	info, err := e.establish(ctx, request, &mail.Create{Created: &messages.SessionCreated{
+		Name: request.GetName(), Cwd: request.GetCwd(), Labels: request.GetLabels(), Agent: target.Agent, Profile: target.Profile,
+		Snapshot:    settings.Snapshot{}.Choose(settings.Merge(target.Config, request.GetConfig())).Proto(),
+		Permissions: cmp.Or(request.GetPermissions(), target.Permissions, messages.PermissionPolicy_PERMISSION_POLICY_ASK),
+		Fallbacks:   target.Fallbacks, McpServers: slices.Compact(servers),
+	}})
+	return &messages.CreateSessionResponse{Session: info}, err
+}
+
+// establish gives a new session its id and its first list of skills, and creates it.
+func (e *Engine) establish(ctx context.Context, request proto.Message, create *mail.Create) (*messages.SessionInfo, error) {
+	id, created := uuid.NewString(), create.Created
+	created.Id, created.Name = id, cmp.Or(created.GetName(), id)
+	e.remember(id, request)
+	found, err := e.scan(ctx, id, created.GetCwd())
+	if err != nil {
+		e.deps.Host.Forget(id)
+		return nil, err
+	}
+	create.Skills = found.Briefs()
+	info, err := call[*messages.SessionInfo](ctx, e, id, create)
+	if err != nil && ctx.Err() == nil {
+		e.deps.Host.Forget(id)
+	}
+	return info, err
+}
+
+func (e *Engine) fork(ctx context.Context, id string, request *messages.ForkRequest) (*messages.SessionInfo, error) {
+	source, err := e.State(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	create := ForkOf(source, request.GetName())
+	if run := request.GetRun(); run != 0 {
+		create.Run = run
+		if create.Through, err = e.endOf(ctx, source, run); err != nil {
+			return nil, err
+		}
+	}
+	return e.establish(ctx, request, create)
+}
+
+// ForkOf returns the request for a fork of all the runs that have ended. It lacks only an id.
+func ForkOf(source *state.State, name string) *mail.Create {
+	created := proto.CloneOf(source.GetCreated())
+	created.Name, created.Agent, created.Profile = name, source.GetAgent(), source.Current().GetProfile()
+	created.Snapshot = proto.CloneOf(source.Current().GetSnapshot())
+	created.Permissions, created.Fallbacks = source.GetPermissions(), slices.Clone(source.GetFallbacks())
+	create := &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq()}
+	if id := source.Current().GetNative().GetId(); id != "" {
+		create.NativeIDs = []string{id}
+	}
+	create.NativeIDs = slices.Concat(source.Current().GetRetired(), create.NativeIDs)
+	return create
+}
+
+// endOf returns the last event of a run that a fork may end with.
+func (e *Engine) endOf(ctx context.Context, source *state.State, run uint64) (end uint64, err error) {
+	if slices.ContainsFunc(source.Info().GetRuns(), func(r *messages.RunInfo) bool { return r.GetId() == run }) {
+		return 0, fault.New(fault.Busy, "run %d has not ended; wait for it, or fork at an earlier run", run)
+	}
+	started := false
+	for events, err := range e.Watch(ctx, &messages.WatchRequest{Session: source.GetCreated().GetId(), Run: run}) {
+		if err != nil {
+			return 0, err
+		}
+		for _, event := range events {
+			started, end = started || event.GetRunStarted() != nil, event.GetSeq()
+		}
+	}
+	if !started {
+		return 0, fault.New(fault.Invalid, "run %d never started; fork at one that did", run)
+	}
+	return end, nil
+}

@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	// A name, a key or a label is indexed, and an index entry has a limited size.
+	indexedBytes = 1024
+	// All but prompts are copied into checkpoints and the index.
+	requestBytes = 4 << 20
+	blocks       = 10_000
+)
+
+// Accept checks a request, but for what depends on the machine. It returns a copy, since the
+// actors keep the request after a caller who stops waiting may have changed it.
+func (e *Reader) Accept(request proto.Message) (proto.Message, error) {
+	request = proto.Clone(request)
+	return request, validate(request, e.Limits)
+}
+
+// Validate makes the checks of Do, for what reaches the store by another way.
+func (e *Reader) Validate(request proto.Message) error {
+	err := validate(request, e.Limits)
+	if create, ok := request.(*messages.CreateSessionRequest); ok && err == nil {
+		return CheckFolder(create.GetCwd())
+	}
+	return err
+}
+
+// validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
+func validate(request proto.Message, l limits.Limits) error {
+	if r, ok := request.(callerRequest); ok {
+		if err := validServers(r.GetCallerServers()); err != nil {
+			return err
+		}
+	}
+	switch r := request.(type) {
+	case nil:
+		return fault.NoRequest(request)
+	case *messages.PromptRequest:
+		if r.GetTimeout() != nil && (!r.GetTimeout().IsValid() || r.GetTimeout().AsDuration() <= 0) {
+			return fault.New(fault.Invalid, "the time-out must be more than zero; leave it out for none")
+		}
+		return first(indexable("the key", r.GetKey()), validContent(r.GetContent(), l))
+	case *messages.SteerRequest:
+		return validContent(r.GetContent(), l)
+	case *messages.CreateSessionRequest:
+		return first(encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
+			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
+	case *messages.SetRequest:
+		return first(encodable(r), validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
+	case *messages.SwitchRequest:
+		return first(encodable(r), validSettings(r.GetConfig()))
+	case *messages.ForkRequest:
+		return validName(r.GetName())
+	case *messages.ListSessionsRequest:
+		return validLabels(r.GetLabels())
+	}
+	return nil
+}
+
+func first(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func encodable(request proto.Message) error {
+	encoded, err := proto.Marshal(request)
+	if err != nil {
+		return fault.New(fault.Invalid, "the request holds text that is not valid UTF-8: %v", err)
+	}
+	if len(encoded) > requestBytes {
+		return fault.New(fault.Limit, "the request is over the limit of %s; only a prompt may be larger", limits.Size(requestBytes))
+	}
+	return nil
+}
+
+func validContent(content []*messages.Content, l limits.Limits) error {
+	if len(content) > blocks {
+		return fault.New(fault.Limit, "the prompt has %d blocks, and the limit is %d; join some", len(content), blocks)
+	}
+	total, empty := 0, true
+	for i, block := range content {
+		switch b := block.GetBlock().(type) {
+		case *messages.Content_Text:
+			total, empty = total+len(b.Text), empty && strings.TrimSpace(b.Text) == ""
+		case *messages.Content_Image:
+			if len(b.Image.GetData()) == 0 || !strings.HasPrefix(b.Image.GetMimeType(), "image/") {
+				return fault.New(fault.Invalid, "block %d of the prompt is an image, and needs data and a type such as image/png", i+1)
+			}
+			total, empty = total+len(b.Image.GetData()), false
+		case *messages.Content_File:
+			if b.File.GetUri() == "" {
+				return fault.New(fault.Invalid, "block %d of the prompt is a file, and needs a URI", i+1)
+			}
+			total, empty = total+len(b.File.GetData())+len(b.File.GetUri())+len(b.File.GetName()), false
+		default:
+			return fault.New(fault.Invalid, "block %d of the prompt is neither text, an image nor a file", i+1)
+		}
+		event.MendText(block)
+	}
+	switch {
+	case empty:
+		return fault.New(fault.Invalid, "the prompt is empty; give it some text, an image or a file")
+	case total > l.PromptBytes:
+		return fault.New(fault.Limit, "the prompt has %d bytes, and the limit is %s; put it in a file, and have the agent read that",
+			total, limits.Size(l.PromptBytes))
+	}
+	return nil
+}
+
+func validName(name string) error {
+	if strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp) }) {
+		return fault.New(fault.Invalid, "the name %q has a character that cannot be printed; choose one without", name)
+	}
+	return indexable("the name", name)
+}
+
+func validLabels(labels map[string]string) error {
+	for key, value := range labels {
+		if key == "" {
+			return fault.New(fault.Invalid, "a label has no key; write it as KEY=VALUE")
+		}
+		if err := first(indexable("a label's key", key), indexable(fmt.Sprintf("the label %q", key), value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func indexable(what, text string) error {
+	switch {
+	case len(text) > indexedBytes:
+		return fault.New(fault.Limit, "%s has %d bytes, and the limit is %d; shorten it", what, len(text), indexedBytes)
+	case !storable(text):
+		return fault.New(fault.Invalid, "%s must be valid UTF-8 with no NUL", what)
+	}
+	return nil
+}
+
+// CheckFolder says why a path cannot be a working folder on this machine.
+func CheckFolder(path string) error {
+	if !filepath.IsAbs(path) {
+		return fault.New(fault.Invalid, "the working folder %q must be an absolute path", path)
+	}
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New(fault.Invalid, "the working folder %s does not exist; create it, or name another", path)
+	case err != nil:
+		return fault.New(fault.Invalid, "the working folder cannot be used: %v", err)
+	case !info.IsDir():
+		return fault.New(fault.Invalid, "the working folder %s is not a folder; name one that is", path)
+	}
+	return nil
+}
+
+func validServers(brought *messages.CallerServers) error {
+	for _, server := range brought.GetServers() {
+		if server.GetName() == "" || (len(server.GetCommand()) > 0) == (server.GetUrl() != "") {
+			return fault.New(fault.Invalid, "the MCP server %q needs a name, and either a command or a URL", server.GetName())
+		}
+	}
+	return nil
+}
+
+func validSettings(config *messages.Settings) error {
+	if _, ok := config.GetOptions()[""]; ok {
+		return fault.New(fault.Invalid, "an option has no id; write it as ID=VALUE")
+	}
+	for field, value := range map[string]string{settings.Model: config.GetModel(), settings.Mode: config.GetMode()} {
+		if option, ok := config.GetOptions()[field]; ok && value != "" && option != value {
+			return fault.New(fault.Invalid, "the %s is given as %q, and as the option %q; leave the option out", field, value, option)
+		}
+	}
+	return nil
+}
+
+func validPolicy(policy messages.PermissionPolicy) error {
+	if _, ok := messages.PermissionPolicy_name[int32(policy)]; !ok {
+		return fault.New(fault.Invalid, "%d is not a permission policy; choose ask, reads, allow or deny", int32(policy))
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"iter"
+	"math"
+
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Watch gives a session's events once and in order: from the store until it has
+// caught up, then as they are published, and from the store again if it falls behind.
+func (e *Reader) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
+	return func(yield func([]*messages.Event, error) bool) {
+		if err := e.watch(ctx, request, func(events []*messages.Event) bool { return yield(events, nil) }); err != nil {
+			yield(nil, e.StoreError(ctx, err, request.GetSession()))
+		}
+	}
+}
+
+func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yield func([]*messages.Event) bool) error {
+	info, err := e.Find(ctx, request.GetSession())
+	if err != nil {
+		return err
+	}
+	run := request.GetRun()
+	if run > info.GetLastSeq() {
+		return fault.NoRun(info.GetName(), run)
+	}
+	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter(), behind: true}
+	if c.after >= math.MaxInt64 {
+		return fault.New(fault.Invalid, "no log can reach event %d", c.after)
+	}
+	if run == 0 && !request.GetFollow() {
+		c.through = info.GetLastSeq()
+	} else {
+		c.live = e.Feed.Subscribe(info.GetId(), run != 0)
+		defer c.live.Close()
+	}
+	if run != 0 {
+		// The run's end must be seen even if it lies before After.
+		c.after = run - 1
+	}
+	for over := false; !over; {
+		events, err := c.next(ctx)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		if run != 0 {
+			if first := events[0]; first.GetSeq() == run && (first.GetUserMessage() == nil || first.GetRun() != run) {
+				return fault.NoRun(info.GetName(), run)
+			}
+			events, over = ofRun(events, run, request.GetAfter())
+		}
+		if len(events) > 0 && !yield(events) {
+			return nil
+		}
+	}
+	return nil
+}
+
+func ofRun(events []*messages.Event, run, after uint64) (kept []*messages.Event, over bool) {
+	for _, event := range events {
+		if event.GetRun() != run {
+			continue
+		}
+		if event.GetSeq() > after {
+			kept = append(kept, event)
+		}
+		if event.GetRunEnded() != nil {
+			return kept, true
+		}
+	}
+	return kept, false
+}
+
+// cursor is a place in a log.
+type cursor struct {
+	store   store.Store
+	session string
+	after   uint64
+	// through is the end, for a cursor that is not live.
+	through uint64
+	live    *feed.Subscription
+	// behind says that the store may hold events that the subscription does not.
+	behind bool
+}
+
+// next returns the events that follow, and none at the end.
+func (c *cursor) next(ctx context.Context) (events []*messages.Event, err error) {
+	for len(events) == 0 && err == nil {
+		switch {
+		case c.live == nil && c.after >= c.through:
+			return nil, nil
+		case c.live == nil:
+			return c.read(ctx)
+		case c.behind:
+			events, err = c.read(ctx)
+			c.behind = len(events) > 0
+		default:
+			events, err = c.hear(ctx)
+		}
+	}
+	return events, err
+}
+
+func (c *cursor) read(ctx context.Context) ([]*messages.Event, error) {
+	events, err := c.store.Read(ctx, c.session, store.Range{After: c.after, Through: c.through})
+	if err != nil && c.live != nil {
+		// A session that was deleted, or a store that was closed, may have published its last events first.
+		if events = c.unseen(c.live.Take()); len(events) > 0 {
+			err = nil
+		}
+	}
+	return c.pass(events), err
+}
+
+func (c *cursor) hear(ctx context.Context) ([]*messages.Event, error) {
+	events, missed, err := c.live.Next(ctx)
+	if len(events) > 0 && events[0].GetSeq() > c.after+1 {
+		missed = true
+	}
+	if c.behind = missed; missed {
+		return nil, nil
+	}
+	return c.pass(c.unseen(events)), err
+}
+
+// unseen returns the events that go on from the cursor, and none if there is a gap before them.
+func (c *cursor) unseen(events []*messages.Event) []*messages.Event {
+	if len(events) == 0 || events[0].GetSeq() > c.after+1 {
+		return nil
+	}
+	return events[min(uint64(len(events)), c.after+1-events[0].GetSeq()):]
+}
+
+func (c *cursor) pass(events []*messages.Event) []*messages.Event {
+	if len(events) > 0 {
+		c.after = events[len(events)-1].GetSeq()
+	}
+	return events
+}

@@ -1,0 +1,76 @@
+// Package node is where a runtime and a cluster meet. It lets the root package be a
+// node without linking the cluster's database driver or its transport.
+package node
+
+import (
+	"context"
+	"iter"
+	"log/slog"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// Service is what a runtime's methods are built on: its own actors, or a whole cluster's.
+type Service interface {
+	Do(ctx context.Context, request proto.Message) (proto.Message, error)
+	Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error]
+	Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error)
+	Validate(request proto.Message) error
+	Busy(ctx context.Context) (bool, error)
+	// Close is called once.
+	Close() error
+}
+
+// Cluster is the way into a cluster. It has nothing exported, as hosts get to see it.
+type Cluster struct{ join JoinFunc }
+
+// JoinFunc makes a machine a node. It returns the cluster's service and its store.
+type JoinFunc func(context.Context, Machine) (Service, store.Store, error)
+
+// NewCluster wraps a way in.
+func NewCluster(join JoinFunc) *Cluster { return &Cluster{join: join} }
+
+// JoinOf unwraps it. It is nil for the zero Cluster.
+func JoinOf(c *Cluster) JoinFunc { return c.join }
+
+// Machine is a runtime's configuration and the machine that it is on.
+type Machine interface {
+	// Start starts actors. A node does so for each lease.
+	Start(Lease) Local
+	// Check says why the machine cannot start an agent, or a profile's, in a folder.
+	Check(ctx context.Context, agent, profile, cwd string) error
+	// Describe returns the agents that it can start, and its configuration without the secrets.
+	Describe(ctx context.Context) (agents []string, items map[string]string)
+	Limits() limits.Limits
+	Logger() *slog.Logger
+}
+
+// Lease is what a node's actors run on while it holds one.
+type Lease struct {
+	Store store.Store
+	// Feed outlives the lease, and so do its subscribers.
+	Feed *feed.Hub
+	// StoreRetry applies if the host has set none.
+	StoreRetry time.Duration
+	// Yielded is told of each session that has left to be handed over, and must not block.
+	Yielded func(session string)
+	// Passing reports whether a session is here only to be handed over again. It then starts no run.
+	Passing func(session string) bool
+}
+
+// Local is one machine's actors.
+type Local interface {
+	Service
+	// Wake puts a session's log in order, and starts its queued runs.
+	Wake(ctx context.Context, session string) error
+	// Drain returns once every session has finished its turn and left.
+	Drain(ctx context.Context) error
+	// KeepAgentsUntil has every agent's processes killed at that time, even if the host is paused.
+	KeepAgentsUntil(time.Time)
+}

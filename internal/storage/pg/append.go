@@ -1,0 +1,135 @@
+package pg
+
+import (
+	"context"
+	_ "embed" // for the statement
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+//go:embed append.sql
+var appendBody string
+
+var appendBatches = withWriter + ",\n" + appendBody
+
+// pending is a batch with no outcome yet.
+type pending struct {
+	*rows.Write
+	outcome *error
+}
+
+// Append implements [store.Store]. It takes one round trip, and more only to say why a batch did not fit.
+func (v view) Append(ctx context.Context, batches []store.Batch) []error {
+	errs := make([]error, len(batches))
+	group := make([]pending, 0, len(batches))
+	for i, batch := range batches {
+		var w *rows.Write
+		if w, errs[i] = prepare(batch); w != nil {
+			group = append(group, pending{w, &errs[i]})
+		}
+	}
+	slices.SortStableFunc(group, func(a, b pending) int { return strings.Compare(a.Session, b.Session) })
+	for i := len(group) - 1; i > 0; i-- {
+		if group[i].Session == group[i-1].Session {
+			*group[i].outcome = fmt.Errorf("session %q has two batches in one append", group[i].Session)
+			group = slices.Delete(group, i, i+1)
+		}
+	}
+	for len(group) > 0 {
+		left, err := v.write(ctx, group)
+		if err == nil && len(left) > 0 {
+			left, err = v.judge(ctx, left)
+		}
+		if group = left; err != nil {
+			for _, p := range group {
+				*p.outcome = err
+			}
+			break
+		}
+	}
+	return errs
+}
+
+// prepare rejects all that would make the server fail the whole group.
+func prepare(batch store.Batch) (*rows.Write, error) {
+	w, err := rows.Prepare(batch)
+	switch {
+	case err != nil:
+		return nil, err
+	case w.First > 1 && !storable(w.Session):
+		return nil, rows.NotFound(w.Session)
+	case w.First > 1:
+		return w, nil
+	}
+	if _, err := w.Check(nil); err != nil {
+		return nil, err
+	}
+	if !storable(w.Session) || !storable(w.Info.GetName()) {
+		return nil, fmt.Errorf("a session's id and name must be UTF-8 without NUL, of at most %d bytes", maxText)
+	}
+	return w, nil
+}
+
+// write returns the batches that it did not write, or may not have.
+func (v view) write(ctx context.Context, group []pending) ([]pending, error) {
+	var c columns
+	for _, p := range group {
+		c.add(p.Write)
+	}
+	written, err := collect(ctx, v.pool, pgx.RowTo[[]int64], appendBatches, c.args(v.writer)...)
+	if err != nil {
+		return group, err
+	}
+	for _, i := range written[0] {
+		group[i].Write = nil
+	}
+	return slices.DeleteFunc(group, func(p pending) bool { return p.Write == nil }), nil
+}
+
+// judge gives each batch that was not written its outcome. It returns those that would fit by now.
+func (v view) judge(ctx context.Context, group []pending) ([]pending, error) {
+	ids, names := make([]string, len(group)), make([]string, len(group))
+	for i, p := range group {
+		ids[i], names[i] = p.Session, asText(p.Info.GetName())
+	}
+	standings, err := v.standings(ctx, ids, names)
+	if err != nil {
+		return group, err
+	}
+	var again []pending
+	for i, p := range group {
+		s := standings[i]
+		verdict, rejection := p.Check(s.head)
+		switch {
+		case !s.mayWrite && (s.head != nil || verdict == rows.Create):
+			*p.outcome = v.fenced(p.Session)
+		case rejection != nil:
+			*p.outcome = rejection
+		case verdict == rows.Repeat:
+			*p.outcome = v.repeats(ctx, p.Write)
+		case verdict == rows.Create && s.nameTaken:
+			*p.outcome = fmt.Errorf("%w: %q", store.ErrNameTaken, names[i])
+		default:
+			again = append(again, p)
+		}
+	}
+	return again, nil
+}
+
+func (v view) repeats(ctx context.Context, w *rows.Write) error {
+	last, err := v.Read(ctx, w.Session, store.Range{After: w.Last.GetSeq() - 1, Through: w.Last.GetSeq()})
+	if err != nil {
+		return err
+	}
+	if len(last) == 0 {
+		// It was deleted and made again meanwhile.
+		return rows.NotFound(w.Session)
+	}
+	return w.Repeats(last[0])
+}

@@ -1,0 +1,121 @@
+package pg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// walk goes from the row that holds one end of the events $2 to $3 towards the other end, until it
+// has $4 bytes. The first row does not count, as most of it may be outside the range.
+// A session with nothing in the range gives one row with no data.
+const walk = `SELECT s.last_seq, w.first_seq, w.data FROM sessions s LEFT JOIN LATERAL (
+	WITH RECURSIVE walk AS (
+		(SELECT first_seq, data, 0::bigint AS size FROM events
+			WHERE session = s.num AND first_seq <= %s::bigint AND $2::bigint <= s.last_seq ORDER BY first_seq DESC LIMIT 1)
+		UNION ALL
+		SELECT e.first_seq, e.data, walk.size + length(e.data) FROM walk, LATERAL (
+			SELECT first_seq, data FROM events WHERE session = s.num AND %s LIMIT 1
+		) e WHERE walk.size < $4::bigint
+	) SELECT * FROM walk
+) w ON true WHERE s.id = $1`
+
+var (
+	walkForward  = fmt.Sprintf(walk, "$2", "first_seq > walk.first_seq AND first_seq <= $3::bigint ORDER BY first_seq")
+	walkBackward = fmt.Sprintf(walk, "$3", "first_seq < walk.first_seq AND walk.first_seq > $2 ORDER BY first_seq DESC")
+)
+
+const selectKey = `SELECT coalesce((SELECT seq FROM prompt_keys WHERE session = s.num AND key = $2), 0) FROM sessions s WHERE id = $1`
+
+// Read implements [store.Store]. A missing or damaged event is an error that names it.
+func (v view) Read(ctx context.Context, id string, r store.Range) (events []*messages.Event, err error) {
+	err = v.pool.do(ctx, func(ctx context.Context, c *pgx.Conn) (err error) {
+		events, err = read(ctx, c, id, r)
+		return err
+	})
+	return events, err
+}
+
+func read(ctx context.Context, c *pgx.Conn, id string, r store.Range) ([]*messages.Event, error) {
+	query, from, through := walkForward, min(r.After, math.MaxInt64)+1, cmp.Or(r.Through, math.MaxInt64)
+	if r.Backward {
+		query = walkBackward
+	}
+	if r.Bytes <= 0 {
+		r.Bytes = 1 << 20
+	}
+	var page *rows.Page
+	// A row is a little larger than its events, so a page may need a second, smaller helping.
+	for size := r.Bytes; ; size = r.Bytes/8 + 1 {
+		var (
+			lastSeq      uint64
+			first        pgtype.Int8
+			data         pgtype.DriverBytes
+			found, added bool
+		)
+		result, _ := c.Query(ctx, query, asText(id), asSeq(from), asSeq(through), size)
+		_, err := pgx.ForEachRow(result, []any{&lastSeq, &first, &data}, func() error {
+			if found = true; page == nil {
+				page = rows.NewPage(id, r, lastSeq)
+			}
+			if !first.Valid || page.Done() {
+				return nil
+			}
+			added = true
+			return page.Add(rows.Row{First: uint64(first.Int64), Data: data})
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case !found:
+			return nil, rows.NotFound(id)
+		case page.Done() || !added:
+			return page.Finish()
+		case r.Backward:
+			through = page.Next()
+		default:
+			from = page.Next()
+		}
+	}
+}
+
+// Keyed implements [store.Store].
+func (v view) Keyed(ctx context.Context, id, key string) (uint64, error) {
+	seqs, err := collect(ctx, v.pool, pgx.RowTo[uint64], selectKey, asText(id), digest(key, ""))
+	if err != nil {
+		return 0, err
+	}
+	if len(seqs) == 0 {
+		return 0, rows.NotFound(id)
+	}
+	return seqs[0], nil
+}
+
+// Heads returns the last sequence number of each of these sessions that exists.
+func (db *DB) Heads(ctx context.Context, ids []string) (map[string]uint64, error) {
+	type head struct {
+		ID      string
+		LastSeq uint64
+	}
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = asText(id)
+	}
+	list, err := collect(ctx, db.pool, pgx.RowToStructByPos[head], `SELECT id, last_seq FROM sessions WHERE id = ANY ($1)`, texts)
+	if err != nil {
+		return nil, err
+	}
+	heads := make(map[string]uint64, len(list))
+	for _, h := range list {
+		heads[h.ID] = h.LastSeq
+	}
+	return heads, nil
+}

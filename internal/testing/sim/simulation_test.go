@@ -1,0 +1,134 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	// mostSteps is far more than any seed needs, unless the runtime goes round in circles.
+	mostSteps = 50_000
+	forever   = 24 * time.Hour
+)
+
+// simulation is one seed's world. It is the runtime's executor and clock.
+type simulation struct {
+	worker *worker
+	rand   *rand.Rand
+	limits limits.Limits
+	odds   map[hazard]int
+	menu   []command
+	calmed bool
+
+	steps     int
+	tasks     []*task
+	running   *task
+	addressee *probe
+	now       time.Time
+	timers    []*timer
+
+	host      *host
+	disk      *memory
+	storeBack time.Time
+	ledgers   []*ledger
+	calls     []*call
+	// keyed repeat the prompts that have a key.
+	keyed []func()
+	tags  tag
+
+	violation string
+	// story is nil unless a trace is wanted.
+	story *strings.Builder
+}
+
+// simulate returns the first promise that the seed breaks, or "".
+func (w *worker) simulate(seed uint64, story *strings.Builder) string {
+	s := &simulation{worker: w, rand: rand.New(rand.NewPCG(seed, 0)), odds: map[hazard]int{}, now: epoch, disk: newMemory(), story: story}
+	s.disk.written = func(id string, batch []*messages.Event) { s.ledger(id).written(batch) }
+	s.limits = limits.Limits{
+		Processes: pick(s, 1, 2, 64), Starting: pick(s, 1, 8), Queue: pick(s, 2, 64),
+		StoreRetry: pick(s, time.Nanosecond, 100*time.Millisecond, 0), HandoffBytes: pick(s, 1100, 0, 0, 0),
+	}.OrDefault()
+	s.chooseHazards()
+	s.chooseCommands()
+	w.reset(s)
+	s.boot()
+	s.storm()
+	s.calm()
+	s.kill()
+	w.counts[counter{"total", "steps"}] += s.steps
+	return s.violation
+}
+
+// storm gives commands while the faults strike. Impatient users overlap more, and patient ones get further.
+func (s *simulation) storm() {
+	patience := pick(s, 8, 25, 80, 300)
+	for left := 6 + s.rand.IntN(20); left > 0 && s.violation == ""; {
+		s.disturb()
+		if s.oneIn(patience) || !s.step() && !s.tick(pick(s, 0, time.Second, time.Second, 5*time.Second, time.Minute, time.Hour)) {
+			s.command()
+			left--
+		}
+	}
+	for range s.rand.IntN(100) {
+		s.disturb()
+		s.step()
+	}
+}
+
+// disturb brings the faults that need no call to strike in.
+func (s *simulation) disturb() {
+	s.host.doomed = s.host.doomed || s.strikes(crashAnyTime)
+	if len(s.timers) > 0 && s.timers[0].length != closeLimit && s.strikes(machineIsSlow) {
+		s.tick(forever)
+	}
+	for _, p := range s.host.processes {
+		switch {
+		case p.gone || p.native == nil:
+		case s.strikes(agentDiesIdle):
+			p.die()
+		case s.strikes(agentDrifts):
+			p.change()
+		}
+	}
+}
+
+// step lets one task go on, and reports whether any could.
+func (s *simulation) step() bool {
+	if s.steps++; s.steps > mostSteps {
+		s.violate("the runtime does not come to rest")
+	}
+	if s.violation != "" {
+		return false
+	}
+	if s.host.closed {
+		s.checkClosed()
+	}
+	if s.host.doomed || s.host.closed {
+		s.kill()
+		s.boot()
+	}
+	t := s.choose()
+	if t == nil {
+		return false
+	}
+	s.resume(t)
+	if t.actor != nil {
+		t.actor.check()
+	}
+	return true
+}
+
+func (s *simulation) violate(format string, args ...any) {
+	if s.violation == "" && !s.host.dead {
+		s.violation = fmt.Sprintf(format, args...)
+		s.trace("VIOLATION", "%s", s.violation)
+	}
+}
+
+func (s *simulation) count(group, name string) { s.worker.counts[counter{group, name}]++ }

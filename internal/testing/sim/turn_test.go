@@ -1,0 +1,168 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+var permissionOptions = []*messages.PermissionOption{{Id: "yes", Kind: "allow_once"}, {Id: "no", Kind: "reject_once"}}
+
+// ballast makes a checkpoint due.
+var ballast = strings.Repeat("hm", 33_000)
+
+// exchange is a turn in progress.
+type exchange struct {
+	*process
+	ctx  context.Context
+	turn *turn
+	own  []tag
+	// worked says that the agent has made a tool call.
+	worked bool
+}
+
+func (p *process) Prompt(ctx context.Context, id string, content []*messages.Content) (driver.Turn, error) {
+	s, n := p.sim, p.native
+	defer p.enter("Prompt")()
+	defer func() { p.ledger.inTurn = false }()
+	switch s.yield(); {
+	case p.gone:
+		return driver.Turn{}, errors.Join(errGone, driver.ErrNotSent)
+	case ctx.Err() != nil && s.oneIn(2):
+		return driver.Turn{}, errors.Join(ctx.Err(), driver.ErrNotSent)
+	}
+	var texts []string
+	for _, block := range content {
+		texts = append(texts, block.GetText())
+	}
+	x := &exchange{process: p, ctx: ctx, turn: &turn{text: strings.Join(texts, "\n")}}
+	x.turn.tags = tagsIn(x.turn.text)
+	s.trace(p.name(), "is sent %v on %v", x.turn.tags, n)
+	x.own = p.ledger.checkPrompt(p, id, texts, x.turn)
+	repeated := slices.ContainsFunc(x.own, n.knows)
+	n.turns, n.shown = append(n.turns, x.turn), append(n.shown, x.turn.tags...)
+	if repeated || strings.HasPrefix(texts[0], "/compact") {
+		n.firm = len(n.turns)
+	}
+
+	err := x.work()
+	if err != nil && !x.worked && n.firm < len(n.turns) && s.oneIn(2) {
+		// Some agents keep a prompt that they did not accept, and some do not.
+		n.turns = n.turns[:len(n.turns)-1]
+	}
+	s.trace(p.name(), "ends the turn: %v", err)
+	if !p.gone && s.oneIn(3) {
+		p.host.Report(id, driver.Update{TurnOver: true})
+		p.ledger.inTurn = false
+		s.yield()
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return driver.Turn{StopReason: "cancelled"}, nil
+	case err != nil:
+		return driver.Turn{}, err
+	}
+	return driver.Turn{StopReason: "end_turn"}, nil
+}
+
+func (x *exchange) work() error {
+	s := x.sim
+	for range s.rand.IntN(3) {
+		if err := x.pause(); err != nil {
+			return err
+		}
+		pick(s, x.say, x.callTool, x.callTool, x.ask, x.reportUsage, x.think)()
+	}
+	if err := x.pause(); err != nil {
+		return err
+	}
+	x.say()
+	x.accept()
+	return nil
+}
+
+// pause is a moment in a turn at which anything can go wrong.
+func (x *exchange) pause() error {
+	s := x.sim
+	switch s.yield(); {
+	case x.gone:
+	case s.strikes(agentDies):
+		x.die()
+	case s.strikes(calleePanics):
+		panic(injected)
+	case s.strikes(agentHangs):
+		x.stuck = true
+		s.await(func() bool { return x.gone || !x.stuck || x.ctx.Err() != nil })
+		x.stuck = false
+	case s.strikes(usageLimit):
+		return x.refuse(fault.UsageLimit)
+	case s.strikes(windowFull):
+		return x.refuse(fault.ContextExhausted)
+	case s.strikes(agentErrs):
+		return fault.New(pick(s, fault.AgentError, fault.LoginNeeded, fault.Protocol), "it went wrong")
+	case s.strikes(agentChanges):
+		x.change()
+	}
+	if !x.gone && x.ctx.Err() != nil && s.strikes(agentIsDeaf) {
+		s.await(func() bool { return x.gone })
+	}
+	switch {
+	case x.gone:
+		return errGone
+	case s.oneIn(4):
+		// The cancel is still on its way.
+		return nil
+	}
+	return x.ctx.Err()
+}
+
+// refuse is the only end of a turn after which its messages may be sent again.
+func (x *exchange) refuse(code messages.FailureCode) error {
+	if !x.worked {
+		x.ledger.spent = slices.DeleteFunc(x.ledger.spent, func(t tag) bool { return slices.Contains(x.own, t) })
+	}
+	return fault.New(code, "no more")
+}
+
+func (x *exchange) accept() { x.ledger.taken = append(x.ledger.taken, x.own...) }
+
+func (x *exchange) say() {
+	reply := x.sim.newTag()
+	x.turn.tags = append(x.turn.tags, reply)
+	x.report(&messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: &messages.AgentMessage{Text: "reply " + reply.String()}}})
+}
+
+func (x *exchange) think() {
+	thought := &messages.AgentMessage{Text: pick(x.sim, "hm", "hm", "hm", ballast)}
+	x.report(&messages.Event{Payload: &messages.Event_AgentThought{AgentThought: thought}})
+}
+
+func (x *exchange) reportUsage() {
+	usage := &messages.Usage{Used: pick[uint64](x.sim, 1000, 99_000), Window: 100_000}
+	x.report(&messages.Event{Payload: &messages.Event_Usage{Usage: usage}})
+}
+
+func (x *exchange) callTool() {
+	x.worked = true
+	x.accept()
+	x.report(&messages.Event{Payload: &messages.Event_ToolCall{ToolCall: &messages.ToolCall{Id: "call", Title: "edit", Kind: "edit"}}})
+}
+
+func (x *exchange) ask() {
+	s, answered := x.sim, false
+	call := &messages.ToolCall{Id: s.newTag().String(), Kind: pick(s, "read", "edit")}
+	x.worked = true
+	x.accept()
+	x.host.Ask(x.native.id, driver.PermissionRequest{ToolCall: call, Options: permissionOptions, Answer: func(option string) {
+		if stored := x.ledger.answers[call.GetId()]; answered || option != stored {
+			s.violate("%s got the answer %q (again: %v), and the log has %q", x.name(), option, answered, stored)
+		}
+		answered = true
+	}})
+	s.await(func() bool { return answered || x.gone })
+}
