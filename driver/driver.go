@@ -29,6 +29,8 @@ type Spec struct {
 	Session string
 	// Cwd is the working folder of every native session.
 	Cwd string
+	// AdditionalDirectories are other folders that the agent may work in.
+	AdditionalDirectories []string
 	// MCPServers are given to every native session.
 	MCPServers []MCPServer
 }
@@ -112,6 +114,11 @@ type Host struct {
 	Report func(nativeID string, updates ...Update)
 	// Ask opens a permission request, and does not block.
 	Ask func(nativeID string, request PermissionRequest)
+	// Question opens a question for the user, and does not block.
+	Question func(nativeID string, question Question)
+	// Withdraw takes back the open permission request or question with this ID, and does not block.
+	// Its Answer is then called as for one that is cancelled.
+	Withdraw func(id string)
 	// Exited says that the agent is gone without having been closed, and why.
 	// The calls in flight must return too.
 	Exited func(cause error)
@@ -141,4 +148,16 @@ type PermissionRequest struct {
 	// Answer is called at most once, with an option's id, or "" if the request is cancelled.
 	// It is not called once the agent is being closed.
 	Answer func(optionID string)
+	// ID names the request to [Host.Withdraw]. It may be empty.
+	ID string
+}
+
+// Question asks the user to fill in a form.
+type Question struct {
+	// Asked has the text, the fields and any schema.
+	Asked *messages.QuestionAsked
+	// Answer is called at most once, and not once the agent is being closed.
+	Answer func(*messages.QuestionAnswered)
+	// ID names the question to [Host.Withdraw]. It may be empty.
+	ID string
 }

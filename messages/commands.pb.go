@@ -162,8 +162,13 @@ type CreateSessionRequest struct {
 	McpServers    []string       `protobuf:"bytes,8,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
 	Env           []string       `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
 	CallerServers *CallerServers `protobuf:"bytes,10,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Questions     QuestionPolicy `protobuf:"varint,11,opt,name=questions,proto3,enum=agentruntime.v1.QuestionPolicy" json:"questions,omitempty"`
+	// These add to the profile's.
+	Rules *PermissionRules `protobuf:"bytes,12,opt,name=rules,proto3" json:"rules,omitempty"`
+	// Absolute paths that the agent may work in, besides cwd. A server takes them only from its own user.
+	AdditionalDirectories []string `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *CreateSessionRequest) Reset() {
@@ -262,6 +267,27 @@ func (x *CreateSessionRequest) GetEnv() []string {
 func (x *CreateSessionRequest) GetCallerServers() *CallerServers {
 	if x != nil {
 		return x.CallerServers
+	}
+	return nil
+}
+
+func (x *CreateSessionRequest) GetQuestions() QuestionPolicy {
+	if x != nil {
+		return x.Questions
+	}
+	return QuestionPolicy_QUESTION_POLICY_UNSPECIFIED
+}
+
+func (x *CreateSessionRequest) GetRules() *PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *CreateSessionRequest) GetAdditionalDirectories() []string {
+	if x != nil {
+		return x.AdditionalDirectories
 	}
 	return nil
 }
@@ -935,7 +961,9 @@ type PermitRequest struct {
 	Request uint64 `protobuf:"varint,2,opt,name=request,proto3" json:"request,omitempty"`
 	Allow   bool   `protobuf:"varint,3,opt,name=allow,proto3" json:"allow,omitempty"`
 	// One of the request's own options, in place of allow.
-	OptionId      string `protobuf:"bytes,4,opt,name=option_id,json=optionId,proto3" json:"option_id,omitempty"`
+	OptionId string `protobuf:"bytes,4,opt,name=option_id,json=optionId,proto3" json:"option_id,omitempty"`
+	// Stores a rule that gives the same answer to exactly this request from now on.
+	Always        bool `protobuf:"varint,5,opt,name=always,proto3" json:"always,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -998,6 +1026,13 @@ func (x *PermitRequest) GetOptionId() string {
 	return ""
 }
 
+func (x *PermitRequest) GetAlways() bool {
+	if x != nil {
+		return x.Always
+	}
+	return false
+}
+
 type PermitResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -1052,6 +1087,10 @@ type SetRequest struct {
 	Permissions   PermissionPolicy `protobuf:"varint,4,opt,name=permissions,proto3,enum=agentruntime.v1.PermissionPolicy" json:"permissions,omitempty"`
 	Env           []string         `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
 	CallerServers *CallerServers   `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
+	// Rules to add.
+	Rules *PermissionRules `protobuf:"bytes,7,opt,name=rules,proto3" json:"rules,omitempty"`
+	// The patterns of rules to remove.
+	RemoveRules   []string `protobuf:"bytes,8,rep,name=remove_rules,json=removeRules,proto3" json:"remove_rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1124,6 +1163,20 @@ func (x *SetRequest) GetEnv() []string {
 func (x *SetRequest) GetCallerServers() *CallerServers {
 	if x != nil {
 		return x.CallerServers
+	}
+	return nil
+}
+
+func (x *SetRequest) GetRules() *PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *SetRequest) GetRemoveRules() []string {
+	if x != nil {
+		return x.RemoveRules
 	}
 	return nil
 }
@@ -2051,7 +2104,7 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe4\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x05\n" +
 	"\x14CreateSessionRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
@@ -2064,7 +2117,10 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"mcpServers\x12\x10\n" +
 	"\x03env\x18\t \x03(\tR\x03env\x12E\n" +
 	"\x0ecaller_servers\x18\n" +
-	" \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x1a9\n" +
+	" \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x12=\n" +
+	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
+	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
+	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +
@@ -2107,14 +2163,15 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\asession\x18\x01 \x01(\tR\asession\x122\n" +
 	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\"!\n" +
 	"\rSteerResponse\x12\x10\n" +
-	"\x03run\x18\x01 \x01(\x04R\x03run\"v\n" +
+	"\x03run\x18\x01 \x01(\x04R\x03run\"\x8e\x01\n" +
 	"\rPermitRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x04R\arequest\x12\x14\n" +
 	"\x05allow\x18\x03 \x01(\bR\x05allow\x12\x1b\n" +
-	"\toption_id\x18\x04 \x01(\tR\boptionId\"*\n" +
+	"\toption_id\x18\x04 \x01(\tR\boptionId\x12\x16\n" +
+	"\x06always\x18\x05 \x01(\bR\x06always\"*\n" +
 	"\x0ePermitResponse\x12\x18\n" +
-	"\arequest\x18\x01 \x01(\x04R\arequest\"\x8d\x02\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\"\xe8\x02\n" +
 	"\n" +
 	"SetRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x121\n" +
@@ -2122,7 +2179,9 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05unset\x18\x03 \x03(\tR\x05unset\x12C\n" +
 	"\vpermissions\x18\x04 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\x12\x10\n" +
 	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
-	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"E\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x126\n" +
+	"\x05rules\x18\a \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12!\n" +
+	"\fremove_rules\x18\b \x03(\tR\vremoveRules\"E\n" +
 	"\vSetResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\x9b\x01\n" +
 	"\fResetRequest\x12\x18\n" +
@@ -2233,12 +2292,14 @@ var file_agentruntime_v1_commands_proto_goTypes = []any{
 	nil,                           // 39: agentruntime.v1.ListSessionsRequest.LabelsEntry
 	(*Settings)(nil),              // 40: agentruntime.v1.Settings
 	(PermissionPolicy)(0),         // 41: agentruntime.v1.PermissionPolicy
-	(*SessionInfo)(nil),           // 42: agentruntime.v1.SessionInfo
-	(*Content)(nil),               // 43: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 44: google.protobuf.Duration
-	(*Skill)(nil),                 // 45: agentruntime.v1.Skill
-	(*HistoryItem)(nil),           // 46: agentruntime.v1.HistoryItem
-	(*Event)(nil),                 // 47: agentruntime.v1.Event
+	(QuestionPolicy)(0),           // 42: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 43: agentruntime.v1.PermissionRules
+	(*SessionInfo)(nil),           // 44: agentruntime.v1.SessionInfo
+	(*Content)(nil),               // 45: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 46: google.protobuf.Duration
+	(*Skill)(nil),                 // 47: agentruntime.v1.Skill
+	(*HistoryItem)(nil),           // 48: agentruntime.v1.HistoryItem
+	(*Event)(nil),                 // 49: agentruntime.v1.Event
 }
 var file_agentruntime_v1_commands_proto_depIdxs = []int32{
 	1,  // 0: agentruntime.v1.CallerServers.servers:type_name -> agentruntime.v1.CallerServer
@@ -2248,35 +2309,38 @@ var file_agentruntime_v1_commands_proto_depIdxs = []int32{
 	40, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
 	41, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
 	0,  // 6: agentruntime.v1.CreateSessionRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	42, // 7: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	42, // 8: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	39, // 9: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
-	42, // 10: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
-	43, // 11: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
-	44, // 12: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
-	0,  // 13: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	29, // 14: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
-	43, // 15: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
-	40, // 16: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
-	41, // 17: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	0,  // 18: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	42, // 19: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	0,  // 20: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	42, // 21: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	40, // 22: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
-	0,  // 23: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	42, // 24: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
-	42, // 25: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
-	45, // 26: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
-	45, // 27: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
-	45, // 28: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
-	46, // 29: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
-	47, // 30: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	42, // 7: agentruntime.v1.CreateSessionRequest.questions:type_name -> agentruntime.v1.QuestionPolicy
+	43, // 8: agentruntime.v1.CreateSessionRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	44, // 9: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	44, // 10: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	39, // 11: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
+	44, // 12: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
+	45, // 13: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
+	46, // 14: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
+	0,  // 15: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	29, // 16: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
+	45, // 17: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
+	40, // 18: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
+	41, // 19: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	0,  // 20: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	43, // 21: agentruntime.v1.SetRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	44, // 22: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	0,  // 23: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	44, // 24: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	40, // 25: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
+	0,  // 26: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	44, // 27: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
+	44, // 28: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
+	47, // 29: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
+	47, // 30: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
+	47, // 31: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
+	48, // 32: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
+	49, // 33: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_commands_proto_init() }

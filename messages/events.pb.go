@@ -233,6 +233,8 @@ type Event struct {
 	//	*Event_OtherUpdate
 	//	*Event_PermissionRequested
 	//	*Event_PermissionResolved
+	//	*Event_QuestionAsked
+	//	*Event_QuestionAnswered
 	//	*Event_UserMessage
 	//	*Event_RunStarted
 	//	*Event_AttemptStarted
@@ -246,6 +248,7 @@ type Event struct {
 	//	*Event_ExecutionReady
 	//	*Event_ExecutionStopped
 	//	*Event_ExecutionFailed
+	//	*Event_BackgroundWork
 	//	*Event_SessionCreated
 	//	*Event_SessionForked
 	//	*Event_SettingsChanged
@@ -256,6 +259,7 @@ type Event struct {
 	//	*Event_TransferRecorded
 	//	*Event_SkillsChanged
 	//	*Event_SessionImported
+	//	*Event_RulesChanged
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -407,6 +411,24 @@ func (x *Event) GetPermissionResolved() *PermissionResolved {
 	return nil
 }
 
+func (x *Event) GetQuestionAsked() *QuestionAsked {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_QuestionAsked); ok {
+			return x.QuestionAsked
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetQuestionAnswered() *QuestionAnswered {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_QuestionAnswered); ok {
+			return x.QuestionAnswered
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetUserMessage() *UserMessage {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_UserMessage); ok {
@@ -524,6 +546,15 @@ func (x *Event) GetExecutionFailed() *ExecutionFailed {
 	return nil
 }
 
+func (x *Event) GetBackgroundWork() *BackgroundWork {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_BackgroundWork); ok {
+			return x.BackgroundWork
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetSessionCreated() *SessionCreated {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_SessionCreated); ok {
@@ -614,6 +645,15 @@ func (x *Event) GetSessionImported() *SessionImported {
 	return nil
 }
 
+func (x *Event) GetRulesChanged() *RulesChanged {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_RulesChanged); ok {
+			return x.RulesChanged
+		}
+	}
+	return nil
+}
+
 type isEvent_Payload interface {
 	isEvent_Payload()
 }
@@ -652,6 +692,14 @@ type Event_PermissionRequested struct {
 
 type Event_PermissionResolved struct {
 	PermissionResolved *PermissionResolved `protobuf:"bytes,13,opt,name=permission_resolved,json=permissionResolved,proto3,oneof"`
+}
+
+type Event_QuestionAsked struct {
+	QuestionAsked *QuestionAsked `protobuf:"bytes,14,opt,name=question_asked,json=questionAsked,proto3,oneof"`
+}
+
+type Event_QuestionAnswered struct {
+	QuestionAnswered *QuestionAnswered `protobuf:"bytes,15,opt,name=question_answered,json=questionAnswered,proto3,oneof"`
 }
 
 type Event_UserMessage struct {
@@ -706,6 +754,10 @@ type Event_ExecutionFailed struct {
 	ExecutionFailed *ExecutionFailed `protobuf:"bytes,44,opt,name=execution_failed,json=executionFailed,proto3,oneof"`
 }
 
+type Event_BackgroundWork struct {
+	BackgroundWork *BackgroundWork `protobuf:"bytes,45,opt,name=background_work,json=backgroundWork,proto3,oneof"`
+}
+
 type Event_SessionCreated struct {
 	SessionCreated *SessionCreated `protobuf:"bytes,60,opt,name=session_created,json=sessionCreated,proto3,oneof"`
 }
@@ -746,6 +798,10 @@ type Event_SessionImported struct {
 	SessionImported *SessionImported `protobuf:"bytes,69,opt,name=session_imported,json=sessionImported,proto3,oneof"`
 }
 
+type Event_RulesChanged struct {
+	RulesChanged *RulesChanged `protobuf:"bytes,70,opt,name=rules_changed,json=rulesChanged,proto3,oneof"`
+}
+
 func (*Event_AgentMessage) isEvent_Payload() {}
 
 func (*Event_AgentThought) isEvent_Payload() {}
@@ -763,6 +819,10 @@ func (*Event_OtherUpdate) isEvent_Payload() {}
 func (*Event_PermissionRequested) isEvent_Payload() {}
 
 func (*Event_PermissionResolved) isEvent_Payload() {}
+
+func (*Event_QuestionAsked) isEvent_Payload() {}
+
+func (*Event_QuestionAnswered) isEvent_Payload() {}
 
 func (*Event_UserMessage) isEvent_Payload() {}
 
@@ -790,6 +850,8 @@ func (*Event_ExecutionStopped) isEvent_Payload() {}
 
 func (*Event_ExecutionFailed) isEvent_Payload() {}
 
+func (*Event_BackgroundWork) isEvent_Payload() {}
+
 func (*Event_SessionCreated) isEvent_Payload() {}
 
 func (*Event_SessionForked) isEvent_Payload() {}
@@ -809,6 +871,8 @@ func (*Event_TransferRecorded) isEvent_Payload() {}
 func (*Event_SkillsChanged) isEvent_Payload() {}
 
 func (*Event_SessionImported) isEvent_Payload() {}
+
+func (*Event_RulesChanged) isEvent_Payload() {}
 
 // UserMessage queues a run, or steers the one in progress.
 type UserMessage struct {
@@ -1518,6 +1582,52 @@ func (x *ExecutionFailed) GetCause() *Failure {
 	return nil
 }
 
+// BackgroundWork says that the agent has begun, or has ended, work outside any turn.
+// The end of its execution ends that work too.
+type BackgroundWork struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Active        bool                   `protobuf:"varint,1,opt,name=active,proto3" json:"active,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackgroundWork) Reset() {
+	*x = BackgroundWork{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackgroundWork) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackgroundWork) ProtoMessage() {}
+
+func (x *BackgroundWork) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackgroundWork.ProtoReflect.Descriptor instead.
+func (*BackgroundWork) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BackgroundWork) GetActive() bool {
+	if x != nil {
+		return x.Active
+	}
+	return false
+}
+
 // SessionCreated is the first event of every log.
 type SessionCreated struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1532,14 +1642,20 @@ type SessionCreated struct {
 	// The profiles or agents to move to at a usage limit.
 	Fallbacks []string `protobuf:"bytes,9,rep,name=fallbacks,proto3" json:"fallbacks,omitempty"`
 	// The names of configured MCP servers.
-	McpServers    []string `protobuf:"bytes,10,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	McpServers []string         `protobuf:"bytes,10,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
+	Questions  QuestionPolicy   `protobuf:"varint,11,opt,name=questions,proto3,enum=agentruntime.v1.QuestionPolicy" json:"questions,omitempty"`
+	Rules      *PermissionRules `protobuf:"bytes,12,opt,name=rules,proto3" json:"rules,omitempty"`
+	// Folders that the agent may work in, besides cwd.
+	AdditionalDirectories []string `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
+	// Whether nobody chose the permission policy.
+	DefaultPermissions bool `protobuf:"varint,14,opt,name=default_permissions,json=defaultPermissions,proto3" json:"default_permissions,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *SessionCreated) Reset() {
 	*x = SessionCreated{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1667,7 @@ func (x *SessionCreated) String() string {
 func (*SessionCreated) ProtoMessage() {}
 
 func (x *SessionCreated) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1680,7 @@ func (x *SessionCreated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCreated.ProtoReflect.Descriptor instead.
 func (*SessionCreated) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{14}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SessionCreated) GetId() string {
@@ -1637,6 +1753,34 @@ func (x *SessionCreated) GetMcpServers() []string {
 	return nil
 }
 
+func (x *SessionCreated) GetQuestions() QuestionPolicy {
+	if x != nil {
+		return x.Questions
+	}
+	return QuestionPolicy_QUESTION_POLICY_UNSPECIFIED
+}
+
+func (x *SessionCreated) GetRules() *PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetAdditionalDirectories() []string {
+	if x != nil {
+		return x.AdditionalDirectories
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetDefaultPermissions() bool {
+	if x != nil {
+		return x.DefaultPermissions
+	}
+	return false
+}
+
 // SessionForked follows the events that were copied from the source.
 type SessionForked struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1652,7 +1796,7 @@ type SessionForked struct {
 
 func (x *SessionForked) Reset() {
 	*x = SessionForked{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1808,7 @@ func (x *SessionForked) String() string {
 func (*SessionForked) ProtoMessage() {}
 
 func (x *SessionForked) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1821,7 @@ func (x *SessionForked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionForked.ProtoReflect.Descriptor instead.
 func (*SessionForked) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SessionForked) GetSource() string {
@@ -1713,7 +1857,7 @@ type SessionImported struct {
 
 func (x *SessionImported) Reset() {
 	*x = SessionImported{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +1869,7 @@ func (x *SessionImported) String() string {
 func (*SessionImported) ProtoMessage() {}
 
 func (x *SessionImported) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +1882,7 @@ func (x *SessionImported) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionImported.ProtoReflect.Descriptor instead.
 func (*SessionImported) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SessionImported) GetSource() string {
@@ -1760,7 +1904,7 @@ type SettingsChanged struct {
 
 func (x *SettingsChanged) Reset() {
 	*x = SettingsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1772,7 +1916,7 @@ func (x *SettingsChanged) String() string {
 func (*SettingsChanged) ProtoMessage() {}
 
 func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1785,7 +1929,7 @@ func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsChanged.ProtoReflect.Descriptor instead.
 func (*SettingsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SettingsChanged) GetSnapshot() *Snapshot {
@@ -1811,7 +1955,7 @@ type PolicyChanged struct {
 
 func (x *PolicyChanged) Reset() {
 	*x = PolicyChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +1967,7 @@ func (x *PolicyChanged) String() string {
 func (*PolicyChanged) ProtoMessage() {}
 
 func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +1980,7 @@ func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyChanged.ProtoReflect.Descriptor instead.
 func (*PolicyChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PolicyChanged) GetPermissions() PermissionPolicy {
@@ -1844,6 +1988,51 @@ func (x *PolicyChanged) GetPermissions() PermissionPolicy {
 		return x.Permissions
 	}
 	return PermissionPolicy_PERMISSION_POLICY_UNSPECIFIED
+}
+
+// RulesChanged replaces the session's permission rules.
+type RulesChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rules         *PermissionRules       `protobuf:"bytes,1,opt,name=rules,proto3" json:"rules,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RulesChanged) Reset() {
+	*x = RulesChanged{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RulesChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RulesChanged) ProtoMessage() {}
+
+func (x *RulesChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RulesChanged.ProtoReflect.Descriptor instead.
+func (*RulesChanged) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RulesChanged) GetRules() *PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
 }
 
 // ContextReset is a boundary: no agent is shown anything from before it.
@@ -1855,7 +2044,7 @@ type ContextReset struct {
 
 func (x *ContextReset) Reset() {
 	*x = ContextReset{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +2056,7 @@ func (x *ContextReset) String() string {
 func (*ContextReset) ProtoMessage() {}
 
 func (x *ContextReset) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +2069,7 @@ func (x *ContextReset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextReset.ProtoReflect.Descriptor instead.
 func (*ContextReset) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
 }
 
 // AgentSwitched makes another agent, or another profile, the session's.
@@ -1890,14 +2079,16 @@ type AgentSwitched struct {
 	Profile   string                 `protobuf:"bytes,2,opt,name=profile,proto3" json:"profile,omitempty"`
 	Fallbacks []string               `protobuf:"bytes,3,rep,name=fallbacks,proto3" json:"fallbacks,omitempty"`
 	// TRANSFER_REASON_SWITCH or TRANSFER_REASON_USAGE_LIMIT.
-	Reason        TransferReason `protobuf:"varint,4,opt,name=reason,proto3,enum=agentruntime.v1.TransferReason" json:"reason,omitempty"`
+	Reason TransferReason `protobuf:"varint,4,opt,name=reason,proto3,enum=agentruntime.v1.TransferReason" json:"reason,omitempty"`
+	// The names of the MCP servers that the session gains from the profile.
+	McpServers    []string `protobuf:"bytes,5,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentSwitched) Reset() {
 	*x = AgentSwitched{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1909,7 +2100,7 @@ func (x *AgentSwitched) String() string {
 func (*AgentSwitched) ProtoMessage() {}
 
 func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1922,7 +2113,7 @@ func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSwitched.ProtoReflect.Descriptor instead.
 func (*AgentSwitched) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AgentSwitched) GetAgent() string {
@@ -1953,6 +2144,13 @@ func (x *AgentSwitched) GetReason() TransferReason {
 	return TransferReason_TRANSFER_REASON_UNSPECIFIED
 }
 
+func (x *AgentSwitched) GetMcpServers() []string {
+	if x != nil {
+		return x.McpServers
+	}
+	return nil
+}
+
 // HandoffRecorded is the text that carries the transcript to a native session that lacks it.
 type HandoffRecorded struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1966,7 +2164,7 @@ type HandoffRecorded struct {
 
 func (x *HandoffRecorded) Reset() {
 	*x = HandoffRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1978,7 +2176,7 @@ func (x *HandoffRecorded) String() string {
 func (*HandoffRecorded) ProtoMessage() {}
 
 func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1991,7 +2189,7 @@ func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoffRecorded.ProtoReflect.Descriptor instead.
 func (*HandoffRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HandoffRecorded) GetText() string {
@@ -2031,7 +2229,7 @@ type TransferRecorded struct {
 
 func (x *TransferRecorded) Reset() {
 	*x = TransferRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2043,7 +2241,7 @@ func (x *TransferRecorded) String() string {
 func (*TransferRecorded) ProtoMessage() {}
 
 func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2056,7 +2254,7 @@ func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRecorded.ProtoReflect.Descriptor instead.
 func (*TransferRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *TransferRecorded) GetReason() TransferReason {
@@ -2111,7 +2309,7 @@ type SkillsChanged struct {
 
 func (x *SkillsChanged) Reset() {
 	*x = SkillsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2123,7 +2321,7 @@ func (x *SkillsChanged) String() string {
 func (*SkillsChanged) ProtoMessage() {}
 
 func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2136,7 +2334,7 @@ func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillsChanged.ProtoReflect.Descriptor instead.
 func (*SkillsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SkillsChanged) GetDiff() *SkillsDiff {
@@ -2150,7 +2348,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x13\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x15\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -2165,7 +2363,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	" \x01(\v2\x1e.agentruntime.v1.AgentCommandsH\x00R\ragentCommands\x12A\n" +
 	"\fother_update\x18\v \x01(\v2\x1c.agentruntime.v1.OtherUpdateH\x00R\votherUpdate\x12Y\n" +
 	"\x14permission_requested\x18\f \x01(\v2$.agentruntime.v1.PermissionRequestedH\x00R\x13permissionRequested\x12V\n" +
-	"\x13permission_resolved\x18\r \x01(\v2#.agentruntime.v1.PermissionResolvedH\x00R\x12permissionResolved\x12A\n" +
+	"\x13permission_resolved\x18\r \x01(\v2#.agentruntime.v1.PermissionResolvedH\x00R\x12permissionResolved\x12G\n" +
+	"\x0equestion_asked\x18\x0e \x01(\v2\x1e.agentruntime.v1.QuestionAskedH\x00R\rquestionAsked\x12P\n" +
+	"\x11question_answered\x18\x0f \x01(\v2!.agentruntime.v1.QuestionAnsweredH\x00R\x10questionAnswered\x12A\n" +
 	"\fuser_message\x18\x14 \x01(\v2\x1c.agentruntime.v1.UserMessageH\x00R\vuserMessage\x12>\n" +
 	"\vrun_started\x18\x15 \x01(\v2\x1b.agentruntime.v1.RunStartedH\x00R\n" +
 	"runStarted\x12J\n" +
@@ -2182,6 +2382,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0fexecution_ready\x18* \x01(\v2\x1f.agentruntime.v1.ExecutionReadyH\x00R\x0eexecutionReady\x12P\n" +
 	"\x11execution_stopped\x18+ \x01(\v2!.agentruntime.v1.ExecutionStoppedH\x00R\x10executionStopped\x12M\n" +
 	"\x10execution_failed\x18, \x01(\v2 .agentruntime.v1.ExecutionFailedH\x00R\x0fexecutionFailed\x12J\n" +
+	"\x0fbackground_work\x18- \x01(\v2\x1f.agentruntime.v1.BackgroundWorkH\x00R\x0ebackgroundWork\x12J\n" +
 	"\x0fsession_created\x18< \x01(\v2\x1f.agentruntime.v1.SessionCreatedH\x00R\x0esessionCreated\x12G\n" +
 	"\x0esession_forked\x18= \x01(\v2\x1e.agentruntime.v1.SessionForkedH\x00R\rsessionForked\x12M\n" +
 	"\x10settings_changed\x18> \x01(\v2 .agentruntime.v1.SettingsChangedH\x00R\x0fsettingsChanged\x12G\n" +
@@ -2191,7 +2392,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x10handoff_recorded\x18B \x01(\v2 .agentruntime.v1.HandoffRecordedH\x00R\x0fhandoffRecorded\x12P\n" +
 	"\x11transfer_recorded\x18C \x01(\v2!.agentruntime.v1.TransferRecordedH\x00R\x10transferRecorded\x12G\n" +
 	"\x0eskills_changed\x18D \x01(\v2\x1e.agentruntime.v1.SkillsChangedH\x00R\rskillsChanged\x12M\n" +
-	"\x10session_imported\x18E \x01(\v2 .agentruntime.v1.SessionImportedH\x00R\x0fsessionImportedB\t\n" +
+	"\x10session_imported\x18E \x01(\v2 .agentruntime.v1.SessionImportedH\x00R\x0fsessionImported\x12D\n" +
+	"\rrules_changed\x18F \x01(\v2\x1d.agentruntime.v1.RulesChangedH\x00R\frulesChangedB\t\n" +
 	"\apayload\"\xb2\x01\n" +
 	"\vUserMessage\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
@@ -2238,7 +2440,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x10ExecutionStopped\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"A\n" +
 	"\x0fExecutionFailed\x12.\n" +
-	"\x05cause\x18\x01 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\"\xb1\x03\n" +
+	"\x05cause\x18\x01 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\"(\n" +
+	"\x0eBackgroundWork\x12\x16\n" +
+	"\x06active\x18\x01 \x01(\bR\x06active\"\x90\x05\n" +
 	"\x0eSessionCreated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -2251,7 +2455,11 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\tfallbacks\x18\t \x03(\tR\tfallbacks\x12\x1f\n" +
 	"\vmcp_servers\x18\n" +
 	" \x03(\tR\n" +
-	"mcpServers\x1a9\n" +
+	"mcpServers\x12=\n" +
+	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
+	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
+	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12/\n" +
+	"\x13default_permissions\x18\x0e \x01(\bR\x12defaultPermissions\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
@@ -2269,13 +2477,17 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"T\n" +
 	"\rPolicyChanged\x12C\n" +
-	"\vpermissions\x18\x01 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\"\x0e\n" +
-	"\fContextReset\"\x96\x01\n" +
+	"\vpermissions\x18\x01 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\"F\n" +
+	"\fRulesChanged\x126\n" +
+	"\x05rules\x18\x01 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\"\x0e\n" +
+	"\fContextReset\"\xb7\x01\n" +
 	"\rAgentSwitched\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12\x1c\n" +
 	"\tfallbacks\x18\x03 \x03(\tR\tfallbacks\x127\n" +
-	"\x06reason\x18\x04 \x01(\x0e2\x1f.agentruntime.v1.TransferReasonR\x06reason\"U\n" +
+	"\x06reason\x18\x04 \x01(\x0e2\x1f.agentruntime.v1.TransferReasonR\x06reason\x12\x1f\n" +
+	"\vmcp_servers\x18\x05 \x03(\tR\n" +
+	"mcpServers\"U\n" +
 	"\x0fHandoffRecorded\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\x12\x18\n" +
@@ -2330,7 +2542,7 @@ func file_agentruntime_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_agentruntime_v1_events_proto_goTypes = []any{
 	(RunStatus)(0),                // 0: agentruntime.v1.RunStatus
 	(ExecutionStatus)(0),          // 1: agentruntime.v1.ExecutionStatus
@@ -2349,92 +2561,105 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*ExecutionReady)(nil),        // 14: agentruntime.v1.ExecutionReady
 	(*ExecutionStopped)(nil),      // 15: agentruntime.v1.ExecutionStopped
 	(*ExecutionFailed)(nil),       // 16: agentruntime.v1.ExecutionFailed
-	(*SessionCreated)(nil),        // 17: agentruntime.v1.SessionCreated
-	(*SessionForked)(nil),         // 18: agentruntime.v1.SessionForked
-	(*SessionImported)(nil),       // 19: agentruntime.v1.SessionImported
-	(*SettingsChanged)(nil),       // 20: agentruntime.v1.SettingsChanged
-	(*PolicyChanged)(nil),         // 21: agentruntime.v1.PolicyChanged
-	(*ContextReset)(nil),          // 22: agentruntime.v1.ContextReset
-	(*AgentSwitched)(nil),         // 23: agentruntime.v1.AgentSwitched
-	(*HandoffRecorded)(nil),       // 24: agentruntime.v1.HandoffRecorded
-	(*TransferRecorded)(nil),      // 25: agentruntime.v1.TransferRecorded
-	(*SkillsChanged)(nil),         // 26: agentruntime.v1.SkillsChanged
-	nil,                           // 27: agentruntime.v1.SessionCreated.LabelsEntry
-	nil,                           // 28: agentruntime.v1.SettingsChanged.DroppedEntry
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*AgentMessage)(nil),          // 30: agentruntime.v1.AgentMessage
-	(*ToolCall)(nil),              // 31: agentruntime.v1.ToolCall
-	(*Usage)(nil),                 // 32: agentruntime.v1.Usage
-	(*AgentCommands)(nil),         // 33: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),           // 34: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil),   // 35: agentruntime.v1.PermissionRequested
-	(*PermissionResolved)(nil),    // 36: agentruntime.v1.PermissionResolved
-	(*Content)(nil),               // 37: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 38: google.protobuf.Duration
-	(*SkillsDiff)(nil),            // 39: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 40: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 41: agentruntime.v1.TokenCounts
-	(*Snapshot)(nil),              // 42: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 43: agentruntime.v1.PermissionPolicy
+	(*BackgroundWork)(nil),        // 17: agentruntime.v1.BackgroundWork
+	(*SessionCreated)(nil),        // 18: agentruntime.v1.SessionCreated
+	(*SessionForked)(nil),         // 19: agentruntime.v1.SessionForked
+	(*SessionImported)(nil),       // 20: agentruntime.v1.SessionImported
+	(*SettingsChanged)(nil),       // 21: agentruntime.v1.SettingsChanged
+	(*PolicyChanged)(nil),         // 22: agentruntime.v1.PolicyChanged
+	(*RulesChanged)(nil),          // 23: agentruntime.v1.RulesChanged
+	(*ContextReset)(nil),          // 24: agentruntime.v1.ContextReset
+	(*AgentSwitched)(nil),         // 25: agentruntime.v1.AgentSwitched
+	(*HandoffRecorded)(nil),       // 26: agentruntime.v1.HandoffRecorded
+	(*TransferRecorded)(nil),      // 27: agentruntime.v1.TransferRecorded
+	(*SkillsChanged)(nil),         // 28: agentruntime.v1.SkillsChanged
+	nil,                           // 29: agentruntime.v1.SessionCreated.LabelsEntry
+	nil,                           // 30: agentruntime.v1.SettingsChanged.DroppedEntry
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	(*AgentMessage)(nil),          // 32: agentruntime.v1.AgentMessage
+	(*ToolCall)(nil),              // 33: agentruntime.v1.ToolCall
+	(*Usage)(nil),                 // 34: agentruntime.v1.Usage
+	(*AgentCommands)(nil),         // 35: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),           // 36: agentruntime.v1.OtherUpdate
+	(*PermissionRequested)(nil),   // 37: agentruntime.v1.PermissionRequested
+	(*PermissionResolved)(nil),    // 38: agentruntime.v1.PermissionResolved
+	(*QuestionAsked)(nil),         // 39: agentruntime.v1.QuestionAsked
+	(*QuestionAnswered)(nil),      // 40: agentruntime.v1.QuestionAnswered
+	(*Content)(nil),               // 41: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 42: google.protobuf.Duration
+	(*SkillsDiff)(nil),            // 43: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 44: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 45: agentruntime.v1.TokenCounts
+	(*Snapshot)(nil),              // 46: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 47: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 48: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 49: agentruntime.v1.PermissionRules
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
-	29, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
-	30, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
-	30, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
-	31, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
-	31, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
-	32, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
-	33, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
-	34, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
-	35, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
-	36, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
-	4,  // 10: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
-	5,  // 11: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
-	6,  // 12: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
-	7,  // 13: agentruntime.v1.Event.prompt_sent:type_name -> agentruntime.v1.PromptSent
-	8,  // 14: agentruntime.v1.Event.prompt_accepted:type_name -> agentruntime.v1.PromptAccepted
-	9,  // 15: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
-	10, // 16: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
-	11, // 17: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
-	12, // 18: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
-	13, // 19: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
-	14, // 20: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
-	15, // 21: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
-	16, // 22: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
-	17, // 23: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
-	18, // 24: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
-	20, // 25: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
-	21, // 26: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
-	22, // 27: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
-	23, // 28: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
-	24, // 29: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
-	25, // 30: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
-	26, // 31: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
-	19, // 32: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
-	37, // 33: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	38, // 34: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	39, // 35: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	38, // 36: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	40, // 37: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	0,  // 38: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	40, // 39: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	41, // 40: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	1,  // 41: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	40, // 42: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	27, // 43: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	42, // 44: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	43, // 45: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	42, // 46: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	28, // 47: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	43, // 48: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	2,  // 49: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	2,  // 50: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	39, // 51: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	31, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
+	32, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
+	32, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
+	33, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
+	33, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
+	34, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
+	35, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
+	36, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
+	37, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
+	38, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
+	39, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
+	40, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
+	4,  // 12: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
+	5,  // 13: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
+	6,  // 14: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
+	7,  // 15: agentruntime.v1.Event.prompt_sent:type_name -> agentruntime.v1.PromptSent
+	8,  // 16: agentruntime.v1.Event.prompt_accepted:type_name -> agentruntime.v1.PromptAccepted
+	9,  // 17: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
+	10, // 18: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
+	11, // 19: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
+	12, // 20: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
+	13, // 21: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
+	14, // 22: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
+	15, // 23: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
+	16, // 24: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
+	17, // 25: agentruntime.v1.Event.background_work:type_name -> agentruntime.v1.BackgroundWork
+	18, // 26: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
+	19, // 27: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
+	21, // 28: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
+	22, // 29: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
+	24, // 30: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
+	25, // 31: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
+	26, // 32: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
+	27, // 33: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
+	28, // 34: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
+	20, // 35: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
+	23, // 36: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
+	41, // 37: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	42, // 38: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	43, // 39: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	42, // 40: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	44, // 41: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	0,  // 42: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	44, // 43: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	45, // 44: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	1,  // 45: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	44, // 46: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	29, // 47: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	46, // 48: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	47, // 49: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	48, // 50: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	49, // 51: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	46, // 52: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	30, // 53: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	47, // 54: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	49, // 55: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	2,  // 56: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	2,  // 57: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	43, // 58: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -2444,6 +2669,7 @@ func file_agentruntime_v1_events_proto_init() {
 	}
 	file_agentruntime_v1_content_proto_init()
 	file_agentruntime_v1_failure_proto_init()
+	file_agentruntime_v1_questions_proto_init()
 	file_agentruntime_v1_settings_proto_init()
 	file_agentruntime_v1_updates_proto_init()
 	file_agentruntime_v1_events_proto_msgTypes[0].OneofWrappers = []any{
@@ -2456,6 +2682,8 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_OtherUpdate)(nil),
 		(*Event_PermissionRequested)(nil),
 		(*Event_PermissionResolved)(nil),
+		(*Event_QuestionAsked)(nil),
+		(*Event_QuestionAnswered)(nil),
 		(*Event_UserMessage)(nil),
 		(*Event_RunStarted)(nil),
 		(*Event_AttemptStarted)(nil),
@@ -2469,6 +2697,7 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_ExecutionReady)(nil),
 		(*Event_ExecutionStopped)(nil),
 		(*Event_ExecutionFailed)(nil),
+		(*Event_BackgroundWork)(nil),
 		(*Event_SessionCreated)(nil),
 		(*Event_SessionForked)(nil),
 		(*Event_SettingsChanged)(nil),
@@ -2479,6 +2708,7 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_TransferRecorded)(nil),
 		(*Event_SkillsChanged)(nil),
 		(*Event_SessionImported)(nil),
+		(*Event_RulesChanged)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2486,7 +2716,7 @@ func file_agentruntime_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_events_proto_rawDesc), len(file_agentruntime_v1_events_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

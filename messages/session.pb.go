@@ -103,9 +103,15 @@ type SessionInfo struct {
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	UpdateTime *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	// In a cluster, the node that owns the session. Empty if none does.
-	Node          string `protobuf:"bytes,18,opt,name=node,proto3" json:"node,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Node string `protobuf:"bytes,18,opt,name=node,proto3" json:"node,omitempty"`
+	// The questions that wait for an answer, oldest first.
+	Questions []*QuestionAsked `protobuf:"bytes,19,rep,name=questions,proto3" json:"questions,omitempty"`
+	Rules     *PermissionRules `protobuf:"bytes,20,opt,name=rules,proto3" json:"rules,omitempty"`
+	// Whether the agent is at work outside any turn.
+	BackgroundWork        bool     `protobuf:"varint,21,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
+	AdditionalDirectories []string `protobuf:"bytes,22,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *SessionInfo) Reset() {
@@ -262,6 +268,34 @@ func (x *SessionInfo) GetNode() string {
 		return x.Node
 	}
 	return ""
+}
+
+func (x *SessionInfo) GetQuestions() []*QuestionAsked {
+	if x != nil {
+		return x.Questions
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetRules() *PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetBackgroundWork() bool {
+	if x != nil {
+		return x.BackgroundWork
+	}
+	return false
+}
+
+func (x *SessionInfo) GetAdditionalDirectories() []string {
+	if x != nil {
+		return x.AdditionalDirectories
+	}
+	return nil
 }
 
 type Execution struct {
@@ -468,7 +502,7 @@ var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x06\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\b\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -490,7 +524,11 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\x12\x12\n" +
-	"\x04node\x18\x12 \x01(\tR\x04node\x1a9\n" +
+	"\x04node\x18\x12 \x01(\tR\x04node\x12<\n" +
+	"\tquestions\x18\x13 \x03(\v2\x1e.agentruntime.v1.QuestionAskedR\tquestions\x126\n" +
+	"\x05rules\x18\x14 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12'\n" +
+	"\x0fbackground_work\x18\x15 \x01(\bR\x0ebackgroundWork\x125\n" +
+	"\x16additional_directories\x18\x16 \x03(\tR\x15additionalDirectories\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
@@ -542,9 +580,11 @@ var file_agentruntime_v1_session_proto_goTypes = []any{
 	(*Usage)(nil),                 // 9: agentruntime.v1.Usage
 	(*Catalog)(nil),               // 10: agentruntime.v1.Catalog
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(ExecutionStatus)(0),          // 12: agentruntime.v1.ExecutionStatus
-	(*Failure)(nil),               // 13: agentruntime.v1.Failure
-	(RunStatus)(0),                // 14: agentruntime.v1.RunStatus
+	(*QuestionAsked)(nil),         // 12: agentruntime.v1.QuestionAsked
+	(*PermissionRules)(nil),       // 13: agentruntime.v1.PermissionRules
+	(ExecutionStatus)(0),          // 14: agentruntime.v1.ExecutionStatus
+	(*Failure)(nil),               // 15: agentruntime.v1.Failure
+	(RunStatus)(0),                // 16: agentruntime.v1.RunStatus
 }
 var file_agentruntime_v1_session_proto_depIdxs = []int32{
 	5,  // 0: agentruntime.v1.SessionInfo.labels:type_name -> agentruntime.v1.SessionInfo.LabelsEntry
@@ -557,16 +597,18 @@ var file_agentruntime_v1_session_proto_depIdxs = []int32{
 	10, // 7: agentruntime.v1.SessionInfo.catalog:type_name -> agentruntime.v1.Catalog
 	11, // 8: agentruntime.v1.SessionInfo.create_time:type_name -> google.protobuf.Timestamp
 	11, // 9: agentruntime.v1.SessionInfo.update_time:type_name -> google.protobuf.Timestamp
-	12, // 10: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
-	13, // 11: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
-	14, // 12: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
-	0,  // 13: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
-	11, // 14: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 10: agentruntime.v1.SessionInfo.questions:type_name -> agentruntime.v1.QuestionAsked
+	13, // 11: agentruntime.v1.SessionInfo.rules:type_name -> agentruntime.v1.PermissionRules
+	14, // 12: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
+	15, // 13: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
+	16, // 14: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
+	0,  // 15: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
+	11, // 16: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_session_proto_init() }
@@ -576,6 +618,7 @@ func file_agentruntime_v1_session_proto_init() {
 	}
 	file_agentruntime_v1_events_proto_init()
 	file_agentruntime_v1_failure_proto_init()
+	file_agentruntime_v1_questions_proto_init()
 	file_agentruntime_v1_settings_proto_init()
 	file_agentruntime_v1_updates_proto_init()
 	type x struct{}

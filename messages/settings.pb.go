@@ -79,6 +79,58 @@ func (PermissionPolicy) EnumDescriptor() ([]byte, []int) {
 	return file_agentruntime_v1_settings_proto_rawDescGZIP(), []int{0}
 }
 
+// QuestionPolicy says whether an agent's questions wait for a client's answer.
+type QuestionPolicy int32
+
+const (
+	// Each is declined, with a notice.
+	QuestionPolicy_QUESTION_POLICY_UNSPECIFIED QuestionPolicy = 0
+	QuestionPolicy_QUESTION_POLICY_ASK         QuestionPolicy = 1
+	// They wait while the permission policy is ask or reads, and are declined otherwise.
+	QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS QuestionPolicy = 2
+)
+
+// Enum value maps for QuestionPolicy.
+var (
+	QuestionPolicy_name = map[int32]string{
+		0: "QUESTION_POLICY_UNSPECIFIED",
+		1: "QUESTION_POLICY_ASK",
+		2: "QUESTION_POLICY_LIKE_PERMISSIONS",
+	}
+	QuestionPolicy_value = map[string]int32{
+		"QUESTION_POLICY_UNSPECIFIED":      0,
+		"QUESTION_POLICY_ASK":              1,
+		"QUESTION_POLICY_LIKE_PERMISSIONS": 2,
+	}
+)
+
+func (x QuestionPolicy) Enum() *QuestionPolicy {
+	p := new(QuestionPolicy)
+	*p = x
+	return p
+}
+
+func (x QuestionPolicy) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (QuestionPolicy) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentruntime_v1_settings_proto_enumTypes[1].Descriptor()
+}
+
+func (QuestionPolicy) Type() protoreflect.EnumType {
+	return &file_agentruntime_v1_settings_proto_enumTypes[1]
+}
+
+func (x QuestionPolicy) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use QuestionPolicy.Descriptor instead.
+func (QuestionPolicy) EnumDescriptor() ([]byte, []int) {
+	return file_agentruntime_v1_settings_proto_rawDescGZIP(), []int{1}
+}
+
 // Settings are what a session puts in force on each of its native sessions.
 type Settings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -223,7 +275,13 @@ type Catalog struct {
 	// Absent if the agent offers no choice of mode.
 	Mode *Option `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
 	// All options but those two.
-	Options       []*Option `protobuf:"bytes,3,rep,name=options,proto3" json:"options,omitempty"`
+	Options []*Option `protobuf:"bytes,3,rep,name=options,proto3" json:"options,omitempty"`
+	// The modes in which the agent is known to act without asking.
+	UnaskingModes []string `protobuf:"bytes,4,rep,name=unasking_modes,json=unaskingModes,proto3" json:"unasking_modes,omitempty"`
+	// A mode in which it is known to ask before it edits or runs anything, or empty.
+	AskingMode string `protobuf:"bytes,5,opt,name=asking_mode,json=askingMode,proto3" json:"asking_mode,omitempty"`
+	// Its slash commands that clear the conversation, without the slash. The runtime makes each a reset.
+	ResetCommands []string `protobuf:"bytes,6,rep,name=reset_commands,json=resetCommands,proto3" json:"reset_commands,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -279,6 +337,27 @@ func (x *Catalog) GetOptions() []*Option {
 	return nil
 }
 
+func (x *Catalog) GetUnaskingModes() []string {
+	if x != nil {
+		return x.UnaskingModes
+	}
+	return nil
+}
+
+func (x *Catalog) GetAskingMode() string {
+	if x != nil {
+		return x.AskingMode
+	}
+	return ""
+}
+
+func (x *Catalog) GetResetCommands() []string {
+	if x != nil {
+		return x.ResetCommands
+	}
+	return nil
+}
+
 // Option is one setting in a catalog.
 type Option struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -288,8 +367,17 @@ type Option struct {
 	Values  []string `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"`
 	// Whether values that are not listed may be set too.
 	UnlistedAllowed bool `protobuf:"varint,4,opt,name=unlisted_allowed,json=unlistedAllowed,proto3" json:"unlisted_allowed,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What the agent calls it, and says of it.
+	Name        string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Description string `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
+	// As the agent names it: "model", "mode", "thought_level" and so on.
+	Category string `protobuf:"bytes,7,opt,name=category,proto3" json:"category,omitempty"`
+	// Whether it is a switch, whose values are "true" and "false".
+	Boolean bool `protobuf:"varint,8,opt,name=boolean,proto3" json:"boolean,omitempty"`
+	// What the agent says of the values.
+	Choices       []*Choice `protobuf:"bytes,9,rep,name=choices,proto3" json:"choices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Option) Reset() {
@@ -350,6 +438,165 @@ func (x *Option) GetUnlistedAllowed() bool {
 	return false
 }
 
+func (x *Option) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Option) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Option) GetCategory() string {
+	if x != nil {
+		return x.Category
+	}
+	return ""
+}
+
+func (x *Option) GetBoolean() bool {
+	if x != nil {
+		return x.Boolean
+	}
+	return false
+}
+
+func (x *Option) GetChoices() []*Choice {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+// Choice is a value that can be chosen, with the words to show for it.
+type Choice struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Value       string                 `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	// The heading to show it under, if there is one.
+	Group         string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Choice) Reset() {
+	*x = Choice{}
+	mi := &file_agentruntime_v1_settings_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Choice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Choice) ProtoMessage() {}
+
+func (x *Choice) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_settings_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Choice.ProtoReflect.Descriptor instead.
+func (*Choice) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_settings_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Choice) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *Choice) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Choice) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Choice) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+// PermissionRules answer requests before the policy does. Deny wins over everything.
+// A pattern is for a command, a path or an MCP tool.
+type PermissionRules struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Allow         []string               `protobuf:"bytes,1,rep,name=allow,proto3" json:"allow,omitempty"`
+	Deny          []string               `protobuf:"bytes,2,rep,name=deny,proto3" json:"deny,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PermissionRules) Reset() {
+	*x = PermissionRules{}
+	mi := &file_agentruntime_v1_settings_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PermissionRules) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PermissionRules) ProtoMessage() {}
+
+func (x *PermissionRules) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_settings_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PermissionRules.ProtoReflect.Descriptor instead.
+func (*PermissionRules) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_settings_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PermissionRules) GetAllow() []string {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
+func (x *PermissionRules) GetDeny() []string {
+	if x != nil {
+		return x.Deny
+	}
+	return nil
+}
+
 var File_agentruntime_v1_settings_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_settings_proto_rawDesc = "" +
@@ -366,22 +613,43 @@ const file_agentruntime_v1_settings_proto_rawDesc = "" +
 	"\x06config\x18\x01 \x01(\v2\x19.agentruntime.v1.SettingsR\x06config\x12\x16\n" +
 	"\x06chosen\x18\x02 \x03(\tR\x06chosen\x12 \n" +
 	"\vprovisional\x18\x03 \x03(\tR\vprovisional\x12\x1a\n" +
-	"\bcomplete\x18\x04 \x01(\bR\bcomplete\"\x98\x01\n" +
+	"\bcomplete\x18\x04 \x01(\bR\bcomplete\"\x87\x02\n" +
 	"\aCatalog\x12-\n" +
 	"\x05model\x18\x01 \x01(\v2\x17.agentruntime.v1.OptionR\x05model\x12+\n" +
 	"\x04mode\x18\x02 \x01(\v2\x17.agentruntime.v1.OptionR\x04mode\x121\n" +
-	"\aoptions\x18\x03 \x03(\v2\x17.agentruntime.v1.OptionR\aoptions\"u\n" +
+	"\aoptions\x18\x03 \x03(\v2\x17.agentruntime.v1.OptionR\aoptions\x12%\n" +
+	"\x0eunasking_modes\x18\x04 \x03(\tR\runaskingModes\x12\x1f\n" +
+	"\vasking_mode\x18\x05 \x01(\tR\n" +
+	"askingMode\x12%\n" +
+	"\x0ereset_commands\x18\x06 \x03(\tR\rresetCommands\"\x94\x02\n" +
 	"\x06Option\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\acurrent\x18\x02 \x01(\tR\acurrent\x12\x16\n" +
 	"\x06values\x18\x03 \x03(\tR\x06values\x12)\n" +
-	"\x10unlisted_allowed\x18\x04 \x01(\bR\x0funlistedAllowed*\xa6\x01\n" +
+	"\x10unlisted_allowed\x18\x04 \x01(\bR\x0funlistedAllowed\x12\x12\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\x12\x1a\n" +
+	"\bcategory\x18\a \x01(\tR\bcategory\x12\x18\n" +
+	"\aboolean\x18\b \x01(\bR\aboolean\x121\n" +
+	"\achoices\x18\t \x03(\v2\x17.agentruntime.v1.ChoiceR\achoices\"j\n" +
+	"\x06Choice\x12\x14\n" +
+	"\x05value\x18\x01 \x01(\tR\x05value\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\";\n" +
+	"\x0fPermissionRules\x12\x14\n" +
+	"\x05allow\x18\x01 \x03(\tR\x05allow\x12\x12\n" +
+	"\x04deny\x18\x02 \x03(\tR\x04deny*\xa6\x01\n" +
 	"\x10PermissionPolicy\x12!\n" +
 	"\x1dPERMISSION_POLICY_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15PERMISSION_POLICY_ASK\x10\x01\x12\x1b\n" +
 	"\x17PERMISSION_POLICY_READS\x10\x02\x12\x1b\n" +
 	"\x17PERMISSION_POLICY_ALLOW\x10\x03\x12\x1a\n" +
-	"\x16PERMISSION_POLICY_DENY\x10\x04B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\x16PERMISSION_POLICY_DENY\x10\x04*p\n" +
+	"\x0eQuestionPolicy\x12\x1f\n" +
+	"\x1bQUESTION_POLICY_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13QUESTION_POLICY_ASK\x10\x01\x12$\n" +
+	" QUESTION_POLICY_LIKE_PERMISSIONS\x10\x02B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_settings_proto_rawDescOnce sync.Once
@@ -395,27 +663,31 @@ func file_agentruntime_v1_settings_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_settings_proto_rawDescData
 }
 
-var file_agentruntime_v1_settings_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_agentruntime_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_agentruntime_v1_settings_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_agentruntime_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_agentruntime_v1_settings_proto_goTypes = []any{
-	(PermissionPolicy)(0), // 0: agentruntime.v1.PermissionPolicy
-	(*Settings)(nil),      // 1: agentruntime.v1.Settings
-	(*Snapshot)(nil),      // 2: agentruntime.v1.Snapshot
-	(*Catalog)(nil),       // 3: agentruntime.v1.Catalog
-	(*Option)(nil),        // 4: agentruntime.v1.Option
-	nil,                   // 5: agentruntime.v1.Settings.OptionsEntry
+	(PermissionPolicy)(0),   // 0: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),     // 1: agentruntime.v1.QuestionPolicy
+	(*Settings)(nil),        // 2: agentruntime.v1.Settings
+	(*Snapshot)(nil),        // 3: agentruntime.v1.Snapshot
+	(*Catalog)(nil),         // 4: agentruntime.v1.Catalog
+	(*Option)(nil),          // 5: agentruntime.v1.Option
+	(*Choice)(nil),          // 6: agentruntime.v1.Choice
+	(*PermissionRules)(nil), // 7: agentruntime.v1.PermissionRules
+	nil,                     // 8: agentruntime.v1.Settings.OptionsEntry
 }
 var file_agentruntime_v1_settings_proto_depIdxs = []int32{
-	5, // 0: agentruntime.v1.Settings.options:type_name -> agentruntime.v1.Settings.OptionsEntry
-	1, // 1: agentruntime.v1.Snapshot.config:type_name -> agentruntime.v1.Settings
-	4, // 2: agentruntime.v1.Catalog.model:type_name -> agentruntime.v1.Option
-	4, // 3: agentruntime.v1.Catalog.mode:type_name -> agentruntime.v1.Option
-	4, // 4: agentruntime.v1.Catalog.options:type_name -> agentruntime.v1.Option
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8, // 0: agentruntime.v1.Settings.options:type_name -> agentruntime.v1.Settings.OptionsEntry
+	2, // 1: agentruntime.v1.Snapshot.config:type_name -> agentruntime.v1.Settings
+	5, // 2: agentruntime.v1.Catalog.model:type_name -> agentruntime.v1.Option
+	5, // 3: agentruntime.v1.Catalog.mode:type_name -> agentruntime.v1.Option
+	5, // 4: agentruntime.v1.Catalog.options:type_name -> agentruntime.v1.Option
+	6, // 5: agentruntime.v1.Option.choices:type_name -> agentruntime.v1.Choice
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_settings_proto_init() }
@@ -428,8 +700,8 @@ func file_agentruntime_v1_settings_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_settings_proto_rawDesc), len(file_agentruntime_v1_settings_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   5,
+			NumEnums:      2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -78,7 +78,9 @@ type AgentMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	// Set instead of text for an image or a file.
-	Content       *Content `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	Content *Content `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// The same in all pieces of one message. Empty if the agent does not say.
+	MessageId     string `protobuf:"bytes,3,opt,name=message_id,json=messageId,proto3" json:"message_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -127,6 +129,13 @@ func (x *AgentMessage) GetContent() *Content {
 	return nil
 }
 
+func (x *AgentMessage) GetMessageId() string {
+	if x != nil {
+		return x.MessageId
+	}
+	return ""
+}
+
 // ToolCall is the start of a tool call, or a change to one. In a change, empty fields stay as they were.
 type ToolCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -137,7 +146,21 @@ type ToolCall struct {
 	// "pending", "in_progress", "completed" or "failed".
 	Status string `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// The agent's whole update, with input, output and locations, if it has more than the fields above.
-	Json          string `protobuf:"bytes,5,opt,name=json,proto3" json:"json,omitempty"`
+	Json string `protobuf:"bytes,5,opt,name=json,proto3" json:"json,omitempty"`
+	// The script that it runs, without the shell that wraps it.
+	Command string `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
+	// The files and folders that it reads or changes.
+	Paths []string `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
+	Diffs []*Diff  `protobuf:"bytes,8,rep,name=diffs,proto3" json:"diffs,omitempty"`
+	// What it printed or returned, as text.
+	Output string `protobuf:"bytes,9,opt,name=output,proto3" json:"output,omitempty"`
+	// Set if it is a call of an MCP server's tool.
+	McpServer string `protobuf:"bytes,10,opt,name=mcp_server,json=mcpServer,proto3" json:"mcp_server,omitempty"`
+	McpTool   string `protobuf:"bytes,11,opt,name=mcp_tool,json=mcpTool,proto3" json:"mcp_tool,omitempty"`
+	// Why the agent wants to make the call, if it says.
+	Reason string `protobuf:"bytes,12,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The plan that it asks to have approved.
+	Plan          string `protobuf:"bytes,13,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +230,123 @@ func (x *ToolCall) GetJson() string {
 	return ""
 }
 
+func (x *ToolCall) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *ToolCall) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *ToolCall) GetDiffs() []*Diff {
+	if x != nil {
+		return x.Diffs
+	}
+	return nil
+}
+
+func (x *ToolCall) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *ToolCall) GetMcpServer() string {
+	if x != nil {
+		return x.McpServer
+	}
+	return ""
+}
+
+func (x *ToolCall) GetMcpTool() string {
+	if x != nil {
+		return x.McpTool
+	}
+	return ""
+}
+
+func (x *ToolCall) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ToolCall) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
+// Diff is a change to one file. The texts are the whole file or a part of it, as the agent gave them.
+type Diff struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	OldText       string                 `protobuf:"bytes,2,opt,name=old_text,json=oldText,proto3" json:"old_text,omitempty"`
+	NewText       string                 `protobuf:"bytes,3,opt,name=new_text,json=newText,proto3" json:"new_text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Diff) Reset() {
+	*x = Diff{}
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Diff) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Diff) ProtoMessage() {}
+
+func (x *Diff) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Diff.ProtoReflect.Descriptor instead.
+func (*Diff) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Diff) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Diff) GetOldText() string {
+	if x != nil {
+		return x.OldText
+	}
+	return ""
+}
+
+func (x *Diff) GetNewText() string {
+	if x != nil {
+		return x.NewText
+	}
+	return ""
+}
+
 // Usage is how full a native session's context window is, in tokens.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -222,7 +362,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[2]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -234,7 +374,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[2]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -247,7 +387,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{2}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Usage) GetUsed() uint64 {
@@ -292,7 +432,7 @@ type TokenCounts struct {
 
 func (x *TokenCounts) Reset() {
 	*x = TokenCounts{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[3]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +444,7 @@ func (x *TokenCounts) String() string {
 func (*TokenCounts) ProtoMessage() {}
 
 func (x *TokenCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[3]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +457,7 @@ func (x *TokenCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenCounts.ProtoReflect.Descriptor instead.
 func (*TokenCounts) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{3}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TokenCounts) GetInput() uint64 {
@@ -359,14 +499,18 @@ func (x *TokenCounts) GetReasoning() uint64 {
 type AgentCommands struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Without the slash.
-	Names         []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	Names []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	// By name, for those that have one.
+	Descriptions map[string]string `protobuf:"bytes,2,rep,name=descriptions,proto3" json:"descriptions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By name, what to type after those that take input.
+	Hints         map[string]string `protobuf:"bytes,3,rep,name=hints,proto3" json:"hints,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentCommands) Reset() {
 	*x = AgentCommands{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[4]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +522,7 @@ func (x *AgentCommands) String() string {
 func (*AgentCommands) ProtoMessage() {}
 
 func (x *AgentCommands) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[4]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +535,7 @@ func (x *AgentCommands) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentCommands.ProtoReflect.Descriptor instead.
 func (*AgentCommands) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{4}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AgentCommands) GetNames() []string {
@@ -401,18 +545,36 @@ func (x *AgentCommands) GetNames() []string {
 	return nil
 }
 
+func (x *AgentCommands) GetDescriptions() map[string]string {
+	if x != nil {
+		return x.Descriptions
+	}
+	return nil
+}
+
+func (x *AgentCommands) GetHints() map[string]string {
+	if x != nil {
+		return x.Hints
+	}
+	return nil
+}
+
 // OtherUpdate is an update of any other kind, such as a plan, as the agent sent it.
 type OtherUpdate struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Json          string                 `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Json  string                 `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
+	// Set if the kind is "plan".
+	Plan *Plan `protobuf:"bytes,3,opt,name=plan,proto3" json:"plan,omitempty"`
+	// Set if the kind is "notice".
+	Notice        *Notice `protobuf:"bytes,4,opt,name=notice,proto3" json:"notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OtherUpdate) Reset() {
 	*x = OtherUpdate{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[5]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +586,7 @@ func (x *OtherUpdate) String() string {
 func (*OtherUpdate) ProtoMessage() {}
 
 func (x *OtherUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[5]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +599,7 @@ func (x *OtherUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OtherUpdate.ProtoReflect.Descriptor instead.
 func (*OtherUpdate) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{5}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *OtherUpdate) GetKind() string {
@@ -450,6 +612,172 @@ func (x *OtherUpdate) GetKind() string {
 func (x *OtherUpdate) GetJson() string {
 	if x != nil {
 		return x.Json
+	}
+	return ""
+}
+
+func (x *OtherUpdate) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *OtherUpdate) GetNotice() *Notice {
+	if x != nil {
+		return x.Notice
+	}
+	return nil
+}
+
+// Plan is the agent's list of steps. It replaces the one before.
+type Plan struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Steps         []*PlanStep            `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Plan) Reset() {
+	*x = Plan{}
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Plan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Plan) ProtoMessage() {}
+
+func (x *Plan) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Plan.ProtoReflect.Descriptor instead.
+func (*Plan) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Plan) GetSteps() []*PlanStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+type PlanStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// "pending", "in_progress" or "completed".
+	Status        string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanStep) Reset() {
+	*x = PlanStep{}
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanStep) ProtoMessage() {}
+
+func (x *PlanStep) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanStep.ProtoReflect.Descriptor instead.
+func (*PlanStep) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PlanStep) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *PlanStep) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+// Notice is something for the user to know, from the agent or the runtime. It is no part of a reply.
+type Notice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "info", "warning" or "error".
+	Severity      string `protobuf:"bytes,1,opt,name=severity,proto3" json:"severity,omitempty"`
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notice) Reset() {
+	*x = Notice{}
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notice) ProtoMessage() {}
+
+func (x *Notice) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notice.ProtoReflect.Descriptor instead.
+func (*Notice) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Notice) GetSeverity() string {
+	if x != nil {
+		return x.Severity
+	}
+	return ""
+}
+
+func (x *Notice) GetText() string {
+	if x != nil {
+		return x.Text
 	}
 	return ""
 }
@@ -469,7 +797,7 @@ type PermissionRequested struct {
 
 func (x *PermissionRequested) Reset() {
 	*x = PermissionRequested{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[6]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +809,7 @@ func (x *PermissionRequested) String() string {
 func (*PermissionRequested) ProtoMessage() {}
 
 func (x *PermissionRequested) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[6]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +822,7 @@ func (x *PermissionRequested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PermissionRequested.ProtoReflect.Descriptor instead.
 func (*PermissionRequested) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{6}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PermissionRequested) GetId() uint64 {
@@ -537,7 +865,7 @@ type PermissionOption struct {
 
 func (x *PermissionOption) Reset() {
 	*x = PermissionOption{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[7]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +877,7 @@ func (x *PermissionOption) String() string {
 func (*PermissionOption) ProtoMessage() {}
 
 func (x *PermissionOption) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[7]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +890,7 @@ func (x *PermissionOption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PermissionOption.ProtoReflect.Descriptor instead.
 func (*PermissionOption) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{7}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PermissionOption) GetId() string {
@@ -592,14 +920,16 @@ type PermissionResolved struct {
 	Id      uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Outcome PermissionOutcome      `protobuf:"varint,2,opt,name=outcome,proto3,enum=agentruntime.v1.PermissionOutcome" json:"outcome,omitempty"`
 	// Empty if the agent was told that the request is cancelled.
-	OptionId      string `protobuf:"bytes,3,opt,name=option_id,json=optionId,proto3" json:"option_id,omitempty"`
+	OptionId string `protobuf:"bytes,3,opt,name=option_id,json=optionId,proto3" json:"option_id,omitempty"`
+	// The pattern of the rule that gave the answer, if one did.
+	Rule          string `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PermissionResolved) Reset() {
 	*x = PermissionResolved{}
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[8]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +941,7 @@ func (x *PermissionResolved) String() string {
 func (*PermissionResolved) ProtoMessage() {}
 
 func (x *PermissionResolved) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_updates_proto_msgTypes[8]
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +954,7 @@ func (x *PermissionResolved) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PermissionResolved.ProtoReflect.Descriptor instead.
 func (*PermissionResolved) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{8}
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PermissionResolved) GetId() uint64 {
@@ -648,20 +978,43 @@ func (x *PermissionResolved) GetOptionId() string {
 	return ""
 }
 
+func (x *PermissionResolved) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
 var File_agentruntime_v1_updates_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/updates.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\"V\n" +
+	"\x1dagentruntime/v1/updates.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\"u\n" +
 	"\fAgentMessage\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
-	"\acontent\x18\x02 \x01(\v2\x18.agentruntime.v1.ContentR\acontent\"p\n" +
+	"\acontent\x18\x02 \x01(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x1d\n" +
+	"\n" +
+	"message_id\x18\x03 \x01(\tR\tmessageId\"\xcb\x02\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12\x12\n" +
-	"\x04json\x18\x05 \x01(\tR\x04json\"c\n" +
+	"\x04json\x18\x05 \x01(\tR\x04json\x12\x18\n" +
+	"\acommand\x18\x06 \x01(\tR\acommand\x12\x14\n" +
+	"\x05paths\x18\a \x03(\tR\x05paths\x12+\n" +
+	"\x05diffs\x18\b \x03(\v2\x15.agentruntime.v1.DiffR\x05diffs\x12\x16\n" +
+	"\x06output\x18\t \x01(\tR\x06output\x12\x1d\n" +
+	"\n" +
+	"mcp_server\x18\n" +
+	" \x01(\tR\tmcpServer\x12\x19\n" +
+	"\bmcp_tool\x18\v \x01(\tR\amcpTool\x12\x16\n" +
+	"\x06reason\x18\f \x01(\tR\x06reason\x12\x12\n" +
+	"\x04plan\x18\r \x01(\tR\x04plan\"P\n" +
+	"\x04Diff\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
+	"\bold_text\x18\x02 \x01(\tR\aoldText\x12\x19\n" +
+	"\bnew_text\x18\x03 \x01(\tR\anewText\"c\n" +
 	"\x05Usage\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x04R\x04used\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x04R\x06window\x12\x12\n" +
@@ -674,12 +1027,31 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"cache_read\x18\x03 \x01(\x04R\tcacheRead\x12\x1f\n" +
 	"\vcache_write\x18\x04 \x01(\x04R\n" +
 	"cacheWrite\x12\x1c\n" +
-	"\treasoning\x18\x05 \x01(\x04R\treasoning\"%\n" +
+	"\treasoning\x18\x05 \x01(\x04R\treasoning\"\xb7\x02\n" +
 	"\rAgentCommands\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"5\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12T\n" +
+	"\fdescriptions\x18\x02 \x03(\v20.agentruntime.v1.AgentCommands.DescriptionsEntryR\fdescriptions\x12?\n" +
+	"\x05hints\x18\x03 \x03(\v2).agentruntime.v1.AgentCommands.HintsEntryR\x05hints\x1a?\n" +
+	"\x11DescriptionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"HintsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x91\x01\n" +
 	"\vOtherUpdate\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04json\x18\x02 \x01(\tR\x04json\"\xb8\x01\n" +
+	"\x04json\x18\x02 \x01(\tR\x04json\x12)\n" +
+	"\x04plan\x18\x03 \x01(\v2\x15.agentruntime.v1.PlanR\x04plan\x12/\n" +
+	"\x06notice\x18\x04 \x01(\v2\x17.agentruntime.v1.NoticeR\x06notice\"7\n" +
+	"\x04Plan\x12/\n" +
+	"\x05steps\x18\x01 \x03(\v2\x19.agentruntime.v1.PlanStepR\x05steps\"6\n" +
+	"\bPlanStep\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\"8\n" +
+	"\x06Notice\x12\x1a\n" +
+	"\bseverity\x18\x01 \x01(\tR\bseverity\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xb8\x01\n" +
 	"\x13PermissionRequested\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\ttool_call\x18\x02 \x01(\v2\x19.agentruntime.v1.ToolCallR\btoolCall\x12;\n" +
@@ -688,11 +1060,12 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\x10PermissionOption\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04kind\x18\x03 \x01(\tR\x04kind\"\x7f\n" +
+	"\x04kind\x18\x03 \x01(\tR\x04kind\"\x93\x01\n" +
 	"\x12PermissionResolved\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12<\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\".agentruntime.v1.PermissionOutcomeR\aoutcome\x12\x1b\n" +
-	"\toption_id\x18\x03 \x01(\tR\boptionId*\x98\x01\n" +
+	"\toption_id\x18\x03 \x01(\tR\boptionId\x12\x12\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule*\x98\x01\n" +
 	"\x11PermissionOutcome\x12\"\n" +
 	"\x1ePERMISSION_OUTCOME_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aPERMISSION_OUTCOME_ALLOWED\x10\x01\x12\x1d\n" +
@@ -712,30 +1085,42 @@ func file_agentruntime_v1_updates_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_updates_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_agentruntime_v1_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_agentruntime_v1_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_agentruntime_v1_updates_proto_goTypes = []any{
 	(PermissionOutcome)(0),      // 0: agentruntime.v1.PermissionOutcome
 	(*AgentMessage)(nil),        // 1: agentruntime.v1.AgentMessage
 	(*ToolCall)(nil),            // 2: agentruntime.v1.ToolCall
-	(*Usage)(nil),               // 3: agentruntime.v1.Usage
-	(*TokenCounts)(nil),         // 4: agentruntime.v1.TokenCounts
-	(*AgentCommands)(nil),       // 5: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),         // 6: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil), // 7: agentruntime.v1.PermissionRequested
-	(*PermissionOption)(nil),    // 8: agentruntime.v1.PermissionOption
-	(*PermissionResolved)(nil),  // 9: agentruntime.v1.PermissionResolved
-	(*Content)(nil),             // 10: agentruntime.v1.Content
+	(*Diff)(nil),                // 3: agentruntime.v1.Diff
+	(*Usage)(nil),               // 4: agentruntime.v1.Usage
+	(*TokenCounts)(nil),         // 5: agentruntime.v1.TokenCounts
+	(*AgentCommands)(nil),       // 6: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),         // 7: agentruntime.v1.OtherUpdate
+	(*Plan)(nil),                // 8: agentruntime.v1.Plan
+	(*PlanStep)(nil),            // 9: agentruntime.v1.PlanStep
+	(*Notice)(nil),              // 10: agentruntime.v1.Notice
+	(*PermissionRequested)(nil), // 11: agentruntime.v1.PermissionRequested
+	(*PermissionOption)(nil),    // 12: agentruntime.v1.PermissionOption
+	(*PermissionResolved)(nil),  // 13: agentruntime.v1.PermissionResolved
+	nil,                         // 14: agentruntime.v1.AgentCommands.DescriptionsEntry
+	nil,                         // 15: agentruntime.v1.AgentCommands.HintsEntry
+	(*Content)(nil),             // 16: agentruntime.v1.Content
 }
 var file_agentruntime_v1_updates_proto_depIdxs = []int32{
-	10, // 0: agentruntime.v1.AgentMessage.content:type_name -> agentruntime.v1.Content
-	2,  // 1: agentruntime.v1.PermissionRequested.tool_call:type_name -> agentruntime.v1.ToolCall
-	8,  // 2: agentruntime.v1.PermissionRequested.options:type_name -> agentruntime.v1.PermissionOption
-	0,  // 3: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	16, // 0: agentruntime.v1.AgentMessage.content:type_name -> agentruntime.v1.Content
+	3,  // 1: agentruntime.v1.ToolCall.diffs:type_name -> agentruntime.v1.Diff
+	14, // 2: agentruntime.v1.AgentCommands.descriptions:type_name -> agentruntime.v1.AgentCommands.DescriptionsEntry
+	15, // 3: agentruntime.v1.AgentCommands.hints:type_name -> agentruntime.v1.AgentCommands.HintsEntry
+	8,  // 4: agentruntime.v1.OtherUpdate.plan:type_name -> agentruntime.v1.Plan
+	10, // 5: agentruntime.v1.OtherUpdate.notice:type_name -> agentruntime.v1.Notice
+	9,  // 6: agentruntime.v1.Plan.steps:type_name -> agentruntime.v1.PlanStep
+	2,  // 7: agentruntime.v1.PermissionRequested.tool_call:type_name -> agentruntime.v1.ToolCall
+	12, // 8: agentruntime.v1.PermissionRequested.options:type_name -> agentruntime.v1.PermissionOption
+	0,  // 9: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_updates_proto_init() }
@@ -750,7 +1135,7 @@ func file_agentruntime_v1_updates_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_updates_proto_rawDesc), len(file_agentruntime_v1_updates_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
