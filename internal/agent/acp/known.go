@@ -49,20 +49,30 @@ const (
 
 var knownAgents = []*known{
 	{
-		name: "claude", command: []string{"claude-agent-acp"}, pkg: "@agentclientprotocol/claude-agent-acp@0.49.0",
+		name: "claude", command: []string{"claude-agent-acp"}, pkg: "@agentclientprotocol/claude-agent-acp@0.101.0",
 		info: "@agentclientprotocol/claude-agent-acp", login: "run `claude` and enter /login, or set ANTHROPIC_API_KEY",
 		grace: usualGrace, dropsBlobs: true,
 		tools: toolNaming{declared: "mcp__{server}__{tool}"},
 	},
 	{
-		name: "codex", command: []string{"codex-acp"}, pkg: "@zed-industries/codex-acp@0.16.0",
+		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
+		info: "cline", login: "run `cline auth`",
+		grace: usualGrace,
+	},
+	{
+		name: "codex", command: []string{"codex-acp"}, pkg: "@agentclientprotocol/codex-acp@2.13.0",
 		info: "codex-acp", login: "run `codex login`, or set OPENAI_API_KEY",
 		// It never exits when its stdin closes.
 		grace: 200 * time.Millisecond, dropsBlobs: true,
 		tools: toolNaming{title: "Tool: {server}/{tool}", serverPath: "rawInput.server_name"},
 	},
 	{
-		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.61.0",
+		name: "copilot", command: []string{"copilot", "--acp"}, pkg: "@github/copilot@1.0.102",
+		info: "Copilot", login: "run `copilot login`",
+		grace: usualGrace,
+	},
+	{
+		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.72.0",
 		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
@@ -70,7 +80,13 @@ var knownAgents = []*known{
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
 	},
 	{
-		name: "opencode", command: []string{"opencode", "acp"}, pkg: "opencode-ai@1.18.33",
+		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",
+		info: "Kilo", login: "run `kilo auth login`",
+		grace: usualGrace,
+		tools: toolNaming{title: "{server}_{tool}", sameTitle: true},
+	},
+	{
+		name: "opencode", command: []string{"opencode", "acp"}, pkg: "opencode-ai@1.19.5",
 		info: "OpenCode", login: "run `opencode auth login`",
 		grace: usualGrace,
 		tools: toolNaming{title: "{server}_{tool}", sameTitle: true},

@@ -39,7 +39,7 @@ func (n toolNaming) names(server, tool string, call seenCall, asked *update) boo
 	if n.declared != "" {
 		return call.declared == fill(n.declared) && slices.Contains([]string{"", "other", "read", "search"}, call.kind)
 	}
-	return !call.builtIn && call.firstTitle == fill(n.title) &&
+	return n.title != "" && !call.builtIn && call.firstTitle == fill(n.title) &&
 		(!n.sameTitle || asked.title == call.firstTitle) &&
 		strings.HasPrefix(call.id, fill(n.idPrefix)) &&
 		(n.serverPath == "" || asked.all.Get(n.serverPath).Str == server)
