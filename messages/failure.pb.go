@@ -167,7 +167,10 @@ type Failure struct {
 	Code    FailureCode            `protobuf:"varint,1,opt,name=code,proto3,enum=agentruntime.v1.FailureCode" json:"code,omitempty"`
 	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// The setting, when the code is FAILURE_CODE_SETTING_REFUSED.
-	Setting       *RefusedSetting `protobuf:"bytes,3,opt,name=setting,proto3" json:"setting,omitempty"`
+	Setting *RefusedSetting `protobuf:"bytes,3,opt,name=setting,proto3" json:"setting,omitempty"`
+	// Whether the model's service is overloaded, broken or out of reach, so that the native session is not
+	// to blame. Only FAILURE_CODE_AGENT_ERROR and FAILURE_CODE_AGENT_UNAVAILABLE can have it.
+	ServiceFault  bool `protobuf:"varint,4,opt,name=service_fault,json=serviceFault,proto3" json:"service_fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +224,13 @@ func (x *Failure) GetSetting() *RefusedSetting {
 		return x.Setting
 	}
 	return nil
+}
+
+func (x *Failure) GetServiceFault() bool {
+	if x != nil {
+		return x.ServiceFault
+	}
+	return false
 }
 
 // RefusedSetting is a setting that an agent did not put in force.
@@ -290,11 +300,12 @@ var File_agentruntime_v1_failure_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/failure.proto\x12\x0fagentruntime.v1\"\x90\x01\n" +
+	"\x1dagentruntime/v1/failure.proto\x12\x0fagentruntime.v1\"\xb5\x01\n" +
 	"\aFailure\x120\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x1c.agentruntime.v1.FailureCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x129\n" +
-	"\asetting\x18\x03 \x01(\v2\x1f.agentruntime.v1.RefusedSettingR\asetting\"V\n" +
+	"\asetting\x18\x03 \x01(\v2\x1f.agentruntime.v1.RefusedSettingR\asetting\x12#\n" +
+	"\rservice_fault\x18\x04 \x01(\bR\fserviceFault\"V\n" +
 	"\x0eRefusedSetting\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x18\n" +

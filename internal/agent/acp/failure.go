@@ -94,7 +94,9 @@ func (c *conn) agentFailure(method string, failure gjson.Result) error {
 	case code == fault.ResumeFailed:
 		return fault.New(code, "%s could not load its session: %s", name, words)
 	}
-	return fault.New(code, "%s failed %s: %s", name, method, words)
+	ordinary := fault.New(code, "%s failed %s: %s", name, method, words)
+	ordinary.ServiceFault = blamesService(e, method)
+	return ordinary
 }
 
 // quote makes an agent's words fit for an error message.

@@ -50,7 +50,7 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 	}
 	if inner, ok := errors.AsType[*messages.Failure](err); ok {
 		failure := New(inner.GetCode(), "%s", err.Error())
-		failure.Setting = inner.GetSetting()
+		failure.Setting, failure.ServiceFault = inner.GetSetting(), inner.GetServiceFault()
 		return failure
 	}
 	if code, ok := errors.AsType[messages.FailureCode](err); ok {
@@ -62,7 +62,7 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 // Reword returns the failure with another message, which usually quotes the old one.
 func Reword(failure *messages.Failure, format string, args ...any) *messages.Failure {
 	reworded := New(failure.GetCode(), format, args...)
-	reworded.Setting = failure.GetSetting()
+	reworded.Setting, reworded.ServiceFault = failure.GetSetting(), failure.GetServiceFault()
 	return reworded
 }
 
