@@ -3,9 +3,9 @@ package agentruntime
 import (
 	"context"
 	"iter"
-	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -21,9 +21,12 @@ type Run struct {
 type Result struct {
 	Status messages.RunStatus
 	// Reply is all the agent's text, but for the errors of attempts that it turned down.
+	// A blank line lies between two messages.
 	Reply string
 	// StopReason is the agent's own, such as "end_turn" or "max_tokens".
 	StopReason string
+	// Final is the last message of Reply alone: the answer, without what the agent said as it worked.
+	Final string
 
 	_ [0]func() // Not comparable, so that it may gain any field.
 }
@@ -47,30 +50,21 @@ func (r *Run) Events(ctx context.Context) iter.Seq2[*messages.Event, error] {
 // cause, and the result has its status and what the agent said until then.
 func (r *Run) Wait(ctx context.Context) (Result, error) {
 	if r.reloaded != nil {
-		return Result{Status: messages.RunStatus_RUN_STATUS_COMPLETED, Reply: skills.Report(r.reloaded)}, nil
+		report := skills.Report(r.reloaded)
+		return Result{Status: messages.RunStatus_RUN_STATUS_COMPLETED, Reply: report, Final: report}, nil
 	}
 	var (
-		pieces []string
-		kept   int
-		end    *messages.RunEnded
+		reply work.Reply
+		end   *messages.RunEnded
 	)
 	for event, err := range r.Events(ctx) {
 		if err != nil {
-			return Result{Reply: strings.Join(pieces, "")}, err
+			return Result{Reply: reply.Text(), Final: reply.Final()}, err
 		}
-		switch payload := event.GetPayload().(type) {
-		case *messages.Event_AgentMessage:
-			pieces = append(pieces, payload.AgentMessage.GetText())
-		case *messages.Event_AttemptEnded:
-			if payload.AttemptEnded.GetRefused() {
-				pieces = pieces[:kept]
-			}
-			kept = len(pieces)
-		case *messages.Event_RunEnded:
-			end = payload.RunEnded
-		}
+		reply.Note(event)
+		end = event.GetRunEnded()
 	}
-	result := Result{Status: end.GetStatus(), Reply: strings.Join(pieces, ""), StopReason: end.GetStopReason()}
+	result := Result{Status: end.GetStatus(), Reply: reply.Text(), Final: reply.Final(), StopReason: end.GetStopReason()}
 	if end.GetCause() != nil {
 		return result, end.GetCause()
 	}

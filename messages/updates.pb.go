@@ -151,8 +151,9 @@ type ToolCall struct {
 	Command string `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
 	// The files and folders that it reads or changes.
 	Paths []string `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
-	Diffs []*Diff  `protobuf:"bytes,8,rep,name=diffs,proto3" json:"diffs,omitempty"`
-	// What it printed or returned, as text.
+	// Changes of more than 512 KiB are in json alone.
+	Diffs []*Diff `protobuf:"bytes,8,rep,name=diffs,proto3" json:"diffs,omitempty"`
+	// What it printed or returned, as text. Of a long output this is the end, and json has the whole.
 	Output string `protobuf:"bytes,9,opt,name=output,proto3" json:"output,omitempty"`
 	// Set if it is a call of an MCP server's tool.
 	McpServer string `protobuf:"bytes,10,opt,name=mcp_server,json=mcpServer,proto3" json:"mcp_server,omitempty"`
@@ -160,7 +161,15 @@ type ToolCall struct {
 	// Why the agent wants to make the call, if it says.
 	Reason string `protobuf:"bytes,12,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The plan that it asks to have approved.
-	Plan          string `protobuf:"bytes,13,opt,name=plan,proto3" json:"plan,omitempty"`
+	Plan string `protobuf:"bytes,13,opt,name=plan,proto3" json:"plan,omitempty"`
+	// The folder that the command runs in, if the agent says.
+	Directory string `protobuf:"bytes,14,opt,name=directory,proto3" json:"directory,omitempty"`
+	// Its arguments as JSON, if no command, diff or plan stands for them. Long ones may be in json alone.
+	Input string `protobuf:"bytes,15,opt,name=input,proto3" json:"input,omitempty"`
+	// How many bytes were left out from the start of output.
+	OutputOmitted uint64 `protobuf:"varint,16,opt,name=output_omitted,json=outputOmitted,proto3" json:"output_omitted,omitempty"`
+	// The agent's list of steps, if this call is how it keeps one.
+	Steps         []*PlanStep `protobuf:"bytes,17,rep,name=steps,proto3" json:"steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -286,12 +295,42 @@ func (x *ToolCall) GetPlan() string {
 	return ""
 }
 
-// Diff is a change to one file. The texts are the whole file or a part of it, as the agent gave them.
+func (x *ToolCall) GetDirectory() string {
+	if x != nil {
+		return x.Directory
+	}
+	return ""
+}
+
+func (x *ToolCall) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *ToolCall) GetOutputOmitted() uint64 {
+	if x != nil {
+		return x.OutputOmitted
+	}
+	return 0
+}
+
+func (x *ToolCall) GetSteps() []*PlanStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+// Diff is a change to one file. The texts are the whole file or a part of it.
 type Diff struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	OldText       string                 `protobuf:"bytes,2,opt,name=old_text,json=oldText,proto3" json:"old_text,omitempty"`
-	NewText       string                 `protobuf:"bytes,3,opt,name=new_text,json=newText,proto3" json:"new_text,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Path    string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	OldText string                 `protobuf:"bytes,2,opt,name=old_text,json=oldText,proto3" json:"old_text,omitempty"`
+	NewText string                 `protobuf:"bytes,3,opt,name=new_text,json=newText,proto3" json:"new_text,omitempty"`
+	// How many lines, the same in both, were left out from the start of long texts. Their common end is left out too.
+	LinesOmitted  uint64 `protobuf:"varint,4,opt,name=lines_omitted,json=linesOmitted,proto3" json:"lines_omitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +384,13 @@ func (x *Diff) GetNewText() string {
 		return x.NewText
 	}
 	return ""
+}
+
+func (x *Diff) GetLinesOmitted() uint64 {
+	if x != nil {
+		return x.LinesOmitted
+	}
+	return 0
 }
 
 // Usage is how full a native session's context window is, in tokens.
@@ -994,7 +1040,7 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
 	"\acontent\x18\x02 \x01(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x1d\n" +
 	"\n" +
-	"message_id\x18\x03 \x01(\tR\tmessageId\"\xcb\x02\n" +
+	"message_id\x18\x03 \x01(\tR\tmessageId\"\xd7\x03\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -1010,11 +1056,16 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	" \x01(\tR\tmcpServer\x12\x19\n" +
 	"\bmcp_tool\x18\v \x01(\tR\amcpTool\x12\x16\n" +
 	"\x06reason\x18\f \x01(\tR\x06reason\x12\x12\n" +
-	"\x04plan\x18\r \x01(\tR\x04plan\"P\n" +
+	"\x04plan\x18\r \x01(\tR\x04plan\x12\x1c\n" +
+	"\tdirectory\x18\x0e \x01(\tR\tdirectory\x12\x14\n" +
+	"\x05input\x18\x0f \x01(\tR\x05input\x12%\n" +
+	"\x0eoutput_omitted\x18\x10 \x01(\x04R\routputOmitted\x12/\n" +
+	"\x05steps\x18\x11 \x03(\v2\x19.agentruntime.v1.PlanStepR\x05steps\"u\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
 	"\bold_text\x18\x02 \x01(\tR\aoldText\x12\x19\n" +
-	"\bnew_text\x18\x03 \x01(\tR\anewText\"c\n" +
+	"\bnew_text\x18\x03 \x01(\tR\anewText\x12#\n" +
+	"\rlines_omitted\x18\x04 \x01(\x04R\flinesOmitted\"c\n" +
 	"\x05Usage\x12\x12\n" +
 	"\x04used\x18\x01 \x01(\x04R\x04used\x12\x16\n" +
 	"\x06window\x18\x02 \x01(\x04R\x06window\x12\x12\n" +
@@ -1108,19 +1159,20 @@ var file_agentruntime_v1_updates_proto_goTypes = []any{
 var file_agentruntime_v1_updates_proto_depIdxs = []int32{
 	16, // 0: agentruntime.v1.AgentMessage.content:type_name -> agentruntime.v1.Content
 	3,  // 1: agentruntime.v1.ToolCall.diffs:type_name -> agentruntime.v1.Diff
-	14, // 2: agentruntime.v1.AgentCommands.descriptions:type_name -> agentruntime.v1.AgentCommands.DescriptionsEntry
-	15, // 3: agentruntime.v1.AgentCommands.hints:type_name -> agentruntime.v1.AgentCommands.HintsEntry
-	8,  // 4: agentruntime.v1.OtherUpdate.plan:type_name -> agentruntime.v1.Plan
-	10, // 5: agentruntime.v1.OtherUpdate.notice:type_name -> agentruntime.v1.Notice
-	9,  // 6: agentruntime.v1.Plan.steps:type_name -> agentruntime.v1.PlanStep
-	2,  // 7: agentruntime.v1.PermissionRequested.tool_call:type_name -> agentruntime.v1.ToolCall
-	12, // 8: agentruntime.v1.PermissionRequested.options:type_name -> agentruntime.v1.PermissionOption
-	0,  // 9: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	9,  // 2: agentruntime.v1.ToolCall.steps:type_name -> agentruntime.v1.PlanStep
+	14, // 3: agentruntime.v1.AgentCommands.descriptions:type_name -> agentruntime.v1.AgentCommands.DescriptionsEntry
+	15, // 4: agentruntime.v1.AgentCommands.hints:type_name -> agentruntime.v1.AgentCommands.HintsEntry
+	8,  // 5: agentruntime.v1.OtherUpdate.plan:type_name -> agentruntime.v1.Plan
+	10, // 6: agentruntime.v1.OtherUpdate.notice:type_name -> agentruntime.v1.Notice
+	9,  // 7: agentruntime.v1.Plan.steps:type_name -> agentruntime.v1.PlanStep
+	2,  // 8: agentruntime.v1.PermissionRequested.tool_call:type_name -> agentruntime.v1.ToolCall
+	12, // 9: agentruntime.v1.PermissionRequested.options:type_name -> agentruntime.v1.PermissionOption
+	0,  // 10: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_updates_proto_init() }

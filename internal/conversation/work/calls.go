@@ -1,0 +1,233 @@
+package work
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	// Past mostCalls or mostBytes, the oldest calls are forgotten.
+	mostCalls = 1024
+	mostBytes = 8 << 20
+	// mostUnread is how many updates of one call wait to be parsed.
+	mostUnread = 16
+)
+
+// Finished reports whether a call's status is its last.
+func Finished(call *messages.ToolCall) bool {
+	return call.GetStatus() == "completed" || call.GetStatus() == "failed"
+}
+
+// Calls follows the tool calls of one execution until they end, in bounded memory.
+// It parses nothing until it is asked, or has to make room. The zero value is ready.
+type Calls struct {
+	byID map[string]*Call
+	// asked holds the calls of the open permission requests.
+	asked map[uint64]*Call
+	// count numbers the calls.
+	count, open, bytes int
+}
+
+// Call is all that has been said of one tool call.
+type Call struct {
+	id     string
+	number int
+	// updates are oldest first. They belong to events, and so are never changed.
+	updates []*messages.ToolCall
+	first   [1]*messages.ToolCall
+	bytes   int
+	// started says that its start was seen, and not just a change or a request.
+	started, open bool
+}
+
+// Note takes any event, and returns the call that it is about, or nil. A call that ends is
+// returned for the last time. A refused request ends its call, as an agent may say no more of it.
+func (c *Calls) Note(event *messages.Event) *Call {
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_ToolCall:
+		if old := c.byID[p.ToolCall.GetId()]; old != nil && old.started {
+			// Agents use an id again.
+			c.forget(old)
+		}
+		call := c.find(p.ToolCall.GetId())
+		call.started = true
+		return c.add(call, p.ToolCall, true)
+	case *messages.Event_ToolCallUpdate:
+		return c.add(c.find(p.ToolCallUpdate.GetId()), p.ToolCallUpdate, p.ToolCallUpdate.GetStatus() != "")
+	case *messages.Event_PermissionRequested:
+		asked, call := p.PermissionRequested.GetToolCall(), &Call{}
+		if asked.GetId() == "" {
+			call.updates = []*messages.ToolCall{asked}
+		} else {
+			call = c.add(c.find(asked.GetId()), asked, false)
+		}
+		if c.asked == nil || len(c.asked) >= mostCalls {
+			c.asked = map[uint64]*Call{}
+		}
+		c.asked[p.PermissionRequested.GetId()] = call
+		return call
+	case *messages.Event_PermissionResolved:
+		call := c.asked[p.PermissionResolved.GetId()]
+		delete(c.asked, p.PermissionResolved.GetId())
+		if call != nil && p.PermissionResolved.GetOutcome() != messages.PermissionOutcome_PERMISSION_OUTCOME_ALLOWED {
+			c.setOpen(call, false)
+		}
+		return call
+	}
+	return nil
+}
+
+// Open reports whether any call has started and not ended.
+func (c *Calls) Open() bool { return c.open > 0 }
+
+// End is for when the execution has ended. It forgets all calls, and returns
+// those that the agent started and never ended, oldest first, with the status "failed".
+func (c *Calls) End() (ended []*messages.ToolCall) {
+	for _, call := range c.oldestFirst() {
+		if call.started || call.open {
+			ended = append(ended, Merge(call.Merged(), &messages.ToolCall{Status: "failed"}))
+		}
+	}
+	*c = Calls{}
+	return ended
+}
+
+// Request returns the call to store in a permission request: see [Complete].
+func (c *Calls) Request(asked *messages.ToolCall) *messages.ToolCall {
+	if call := c.byID[asked.GetId()]; call != nil && asked.GetId() != "" {
+		return Complete(asked, call.Merged())
+	}
+	return asked
+}
+
+// Complete returns a request's call with what it lacks and known has. What the request's own JSON
+// says is not repeated, so read the result through [Typed].
+func Complete(asked, known *messages.ToolCall) *messages.ToolCall {
+	lacking := shorten(Merge(known, nil))
+	lacking.Output, lacking.OutputOmitted = "", 0
+	if lacking.GetMcpTool() != "" {
+		asked = overlay(&messages.ToolCall{McpServer: lacking.GetMcpServer(), McpTool: lacking.GetMcpTool()}, asked)
+	}
+	for field := range Typed(asked).ProtoReflect().Range {
+		lacking.ProtoReflect().Clear(field)
+	}
+	proto.Merge(lacking, asked)
+	return lacking
+}
+
+// Merged returns the call as it stands, typed and with no JSON. A long output or diff is
+// shortened as in [Events]. It returns nil for nil, and its result must not be changed.
+func (c *Call) Merged() *messages.ToolCall {
+	if c == nil {
+		return nil
+	}
+	merged := &messages.ToolCall{Id: c.id}
+	for _, update := range c.updates {
+		merged = Merge(merged, update)
+	}
+	merged = shorten(merged)
+	c.first[0] = merged
+	c.updates = c.first[:]
+	return merged
+}
+
+func (c *Calls) find(id string) *Call {
+	call := c.byID[id]
+	if call != nil {
+		return call
+	}
+	if c.byID == nil {
+		c.byID = map[string]*Call{}
+	}
+	if len(c.byID) >= mostCalls {
+		for _, old := range c.byID {
+			if old.number <= c.count-mostCalls/2 {
+				c.forget(old)
+			}
+		}
+	}
+	c.count++
+	call = &Call{id: id, number: c.count}
+	call.updates, c.byID[id] = call.first[:0], call
+	return call
+}
+
+func (c *Calls) add(call *Call, update *messages.ToolCall, opens bool) *Call {
+	call.updates = append(call.updates, update)
+	if Finished(update) {
+		c.forget(call)
+		return call
+	}
+	c.setOpen(call, call.open || opens)
+	c.resize(call, call.bytes+size(update))
+	if len(call.updates) > mostUnread {
+		c.compact(call)
+	}
+	if c.bytes > mostBytes {
+		c.makeRoom(call)
+	}
+	return call
+}
+
+func (c *Calls) compact(call *Call) {
+	// The copy through bytes lets go of the JSON that the texts are parts of.
+	data, _ := proto.Marshal(call.Merged())
+	if own := new(messages.ToolCall); proto.Unmarshal(data, own) == nil {
+		call.updates[0] = own
+	}
+	c.resize(call, len(data))
+}
+
+// makeRoom parses the calls, and if that is not enough keeps no more of the oldest than that they are
+// open. Their kind goes too: a call that has lost its command must not pass for a harmless read.
+func (c *Calls) makeRoom(spared *Call) {
+	calls := c.oldestFirst()
+	for _, call := range calls {
+		c.compact(call)
+	}
+	for _, call := range calls {
+		if call != spared && c.bytes > mostBytes/2 {
+			call.updates[0] = &messages.ToolCall{Title: Summary(call.updates[0])}
+			c.resize(call, 0)
+		}
+	}
+}
+
+func (c *Calls) oldestFirst() []*Call {
+	return slices.SortedFunc(maps.Values(c.byID), func(a, b *Call) int { return cmp.Compare(a.number, b.number) })
+}
+
+func (c *Calls) forget(call *Call) {
+	c.setOpen(call, false)
+	c.resize(call, 0)
+	delete(c.byID, call.id)
+}
+
+func (c *Calls) resize(call *Call, bytes int) {
+	c.bytes, call.bytes = c.bytes+bytes-call.bytes, bytes
+}
+
+func (c *Calls) setOpen(call *Call, open bool) {
+	switch {
+	case open && !call.open:
+		c.open++
+	case !open && call.open:
+		c.open--
+	}
+	call.open = open
+}
+
+// size is about what an update holds in memory.
+func size(call *messages.ToolCall) int {
+	bytes := len(call.GetId()) + len(call.GetTitle()) + len(call.GetJson()) + len(call.GetCommand()) +
+		len(call.GetOutput()) + len(call.GetPlan()) + len(call.GetInput())
+	for _, diff := range call.GetDiffs() {
+		bytes += len(diff.GetOldText()) + len(diff.GetNewText())
+	}
+	return bytes
+}
