@@ -17,7 +17,7 @@ import (
 
 const mendFolder = "create the folder, or start a session in another"
 
-// Reaper ends the agents' process groups if the host dies. A runtime has one.
+// Reaper ends the agents' process groups if the host dies, and the children that left them. A runtime has one.
 type Reaper = process.Reaper
 
 // NewReaper returns a reaper, which starts its process with the first agent.
@@ -69,7 +69,7 @@ func (a Agent) start(ctx context.Context, spec driver.Spec, host driver.Host) (*
 		spec.Cwd = cwd
 	}
 	c := newConn(a, spec, host)
-	proc, err := process.Start(process.Config{Command: a.Command, Env: a.Env, Dir: spec.Cwd, Reaper: a.Reaper})
+	proc, err := process.Start(process.Config{Command: a.Command, Env: a.Env, Dir: spec.Cwd, Reaper: a.Reaper, Session: spec.Session})
 	if err != nil {
 		return nil, c.launchFailure(err)
 	}

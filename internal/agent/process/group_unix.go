@@ -52,13 +52,14 @@ type group struct {
 	gone bool
 }
 
-func startGroup(cmd *exec.Cmd, stdin *os.File, reaper *Reaper) (*group, error) {
+func startGroup(cmd *exec.Cmd, stdin *os.File, reaper *Reaper, session string) (*group, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	g := &group{id: cmd.Process.Pid, reaper: reaper}
 	err := reaper.add(g.id)
 	if err == nil {
+		reaper.mark(g.id, session)
 		_, err = stdin.WriteString("\n")
 	}
 	if err != nil {

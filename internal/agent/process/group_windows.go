@@ -36,7 +36,7 @@ type group struct {
 	job windows.Handle
 }
 
-func startGroup(cmd *exec.Cmd, _ *os.File, _ *Reaper) (*group, error) {
+func startGroup(cmd *exec.Cmd, _ *os.File, _ *Reaper, _ string) (*group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err

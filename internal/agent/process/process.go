@@ -1,5 +1,6 @@
 // Package process runs a program in a process group of its own, and sees to it
 // that the whole group ends: on request, when its leader dies, and when the host does.
+// On Linux it also finds the strays: the descendants that have left the group.
 package process
 
 import (
@@ -30,6 +31,8 @@ type Config struct {
 	Dir string
 	// Reaper ends the group if the host dies. It may be nil.
 	Reaper *Reaper
+	// Session is whose strays the program's are, for [Reaper.EndStrays].
+	Session string
 }
 
 // Process is a running program and all that it starts.
@@ -62,7 +65,7 @@ func Start(config Config) (*Process, error) {
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = config.Dir, inRead, outWrite, errWrite
 	var started *group
 	if err = errors.Join(inErr, outErr, errErr); err == nil {
-		started, err = startGroup(cmd, inWrite, config.Reaper)
+		started, err = startGroup(cmd, inWrite, config.Reaper, config.Session)
 	}
 	if err != nil {
 		closeAll(inWrite, outRead, errRead)
