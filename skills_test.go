@@ -243,3 +243,22 @@ func TestTheSkillsInTheUsersHomeAreOptIn(t *testing.T) {
 		require.Len(t, listed.GetSkills(), want)
 	}
 }
+
+func TestAReloadFollowsASkillThatGainsOrLosesTheMark(t *testing.T) {
+	k := testkit.New(t)
+	s, cwd := sessionWithSkill(t, k)
+	marked := "---\ndescription: Checks style\ndisable-model-invocation: true\n---\nThe marked body.\n"
+	for _, name := range []string{"lint", "wipe"} {
+		require.NoError(t, os.MkdirAll(skillFolder(cwd, name), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(skillFolder(cwd, name), "SKILL.md"), []byte(marked), 0o600))
+	}
+
+	require.Equal(t, []string{"-lint: Checks style"}, reload(t, k, s))
+	blocks := sent(t, k, s, "/lint")
+	requireBlocks(t, blocks, "Removed:\nlint", "The marked body.")
+	require.NotContains(t, blocks[0], "wipe")
+
+	install(t, cwd, "lint", "Checks style")
+	require.Equal(t, []string{"+lint: Checks style"}, reload(t, k, s))
+	requireBlocks(t, sent(t, k, s, "go on"), "Added:\nlint")
+}

@@ -76,7 +76,7 @@ func (s *Server) listSkills(ctx context.Context, session string, in listInput) (
 		return nil, err
 	}
 	var out strings.Builder
-	all, last := source.Scan().List(), ""
+	all, last := source.Scan().Offered(), ""
 	for i, skill := range all {
 		if skill.GetName() <= in.After {
 			continue
@@ -109,6 +109,11 @@ func (s *Server) viewSkill(ctx context.Context, session string, in viewInput) ([
 		return nil, err
 	}
 	found := source.Scan()
+	if found.Hidden(in.Name) {
+		if err := s.revealIfInvoked(ctx, session, found, in.Name); err != nil {
+			return nil, err
+		}
+	}
 	text, err := found.View(in.Name, in.Path)
 	switch {
 	case err != nil:

@@ -3,6 +3,7 @@ package skills
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,6 +17,7 @@ const yamlCost = 7
 // document is a SKILL.md. Its name is empty if it gives none.
 type document struct {
 	name, description, body string
+	userOnly                bool
 	// cost is the work of reading it, in bytes, even if that failed.
 	cost int
 }
@@ -50,6 +52,7 @@ func parse(text string, nesting int) (document, error) {
 	}
 	doc := document{
 		cost:        cost,
+		userOnly:    !isOff(fields[userOnlyKey]),
 		name:        oneLine(fields["name"]),
 		description: strings.TrimSpace(printable(fields["description"])),
 		body:        strings.TrimRightFunc(strings.TrimLeft(body, "\n"), unicode.IsSpace),
@@ -58,6 +61,11 @@ func parse(text string, nesting int) (document, error) {
 		doc.description = firstProse(body)
 	}
 	return doc, nil
+}
+
+// isOff is false for a mistyped value, as it is safer to hide a skill than to offer it.
+func isOff(value string) bool {
+	return slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(oneLine(value)))
 }
 
 // split separates the front matter, if there is any, from the body.

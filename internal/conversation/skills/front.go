@@ -17,7 +17,7 @@ var errTooMany = errors.New("its front matter has too many values, counting what
 // colour matches the codes that come along with text copied from a terminal.
 var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
-// readFront returns the name and description in front matter. What is YAML is read as
+// readFront returns the wanted fields of front matter. What is YAML is read as
 // YAML. What is not, such as "description: a: b", is read field by field as it was meant.
 func readFront(front string, nesting int) (map[string]string, error) {
 	front = colour.ReplaceAllString(front, "")
@@ -41,7 +41,10 @@ func readFront(front string, nesting int) (map[string]string, error) {
 	return fields, nil
 }
 
-func wanted(key string) bool { return key == "name" || key == "description" }
+// userOnlyKey marks a skill that the model is not offered.
+const userOnlyKey = "disable-model-invocation"
+
+func wanted(key string) bool { return key == "name" || key == "description" || key == userOnlyKey }
 
 func normalKey(key string) string { return strings.ToLower(oneLine(key)) }
 

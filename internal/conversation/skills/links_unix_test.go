@@ -83,3 +83,25 @@ func TestASkillWhoseFilesAreEachLinkedIsRead(t *testing.T) {
 	_, err = found.View("s", "../secret")
 	require.ErrorContains(t, err, "outside")
 }
+
+func TestASkillDoesNotHideItselfThroughALink(t *testing.T) {
+	dir := t.TempDir()
+	file := write(t, dir, "a/s/SKILL.md", "d")
+	for _, folder := range []string{"b", "c/s", "d/s"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(dir, folder), 0o700))
+	}
+	require.NoError(t, os.Symlink(filepath.Dir(file), filepath.Join(dir, "b/s")))
+	require.NoError(t, os.Symlink(file, filepath.Join(dir, "c/s/SKILL.md")))
+	require.NoError(t, os.Link(file, filepath.Join(dir, "d/s/SKILL.md")))
+	found := Source{Dirs: []string{dir}}.Scan()
+	require.Len(t, found.List(), 1)
+	require.Empty(t, found.Warnings)
+}
+
+func TestALinkIntoARepositoryFindsItsSkills(t *testing.T) {
+	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	write(t, dir, ".git", "")
+	write(t, dir, ".agents/skills/s/SKILL.md", "d")
+	require.NoError(t, os.Symlink(filepath.Dir(write(t, dir, "sub/file", "")), link))
+	require.Equal(t, map[string]string{"s": "d"}, described(Source{Cwd: link}.Scan()))
+}

@@ -22,10 +22,10 @@ const (
 
 // Index returns the list of skills for a native session's first prompt, or "" if there are none.
 func (f *Found) Index() string {
-	if len(f.skills) == 0 {
+	all := f.Offered()
+	if len(all) == 0 {
 		return ""
 	}
-	all := f.List()
 	lines, whole := list(all, indexRunes)
 	if !whole {
 		lines, _ = list(all, briefRunes)
@@ -63,20 +63,8 @@ func list(skills []*messages.Skill, runes int) (string, bool) {
 // Invoked returns the block to send before a message of the form "/skill-name arguments".
 // It returns false if the message names no skill, and an error if the skill cannot be read.
 func (f *Found) Invoked(text string) (block string, ok bool, err error) {
-	text, ok = strings.CutPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
-	if !ok {
-		return "", false, nil
-	}
-	// A name may have spaces, so the longest that matches is meant.
-	var named *skill
-	for name, candidate := range f.skills {
-		rest, matches := strings.CutPrefix(text, name)
-		if matches && (rest == "" || strings.TrimLeftFunc(rest, unicode.IsSpace) != rest) && (named == nil || len(name) > len(named.name)) {
-			named = candidate
-		}
-	}
+	named, word := f.named(text)
 	if named == nil {
-		word := text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
 		if err := f.skipped[word]; err != nil {
 			return "", true, unreadable(&skill{name: word}, skillFile, err)
 		}
@@ -89,4 +77,20 @@ func (f *Found) Invoked(text string) (block string, ok bool, err error) {
 	intro := fmt.Sprintf("The user invokes the skill %q in the message that follows, where the text after its name is its arguments. "+
 		"Follow its instructions. Its files are in the folder %q, and the skill_view tool reads them.\n\n", named.name, named.folder)
 	return "<skills:invoked>\n" + escape(intro+doc.body) + "\n</skills:invoked>", true, nil
+}
+
+// named returns the skill that a message invokes, or nil, and the word after the message's slash.
+func (f *Found) named(text string) (named *skill, word string) {
+	text, ok := strings.CutPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "/")
+	if !ok {
+		return nil, ""
+	}
+	// A name may have spaces, so the longest that matches is meant.
+	for name, candidate := range f.skills {
+		rest, matches := strings.CutPrefix(text, name)
+		if matches && (rest == "" || strings.TrimLeftFunc(rest, unicode.IsSpace) != rest) && (named == nil || len(name) > len(named.name)) {
+			named = candidate
+		}
+	}
+	return named, text[:strings.IndexFunc(text+" ", unicode.IsSpace)]
 }

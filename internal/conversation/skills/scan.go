@@ -144,15 +144,28 @@ func (s *scanner) add(dir folder, entry fs.DirEntry) error {
 	if name == "" || utf8.RuneCountInString(name) > nameRunes {
 		return fmt.Errorf("its name must have 1 to %d characters", nameRunes)
 	}
-	if s.skills[name] != nil {
+	// The clones let go of the rest of the file.
+	found := &skill{
+		name: strings.Clone(name), description: strings.Clone(doc.description), userOnly: doc.userOnly,
+		folder: dir.target, file: file, path: filepath.Join(dir.path, entry.Name()),
+	}
+	if first := s.skills[name]; first != nil {
+		if !sameFile(first.path, found.path) {
+			s.note(fmt.Sprintf("the skill %q in %s hides the one in %s; rename or remove one of them", name, first.path, found.path))
+		}
 		return nil
 	}
-	// The clones let go of the rest of the file.
-	s.skills[strings.Clone(name)] = &skill{strings.Clone(name), strings.Clone(doc.description), dir.target, file}
+	s.skills[found.name] = found
 	if strings.ContainsRune(name+doc.description, utf8.RuneError) {
-		s.note(filepath.Join(dir.path, file) + ": some characters could not be read; save it as UTF-8")
+		s.note(found.path + ": some characters could not be read; save it as UTF-8")
 	}
 	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func (s *scanner) warn(path string, err error) {

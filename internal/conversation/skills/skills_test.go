@@ -43,7 +43,9 @@ func TestTheFirstOfANameWins(t *testing.T) {
 	}
 	found := Source{Cwd: filepath.Join(dir, "cwd"), Home: filepath.Join(dir, "home"), Dirs: []string{filepath.Join(dir, "extra")}}.Scan()
 	require.Equal(t, want, described(found))
-	require.Empty(t, found.Warnings)
+	require.Len(t, found.Warnings, 10, "one for each skill that is hidden")
+	require.Contains(t, found.Warnings[0], fmt.Sprintf(`"s0" in %s hides the one in %s;`,
+		filepath.Join(dir, roots[0], "s0", skillFile), filepath.Join(dir, roots[1], "s0", skillFile)))
 }
 
 func TestSkillsAreFoundToADepthOfFour(t *testing.T) {

@@ -34,7 +34,7 @@ func (limit tooLarge) Error() string {
 // means its SKILL.md. No path leads out of the skill's folder, by ".." or by a link.
 func (f *Found) View(name, path string) (string, error) {
 	skill := f.skills[name]
-	if skill == nil {
+	if skill == nil || skill.userOnly {
 		return "", fault.New(fault.Invalid, "there is no skill %q; skills_list has their names", brief(name, nameRunes))
 	}
 	path = filepath.Clean(cmp.Or(path, skill.file))
