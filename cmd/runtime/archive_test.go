@@ -29,7 +29,7 @@ func TestASessionMovesToAnotherHomeByExport(t *testing.T) {
 	assert.Contains(t, u.fails(exitFailed, "import", other, "."), "is a directory")
 	assert.Contains(t, u.fails(exitFailed, "import", other, "/dev/zero"), "not an export")
 	assert.Contains(t, u.feed(strings.NewReader(export[:len(export)/2]), "import", other, "-").stderr, "cut short")
-	newer := strings.Replace(export, `"version":1`, `"version":2`, 1) + strings.Repeat("\n", 4<<20)
+	newer := strings.Replace(export, `"version":2`, `"version":3`, 1) + strings.Repeat("\n", 4<<20)
 	assert.Contains(t, u.feed(strings.NewReader(newer), "import", other, "-").stderr, "upgrade")
 	assert.Empty(t, u.ok("list", other))
 

@@ -17,9 +17,12 @@ const applicationID = 0x41475254
 //go:embed format1.sql
 var format1 string
 
+//go:embed format2.sql
+var format2 string
+
 // migrations returns the steps to the current format: step i takes format i to i+1.
 // A step that was released never changes.
-func migrations() []string { return []string{format1} }
+func migrations() []string { return []string{format1, format2} }
 
 // inspect returns the format of the database, zero if it is missing or empty, and writes nothing.
 func inspect(ctx context.Context, path string, newest int) (int, error) {

@@ -139,3 +139,24 @@ func TestCrashDuringTheFirstOpenIsHarmless(t *testing.T) {
 		mustAppend(t, mustOpen(t, dir), batch("a", 1, 1))
 	}
 }
+
+func TestFormat1IsUpgradedOnlyOnceItsRuntimeHasGoneAndIsThenClosedToIt(t *testing.T) {
+	dir, released := t.TempDir(), migrations()[:1]
+	old, err := open(t.Context(), dir, released)
+	require.NoError(t, err)
+	_, err = Open(t.Context(), dir)
+	require.ErrorIs(t, err, ErrLocked)
+	mustAppend(t, old, batch("a", 1, 3))
+	require.Equal(t, "1", ask(t, old, "PRAGMA user_version"))
+	crashed := crashImage(t, old)
+	require.NoError(t, old.Close())
+
+	for _, dir := range []string{dir, crashed} {
+		s := mustOpen(t, dir)
+		require.Equal(t, "2", ask(t, s, "PRAGMA user_version"))
+		requireLength(t, s, "a", 3)
+		require.NoError(t, s.Close())
+		_, err = open(t.Context(), dir, released)
+		require.ErrorIs(t, err, ErrNewerFormat)
+	}
+}

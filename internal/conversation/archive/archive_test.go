@@ -102,7 +102,7 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"cut short":      body,
 		"does not match": strings.Join(slices.Delete(lines, 5, 6), ""),
 		"more follows":   file + file,
-		"has format 2":   strings.Replace(file, `"version":1`, `"version":2`, 1),
+		"has format 3":   strings.Replace(file, `"version":2`, `"version":3`, 1),
 		"does not know":  sealed(body + `{"seq":"9999","somethingNew":{}}` + "\n"),
 	} {
 		_, err := Read(strings.NewReader(text), MaxBytes)

@@ -23,8 +23,9 @@ import (
 
 const (
 	formatName = "agentruntime-session"
-	// formatVersion stays when events gain kinds or fields: a reader refuses those that it does not know.
-	formatVersion = 1
+	// formatVersion moves with the stores' format. Each format only adds to the events of the one
+	// before, so one reader serves them all.
+	formatVersion = 2
 	trailerStart  = `{"sha256":`
 )
 

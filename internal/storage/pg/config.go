@@ -59,17 +59,19 @@ func parse(url string) (*pgxpool.Config, error) {
 		conn.RuntimeParams["application_name"] = "agentruntime"
 	}
 	conn.RuntimeParams["client_encoding"] = "UTF8"
-	config.AfterConnect = configure
 	// A ping costs a round trip, and pool.do replaces a stale connection anyway.
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	return config, nil
 }
 
-func configure(ctx context.Context, c *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	_, err := c.Exec(ctx, settings)
-	return err
+// configure returns the set-up of a connection that writes this format.
+func configure(format int) func(context.Context, *pgx.Conn) error {
+	return func(ctx context.Context, c *pgx.Conn) error {
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		_, err := c.Exec(ctx, fmt.Sprintf("SET agentruntime.format = %d; %s", format, settings))
+		return err
+	}
 }
 
 // unambiguous reports whether it is clear where a URL's password ends. If it is not, a piece of

@@ -15,7 +15,8 @@ import (
 var (
 	// ErrNewerFormat means that a later version wrote the database.
 	ErrNewerFormat = errors.New("the database has a newer format")
-	// ErrLocked means that a single runtime has the database, or that a cluster has it and a single runtime asked.
+	// ErrLocked means that a single runtime has the database, or that a cluster has it and a single
+	// runtime asked, or that it needs an upgrade while an older version has it.
 	ErrLocked = errors.New("the database is in use")
 	// ErrNameInUse means that another node has the name, and a live lease.
 	ErrNameInUse = errors.New("another node has this name")
@@ -30,6 +31,7 @@ const (
 	codeReadOnly     = "25006"
 	codeNoDatabase   = "3D000"
 	codeNoPrivilege  = "42501"
+	codeLockTimeout  = "55P03"
 	codeDiskFull     = "53100"
 	codeTooManyConns = "53300"
 	classLogin       = "28"
@@ -80,6 +82,8 @@ func nextStep(err error) string {
 		return "grant this user CREATE on the database, or make it the owner of a schema named agentruntime"
 	case code == codeReadOnly:
 		return "use the primary server, not a standby"
+	case code == codeLockTimeout:
+		return "another program, such as a backup, has locked a table; try again when it has ended"
 	case code == codeDiskFull:
 		return "free some space on the server's disk and try again"
 	case code == codeTooManyConns:

@@ -3,6 +3,7 @@ package pg
 import (
 	"context"
 	_ "embed" // for the schema
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -20,12 +21,27 @@ const (
 //go:embed format1.sql
 var format1 string
 
+//go:embed format2.sql
+var format2 string
+
 // migrations returns the steps to the current format: step i takes format i to i+1.
 // A step that was released never changes.
-func migrations() []string { return []string{format1} }
+func migrations() []string { return []string{format1, format2} }
 
 // migrate takes the database to the newest format, or leaves it as it is.
 func (db *DB) migrate(ctx context.Context, steps []string) error {
+	err := db.tryMigrate(ctx, steps)
+	if !errors.Is(err, errOlderHolder) {
+		return err
+	}
+	// It may have been killed. The wait that shows this is too long for a transaction.
+	if err := db.evictDeadHolder(ctx); err != nil {
+		return err
+	}
+	return db.tryMigrate(ctx, steps)
+}
+
+func (db *DB) tryMigrate(ctx context.Context, steps []string) error {
 	return db.pool.doLong(ctx, func(ctx context.Context, c *pgx.Conn) error {
 		if encoding := c.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" && encoding != "SQL_ASCII" {
 			return fmt.Errorf("its encoding %s cannot hold every name; create a database with ENCODING 'UTF8'", encoding)
@@ -40,6 +56,10 @@ func (db *DB) migrate(ctx context.Context, steps []string) error {
 				return err
 			case format > len(steps):
 				return fmt.Errorf("%w: it is format %d, and this version reads up to %d", ErrNewerFormat, format, len(steps))
+			case format > 0:
+				if err := excludeOlder(ctx, tx, format, len(steps)); err != nil {
+					return err
+				}
 			}
 			for _, step := range steps[format:] {
 				if _, err := tx.Exec(ctx, step); err != nil {

@@ -35,7 +35,8 @@ type view struct {
 
 var _ store.Store = (*DB)(nil)
 
-// Open connects to the database, and makes or upgrades its tables.
+// Open connects to the database, and makes or upgrades its tables. An upgrade fails with
+// [ErrLocked] while a node has a lease or a runtime holds the database.
 func Open(ctx context.Context, url string) (*DB, error) {
 	return open(ctx, url, migrations())
 }
@@ -45,6 +46,7 @@ func open(ctx context.Context, url string, steps []string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.AfterConnect = configure(len(steps))
 	db := &DB{vacate: func() {}}
 	if db.pool, err = newPool(config, config.MaxConns); err != nil {
 		return nil, err

@@ -1,0 +1,2 @@
+-- Format 2 has new kinds of event, in the same tables. Its number keeps out the versions that
+-- would pass over those events, and so over a session's rules and questions.
