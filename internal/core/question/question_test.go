@@ -90,13 +90,13 @@ func TestTheSchemaIsChecked(t *testing.T) {
 }
 
 func TestAQuestionWithAnUnusableSchemaCanBeAnswered(t *testing.T) {
-	doubling := `{"$ref":"#/$defs/0","$defs":{`
+	var doubling strings.Builder
 	for i := range 60 {
-		doubling += fmt.Sprintf(`"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]},`, i, i+1)
+		fmt.Fprintf(&doubling, `"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]},`, i, i+1)
 	}
 	for _, schema := range []string{
 		`{`, `null`, `{"type":7}`, `{"properties":{"count":{"pattern":"(?=x)"}}}`, `{"$ref":"#"}`, `{"$REF":"#"}`,
-		`{"$ref":"#/$defs/a","$defs":{"a":{"$ref":"#/$defs/a"}}}`, doubling + `"60":{}}}`,
+		`{"$ref":"#/$defs/a","$defs":{"a":{"$ref":"#/$defs/a"}}}`, `{"$ref":"#/$defs/0","$defs":{` + doubling.String() + `"60":{}}}`,
 		strings.Repeat(`{"not":`, 5001) + `{}` + strings.Repeat(`}`, 5001),
 	} {
 		asked := ask(count)
