@@ -18,7 +18,9 @@ import (
 // Export writes the session's log as it is now, as lines of JSON with a version and a checksum.
 // It holds the conversation, and no command, environment or token of the runtime's.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
-	return failed(ctx, archive.Write(w, s.Events(ctx, 0)))
+	// The events are written as they are stored, or an import would store their typed fields too.
+	stored := s.rt.engine.Watch(ctx, &messages.WatchRequest{Session: s.id})
+	return failed(ctx, archive.Write(w, flatten(stored)))
 }
 
 // ImportOptions changes what an export says of its session. The zero value keeps everything.

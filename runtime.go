@@ -145,12 +145,12 @@ func (rt *Runtime) Busy(ctx context.Context) (bool, error) { return rt.engine.Bu
 //
 // A request's Env and CallerServers decide what programs run. Clear them if it comes from anyone else.
 func (rt *Runtime) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
-	return rt.engine.Do(ctx, request)
+	return typedResponse(rt.engine.Do(ctx, request))
 }
 
 // Watch gives a session's events once and in order, in batches.
 func (rt *Runtime) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
-	return rt.engine.Watch(ctx, request)
+	return typedEvents(rt.engine.Watch(ctx, request))
 }
 
 func ask[R proto.Message](ctx context.Context, rt *Runtime, request proto.Message) (R, error) {

@@ -169,9 +169,13 @@ type ToolCall struct {
 	// How many bytes were left out from the start of output.
 	OutputOmitted uint64 `protobuf:"varint,16,opt,name=output_omitted,json=outputOmitted,proto3" json:"output_omitted,omitempty"`
 	// The agent's list of steps, if this call is how it keeps one.
-	Steps         []*PlanStep `protobuf:"bytes,17,rep,name=steps,proto3" json:"steps,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Steps []*PlanStep `protobuf:"bytes,17,rep,name=steps,proto3" json:"steps,omitempty"`
+	// The command's exit status, if the agent says. Some agents call a command that failed "completed".
+	ExitCode int32 `protobuf:"varint,18,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// Whether output goes on from that of the earlier changes, and does not replace it.
+	OutputContinues bool `protobuf:"varint,19,opt,name=output_continues,json=outputContinues,proto3" json:"output_continues,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ToolCall) Reset() {
@@ -321,6 +325,20 @@ func (x *ToolCall) GetSteps() []*PlanStep {
 		return x.Steps
 	}
 	return nil
+}
+
+func (x *ToolCall) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *ToolCall) GetOutputContinues() bool {
+	if x != nil {
+		return x.OutputContinues
+	}
+	return false
 }
 
 // Diff is a change to one file. The texts are the whole file or a part of it.
@@ -1040,7 +1058,7 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
 	"\acontent\x18\x02 \x01(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x1d\n" +
 	"\n" +
-	"message_id\x18\x03 \x01(\tR\tmessageId\"\xd7\x03\n" +
+	"message_id\x18\x03 \x01(\tR\tmessageId\"\x9f\x04\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -1060,7 +1078,9 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\tdirectory\x18\x0e \x01(\tR\tdirectory\x12\x14\n" +
 	"\x05input\x18\x0f \x01(\tR\x05input\x12%\n" +
 	"\x0eoutput_omitted\x18\x10 \x01(\x04R\routputOmitted\x12/\n" +
-	"\x05steps\x18\x11 \x03(\v2\x19.agentruntime.v1.PlanStepR\x05steps\"u\n" +
+	"\x05steps\x18\x11 \x03(\v2\x19.agentruntime.v1.PlanStepR\x05steps\x12\x1b\n" +
+	"\texit_code\x18\x12 \x01(\x05R\bexitCode\x12)\n" +
+	"\x10output_continues\x18\x13 \x01(\bR\x0foutputContinues\"u\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
 	"\bold_text\x18\x02 \x01(\tR\aoldText\x12\x19\n" +

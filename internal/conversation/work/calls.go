@@ -109,7 +109,7 @@ func (c *Calls) Request(asked *messages.ToolCall) *messages.ToolCall {
 // says is not repeated, so read the result through [Typed].
 func Complete(asked, known *messages.ToolCall) *messages.ToolCall {
 	lacking := shorten(Merge(known, nil))
-	lacking.Output, lacking.OutputOmitted = "", 0
+	lacking.Output, lacking.OutputOmitted, lacking.OutputContinues = "", 0, false
 	if lacking.GetMcpTool() != "" {
 		asked = overlay(&messages.ToolCall{McpServer: lacking.GetMcpServer(), McpTool: lacking.GetMcpTool()}, asked)
 	}
@@ -164,7 +164,7 @@ func (c *Calls) add(call *Call, update *messages.ToolCall, opens bool) *Call {
 		return call
 	}
 	c.setOpen(call, call.open || opens)
-	c.resize(call, call.bytes+size(update))
+	c.resize(call, call.bytes+Size(update))
 	if len(call.updates) > mostUnread {
 		c.compact(call)
 	}
@@ -222,8 +222,8 @@ func (c *Calls) setOpen(call *Call, open bool) {
 	call.open = open
 }
 
-// size is about what an update holds in memory.
-func size(call *messages.ToolCall) int {
+// Size is about what a call holds in memory.
+func Size(call *messages.ToolCall) int {
 	bytes := len(call.GetId()) + len(call.GetTitle()) + len(call.GetJson()) + len(call.GetCommand()) +
 		len(call.GetOutput()) + len(call.GetPlan()) + len(call.GetInput())
 	for _, diff := range call.GetDiffs() {

@@ -64,11 +64,12 @@ func quoted(argv []gjson.Result) string {
 }
 
 // unwrapped returns the script of a line that does nothing but hand it to a shell, and else the line.
+// Agents wrap with "-lc". A line with "-c" is what the model itself wrote, and stays.
 func unwrapped(line string) string {
 	program, rest, _ := strings.Cut(line, " ")
 	flag, rest, _ := strings.Cut(rest, " ")
 	// The parser recurses for each level of nesting, and a full stack cannot be recovered from.
-	if !wraps(program, flag) || len(rest) > 64<<10 {
+	if flag != "-lc" || !wraps(program, flag) || len(rest) > 64<<10 {
 		return line
 	}
 	var only *syntax.Word

@@ -18,7 +18,7 @@ var (
 	oldTextKeys   = []string{"old_string", "oldString", "old_str", "old_text"}
 	newTextKeys   = []string{"new_string", "newString", "new_str", "new_text"}
 	wholeFileKeys = []string{"content", "file_text"}
-	outputKeys    = []string{"aggregated_output", "formatted_output", "output", "error"}
+	patchKeys     = []string{"input", "patch", "patchText"}
 )
 
 // titledCommand starts the id of Gemini's shell calls, which have no input: the title is the command.
@@ -47,10 +47,14 @@ func read(call *messages.ToolCall) *messages.ToolCall {
 		paths = append(paths, first(location, "path"))
 	}
 	found.Paths = distinct(append(paths, found.GetPaths()...))
+	if call.GetKind() == "execute" {
+		// opencode gives the folder that a command runs in as its location.
+		found.Paths = slices.DeleteFunc(found.GetPaths(), func(path string) bool { return path == input.text(directoryKeys...) })
+	}
 
-	text, diffs := readContent(update.get("content"))
+	text, diffs := readContent(update.get("content").Raw)
 	found.Diffs = either(diffs, found.GetDiffs())
-	found.Output = readOutput(update.get("rawOutput"))
+	readOutput(found, update.get("rawOutput"), members(update.get("_meta")))
 	changed := update.text("sessionUpdate") == "tool_call_update"
 	switch status := call.GetStatus(); {
 	case Finished(call), changed && (status == "in_progress" || status == "" && !rawInput.Exists()):
@@ -72,22 +76,30 @@ func readInput(found, call *messages.ToolCall, input object) {
 		found.Directory = input.text(directoryKeys...)
 	}
 	found.Reason, found.Plan, found.Steps = input.text(reasonKeys...), input.text("plan"), readSteps(input.get("todos"))
+	for _, file := range input.get("files").Array() {
+		found.Paths = append(found.Paths, first(file, "path"))
+	}
+	if patch := input.text(patchKeys...); strings.Contains(patch, beginPatch) {
+		found.Diffs = readPatch(patch, "")
+	}
 	path := input.text(pathKeys...)
 	if path == "" {
 		return
 	}
-	found.Paths = []string{path}
+	found.Paths = append(found.Paths, path)
 	if input.get(newTextKeys...).Exists() {
 		found.Diffs = []*messages.Diff{{Path: path, OldText: input.text(oldTextKeys...), NewText: input.text(newTextKeys...)}}
 	} else if whole := input.text(wholeFileKeys...); whole != "" && call.GetKind() == "edit" {
 		found.Diffs = []*messages.Diff{{Path: path, NewText: whole}}
+	} else if patch := input.text("diff"); patch != "" {
+		found.Diffs = readPatch(patch, path)
 	}
 }
 
 // readContent takes a list of the protocol's tool call content, or of MCP's blocks.
-func readContent(list gjson.Result) (text string, diffs []*messages.Diff) {
+func readContent(list string) (text string, diffs []*messages.Diff) {
 	var texts []string
-	for _, entry := range list.Array() {
+	for _, entry := range gjson.Parse(list).Array() {
 		switch block := members(entry); block.text("type") {
 		case "diff":
 			diffs = append(diffs, &messages.Diff{Path: block.text("path"), OldText: block.text("oldText"), NewText: block.text("newText")})
@@ -98,81 +110,4 @@ func readContent(list gjson.Result) (text string, diffs []*messages.Diff) {
 		}
 	}
 	return joined("\n", texts...), diffs
-}
-
-func readOutput(raw gjson.Result) string {
-	if raw.Type == gjson.String {
-		return valid(raw.Str)
-	}
-	output := members(raw)
-	if text := cmp.Or(output.text(outputKeys...), joined("\n", output.text("stdout"), output.text("stderr"))); text != "" {
-		return text
-	}
-	if raw.IsObject() {
-		raw = output.get("content")
-	}
-	text, _ := readContent(raw)
-	return text
-}
-
-// unfenced takes off the Markdown fence that agents put round output for an editor's sake.
-func unfenced(text string) string {
-	opening, rest, _ := strings.Cut(text, "\n")
-	fence := opening[:len(opening)-len(strings.TrimLeft(opening, "`"))]
-	if inside, ok := strings.CutSuffix(strings.TrimRight(rest, "\n"), "\n"+fence); ok && len(fence) >= 3 && !strings.Contains(inside, "\n"+fence) {
-		return inside
-	}
-	return text
-}
-
-// object is the members of a JSON object, from one pass over it.
-type object []member
-
-type member struct {
-	key   string
-	value gjson.Result
-}
-
-func members(value gjson.Result) (o object) {
-	if value.IsObject() {
-		o = make(object, 0, 8)
-		value.ForEach(func(key, value gjson.Result) bool {
-			o = append(o, member{key.Str, value})
-			return true
-		})
-	}
-	return o
-}
-
-// get returns the value of the first of the keys that has one. Of a key that is
-// repeated it takes the last, as the agent's own parser does.
-func (o object) get(keys ...string) gjson.Result {
-	for _, key := range keys {
-		for _, m := range slices.Backward(o) {
-			if m.key == key && m.value.Type != gjson.Null {
-				return m.value
-			}
-		}
-	}
-	return gjson.Result{}
-}
-
-// text returns the first text under one of the keys.
-func (o object) text(keys ...string) string {
-	for _, key := range keys {
-		if text := o.get(key).Str; text != "" {
-			return valid(text)
-		}
-	}
-	return ""
-}
-
-// first returns the first text at one of the paths.
-func first(value gjson.Result, paths ...string) string {
-	for _, path := range paths {
-		if text := value.Get(path).Str; text != "" {
-			return valid(text)
-		}
-	}
-	return ""
 }

@@ -31,6 +31,8 @@ func Summary(call *messages.ToolCall) string {
 		switch {
 		case slices.Contains([]string{"read", "edit", "delete", "move"}, verb):
 			title = verb + " " + listed(paths)
+		case len(call.GetDiffs()) > 0:
+			title = "edit " + listed(paths)
 		case unnamed:
 			title = joined(" ", title, listed(paths))
 		}

@@ -19,14 +19,22 @@ type Joiner struct {
 // Note takes every event in order. For a piece of text that starts any message but the first, it returns
 // true, and the newlines to write before it so that a blank line lies between the two.
 func (j *Joiner) Note(event *messages.Event) (gap string, starts bool) {
-	switch p := event.GetPayload().(type) {
-	case *messages.Event_AgentMessage:
-		return j.Piece(p.AgentMessage.GetMessageId(), p.AgentMessage.GetText())
+	if piece := event.GetAgentMessage(); piece != nil {
+		return j.Piece(piece.GetMessageId(), piece.GetText())
+	}
+	j.ended = j.ended || EndsMessage(event)
+	return "", false
+}
+
+// EndsMessage reports whether the agent's text after an event is a new message.
+// A change to a call is not such an event: a job in the background can end in the middle of a sentence.
+func EndsMessage(event *messages.Event) bool {
+	switch event.GetPayload().(type) {
 	case *messages.Event_ToolCall, *messages.Event_PermissionRequested, *messages.Event_QuestionAsked,
 		*messages.Event_PromptSent, *messages.Event_AttemptEnded:
-		j.ended = true
+		return true
 	}
-	return "", false
+	return false
 }
 
 // Piece is Note for a piece of the message with this id, which may be empty.

@@ -102,7 +102,7 @@ func brief(call *messages.ToolCall) *messages.ToolCall {
 	if len(found.GetInput()) > longText {
 		found.Input = ""
 	}
-	if size(&messages.ToolCall{Diffs: found.GetDiffs()}) > hugeDiffs {
+	if Size(&messages.ToolCall{Diffs: found.GetDiffs()}) > hugeDiffs {
 		found.Paths, found.Diffs = withDiffs(found.GetPaths(), found.GetDiffs()), nil
 	}
 	return overlay(found, call)
@@ -125,8 +125,17 @@ func shorten(call *messages.ToolCall) *messages.ToolCall {
 
 // Merge returns a call after a change, typed in full and with no JSON. Either may be nil.
 func Merge(call, change *messages.ToolCall) *messages.ToolCall {
-	merged := overlay(Typed(call), Typed(change))
+	call, change = Typed(call), Typed(change)
+	merged := overlay(call, change)
 	merged.Json = ""
+	if change.GetOutputContinues() && call.GetOutput() != "" {
+		merged.OutputContinues = call.GetOutputContinues()
+		if change.GetOutputOmitted() == 0 {
+			merged.Output, merged.OutputOmitted = call.GetOutput()+change.GetOutput(), call.GetOutputOmitted()
+		} else {
+			merged.OutputOmitted += call.GetOutputOmitted() + uint64(len(call.GetOutput()))
+		}
+	}
 	return merged
 }
 
@@ -142,10 +151,11 @@ func overlay(under, over *messages.ToolCall) *messages.ToolCall {
 		Json:    over.GetJson(),
 		Command: cmp.Or(over.GetCommand(), under.GetCommand()), Directory: cmp.Or(over.GetDirectory(), under.GetDirectory()),
 		Paths: either(over.GetPaths(), under.GetPaths()), Diffs: either(over.GetDiffs(), under.GetDiffs()),
-		Output: output.GetOutput(), OutputOmitted: output.GetOutputOmitted(),
+		Output: output.GetOutput(), OutputOmitted: output.GetOutputOmitted(), OutputContinues: output.GetOutputContinues(),
 		McpServer: cmp.Or(over.GetMcpServer(), under.GetMcpServer()), McpTool: cmp.Or(over.GetMcpTool(), under.GetMcpTool()),
 		Reason: cmp.Or(over.GetReason(), under.GetReason()), Plan: cmp.Or(over.GetPlan(), under.GetPlan()),
 		Input: cmp.Or(over.GetInput(), under.GetInput()), Steps: either(over.GetSteps(), under.GetSteps()),
+		ExitCode: cmp.Or(over.GetExitCode(), under.GetExitCode()),
 	}
 	call.Paths = withDiffs(call.GetPaths(), call.GetDiffs())
 	if call.GetCommand() != "" || call.GetPlan() != "" || len(call.GetDiffs()) > 0 {
@@ -195,6 +205,20 @@ func Update(update *messages.OtherUpdate) *messages.OtherUpdate {
 		return &messages.OtherUpdate{Kind: kind, Json: update.GetJson(), Notice: notice}
 	}
 	return update
+}
+
+// HoldsPlan reports whether an event replaces the agent's list of steps. It is cheap for one that does not.
+func HoldsPlan(event *messages.Event) bool {
+	call := cmp.Or(event.GetToolCall(), event.GetToolCallUpdate())
+	if json := call.GetJson(); len(json) < 8*longText && strings.Contains(json, `"todos"`) {
+		call = Typed(call)
+	}
+	return len(call.GetSteps()) > 0 || event.GetOtherUpdate().GetKind() == "plan"
+}
+
+// PlanIn returns the steps of an event that holds a plan.
+func PlanIn(event *messages.Event) []*messages.PlanStep {
+	return either(Update(event.GetOtherUpdate()).GetPlan().GetSteps(), Typed(cmp.Or(event.GetToolCall(), event.GetToolCallUpdate())).GetSteps())
 }
 
 func readSteps(list gjson.Result) (steps []*messages.PlanStep) {

@@ -1,0 +1,32 @@
+package agentruntime
+
+import (
+	"iter"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// typedEvents adds the typed fields that the log leaves out. Every client's events pass through here.
+func typedEvents(batches iter.Seq2[[]*messages.Event, error]) iter.Seq2[[]*messages.Event, error] {
+	return func(yield func([]*messages.Event, error) bool) {
+		batches(func(events []*messages.Event, err error) bool { return yield(work.Events(events), err) })
+	}
+}
+
+// typedResponse does the same for the open permission requests of the sessions in a response.
+func typedResponse(response proto.Message, err error) (proto.Message, error) {
+	switch r := response.(type) {
+	case *messages.GetSessionResponse:
+		r.Session = work.Session(r.GetSession())
+	case *messages.SetResponse:
+		r.Session = work.Session(r.GetSession())
+	case *messages.ListSessionsResponse:
+		for i, session := range r.GetSessions() {
+			r.Sessions[i] = work.Session(session)
+		}
+	}
+	return response, err
+}
