@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -17,7 +18,7 @@ const (
 	defaultItems = 100
 	// itemBytes is about what an item's JSON takes besides its text.
 	itemBytes = 40
-	// A longer item that matches a query is shown as this much around the match.
+	// A longer item that matches a query is shown as this much around the match, and a longer tool call as its start.
 	excerptBytes = 1000
 	queryBytes   = 500
 	// searchBytes is how much one call searches before it returns a cursor.
@@ -100,14 +101,26 @@ func (p *pager) fill(ctx context.Context, reader *transcript.Reader, offset, lim
 			return err
 		}
 		searched += itemBytes + len(next.GetText())
-		if p.query != nil {
+		switch text := next.GetText(); {
+		case p.query != nil:
 			p.addMatch(next, at)
-		} else if end := p.addFrom(next, offset); end < len(next.GetText()) {
-			at.Offset = uint64(end)
-			p.page.NextCursor = at.Token(p.key)
-			return nil
+		case offset == 0 && next.GetKind() == messages.HistoryKind_HISTORY_KIND_TOOL && len(text) > excerptBytes:
+			// Or a page would be one call's output, and the messages far apart.
+			p.add(next, 0, len(work.Head(text, excerptBytes)), p.within(at, 0))
+		default:
+			if end := p.addFrom(next, max(offset-1, 0)); end < len(text) {
+				p.page.NextCursor = p.within(at, end)
+				return nil
+			}
 		}
 	}
+}
+
+// within returns the cursor that reads an item in full from one of its bytes. The offset in a
+// cursor counts from one, since zero stands for a cursor between items.
+func (p *pager) within(at transcript.Position, start int) string {
+	at.Offset = uint64(start) + 1
+	return at.Token(p.key)
 }
 
 // addFrom adds what there is room for, and returns where that ends. Only an item larger than a page is split.
@@ -117,7 +130,7 @@ func (p *pager) addFrom(item *messages.HistoryItem, offset int) int {
 	if p.room < len(rest) && len(rest) <= pageBytes {
 		return offset
 	}
-	end := offset + len(transcript.Head(rest, p.room))
+	end := offset + len(work.Head(rest, p.room))
 	p.add(item, offset, end, "")
 	return end
 }
@@ -130,8 +143,8 @@ func (p *pager) addMatch(item *messages.HistoryItem, at transcript.Position) {
 	case len(text) <= excerptBytes:
 		p.add(item, 0, len(text), "")
 	default:
-		start := match[0] - len(transcript.Tail(text[:match[0]], excerptBytes/3))
-		p.add(item, start, start+len(transcript.Head(text[start:], excerptBytes)), at.Token(p.key))
+		start := match[0] - len(work.Tail(text[:match[0]], excerptBytes/3))
+		p.add(item, start, start+len(work.Head(text[start:], excerptBytes)), p.within(at, 0))
 	}
 }
 

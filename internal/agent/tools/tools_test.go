@@ -128,3 +128,34 @@ func TestNoCursorLeadsBehindAReset(t *testing.T) {
 	}
 	require.JSONEq(t, `{"items":[]}`, call(t, client, historyRead, nil))
 }
+
+func TestInputsDiffsAndOutputAreFoundAndReadInFull(t *testing.T) {
+	h, s := newHost(t), logtest.New()
+	s.Ask("go")
+	s.Accept()
+	s.Work(`{"sessionUpdate":"tool_call","toolCallId":"1","title":"Fetch","rawInput":{"url":"the-input"}}`)
+	s.Work(`{"sessionUpdate":"tool_call","toolCallId":"2","content":[{"type":"diff","path":"a.go","oldText":"old\n","newText":"the-diff\n"}]}`)
+	s.Work(`{"sessionUpdate":"tool_call","toolCallId":"3","rawInput":{"command":"make"}}`)
+	var output strings.Builder
+	for i := range 100 {
+		piece := fmt.Sprint("piece-", i, strings.Repeat(".", 1000))
+		output.WriteString(piece)
+		s.Work(`{"toolCallId":"3","_meta":{"terminal_output_delta":{"data":"` + piece + `"}}}`)
+	}
+	s.Update("3", "", "failed")
+	s.Say("It fails.")
+	s.Complete()
+	h.store("a", s)
+	client := h.connect("a", overHTTP)
+
+	all := read(t, client, args{}).Items
+	require.Equal(t, "It fails.", all[4].Text, "long output does not push the messages off the page")
+	require.Equal(t, []string{"Fetch (pending)\ninput: {\"url\":\"the-input\"}"}, readAll(t, client, args{"query": "the-input"}))
+	require.Contains(t, readAll(t, client, args{"query": "the-diff"})[0], "changes to a.go:\n  -old\n  +the-diff")
+	found := read(t, client, args{"query": "piece-57"}).Items
+	require.Len(t, found, 1)
+	require.Contains(t, found[0].Text, "piece-57")
+	for _, cursor := range []string{found[0].Cursor, all[3].Cursor} {
+		require.Equal(t, []string{"make (failed)\ncommand: make\noutput:\n" + output.String(), "It fails."}, readAll(t, client, args{"cursor": cursor}))
+	}
+}

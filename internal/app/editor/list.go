@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -45,7 +45,7 @@ func (s *server) title(ctx context.Context, info *messages.SessionInfo) string {
 		page, _ := s.API.History(ctx, &messages.HistoryRequest{Session: info.GetId(), PageSize: 1})
 		for _, item := range page.GetItems() {
 			if item.GetKind() == messages.HistoryKind_HISTORY_KIND_USER {
-				return strings.Join(strings.Fields(transcript.Head(item.GetText(), titleBytes)), " ")
+				return strings.Join(strings.Fields(work.Head(item.GetText(), titleBytes)), " ")
 			}
 		}
 	}

@@ -2,8 +2,8 @@ package handoff
 
 import (
 	"cmp"
-	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -11,10 +11,10 @@ import (
 const (
 	// leastCut is the smallest room in which a cut item is of any use.
 	leastCut = 300
-	// mostBreaks is how often the walk passes over something too large before it stops.
+	// mostBreaks is how many messages that are too large may be passed over.
 	mostBreaks = 8
-	// Each break leaves a gap, and so may each chief item and the end of the walk.
-	mostGaps = mostBreaks + 5
+	// Each chief item may leave a gap. The other items pay for their own.
+	mostGaps = 3
 )
 
 // choice is the items that a handoff holds.
@@ -23,15 +23,11 @@ type choice struct {
 	entries map[uint64]*entry
 	// cut are the entries that have less room than they need.
 	cut []*entry
-	// end stands for what follows the last item.
-	end entry
 }
 
 type entry struct {
 	*item
 	room int
-	// follows is the item just before it in the conversation, if the walk passed from one to the other.
-	follows uint64
 }
 
 // takeChief takes each item whole, in order, if that leaves the others a share. The rest are cut.
@@ -65,68 +61,61 @@ func (c *choice) widen(room int) {
 	}
 }
 
-// takeRest takes whole items from newest to oldest, and returns how many are left out.
-func (c *choice) takeRest(ctx context.Context, from *source) (uint64, error) {
-	walk, later := from.walk(from.Through), &c.end
-	passed, sawAll := map[uint64]bool{}, true
-	for breaks := 0; ; {
-		next, err := walk.next(ctx)
-		if err != nil {
-			return 0, err
+// takeRest takes whole items from newest to oldest. Messages come before
+// tool lines, but for the newest few, which show what the agent was doing.
+func (c *choice) takeRest(items []*item, budget int) {
+	c.takeCalls(items, c.room/8)
+	for i, breaks := 0, 0; i < len(items); i++ {
+		next := items[i]
+		if next.isCall() || c.take(next) {
+			continue
 		}
-		if next == nil && !walk.lost {
-			break
-		}
-		taken := c.take(next)
-		if taken != nil && later != nil && later != taken {
-			later.follows = taken.id
-		}
-		later = taken
 		// An item that does not fit is passed over only while much room is left, or
 		// the end of the budget would go on short items that have lost their context.
-		full := false
-		if next != nil && taken == nil {
-			passed[next.id], full = true, c.room < from.Budget/8
-		}
-		if taken == nil || walk.lost {
-			breaks++
-		}
-		if walk.lost {
-			later, sawAll = nil, false
-			walk.rejoin()
-		}
-		if full || breaks > mostBreaks || walk.effort > walkEffort {
-			sawAll = false
-			break
+		if breaks++; breaks > mostBreaks || c.room < budget/8 {
+			items = items[:i]
 		}
 	}
+	c.takeCalls(items, c.room)
 	c.widen(c.room)
-	if sawAll {
-		return uint64(len(passed)), nil
-	}
-	shown := uint64(len(c.entries))
-	return max(from.total(), shown+uint64(len(passed))) - shown, nil
 }
 
-// take returns the item's entry, or nil if it does not fit.
-func (c *choice) take(next *item) *entry {
-	if next == nil {
-		return nil
-	}
-	if taken := c.entries[next.id]; taken != nil {
-		// A message that was sent twice is shown where it was first sent.
-		if next.place.seq < taken.place.seq {
-			taken.place = next.place
+// takeCalls takes the newest tool lines that fit in room.
+func (c *choice) takeCalls(items []*item, room int) {
+	keep := c.room - room
+	for _, next := range items {
+		if next.isCall() && c.entries[next.id] == nil && (c.cost(next) > c.room-keep || !c.take(next)) {
+			return
 		}
-		return taken
 	}
-	size := next.body.size()
-	if size > c.room {
-		return nil
+}
+
+// take reports whether the handoff now holds the item.
+func (c *choice) take(next *item) bool {
+	if c.entries[next.id] != nil {
+		return true
 	}
-	c.room -= size
-	c.entries[next.id] = &entry{item: next, room: size}
-	return c.entries[next.id]
+	cost := c.cost(next)
+	if cost > c.room {
+		return false
+	}
+	c.room -= cost
+	c.entries[next.id] = &entry{item: next, room: next.body.size()}
+	return true
+}
+
+// cost is an item's size, with the mark of the gap that it opens or less that of the one that it closes.
+func (c *choice) cost(next *item) int {
+	if !next.body.whole {
+		return math.MaxInt
+	}
+	gaps := 1
+	for _, neighbour := range []uint64{next.older, next.newer} {
+		if neighbour == theEnd || c.entries[neighbour] != nil {
+			gaps--
+		}
+	}
+	return next.body.size() + gaps*len(gapMark)
 }
 
 func (c *choice) text(header string, gaps bool) string {
@@ -135,14 +124,14 @@ func (c *choice) text(header string, gaps bool) string {
 	})
 	var out strings.Builder
 	out.WriteString(header)
-	marks := 0
-	for i, next := range append(entries, &c.end) {
-		if gaps && i > 0 && next.follows != entries[i-1].id && marks < mostGaps {
-			out.WriteString(gapMark)
-			marks++
+	for i, next := range entries {
+		next.body.write(&out, next.room)
+		following := theEnd
+		if i+1 < len(entries) {
+			following = entries[i+1].id
 		}
-		if next.item != nil {
-			next.body.write(&out, next.room)
+		if gaps && next.newer != following {
+			out.WriteString(gapMark)
 		}
 	}
 	return out.String() + closing

@@ -42,18 +42,23 @@ func Build(ctx context.Context, log transcript.Log, r Request) (*messages.Handof
 	if err != nil {
 		return nil, err
 	}
+	found, err := gather(ctx, from, chief)
+	if err != nil {
+		return nil, err
+	}
 	isCatchUp := r.Transcript.GetFirst() != nil && r.From.GetSeq() > r.Transcript.GetFirst().GetSeq()
-	chosen := &choice{room: r.Budget - framing(isCatchUp), entries: map[uint64]*entry{}}
+	room := r.Budget - framing(isCatchUp)
+	working := found.working.text(min(r.Budget/stateShare, room-len(chief)*leastCut))
+	chosen := &choice{room: room - len(working), entries: map[uint64]*entry{}}
 	if !chosen.takeChief(chief) {
 		return nil, ErrNoRoom
 	}
-	omitted, err := chosen.takeRest(ctx, from)
+	chosen.takeRest(found.items, r.Budget)
+	shown := uint64(len(chosen.entries))
+	omitted := max(found.total, shown) - shown
 	switch {
-	case err != nil:
-		return nil, err
-	case len(chosen.entries) > 0:
-		shown := uint64(len(chosen.entries))
-		return &messages.HandoffRecorded{Text: chosen.text(header(isCatchUp, shown, omitted), omitted > 0), Items: shown, Omitted: omitted}, nil
+	case shown > 0:
+		return &messages.HandoffRecorded{Text: chosen.text(header(isCatchUp, shown, omitted)+working, omitted > 0), Items: shown, Omitted: omitted}, nil
 	case omitted > 0:
 		return nil, ErrNoRoom
 	}

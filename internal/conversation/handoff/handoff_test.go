@@ -169,7 +169,7 @@ func TestChiefItemsAreFoundBehindAnyNumberOfOthers(t *testing.T) {
 
 	read := 0
 	built := build(t, counted(s.Log(500), &read), request(s, 64_000))
-	require.Regexp(t, `(?s)FIRST.*<handoff:omitted/>.*LAST.*REPLY.*<handoff:omitted/>.*read 49999 `, built.GetText())
+	require.Regexp(t, `(?s)FIRST.*early.*LAST.*REPLY.*<handoff:omitted/>.*read 49999 `, built.GetText())
 	require.EqualValues(t, 50_004, built.GetItems()+built.GetOmitted())
 	require.Less(t, read, 3000)
 }

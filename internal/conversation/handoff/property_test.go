@@ -17,7 +17,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-var framed = regexp.MustCompile(`(?s)<handoff:omitted/>|<handoff:(?:user|agent|tool)>\n?(.*?)\n?</handoff:(?:user|agent|tool)>`)
+var framed = regexp.MustCompile(`(?s)<handoff:omitted/>|<handoff:(?:user|agent|tool|question)>\n?(.*?)\n?</handoff:(?:user|agent|tool|question)>`)
 
 func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) {
 	var whole, partial, cut, catchUps int

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 )
 
 const (
@@ -24,9 +24,10 @@ const (
 type frame struct{ open, close string }
 
 var (
-	userFrame  = frame{"<handoff:user>\n", "\n</handoff:user>\n"}
-	agentFrame = frame{"<handoff:agent>\n", "\n</handoff:agent>\n"}
-	toolFrame  = frame{"<handoff:tool>", "</handoff:tool>\n"}
+	userFrame   = frame{"<handoff:user>\n", "\n</handoff:user>\n"}
+	agentFrame  = frame{"<handoff:agent>\n", "\n</handoff:agent>\n"}
+	toolFrame   = frame{"<handoff:tool>", "</handoff:tool>\n"}
+	answerFrame = frame{"<handoff:question>\n", "\n</handoff:question>\n"}
 )
 
 // lookalike matches whatever a model might read as one of the tags above.
@@ -62,12 +63,12 @@ func newBody(f frame, text string, budget int) body {
 		text = escape(text)
 		return body{frame: f, whole: true, head: text, tail: text}
 	}
-	return body{frame: f, head: escape(transcript.Head(text, budget/2)), tail: escape(transcript.Tail(text, budget/2))}
+	return body{frame: f, head: escape(work.Head(text, budget/2)), tail: escape(work.Tail(text, budget/2))}
 }
 
 // endOf is the body of a reply whose start was not reached.
 func endOf(text string, budget int) body {
-	return body{frame: agentFrame, tail: escape(transcript.Tail(text, budget))}
+	return body{frame: agentFrame, tail: escape(work.Tail(text, budget))}
 }
 
 // size is what the item takes uncut.
@@ -85,8 +86,8 @@ func (b body) write(out *strings.Builder, room int) {
 		out.WriteString(b.head)
 	} else {
 		room -= len(b.frame.open) + len(cutMark) + len(b.frame.close)
-		head := transcript.Head(b.head, room/2)
-		out.WriteString(head + cutMark + transcript.Tail(b.tail, room-len(head)))
+		head := work.Head(b.head, room/2)
+		out.WriteString(head + cutMark + work.Tail(b.tail, room-len(head)))
 	}
 	out.WriteString(b.frame.close)
 }

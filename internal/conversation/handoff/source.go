@@ -39,13 +39,13 @@ func (s *source) message(ctx context.Context, prompt *messages.Event, index int,
 		return nil, nil
 	}
 	if known, ok := s.bodies[seq]; ok {
-		return &item{seq, at, known}, nil
+		return &item{id: seq, place: at, body: known}, nil
 	}
 	event, err := s.log.Event(ctx, seq, near)
 	if err != nil {
 		return nil, err
 	}
-	return &item{seq, at, newBody(userFrame, transcript.UserText(event.GetUserMessage()), s.Budget)}, nil
+	return &item{id: seq, place: at, body: newBody(userFrame, transcript.UserText(event.GetUserMessage()), s.Budget)}, nil
 }
 
 // chief returns the last user message, the last reply and the first user message, where the range has them.

@@ -3,10 +3,11 @@ package handoff
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -22,6 +23,10 @@ const (
 	// itemEffort is spent on any one item, and walkEffort on all.
 	itemEffort = 8 << 20
 	walkEffort = 32 << 20
+	// Tool calls have a meter of their own, in bytes. Past toolBytes the walker reads only
+	// the two ends of each turn, and past mostToolBytes nothing.
+	toolBytes     = 64 << 20
+	mostToolBytes = 4 * toolBytes
 )
 
 // place orders the items. Index tells apart the messages of one prompt.
@@ -31,11 +36,20 @@ type place struct {
 }
 
 type item struct {
-	// id is a user message, the last piece of a reply, or a tool call.
+	// id is a user message, the last piece of a reply, a tool call or an answer.
 	id    uint64
 	place place
 	body  body
+	// older and newer are the items beside it in the conversation, where the walk passed from one to the other.
+	older, newer uint64
+	// call is the outline of a tool call.
+	call *messages.ToolCall
 }
+
+// theEnd stands for what follows the last item.
+const theEnd uint64 = math.MaxUint64
+
+func (i *item) isCall() bool { return i.call != nil }
 
 // walker gives the items of a range, newest first.
 type walker struct {
@@ -47,20 +61,21 @@ type walker struct {
 	prompt *messages.Event
 	left   int
 	// ended is the end of the attempt that the walker is in.
-	ended   *messages.Event
-	changes map[string]transcript.Call
-	effort  int
+	ended *messages.Event
+	calls calls
+	// effort and tools are the two meters.
+	effort, tools int
 	// lost says that the walker gave up in the middle of a turn.
 	lost bool
 }
 
 func (s *source) walk(from uint64) *walker {
-	return &walker{source: s, at: from, changes: map[string]transcript.Call{}}
+	return &walker{source: s, at: from}
 }
 
 // next returns nil at the start of the range, or when the walker is lost.
 func (w *walker) next(ctx context.Context) (*item, error) {
-	for began := w.effort; !w.lost; w.lost = w.effort-began > itemEffort {
+	for began := w.effort; !w.lost; w.lost = w.lost || w.effort-began > itemEffort {
 		for w.left > 0 {
 			w.left--
 			if message, err := w.message(ctx, w.prompt, w.left, w.page); message != nil || err != nil {
@@ -74,11 +89,20 @@ func (w *walker) next(ctx context.Context) (*item, error) {
 		if w.spoken(event) {
 			return w.reply(ctx)
 		}
+		if w.lost = w.tooMuch(event); w.lost {
+			break
+		}
 		w.pass(event)
-		if call := event.GetToolCall(); call != nil {
-			line := transcript.CallOf(call).Then(w.changes[call.GetId()]).String()
-			delete(w.changes, call.GetId())
-			return &item{event.GetSeq(), place{seq: event.GetSeq()}, newBody(toolFrame, line, w.Budget)}, nil
+		next := &item{id: event.GetSeq(), place: place{seq: event.GetSeq()}}
+		if start := event.GetToolCall(); start != nil {
+			next.call = w.calls.whole(start)
+			next.body = newBody(toolFrame, transcript.CallLine(next.call), w.Budget)
+			return next, nil
+		}
+		if transcript.Answered(event) {
+			text, err := w.log.Answer(ctx, event.GetQuestionAnswered(), w.page)
+			next.body = newBody(answerFrame, text, w.Budget)
+			return next, err
 		}
 	}
 	return nil, nil
@@ -90,13 +114,13 @@ func (w *walker) reply(ctx context.Context) (*item, error) {
 		return known, nil
 	}
 	reply := &item{id: w.at}
-	var pieces []string
+	var events []*messages.Event
 	for began, size := w.effort, 0; ; {
 		event, err := w.peek(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if event == nil || event.GetToolCall() != nil || event.GetPromptSent() != nil {
+		if event == nil || event.GetToolCall() != nil || event.GetPromptSent() != nil || transcript.Answered(event) || w.tooMuch(event) {
 			break
 		}
 		spoken, spent := w.spoken(event), w.effort-began
@@ -104,20 +128,30 @@ func (w *walker) reply(ctx context.Context) (*item, error) {
 			break
 		}
 		if spoken {
-			pieces = append(pieces, transcript.AgentText(event.GetAgentMessage()))
-			size += len(pieces[len(pieces)-1])
+			size += len(transcript.AgentText(event.GetAgentMessage()))
 			reply.place.seq = event.GetSeq()
+		}
+		if spoken || work.EndsMessage(event) {
+			events = append(events, event)
 		}
 		w.pass(event)
 	}
-	slices.Reverse(pieces)
-	if text := strings.Join(pieces, ""); w.lost {
+	var speech transcript.Speech
+	for _, event := range slices.Backward(events) {
+		speech.Add(event)
+	}
+	if text := speech.String(); w.lost {
 		reply.body = endOf(text, w.Budget)
 		w.endless = cmp.Or(w.endless, reply)
 	} else {
 		reply.body = newBody(agentFrame, text, w.Budget)
 	}
 	return reply, nil
+}
+
+// tooMuch reports whether an event is of a tool call, when enough of those have been read.
+func (w *walker) tooMuch(event *messages.Event) bool {
+	return w.tools > toolBytes && transcript.CallIn(event) != nil
 }
 
 func (w *walker) spoken(event *messages.Event) bool {
@@ -136,6 +170,9 @@ func (w *walker) peek(ctx context.Context) (*messages.Event, error) {
 			return nil, err
 		}
 		w.page = page
+		for _, event := range page {
+			w.tools += work.Size(transcript.CallIn(event))
+		}
 	}
 	if len(w.page) == 0 {
 		return nil, nil
@@ -146,26 +183,22 @@ func (w *walker) peek(ctx context.Context) (*messages.Event, error) {
 func (w *walker) pass(event *messages.Event) {
 	w.at, w.page = event.GetSeq()-1, w.page[:len(w.page)-1]
 	w.effort += effort(event)
+	w.calls.pass(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AttemptEnded:
 		w.ended = event
 	case *messages.Event_AttemptStarted:
 		w.ended = nil
-	case *messages.Event_ToolCallUpdate:
-		id := p.ToolCallUpdate.GetId()
-		w.changes[id] = transcript.CallOf(p.ToolCallUpdate).Then(w.changes[id])
 	case *messages.Event_PromptSent:
 		if !w.ended.GetAttemptEnded().GetUnsent() {
 			w.prompt, w.left = event, len(p.PromptSent.GetMessages())
 		}
-		// Agents use an id again in a later turn.
-		clear(w.changes)
 	}
 }
 
 func effort(event *messages.Event) int {
 	text := len(event.GetAgentMessage().GetText()) + len(event.GetAgentThought().GetText()) + len(event.GetUserMessage().GetText()) +
-		len(event.GetToolCall().GetJson()) + len(event.GetToolCallUpdate().GetJson()) + len(event.GetOtherUpdate().GetJson())
+		len(event.GetOtherUpdate().GetJson())
 	return min(eventEffort+text, longEffort)
 }
 

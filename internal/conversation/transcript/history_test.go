@@ -213,3 +213,35 @@ func FuzzToken(f *testing.F) {
 		}
 	})
 }
+
+func TestHistorySaysWhatWasDoneAskedAndDenied(t *testing.T) {
+	s := logtest.New()
+	s.Ask("go")
+	s.Accept()
+	for _, text := range []string{"I will look.", "All is well."} {
+		s.Add(&messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: &messages.AgentMessage{Text: text, MessageId: text}}})
+	}
+	s.Other("notice", `{"title":"The model is slow"}`)
+	s.Call("1", "Terminal")
+	s.Work(`{"toolCallId":"1","status":"completed","rawInput":{"command":"go test"},"rawOutput":{"output":"FAIL","metadata":{"exit":2}}}`)
+	s.Call("2", "Terminal")
+	s.Permit(&messages.ToolCall{Id: "2", Command: "rm -rf build"}, messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED, "rm *")
+	s.Answer(s.Question("Which database?"), "pg")
+	s.Answer(s.Question("Sure?"), "")
+	s.Call("3", "Build")
+	s.Call("4", "Serve")
+	s.Complete()
+	s.Turn("again")
+	s.Update("3", "", "completed")
+	s.Park()
+	s.Call("5", "Still going")
+	for _, size := range []uint32{1, 2, 100} {
+		require.Equal(t, []string{
+			"USER go", "AGENT I will look.\n\nAll is well.", "NOTICE The model is slow", "TOOL go test (failed: exit status 2)",
+			"TOOL rm -rf build (denied)", "NOTICE permission denied: rm -rf build (by the rule rm *)",
+			"NOTICE question: Which database?", "NOTICE the user answered: Which database?\ndb = pg",
+			"NOTICE question: Sure?", "NOTICE question declined",
+			"TOOL Build (completed)", "TOOL Serve (failed: its agent ended first)", "USER again", "TOOL Still going (pending)",
+		}, history(t, s.Log(3), size))
+	}
+}

@@ -1,8 +1,8 @@
 // Package transcript reads a session's log as a conversation.
 //
-// An item is a user message, a reply or a tool call. A message is logged when it is queued, but
-// joins the conversation at the first PromptSent that names it. A reply is all the agent's text
-// between two tool calls or prompts. An attempt that was never sent adds nothing, and one that
+// An item is a user message, a reply, a tool call or an answered question. A message is logged when
+// it is queued, but joins the conversation at the first PromptSent that names it. A reply is all the
+// agent's text between two other items. An attempt that was never sent adds nothing, and one that
 // the agent refused adds its messages alone.
 package transcript
 

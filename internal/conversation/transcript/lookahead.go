@@ -1,13 +1,19 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// callsAhead is how many later tool calls may start before one is taken to have been abandoned.
-const callsAhead = 1024
+const (
+	// callsAhead is how many later tool calls may start before one is shown as it then stands.
+	callsAhead = 1024
+	// bytesAhead is how far past its turn a call is followed, with eventBytes counted for each event.
+	bytesAhead = 4 << 20
+	eventBytes = 256
+)
 
 // verdict returns how the attempt whose prompt was just passed ended. It is nil
 // if the prompt was accepted, which settles the matter, or if the attempt is still open.
@@ -28,40 +34,78 @@ type scout struct {
 	// calls are those that it has passed and the reader has not, oldest first.
 	calls []*scouted
 	byID  map[string]*scouted
+	// asked holds the calls of the permission requests that it has passed and not seen answered.
+	asked map[uint64]*scouted
+	// read is about how many bytes it has passed.
+	read int
 }
 
 type scouted struct {
-	id   string
-	call Call
+	id      string
+	outline *messages.ToolCall
+	events  []uint64
+	// limit is the scout's read at which to stop looking, or zero while the call's own turn lasts.
+	limit int
 }
 
 // outcome returns the last state of the tool call that is the reader's next event.
-func (s *scout) outcome(ctx context.Context, reader cursor) (Call, error) {
+func (s *scout) outcome(ctx context.Context, reader cursor) (*scouted, error) {
 	if len(s.calls) == 0 {
-		s.ahead, s.byID = reader, map[string]*scouted{}
+		s.ahead, s.byID, s.asked = reader, map[string]*scouted{}, map[uint64]*scouted{}
 	}
-	for len(s.calls) == 0 || !s.calls[0].call.finished() && len(s.calls) <= callsAhead {
+	for len(s.calls) == 0 || s.awaits(s.calls[0]) && len(s.calls) <= callsAhead {
 		event, err := s.ahead.peek(ctx)
 		if err != nil {
-			return Call{}, err
+			return nil, err
 		}
-		// Agents use an id again in a later turn.
-		if event == nil || event.GetPromptSent() != nil || event.GetContextReset() != nil {
+		if event == nil {
 			break
 		}
 		s.ahead.pass()
-		if call := event.GetToolCall(); call != nil {
-			s.byID[call.GetId()] = &scouted{call.GetId(), CallOf(call)}
-			s.calls = append(s.calls, s.byID[call.GetId()])
-		} else if change := event.GetToolCallUpdate(); change != nil && s.byID[change.GetId()] != nil {
-			open := s.byID[change.GetId()]
-			open.call = open.call.Then(CallOf(change))
-		}
+		s.note(event)
 	}
 	first := s.calls[0]
 	s.calls = s.calls[1:]
 	if s.byID[first.id] == first {
 		delete(s.byID, first.id)
 	}
-	return first.call, nil
+	return first, nil
+}
+
+func (s *scout) awaits(call *scouted) bool {
+	// Agents use an id again, and a call whose id is taken hears no more.
+	return !Over(call.outline) && s.byID[call.id] == call && (call.limit == 0 || s.read < call.limit)
+}
+
+func (s *scout) note(event *messages.Event) {
+	said := CallIn(event)
+	s.read += eventBytes + len(said.GetJson()) + len(event.GetAgentMessage().GetText()) + len(event.GetAgentThought().GetText())
+	if event.GetToolCall() != nil {
+		s.byID[said.GetId()] = &scouted{id: said.GetId()}
+		s.calls = append(s.calls, s.byID[said.GetId()])
+	}
+	switch call, answer := s.byID[said.GetId()], event.GetPermissionResolved(); {
+	case said != nil && call != nil:
+		call.note(event)
+		if event.GetPermissionRequested() != nil {
+			s.asked[event.GetSeq()] = call
+		}
+	case answer != nil:
+		if call = s.asked[answer.GetId()]; call != nil && answer.GetOutcome() == messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED {
+			call.outline.Status = Denied
+			delete(s.byID, call.id)
+		}
+		delete(s.asked, answer.GetId())
+	case EndsExecution(event):
+		for _, call := range s.byID {
+			if !Over(call.outline) {
+				call.outline.Status = Abandoned
+			}
+		}
+		clear(s.byID)
+	case event.GetPromptSent() != nil:
+		for _, call := range s.byID {
+			call.limit = cmp.Or(call.limit, s.read+bytesAhead)
+		}
+	}
 }

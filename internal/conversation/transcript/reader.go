@@ -44,12 +44,25 @@ func (r *Reader) Next(ctx context.Context) (*messages.HistoryItem, error) {
 	case event == nil:
 		return nil, nil
 	case event.GetToolCall() != nil:
-		call, err := r.calls.outcome(ctx, r.events)
-		r.events.pass()
-		return item(messages.HistoryKind_HISTORY_KIND_TOOL, call.String(), event), err
+		text, err := r.call(ctx)
+		return item(messages.HistoryKind_HISTORY_KIND_TOOL, text, event), err
 	}
 	text, err := r.reply(ctx)
 	return item(messages.HistoryKind_HISTORY_KIND_AGENT, text, event), err
+}
+
+// call returns a tool call's line. An agent gets its details too, on the lines that follow.
+func (r *Reader) call(ctx context.Context) (string, error) {
+	call, err := r.calls.outcome(ctx, r.events)
+	if err != nil {
+		return "", err
+	}
+	r.events.pass()
+	if r.forUser {
+		return CallLine(call.outline), nil
+	}
+	details, err := r.details(ctx, call.events)
+	return strings.TrimSuffix(CallLine(call.outline)+"\n"+details, "\n"), err
 }
 
 // More reports whether there is another item.
@@ -104,7 +117,7 @@ func (r *Reader) track(event *messages.Event) {
 			r.at.due = append(r.at.due, event.GetRun())
 		}
 	}
-	if r.forUser && notice(event) != "" {
+	if Answered(event) || r.forUser && notice(event) != "" {
 		r.at.due = append(r.at.due, event.GetSeq())
 	}
 }
@@ -144,24 +157,26 @@ func (r *Reader) nextDue(ctx context.Context) (*messages.HistoryItem, error) {
 	if message := event.GetUserMessage(); message != nil {
 		return item(messages.HistoryKind_HISTORY_KIND_USER, UserText(message), event), nil
 	}
-	if text := notice(event); text != "" {
-		return item(messages.HistoryKind_HISTORY_KIND_NOTICE, text, event), nil
+	if text, err := r.fullNotice(ctx, event); text != "" || err != nil {
+		return item(messages.HistoryKind_HISTORY_KIND_NOTICE, text, event), err
 	}
 	return nil, fmt.Errorf("%w: message %d", errNoEvent, event.GetSeq())
 }
 
 func (r *Reader) reply(ctx context.Context) (string, error) {
-	var text strings.Builder
+	var text Speech
 	for {
 		event, err := r.events.peek(ctx)
-		if err != nil || event == nil || r.endsReply(event) {
+		if err != nil || event == nil || Answered(event) || r.endsReply(event) {
 			return text.String(), err
 		}
 		switch {
-		case !r.spoken(event):
+		case event.GetAgentMessage() == nil:
 			r.track(event)
+			text.Add(event)
+		case !r.spoken(event):
 		case text.Len() < replyBytes:
-			text.WriteString(AgentText(event.GetAgentMessage()))
+			text.Add(event)
 		default:
 			return text.String(), nil
 		}

@@ -11,6 +11,7 @@ import (
 // apply folds one event in. It keeps no part of the event, which subscribers share.
 func (s *State) apply(event *messages.Event) {
 	s.Seq, s.UpdateTime = event.GetSeq(), event.GetTime()
+	s.noteWork(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AgentMessage:
 		s.Transcript.reply(event.GetSeq())

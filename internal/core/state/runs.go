@@ -10,8 +10,8 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// keptPrompts is more than the prompts that one run can have had refused.
-const keptPrompts = 8
+// keptPrompts is how many turns a handoff can reach without reading the tool calls between them.
+const keptPrompts = 256
 
 func (s *State) enqueue(event *messages.Event, message *messages.UserMessage) {
 	if message.GetSteer() {

@@ -709,16 +709,20 @@ type Transcript struct {
 	ResetSeq uint64 `protobuf:"varint,1,opt,name=reset_seq,json=resetSeq,proto3" json:"reset_seq,omitempty"`
 	// The first prompt sent since.
 	First *Mark `protobuf:"bytes,2,opt,name=first,proto3" json:"first,omitempty"`
-	// The last few PromptSent events since, oldest first.
+	// The last PromptSent events since, oldest first.
 	Prompts []uint64 `protobuf:"varint,3,rep,packed,name=prompts,proto3" json:"prompts,omitempty"`
-	// How many items there have been: messages sent, replies and tool calls.
+	// How many items there have been: messages sent, replies, tool calls and answered questions.
 	Items uint64 `protobuf:"varint,4,opt,name=items,proto3" json:"items,omitempty"`
 	// Whether more agent text would go on with the last item.
 	InReply bool `protobuf:"varint,5,opt,name=in_reply,json=inReply,proto3" json:"in_reply,omitempty"`
 	// The newest AgentMessage event since the reset that ends a reply, leaving out refused attempts.
 	LastReply uint64 `protobuf:"varint,6,opt,name=last_reply,json=lastReply,proto3" json:"last_reply,omitempty"`
 	// What last_reply was when the open attempt's prompt was sent.
-	ReplyBefore   uint64 `protobuf:"varint,7,opt,name=reply_before,json=replyBefore,proto3" json:"reply_before,omitempty"`
+	ReplyBefore uint64 `protobuf:"varint,7,opt,name=reply_before,json=replyBefore,proto3" json:"reply_before,omitempty"`
+	// The last event since the reset that holds the agent's list of steps, or zero.
+	LastPlan uint64 `protobuf:"varint,8,opt,name=last_plan,json=lastPlan,proto3" json:"last_plan,omitempty"`
+	// The last permission request since the reset whose plan was approved, or zero.
+	ApprovedPlan  uint64 `protobuf:"varint,9,opt,name=approved_plan,json=approvedPlan,proto3" json:"approved_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -802,6 +806,20 @@ func (x *Transcript) GetReplyBefore() uint64 {
 	return 0
 }
 
+func (x *Transcript) GetLastPlan() uint64 {
+	if x != nil {
+		return x.LastPlan
+	}
+	return 0
+}
+
+func (x *Transcript) GetApprovedPlan() uint64 {
+	if x != nil {
+		return x.ApprovedPlan
+	}
+	return 0
+}
+
 var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
@@ -872,7 +890,7 @@ const file_state_proto_rawDesc = "" +
 	"\bDelivery\x12,\n" +
 	"\x04mark\x18\x01 \x01(\v2\x18.agentruntime.state.MarkR\x04mark\x123\n" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
-	"\baccepted\x18\x03 \x01(\bR\baccepted\"\xe6\x01\n" +
+	"\baccepted\x18\x03 \x01(\bR\baccepted\"\xa8\x02\n" +
 	"\n" +
 	"Transcript\x12\x1b\n" +
 	"\treset_seq\x18\x01 \x01(\x04R\bresetSeq\x12.\n" +
@@ -882,7 +900,9 @@ const file_state_proto_rawDesc = "" +
 	"\bin_reply\x18\x05 \x01(\bR\ainReply\x12\x1d\n" +
 	"\n" +
 	"last_reply\x18\x06 \x01(\x04R\tlastReply\x12!\n" +
-	"\freply_before\x18\a \x01(\x04R\vreplyBeforeB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
+	"\freply_before\x18\a \x01(\x04R\vreplyBefore\x12\x1b\n" +
+	"\tlast_plan\x18\b \x01(\x04R\blastPlan\x12#\n" +
+	"\rapproved_plan\x18\t \x01(\x04R\fapprovedPlanB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
 
 var (
 	file_state_proto_rawDescOnce sync.Once

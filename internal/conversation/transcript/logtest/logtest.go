@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -101,6 +103,50 @@ func (s *Session) Call(id, title string) {
 // Update logs a change to a tool call.
 func (s *Session) Update(id, title, status string) {
 	s.Add(&messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: &messages.ToolCall{Id: id, Title: title, Status: status}}})
+}
+
+// Work logs a tool call, or a change to one, as an agent sent it.
+func (s *Session) Work(update string) {
+	field := func(key string) string { return gjson.Get(update, key).Str }
+	call := &messages.ToolCall{Id: field("toolCallId"), Title: field("title"), Kind: field("kind"), Status: field("status"), Json: update}
+	if field("sessionUpdate") == "tool_call" {
+		s.Add(&messages.Event{Payload: &messages.Event_ToolCall{ToolCall: call}})
+	} else {
+		s.Add(&messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: call}})
+	}
+}
+
+// Other logs an update of another kind.
+func (s *Session) Other(kind, json string) {
+	s.Add(&messages.Event{Payload: &messages.Event_OtherUpdate{OtherUpdate: &messages.OtherUpdate{Kind: kind, Json: json}}})
+}
+
+// Permit logs a permission request and its answer.
+func (s *Session) Permit(call *messages.ToolCall, outcome messages.PermissionOutcome, rule string) {
+	id := s.Add(&messages.Event{Payload: &messages.Event_PermissionRequested{PermissionRequested: &messages.PermissionRequested{Id: s.Seq() + 1, ToolCall: call}}})
+	s.Add(&messages.Event{Payload: &messages.Event_PermissionResolved{PermissionResolved: &messages.PermissionResolved{Id: id, Outcome: outcome, Rule: rule}}})
+}
+
+// Question logs a question with the one field "db", and returns its id.
+func (s *Session) Question(text string) uint64 {
+	asked := &messages.QuestionAsked{Id: s.Seq() + 1, Text: text, Fields: []*messages.QuestionField{{Name: "db", Type: "string"}}}
+	return s.Add(&messages.Event{Payload: &messages.Event_QuestionAsked{QuestionAsked: asked}})
+}
+
+// Answer logs the answer to a question. An empty one declines it.
+func (s *Session) Answer(id uint64, value string) {
+	answer := &messages.QuestionAnswered{Id: id, Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_DECLINED}
+	if value != "" {
+		answer.Outcome = messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED
+		answer.Values = &structpb.Struct{Fields: map[string]*structpb.Value{"db": structpb.NewStringValue(value)}}
+	}
+	s.Add(&messages.Event{Payload: &messages.Event_QuestionAnswered{QuestionAnswered: answer}})
+}
+
+// Park logs an execution that has stopped.
+func (s *Session) Park() {
+	s.Add(&messages.Event{Payload: &messages.Event_ExecutionStarted{ExecutionStarted: &messages.ExecutionStarted{}}})
+	s.Add(&messages.Event{Payload: &messages.Event_ExecutionStopped{ExecutionStopped: &messages.ExecutionStopped{}}})
 }
 
 // EndAttempt ends the open attempt.

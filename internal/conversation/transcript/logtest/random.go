@@ -34,6 +34,8 @@ type Conversation struct {
 	reply   *Item
 	prompt  uint64
 	markers int
+	// paused says that the attempt in which the agent last spoke has ended.
+	paused bool
 }
 
 // Random writes a log with queued, cancelled, steered, refused and unsent messages, tool calls and resets.
@@ -100,6 +102,7 @@ func (c *Conversation) run() {
 			c.Send()
 			c.Add(&messages.Event{Payload: &messages.Event_HandoffRecorded{HandoffRecorded: &messages.HandoffRecorded{Text: Hidden + " handoff"}}})
 			c.EndAttempt(&messages.AttemptEnded{Unsent: true})
+			c.paused = true
 		case 1:
 			c.Send(pending...)
 			c.reply = nil
@@ -146,6 +149,12 @@ func (c *Conversation) work() {
 		switch c.random.IntN(5) {
 		case 0:
 			c.Think(Hidden + " reasoning")
+			if c.chance(4) {
+				text := c.text()
+				c.Accept()
+				c.Answer(c.Question(text), "pg")
+				c.add(messages.HistoryKind_HISTORY_KIND_NOTICE, "the user answered: "+text+"\ndb = pg")
+			}
 		case 1:
 			if len(calls) == 0 {
 				c.Accept()
@@ -168,12 +177,16 @@ func (c *Conversation) work() {
 		}
 	}
 	c.EndAttempt(&messages.AttemptEnded{})
+	c.paused = true
 }
 
 func (c *Conversation) speak() {
 	if c.reply == nil {
 		c.reply = c.add(messages.HistoryKind_HISTORY_KIND_AGENT, "")
+	} else if c.paused {
+		c.reply.Text += "\n\n"
 	}
+	c.paused = false
 	text := c.text()
 	c.reply.Text += text
 	for piece := range slices.Chunk([]rune(text), 1+c.random.IntN(200)) {
