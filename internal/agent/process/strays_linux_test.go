@@ -248,8 +248,10 @@ func awaitSleeps(t *testing.T, group, want int) {
 func TestReaperLeavesNoTimerBehind(t *testing.T) {
 	reaper := newReaper(t)
 	start(t, Config{Command: []string{"cat"}, Env: hostPath(), Reaper: reaper})
-	for range 500 {
+	for i := range 1500 {
 		reaper.KeepUntil(time.Now().Add(time.Hour))
+		// The pauses vary so that some signal comes just before a timer waits.
+		time.Sleep(time.Duration(i%50) * 20 * time.Microsecond)
 	}
 	awaitSleeps(t, reaper.pid, 1)
 
