@@ -13,9 +13,9 @@ RACE ?= $(or $(CI),$(shell command -v $(firstword $(shell go env CC))))
 # SQLite is C turned into Go. Watching its memory finds no fault of ours, and makes every test slow.
 RACEFLAGS := -race -gcflags=modernc.org/libc/...=-race=false -gcflags=modernc.org/sqlite/lib=-race=false
 
-AGENTS   := e2e/testdata/node_modules/.package-lock.json
+AGENTS   := e2e/testdata/node_modules/.package-lock.json e2e/testdata/previous/node_modules/.package-lock.json
 PEERS    := bench/peers/node_modules/.package-lock.json
-PACKAGES := $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard e2e/*/package-lock.json e2e/*/testdata/package-lock.json bench/peers/package-lock.json))
+PACKAGES := $(AGENTS) $(patsubst %/package-lock.json,%/node_modules/.package-lock.json,$(wildcard e2e/*/package-lock.json e2e/*/testdata/package-lock.json bench/peers/package-lock.json))
 
 SEEDS     ?= 1000000
 FUZZTIME  ?= 30s
@@ -82,6 +82,12 @@ node postgresql chromium curl jq:
 
 agents: $(AGENTS)
 
-# Of the install scripts, only opencode's is needed: it links the program for this processor.
+NPM_CI := npm ci --no-audit --no-fund --ignore-scripts --loglevel=error
+
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | node
-	cd $* && npm ci --no-audit --no-fund --ignore-scripts --loglevel=error && npm rebuild --loglevel=error opencode-ai
+	cd $* && $(NPM_CI)
+
+# Of the install scripts, only opencode's is needed: it links the program for this processor.
+# npm takes away the link to cline along with cline's packages for other systems, and a rebuild puts it back.
+e2e/testdata/node_modules/.package-lock.json: e2e/testdata/package.json e2e/testdata/package-lock.json | node
+	cd e2e/testdata && $(NPM_CI) && npm rebuild --loglevel=error opencode-ai && npm rebuild --ignore-scripts --loglevel=error cline
