@@ -17,7 +17,7 @@ func parseAnthropic(body []byte) *Request {
 		Tools:  doc.Get("tools").Raw,
 		stream: doc.Get("stream").Bool(),
 	}
-	req.offer("", doc.Get("tools.#.name"))
+	req.offer(doc.Get("tools.#.name"))
 	for _, m := range doc.Get("messages").Array() {
 		req.Messages = append(req.Messages, Message{FromModel: m.Get("role").Str == "assistant", JSON: m.Raw})
 	}

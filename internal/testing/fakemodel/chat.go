@@ -17,7 +17,7 @@ func parseChat(body []byte) *Request {
 		Tools:  doc.Get("tools").Raw,
 		stream: doc.Get("stream").Bool(),
 	}
-	req.offer("", doc.Get("tools.#.function.name"))
+	req.offer(doc.Get("tools.#.function.name"))
 	for _, m := range doc.Get("messages").Array() {
 		if role := m.Get("role").Str; role == "system" && len(req.Messages) == 0 {
 			req.System += m.Raw

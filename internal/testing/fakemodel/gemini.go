@@ -28,7 +28,7 @@ func parseGemini(urlPath string, body []byte) *Request {
 		stream: method == "streamGenerateContent",
 	}
 	for _, group := range doc.Get("tools").Array() {
-		req.offer("", group.Get("functionDeclarations.#.name"))
+		req.offer(group.Get("functionDeclarations.#.name"))
 	}
 	for _, m := range doc.Get("contents").Array() {
 		req.Messages = append(req.Messages, Message{FromModel: m.Get("role").Str == "model", JSON: m.Raw})

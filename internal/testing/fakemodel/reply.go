@@ -23,6 +23,8 @@ type Reply struct {
 	tool    string
 	args    map[string]any
 	release <-chan struct{}
+	// action is set for a step of a coding task. It gives an agent's calls for it, or none.
+	action func(*toolkit) []Reply
 	// searched is set once the model has looked for a tool that the turn does not offer.
 	searched bool
 }
@@ -45,21 +47,41 @@ func Call(tool string, args map[string]any) Reply {
 // Hold sends the text and then keeps the reply open, until release is closed or the agent hangs up.
 func Hold(text string, release <-chan struct{}) Reply { return Reply{text: text, release: release} }
 
-// advance takes the next reply from a script. Qwen Code hides MCP tools, and there a call
-// takes two turns: one to search for the tool, and one to call it through another.
+// advance takes the next reply from a script. Some agents hide tools, and there a call takes
+// two turns: one to search for the tool, and one to call it.
 func advance(script []Reply, req *Request) (Reply, []Reply) {
+	if script[0].action != nil {
+		script = append(script[0].calls(req), script[1:]...)
+	}
 	next, rest := script[0], script[1:]
-	_, offered := req.find(next.tool)
-	_, searchable := req.find("tool_search")
-	if next.tool == "" || offered || !searchable {
+	if _, offered := req.find(next.tool); next.tool == "" || offered {
 		return next, rest
+	}
+	// Codex gives its newest models one tool, which runs JavaScript that calls the others.
+	if _, offered := req.find("exec"); offered {
+		input, isText := next.args["input"]
+		if !isText {
+			input = next.args
+		}
+		code := fmt.Sprintf("text(await tools[ALL_TOOLS.find(t => t.name.endsWith(%s)).name](%s))", encode(next.tool), encode(input))
+		return Call("exec", object{"input": code}), rest
 	}
 	if !next.searched {
 		next.searched = true
-		return Call("tool_search", object{"query": next.tool}), append([]Reply{next}, rest...)
+		for _, search := range []Reply{
+			Call("tool_search", object{"query": next.tool}),
+			Call("ToolSearch", object{"query": next.tool, "max_results": 5}),
+		} {
+			if _, offered := req.find(search.tool); offered {
+				return search, append([]Reply{next}, rest...)
+			}
+		}
 	}
-	if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.News()); name != "" {
-		return Call("tool_call", object{"name": name, "arguments": next.args}), rest
+	// Qwen Code never offers what it has found, and calls it through another tool.
+	if _, offered := req.find("tool_call"); offered {
+		if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.News()); name != "" {
+			return Call("tool_call", object{"name": name, "arguments": next.args}), rest
+		}
 	}
 	return next, rest
 }

@@ -37,6 +37,8 @@ type Message struct {
 
 type tool struct {
 	namespace, name string
+	// kind is its type in the Responses API, where not every tool is a function.
+	kind string
 }
 
 var marker = regexp.MustCompile(`MARKER-[A-Za-z0-9]+`)
@@ -100,8 +102,8 @@ func (r *Request) find(name string) (tool, bool) {
 	return r.offered[i], true
 }
 
-func (r *Request) offer(namespace string, names gjson.Result) {
+func (r *Request) offer(names gjson.Result) {
 	for _, name := range names.Array() {
-		r.offered = append(r.offered, tool{namespace: namespace, name: name.Str})
+		r.offered = append(r.offered, tool{name: name.Str})
 	}
 }

@@ -1,7 +1,9 @@
 package fakemodel
 
 import (
+	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -16,15 +18,51 @@ func parseResponses(body []byte) *Request {
 		System: doc.Get("instructions").Raw,
 		Tools:  doc.Get("tools").Raw,
 	}
-	req.offer("", doc.Get(`tools.#(type=="function")#.name`))
-	for _, namespace := range doc.Get(`tools.#(type=="namespace")#`).Array() {
-		req.offer(namespace.Get("name").Str, namespace.Get("tools.#.name"))
-	}
+	req.offerTyped("", doc.Get("tools"))
 	for _, item := range doc.Get("input").Array() {
-		fromModel := item.Get("role").Str == "assistant" || item.Get("type").Str == "function_call"
-		req.Messages = append(req.Messages, Message{FromModel: fromModel, JSON: item.Raw})
+		kind, role := item.Get("type").Str, item.Get("role").Str
+		req.offerTyped("", item.Get("tools")) // Those that a search has found, too.
+		// The newest Codex sends its tools and its system prompt as the first items.
+		switch {
+		case kind == "additional_tools":
+			req.Tools += item.Raw
+		case role == "developer" && req.System == "":
+			req.System = item.Raw
+		default:
+			req.Messages = append(req.Messages, Message{FromModel: role == "assistant" || strings.HasSuffix(kind, "_call"), JSON: item.Raw})
+		}
+	}
+	if doc.Get("text.format.schema").Exists() {
+		req.offered = nil // Codex offers tools even when it asks for a title.
 	}
 	return req
+}
+
+func (r *Request) offerTyped(namespace string, tools gjson.Result) {
+	for _, t := range tools.Array() {
+		kind, name := t.Get("type").Str, t.Get("name").Str
+		if kind == "namespace" {
+			r.offerTyped(name, t.Get("tools"))
+		} else {
+			r.offered = append(r.offered, tool{namespace: namespace, name: cmp.Or(name, kind), kind: kind})
+		}
+	}
+}
+
+func responsesCall(a answer) object {
+	item := object{"call_id": "call_" + a.id, "name": a.call.name}
+	switch a.call.kind {
+	case "tool_search":
+		return object{"type": "tool_search_call", "call_id": item["call_id"], "execution": "client", "arguments": a.args}
+	case "custom": // It takes one text in place of arguments.
+		item["type"], item["input"] = "custom_tool_call", a.args["input"]
+	default:
+		item["type"], item["id"], item["arguments"] = "function_call", "fc_"+a.id, encode(a.args)
+	}
+	if a.call.namespace != "" {
+		item["namespace"] = a.call.namespace
+	}
+	return item
 }
 
 func answerResponses(w http.ResponseWriter, _ *Request, a answer) {
@@ -33,10 +71,7 @@ func answerResponses(w http.ResponseWriter, _ *Request, a answer) {
 
 	var item object
 	if a.call != nil {
-		item = object{"type": "function_call", "id": "fc_" + a.id, "call_id": "call_" + a.id, "name": a.call.name, "arguments": encode(a.args)}
-		if a.call.namespace != "" {
-			item["namespace"] = a.call.namespace
-		}
+		item = responsesCall(a)
 	} else {
 		item = object{"type": "message", "id": "msg_" + a.id, "role": "assistant", "content": []object{}}
 		sendTyped(w, "response.output_item.added", object{"output_index": 0, "item": item})
