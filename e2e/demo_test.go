@@ -15,9 +15,8 @@ import (
 
 // The demo checks itself by the agent's replies. This holds its word to what the model saw.
 func TestDemoPassesOnARealAgent(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, a rig.Agent) {
+	onEach(t, rig.Agents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		const prompts = 4
-		r := rig.New(t)
 		r.Model.Script(slices.Repeat([]fakemodel.Reply{fakemodel.Recite()}, prompts)...)
 
 		assert.Contains(t, r.Run(t, "demo", "--agent", a.Name), "Every check passed.")

@@ -21,13 +21,15 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func onEachAgent(t *testing.T, test func(*testing.T, rig.Agent)) {
+// onEach gives the test a rig in which the agent's name stands for that version of it.
+func onEach(t *testing.T, agents []rig.Agent, test func(*testing.T, *rig.Rig, rig.Agent)) {
 	t.Parallel()
-	for _, a := range rig.Agents {
-		t.Run(a.Name, func(t *testing.T) {
+	for _, a := range agents {
+		t.Run(a.String(), func(t *testing.T) {
 			t.Parallel()
-			a.Path(t)
-			test(t, a)
+			r := rig.New(t)
+			r.Use(t, a)
+			test(t, r, a)
 		})
 	}
 }

@@ -16,8 +16,8 @@ import (
 )
 
 func TestSettingsAndConversationHold(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, a rig.Agent) {
-		s := rig.New(t).Start(t, a.Flags(a.Mode)...)
+	onEach(t, rig.AllVersions, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+		s := r.Start(t, a.Flags(a.Mode)...)
 
 		// check asks, and holds the model's request to the settings and to exactly these markers.
 		check := func(t *testing.T, text string, markers ...string) *messages.SessionInfo {

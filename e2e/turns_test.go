@@ -8,6 +8,7 @@ import (
 	"image"
 	"image/png"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,29 +25,39 @@ const (
 	interrupted = messages.RunStatus_RUN_STATUS_INTERRUPTED
 )
 
+type promise struct {
+	name string
+	test func(*testing.T, rig.Session, rig.Agent)
+}
+
 // The promises share one session per agent, as starting an agent takes
 // longer than all of them. None depends on another, so -run can pick one.
 func TestOneSession(t *testing.T) {
-	promises := []struct {
-		name string
-		test func(*testing.T, rig.Session, rig.Agent)
-	}{
+	promises := []promise{
 		{"a reload keeps the prompt cache", reloadKeepsPromptCache},
 		{"skill_view needs no permission", skillViewNeedsNoPermission},
 		{"history_read needs no permission", historyReadNeedsNoPermission},
 		{"the user's MCP servers are passed through", usersMCPServersArePassedThrough},
 		{"an allowed call runs", allowedCallRuns},
 		{"a denied call does not run", deniedCallDoesNotRun},
+		{"a coding task is typed", codingTaskIsTyped},
 		{"stop ends a turn", stopEndsTurn},
 		{"an image and a file reach the model", attachmentsReachModel},
 		{"a bad key and a spent quota are named", vendorErrorsAreNamed},
 		{"a full window keeps the conversation", fullWindowKeepsConversation},
 	}
-	onEachAgent(t, func(t *testing.T, a rig.Agent) {
-		r := rig.New(t)
+	onEach(t, rig.AllVersions, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		r.Configure(t, usersMCPServers(t, a))
 		s := r.Start(t, a.Flags(a.AskingMode)...)
-		for _, promise := range promises {
+		own := slices.Clone(promises)
+		if a.Questions {
+			own = append(own, promise{"a question gets its answer", questionGetsItsAnswer})
+		}
+		// It comes last, as the end of a job sets some agents to work again.
+		if fakemodel.Background("").PlaysOn(a.Name) {
+			own = append(own, promise{"a background job runs beside the turn", backgroundJobRunsBesideTheTurn})
+		}
+		for _, promise := range own {
 			t.Run(promise.name, func(t *testing.T) {
 				defer s.Do(t, "stop", "--all") // A failure must not leave the next one a busy session.
 				s.Model.Script()
@@ -59,7 +70,7 @@ func TestOneSession(t *testing.T) {
 // askToTouch returns once the agent waits for leave to create a file.
 func askToTouch(t *testing.T, s rig.Session, a rig.Agent, file string) (run uint64) {
 	t.Helper()
-	s.Model.Script(a.Shell("touch " + file))
+	s.Model.Script(fakemodel.Run("touch " + file))
 	run = s.Begin(t, "Create the file.")
 	request := rig.Await(t, s, run, (*messages.Event).GetPermissionRequested)
 	require.False(t, request.GetAutomatic())

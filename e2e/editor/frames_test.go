@@ -99,7 +99,7 @@ func TestFramesWithRealAgentsAreValid(t *testing.T) {
 			assert.Equal(t, first.Echo(), strings.TrimSpace(reply))
 			assert.ElementsMatch(t, []string{"MARKER-a", "MARKER-file"}, first.Markers())
 
-			r.Model.Script(a.Shell("touch made.txt"))
+			r.Model.Script(fakemodel.Run("touch made.txt"))
 			turn := e.Prompt(id, "Create the file.")
 			e.Choose(e.Until("session/request_permission"), "allow_once")
 			e.Result(turn)

@@ -4,6 +4,8 @@ package rig
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,7 +13,11 @@ import (
 	"github.com/agentruntime/agentruntime/internal/testing/fakemodel"
 )
 
-const agentsPath = "e2e/testdata/node_modules/.bin"
+// The npm projects that install the agents.
+const (
+	newest   = "e2e/testdata"
+	previous = "e2e/testdata/previous"
+)
 
 // Agent is what the tests need to know of a real agent. Its model, mode and
 // Effort all differ from its defaults, so that a fall back to those shows.
@@ -19,7 +25,10 @@ type Agent struct {
 	Name    string
 	Program string
 	API     fakemodel.API
+	// Previous marks an older version, which users still have. See [Rig.Use].
+	Previous bool
 
+	// Model is empty if it has no setting for that.
 	Model     string
 	WireModel string
 	Mode      string
@@ -27,70 +36,101 @@ type Agent struct {
 	EffortOption string
 	Effort       string
 
-	// AskingMode is a mode in which it asks before it makes the call that Shell returns.
+	// AskingMode is a mode in which it asks before [fakemodel.Edit] and [fakemodel.Run].
 	AskingMode string
-	Shell      func(command string) fakemodel.Reply
+
+	// Questions says that it passes [fakemodel.Ask] on to its client as a question.
+	Questions bool
 
 	// Sessions is the folder, in its home, of its own record of conversations.
 	Sessions string
 }
 
-// The real agents, the slowest first.
+// The real agents.
 var (
 	OpenCode = Agent{
 		Name: "opencode", Program: "opencode", API: fakemodel.Chat,
 		Model: "fake/large", WireModel: "large", Mode: "plan", EffortOption: "effort", Effort: "high",
 		AskingMode: "build",
-		Shell: func(command string) fakemodel.Reply {
-			return fakemodel.Call("bash", map[string]any{"command": command, "description": "Run it"})
-		},
-		Sessions: ".local/share/opencode",
+		Sessions:   ".local/share/opencode",
 	}
 	Codex = Agent{
 		Name: "codex", Program: "codex-acp", API: fakemodel.Responses,
-		Model: "gpt-5.4", WireModel: "gpt-5.4", Mode: "full-access", EffortOption: "reasoning_effort", Effort: "low",
-		AskingMode: "read-only",
-		Shell: func(command string) fakemodel.Reply {
-			return fakemodel.Call("exec_command", map[string]any{
-				"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It writes a file.",
-			})
-		},
+		Model: "gpt-5.5", WireModel: "gpt-5.5", Mode: "agent-full-access", EffortOption: "reasoning_effort", Effort: "high",
+		AskingMode: "read-only", Questions: true,
 		Sessions: ".codex/sessions",
 	}
 	Claude = Agent{
 		Name: "claude", Program: "claude-agent-acp", API: fakemodel.Anthropic,
-		Model: "sonnet", WireModel: "claude-sonnet-4-6", Mode: "acceptEdits", EffortOption: "effort", Effort: "low",
-		AskingMode: "default",
-		Shell: func(command string) fakemodel.Reply {
-			return fakemodel.Call("Bash", map[string]any{"command": command})
-		},
+		Model: "sonnet", WireModel: "claude-sonnet-5-5", Mode: "acceptEdits", EffortOption: "effort", Effort: "low",
+		AskingMode: "default", Questions: true,
 		Sessions: ".claude/projects",
 	}
 	Gemini = Agent{
 		Name: "gemini", Program: "gemini", API: fakemodel.Gemini,
 		Model: "gemini-2.5-pro", WireModel: "gemini-2.5-pro", Mode: "autoEdit",
 		AskingMode: "default",
-		Shell: func(command string) fakemodel.Reply {
-			return fakemodel.Call("run_shell_command", map[string]any{"command": command})
-		},
-		Sessions: ".gemini/tmp",
+		Sessions:   ".gemini/tmp",
 	}
 	Qwen = Agent{
 		Name: "qwen", Program: "qwen", API: fakemodel.Chat,
 		Model: "large(openai)", WireModel: "large", Mode: "auto-edit", EffortOption: "reasoning_effort", Effort: "low",
 		AskingMode: "default",
-		Shell: func(command string) fakemodel.Reply {
-			return fakemodel.Call("run_shell_command", map[string]any{"command": command, "is_background": false})
-		},
-		Sessions: ".qwen/projects",
+		Sessions:   ".qwen/projects",
+	}
+	Kilo = Agent{
+		Name: "kilo", Program: "kilo", API: fakemodel.Chat,
+		Model: "fake/large", WireModel: "large", Mode: "plan", EffortOption: "effort", Effort: "high",
+		AskingMode: "code",
+		Sessions:   ".local/share/kilo",
+	}
+	Copilot = Agent{
+		Name: "copilot", Program: "copilot", API: fakemodel.Chat,
+		WireModel: "small", Mode: "https://agentclientprotocol.com/protocol/session-modes#plan",
+		AskingMode: "https://agentclientprotocol.com/protocol/session-modes#agent",
+		Sessions:   ".copilot/session-state",
+	}
+	// With a provider like ours, Cline offers this one model.
+	Cline = Agent{
+		Name: "cline", Program: "cline", API: fakemodel.Chat,
+		Model: "gpt-4o", WireModel: "gpt-4o", Mode: "plan",
+		AskingMode: "act",
+		Sessions:   ".cline/data/sessions",
 	}
 
-	Agents = []Agent{Gemini, OpenCode, Qwen, Claude, Codex}
+	PreviousCodex = Agent{
+		Name: "codex", Program: "codex-acp", API: fakemodel.Responses, Previous: true,
+		Model: "gpt-5.4", WireModel: "gpt-5.4", Mode: "full-access", EffortOption: "reasoning_effort", Effort: "low",
+		AskingMode: "read-only",
+		Sessions:   ".codex/sessions",
+	}
+	PreviousClaude = Agent{
+		Name: "claude", Program: "claude-agent-acp", API: fakemodel.Anthropic, Previous: true,
+		Model: "sonnet", WireModel: "claude-sonnet-4-6", Mode: "acceptEdits", EffortOption: "effort", Effort: "low",
+		AskingMode: "default", Questions: true,
+		Sessions: ".claude/projects",
+	}
+
+	// Agents is the newest version of each, the slowest first.
+	Agents = []Agent{Kilo, Gemini, OpenCode, Qwen, Copilot, Cline, Claude, Codex}
+	// AllVersions has the previous adapters too.
+	AllVersions = slices.Concat(Agents, []Agent{PreviousClaude, PreviousCodex})
 )
+
+// String names a subtest.
+func (a Agent) String() string {
+	if a.Previous {
+		return "previous-" + a.Name
+	}
+	return a.Name
+}
 
 // Flags chooses the agent, its model and its effort on the command line.
 func (a Agent) Flags(mode string) []string {
-	flags := []string{"--agent", a.Name, "--model", a.Model, "--mode", mode}
+	flags := []string{"--agent", a.Name, "--mode", mode}
+	if a.Model != "" {
+		flags = append(flags, "--model", a.Model)
+	}
 	if a.EffortOption != "" {
 		flags = append(flags, "--option", a.EffortOption+"="+a.Effort)
 	}
@@ -101,9 +141,25 @@ func (a Agent) Flags(mode string) []string {
 func (a Agent) Path(t testing.TB) string {
 	t.Helper()
 	require.True(t, isolated, "real agents run only under rig.Main")
-	path := filepath.Join(Checkout(t), agentsPath, a.Program)
-	require.FileExists(t, path, "%s is not installed; run: make agents", a.Name)
+	project := newest
+	if a.Previous {
+		project = previous
+	}
+	path := filepath.Join(programsOf(t, project), a.Program)
+	require.FileExists(t, path, "%s is not installed; run: make agents", a)
 	return path
+}
+
+// Use makes this version the one that the agent's name stands for. Call it before a server starts.
+func (r *Rig) Use(t testing.TB, a Agent) {
+	t.Helper()
+	i := slices.IndexFunc(r.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
+	r.Env[i] = "PATH=" + filepath.Dir(a.Path(t)) + ":" + strings.TrimPrefix(r.Env[i], "PATH=")
+}
+
+func programsOf(t testing.TB, project string) string {
+	t.Helper()
+	return filepath.Join(Checkout(t), project, "node_modules", ".bin")
 }
 
 // agentEnv points every agent at the fake model, with keys that open nothing.
@@ -115,5 +171,13 @@ func agentEnv(modelURL string) []string {
 		"OPENAI_API_KEY=dummy-openai-key", "OPENAI_BASE_URL=" + modelURL + "/v1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
+		"KILO_DISABLE_AUTOUPDATE=1", "KILO_DISABLE_MODELS_FETCH=1", "KILO_TELEMETRY_LEVEL=off",
+		"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_MODEL=small",
+		"COPILOT_PROVIDER_API_KEY=dummy-copilot-key", "COPILOT_PROVIDER_BASE_URL=" + modelURL + "/v1",
+		"CLINE_NO_AUTO_UPDATE=1", "CLINE_PROVIDER=openai-compatible", "CLINE_API_KEY=dummy-cline-key",
+		// Otherwise Cline leaves a daemon on a fixed port, which the tests would share.
+		"CLINE_SESSION_BACKEND_MODE=local",
+		// The newest Claude Code has no tool for a plan without this.
+		"CLAUDE_CODE_ENABLE_TODO_TOOLS=1",
 	}
 }

@@ -71,7 +71,7 @@ func New(t testing.TB) *Rig {
 	})
 	path := os.Getenv("PATH")
 	if isolated {
-		path = filepath.Join(Checkout(t), agentsPath) + ":" + path
+		path = programsOf(t, newest) + ":" + path
 	}
 	r.Env = append(agentEnv(model.URL),
 		"PATH="+path,
