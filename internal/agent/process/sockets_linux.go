@@ -63,8 +63,8 @@ func tcpClients() map[socket]socket {
 		return nil
 	}
 	// A kernel may lack either table.
-	v4, _ := fs.NetTCP()
-	v6, _ := fs.NetTCP6()
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // Netlink is faster, but this is read only when a stray holds a socket.
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // As above.
 	all := slices.Concat(v4, v6)
 	address := func(ip net.IP, port uint64) string { return ip.String() + " " + strconv.FormatUint(port, 10) }
 	listening, byEnds := map[uint64]bool{}, map[[2]string]socket{}

@@ -76,7 +76,7 @@ func parseRule(pattern string, denies bool) (rule, error) {
 			r.tool += "/" + wild
 		}
 	default:
-		err = fmt.Errorf("starts with the unknown kind %.20q; use cmd:, line:, path:, read:, edit:, delete:, move: or mcp:", kind)
+		err = fmt.Errorf("starts with the unknown kind %.20q; the kinds are cmd, line, path, read, edit, delete, move and mcp", kind)
 	}
 	return r, err
 }
