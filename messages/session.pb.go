@@ -29,7 +29,7 @@ const (
 	HistoryKind_HISTORY_KIND_USER        HistoryKind = 1
 	HistoryKind_HISTORY_KIND_AGENT       HistoryKind = 2
 	HistoryKind_HISTORY_KIND_TOOL        HistoryKind = 3
-	// A reset, a transfer, or a run that did not complete.
+	// A reset, a transfer, a notice, a question or its answer, a denial, or a run that did not complete.
 	HistoryKind_HISTORY_KIND_NOTICE HistoryKind = 4
 )
 
