@@ -52,7 +52,7 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	}
 	batch, err := archive.Adoption{
 		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
-		Now: rt.host.config.Clock.Now(), Limits: rt.host.limits, Validate: rt.engine.Validate,
+		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate,
 	}.Batch(ctx, log)
 	if err != nil {
 		return nil, err
@@ -69,12 +69,12 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	name := batch.Info.GetName()
 	taken := fault.New(fault.Conflict, "there is a session %q already; import this one under another name, or delete that one", name)
 	// The store would let a name be another session's id, and that session would then hide this one.
-	if _, err := rt.engine.Find(ctx, name); err == nil {
+	if _, err := rt.core.Find(ctx, name); err == nil {
 		return taken
 	} else if !errors.Is(err, fault.NotFound) {
 		return err
 	}
-	err := errors.Join(rt.store.Append(ctx, []store.Batch{batch})...)
+	err := errors.Join(rt.core.Store.Append(ctx, []store.Batch{batch})...)
 	if err == nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 		return taken
 	}
 	// A commit whose answer was lost is there all the same.
-	if _, lookup := rt.engine.Find(ctx, batch.Session); lookup == nil {
+	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
 		return nil
 	}
 	return failed(ctx, fault.InStore(err))
@@ -92,7 +92,7 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 // To restore it, put it in an empty folder as store.db, and open a runtime there.
 // It fails with [ErrInvalid] on a store that has no such method.
 func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
-	embedded, ok := rt.store.(interface {
+	embedded, ok := rt.core.Store.(interface {
 		Backup(context.Context, io.Writer) error
 	})
 	if !ok {

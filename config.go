@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/node"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
@@ -135,38 +136,28 @@ const (
 )
 
 // Limits holds the runtime's numbers. Zero means the default.
-type Limits struct {
-	// Processes is how many agents may be live. Default 64.
-	Processes int
-	// Starting is how many of them may be starting. Default 8.
-	Starting int
-	// Queue is how many runs may wait in one session. Default 64.
-	Queue int
-	// StartTimeout bounds starting an agent and restoring its settings. Default 1 minute.
-	StartTimeout time.Duration
-	// StopTimeout is how long a stopped turn may go on before its agent is killed. Default 5 seconds.
-	StopTimeout time.Duration
-	// StallAfter is the silence in a turn after which a notice is published. Default 2 minutes.
-	StallAfter time.Duration
-	// ParkAfter is how long an idle agent stays live. Default 15 minutes.
-	ParkAfter time.Duration
-	// UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
-	UnloadAfter time.Duration
-	// StoreRetry is how long a failing write is tried again. Default 5 seconds, and on a node its lease.
-	StoreRetry time.Duration
-	// PromptBytes is the largest prompt. Default 32 MiB.
-	PromptBytes int
-	// LineBytes is the longest line from an agent. Default 64 MiB.
-	LineBytes int
-	// SkillBytes is the largest skill file. Default 1 MiB.
-	SkillBytes int
-	// Nesting is the deepest JSON from an agent, and YAML in a skill. Default 200.
-	Nesting int
-	// HandoffBytes is the largest handoff. Default 64,000.
-	HandoffBytes int
-	// Window is the context window, in tokens, of an agent that does not report its own. Default 128,000.
-	Window int
-}
+//
+// These fields are of type int:
+//
+//   - Processes is how many agents may be live. Default 64.
+//   - Starting is how many of them may be starting. Default 8.
+//   - Queue is how many runs may wait in one session. Default 64.
+//   - PromptBytes is the largest prompt. Default 32 MiB.
+//   - LineBytes is the longest line from an agent. Default 64 MiB.
+//   - SkillBytes is the largest skill file. Default 1 MiB.
+//   - Nesting is the deepest JSON from an agent, and YAML in a skill. Default 200.
+//   - HandoffBytes is the largest handoff. Default 64,000.
+//   - Window is the context window, in tokens, of an agent that does not report its own. Default 128,000.
+//
+// These are of type [time.Duration]:
+//
+//   - StartTimeout bounds starting an agent and restoring its settings. Default 1 minute.
+//   - StopTimeout is how long a stopped turn may go on before its agent is killed. Default 5 seconds.
+//   - StallAfter is the silence in a turn after which a notice is published. Default 2 minutes.
+//   - ParkAfter is how long an idle agent stays live. Default 15 minutes.
+//   - UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
+//   - StoreRetry is how long a failing write is tried again. Default 5 seconds, and on a node its lease.
+type Limits limits.Limits
 
 // Clock is a source of time, which a test can replace.
 type Clock interface {

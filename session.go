@@ -75,7 +75,7 @@ func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Ses
 
 // Session returns the session with this id or name.
 func (rt *Runtime) Session(ctx context.Context, idOrName string) (*Session, error) {
-	return rt.handle(rt.engine.Find(ctx, idOrName))
+	return rt.handle(rt.core.Find(ctx, idOrName))
 }
 
 // List gives the sessions that have all of the labels, by name.

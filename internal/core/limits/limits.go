@@ -1,4 +1,4 @@
-// Package limits holds the runtime's numbers. The root package documents them.
+// Package limits holds the runtime's numbers.
 package limits
 
 import (
@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Limits has the same fields as the root package's type, which converts to it.
+// Limits declares the fields of the root package's Limits. Describe a new one there, where users read it.
 type Limits struct {
 	Processes    int
 	Starting     int

@@ -1,4 +1,4 @@
-package agentruntime
+package wiring
 
 import (
 	"context"
@@ -29,22 +29,22 @@ func (m machine) Limits() limits.Limits { return m.limits }
 func (m machine) Logger() *slog.Logger { return m.config.Logger }
 
 func (m machine) Check(ctx context.Context, agent, profile, cwd string) error {
-	config, err := m.current(ctx)
+	catalog, err := m.config.Catalog(ctx)
 	if err != nil {
 		return err
 	}
-	target, err := config.target(agent, profile)
+	target, err := catalog.target(agent, profile)
 	if err != nil {
 		return err
 	}
 	if err := engine.CheckFolder(cwd); err != nil {
 		return err
 	}
-	return m.installed(config, target.Agent, cwd)
+	return m.installed(catalog, target.Agent, cwd)
 }
 
-func (m machine) installed(config Config, name, cwd string) error {
-	agent, err := config.agent(name)
+func (m machine) installed(catalog Catalog, name, cwd string) error {
+	agent, err := catalog.agent(name)
 	if err != nil || agent.Provider != nil {
 		return err
 	}
@@ -62,31 +62,31 @@ func (m machine) Describe(ctx context.Context) (agents []string, items map[strin
 	for field, value := range reflect.ValueOf(m.limits).Fields() {
 		items["limits."+strings.ToLower(wordStart.ReplaceAllString(field.Name, "_$0"))] = fmt.Sprint(value.Interface())
 	}
-	config, err := m.current(ctx)
+	catalog, err := m.config.Catalog(ctx)
 	if err != nil {
 		items["configuration"] = "cannot be read"
 		return nil, items
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(config.agentNames()))) {
-		if m.installed(config, name, "") != nil {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(catalog.agentNames()))) {
+		if m.installed(catalog, name, "") != nil {
 			continue
 		}
 		// Of an environment, only the names: even a digest would let a short secret be guessed.
-		a, _ := config.agent(name)
+		a, _ := catalog.agent(name)
 		agents, items["agents."+name] = append(agents, name), digest(a.Command, slices.Sorted(maps.Keys(a.Env)), a.MCPServers, a.UnlistedModels)
 	}
-	for name, p := range config.Profiles {
+	for name, p := range catalog.Profiles {
 		items["profiles."+name] = fmt.Sprintf("agent=%s model=%s mode=%s options=%v permissions=%v fallback=%v mcp_servers=%v",
-			p.Agent, p.Model, p.Mode, p.Options, p.Permissions, p.Fallback, p.MCPServers)
+			p.Agent, p.Config.GetModel(), p.Config.GetMode(), p.Config.GetOptions(), p.Permissions, p.Fallbacks, p.MCPServers)
 	}
-	for name, s := range config.MCPServers {
+	for name, s := range catalog.MCPServers {
 		items["mcp_servers."+name] = digest(s.Command, s.URL, slices.Sorted(maps.Keys(s.Env)), slices.Sorted(maps.Keys(s.Headers)))
 	}
-	if len(config.SkillDirs) > 0 {
-		items["skills"] = strings.Join(config.SkillDirs, ", ")
+	if len(catalog.SkillDirs) > 0 {
+		items["skills"] = strings.Join(catalog.SkillDirs, ", ")
 	}
-	if len(config.ErrorPhrases) > 0 {
-		items["error_phrases"] = digest(config.ErrorPhrases)
+	if len(catalog.ErrorPhrases) > 0 {
+		items["error_phrases"] = digest(catalog.ErrorPhrases)
 	}
 	return agents, items
 }

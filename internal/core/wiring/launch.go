@@ -1,8 +1,7 @@
-package agentruntime
+package wiring
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/agentruntime/agentruntime/driver"
@@ -24,22 +23,22 @@ type launcher struct {
 }
 
 func (h *launcher) Start(ctx context.Context, session *messages.SessionCreated, name string, events driver.Host) (conn driver.Conn, err error) {
-	config, err := h.current(ctx)
+	catalog, err := h.config.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	agent, err := config.agent(name)
+	agent, err := catalog.agent(name)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := config.servers(slices.Concat(agent.MCPServers, session.GetMcpServers()))
+	servers, err := catalog.servers(slices.Concat(agent.MCPServers, session.GetMcpServers()))
 	if err != nil {
 		return nil, err
 	}
 	servers = h.withCallerServers(session.GetId(), servers)
 	provider := agent.Provider
 	if provider == nil {
-		if provider, err = h.process(ctx, session, name, agent, config); err != nil {
+		if provider, err = h.process(ctx, session, name, agent, catalog); err != nil {
 			return nil, err
 		}
 	}
@@ -72,39 +71,16 @@ func (g granted) Close(ctx context.Context) error {
 	return g.Conn.Close(ctx)
 }
 
-func (h *launcher) process(ctx context.Context, session *messages.SessionCreated, name string, agent Agent, config Config) (driver.Provider, error) {
-	launch := &Launch{
-		SessionID: session.GetId(), SessionName: session.GetName(), Labels: maps.Clone(session.GetLabels()), Cwd: session.GetCwd(),
-		Agent: name, Command: slices.Clone(agent.Command), Env: environ.With(h.envs.Of(session.GetId()), agent.Env),
-	}
-	if h.config.Launch != nil {
-		if err := h.config.Launch(ctx, launch); err != nil {
-			failure := fault.From(err, fault.LaunchFailed)
-			return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
-		}
+func (h *launcher) process(ctx context.Context, session *messages.SessionCreated, name string, agent Agent, catalog Catalog) (driver.Provider, error) {
+	command, env, err := h.config.Launch(ctx, session, name, agent.Command, environ.With(h.envs.Of(session.GetId()), agent.Env))
+	if err != nil {
+		failure := fault.From(err, fault.LaunchFailed)
+		return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
 	}
 	return &acp.Agent{
-		Name: name, Command: launch.Command, Env: launch.Env, UnlistedModels: agent.UnlistedModels,
-		ErrorPhrases: config.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
+		Name: name, Command: command, Env: env, UnlistedModels: agent.UnlistedModels,
+		ErrorPhrases: catalog.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
 	}, nil
-}
-
-func (c Config) servers(names []string) ([]driver.MCPServer, error) {
-	var servers []driver.MCPServer
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		server, ok := c.MCPServers[name]
-		switch {
-		case !ok:
-			return nil, fault.New(fault.Invalid, "there is no MCP server %q; add it to the configuration, which has: %s",
-				name, list(slices.Collect(maps.Keys(c.MCPServers))))
-		case name == ownServer:
-			return nil, fault.New(fault.Invalid, "the runtime's own MCP server is named %q; give yours another name", name)
-		case (len(server.Command) > 0) == (server.URL != ""):
-			return nil, fault.New(fault.Invalid, "the MCP server %q needs either a command or a URL in the configuration", name)
-		}
-		servers = append(servers, driver.MCPServer{Name: name, Command: server.Command, Env: server.Env, URL: server.URL, Headers: server.Headers})
-	}
-	return servers, nil
 }
 
 // withCallerServers adds the servers that a caller brought, but for those whose names are taken.

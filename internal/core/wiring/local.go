@@ -1,4 +1,4 @@
-package agentruntime
+package wiring
 
 import (
 	"cmp"

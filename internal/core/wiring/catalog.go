@@ -1,0 +1,96 @@
+package wiring
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Catalog is what sessions may name. It is the part of the configuration that can change while the runtime is open.
+type Catalog struct {
+	Agents       map[string]Agent
+	Profiles     map[string]mail.Target
+	MCPServers   map[string]driver.MCPServer
+	ErrorPhrases map[messages.FailureCode][]string
+	SkillDirs    []string
+}
+
+// Agent says how to start an agent. The root package's type converts to it.
+type Agent struct {
+	Command        []string
+	Env            map[string]string
+	Provider       driver.Provider
+	MCPServers     []string
+	UnlistedModels bool
+}
+
+func (c Catalog) target(agent, name string) (*mail.Target, error) {
+	profile, ok := c.Profiles[name]
+	switch {
+	case name == "" && agent == "":
+		return nil, fault.New(fault.Invalid, "name an agent or a profile; the agents are: %s", list(c.agentNames()))
+	case name == "":
+		profile = mail.Target{Agent: agent, Config: &messages.Settings{}}
+	case !ok:
+		return nil, fault.New(fault.Invalid, "there is no profile %q; add it to the configuration, or choose one of: %s",
+			name, list(slices.Collect(maps.Keys(c.Profiles))))
+	case profile.Agent == "":
+		return nil, fault.New(fault.Invalid, "the profile %q names no agent; give it one in the configuration", name)
+	case agent != "" && agent != profile.Agent:
+		return nil, fault.New(fault.Invalid, "the profile %q is for %s, not %s; name only one of the two", name, profile.Agent, agent)
+	}
+	if _, err := c.agent(profile.Agent); err != nil {
+		return nil, err
+	}
+	return &profile, nil
+}
+
+func (c Catalog) agent(name string) (Agent, error) {
+	agent, configured := c.Agents[name]
+	command, known := acp.Known(name)
+	switch {
+	case agent.Provider != nil || len(agent.Command) > 0:
+	case known:
+		agent.Command = command
+	case configured:
+		return agent, fault.New(fault.Invalid, "the agent %q has no command; give it one in the configuration", name)
+	default:
+		return agent, fault.New(fault.Invalid, "there is no agent %q; add it to the configuration, or choose one of: %s", name, list(c.agentNames()))
+	}
+	return agent, nil
+}
+
+func (c Catalog) agentNames() []string {
+	return slices.AppendSeq(acp.KnownNames(), maps.Keys(c.Agents))
+}
+
+func (c Catalog) servers(names []string) ([]driver.MCPServer, error) {
+	var servers []driver.MCPServer
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		server, ok := c.MCPServers[name]
+		switch {
+		case !ok:
+			return nil, fault.New(fault.Invalid, "there is no MCP server %q; add it to the configuration, which has: %s",
+				name, list(slices.Collect(maps.Keys(c.MCPServers))))
+		case name == ownServer:
+			return nil, fault.New(fault.Invalid, "the runtime's own MCP server is named %q; give yours another name", name)
+		case (len(server.Command) > 0) == (server.URL != ""):
+			return nil, fault.New(fault.Invalid, "the MCP server %q needs either a command or a URL in the configuration", name)
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func list(names []string) string {
+	if len(names) == 0 {
+		return "(none)"
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+}
