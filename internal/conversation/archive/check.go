@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -25,8 +26,8 @@ func fold(ctx context.Context, log []*messages.Event) (*state.State, error) {
 		return nil, damaged("it has no events")
 	}
 	order, folded := &order{log: log}, state.New()
-	for i, event := range log {
-		if err := order.check(uint64(i+1), event); err != nil {
+	for i, e := range log {
+		if err := order.check(uint64(i+1), e); err != nil {
 			return nil, damaged("event %d %v", i+1, err)
 		}
 	}
@@ -111,12 +112,10 @@ func (o *order) follows(e *messages.Event) (ok bool) {
 		if ok = e.GetRun() != 0 && (!current || o.attempt == 0); current {
 			o.run = 0
 		}
-	case *messages.Event_ContextReset, *messages.Event_SessionForked, *messages.Event_SessionImported:
-		return o.run == 0
 	case *messages.Event_PermissionRequested:
 		return p.PermissionRequested.GetId() == e.GetSeq()
 	default:
-		return true
+		return o.run == 0 || !event.BetweenRuns(e)
 	}
 	return ok
 }

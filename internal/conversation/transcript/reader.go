@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -169,17 +170,12 @@ func (r *Reader) reply(ctx context.Context) (string, error) {
 	}
 }
 
-func (r *Reader) endsReply(event *messages.Event) bool {
-	switch event.GetPayload().(type) {
-	case *messages.Event_ToolCall, *messages.Event_PromptSent, *messages.Event_ContextReset:
-		return true
-	case *messages.Event_RunEnded:
-		if event.GetRun() != r.at.run {
-			// A queued run that is cancelled is shown after the reply that was streaming.
-			return false
-		}
+func (r *Reader) endsReply(e *messages.Event) bool {
+	if e.GetRunEnded() != nil && e.GetRun() != r.at.run {
+		// A queued run that is cancelled is shown after the reply that was streaming.
+		return false
 	}
-	return r.forUser && notice(event) != ""
+	return event.EndsReply(e) || r.forUser && notice(e) != ""
 }
 
 func item(kind messages.HistoryKind, text string, event *messages.Event) *messages.HistoryItem {

@@ -1,8 +1,9 @@
-// Package event wraps payloads in events.
+// Package event wraps payloads in events, and says what each kind of event means.
 package event
 
 import (
 	"fmt"
+	"reflect"
 
 	"google.golang.org/protobuf/proto"
 
@@ -43,81 +44,22 @@ func Size(events []*messages.Event) int {
 }
 
 func wrap(payload proto.Message) *messages.Event {
-	e := &messages.Event{}
-	switch p := payload.(type) {
-	case *messages.PermissionRequested:
-		e.Payload = &messages.Event_PermissionRequested{PermissionRequested: p}
-	case *messages.PermissionResolved:
-		e.Payload = &messages.Event_PermissionResolved{PermissionResolved: p}
-	case *messages.UserMessage:
-		e.Payload = &messages.Event_UserMessage{UserMessage: p}
-	case *messages.RunStarted:
-		e.Payload = &messages.Event_RunStarted{RunStarted: p}
-	case *messages.AttemptStarted:
-		e.Payload = &messages.Event_AttemptStarted{AttemptStarted: p}
-	case *messages.PromptSent:
-		e.Payload = &messages.Event_PromptSent{PromptSent: p}
-	case *messages.PromptAccepted:
-		e.Payload = &messages.Event_PromptAccepted{PromptAccepted: p}
-	case *messages.RunStalled:
-		e.Payload = &messages.Event_RunStalled{RunStalled: p}
-	case *messages.AttemptEnded:
-		e.Payload = &messages.Event_AttemptEnded{AttemptEnded: p}
-	case *messages.RunEnded:
-		e.Payload = &messages.Event_RunEnded{RunEnded: p}
-	case *messages.ExecutionStarted:
-		e.Payload = &messages.Event_ExecutionStarted{ExecutionStarted: p}
-	case *messages.ExecutionProgressed:
-		e.Payload = &messages.Event_ExecutionProgressed{ExecutionProgressed: p}
-	case *messages.ExecutionReady:
-		e.Payload = &messages.Event_ExecutionReady{ExecutionReady: p}
-	case *messages.ExecutionStopped:
-		e.Payload = &messages.Event_ExecutionStopped{ExecutionStopped: p}
-	case *messages.ExecutionFailed:
-		e.Payload = &messages.Event_ExecutionFailed{ExecutionFailed: p}
-	case *messages.SessionCreated:
-		e.Payload = &messages.Event_SessionCreated{SessionCreated: p}
-	case *messages.SessionForked:
-		e.Payload = &messages.Event_SessionForked{SessionForked: p}
-	case *messages.SessionImported:
-		e.Payload = &messages.Event_SessionImported{SessionImported: p}
-	case *messages.SettingsChanged:
-		e.Payload = &messages.Event_SettingsChanged{SettingsChanged: p}
-	case *messages.PolicyChanged:
-		e.Payload = &messages.Event_PolicyChanged{PolicyChanged: p}
-	case *messages.ContextReset:
-		e.Payload = &messages.Event_ContextReset{ContextReset: p}
-	case *messages.AgentSwitched:
-		e.Payload = &messages.Event_AgentSwitched{AgentSwitched: p}
-	case *messages.HandoffRecorded:
-		e.Payload = &messages.Event_HandoffRecorded{HandoffRecorded: p}
-	case *messages.TransferRecorded:
-		e.Payload = &messages.Event_TransferRecorded{TransferRecorded: p}
-	case *messages.SkillsChanged:
-		e.Payload = &messages.Event_SkillsChanged{SkillsChanged: p}
-	default:
-		panic(fmt.Sprintf("%T is not a payload that the runtime writes", payload))
+	of := typeID(payload)
+	for i := range kinds {
+		if k := &kinds[i]; k.payload == of && k.meaning&fromAgent == 0 {
+			e, wrapper := &messages.Event{}, k.newWrapper()
+			reflect.ValueOf(wrapper).Elem().Field(0).Set(reflect.ValueOf(payload))
+			assign(&e.Payload, wrapper)
+			return e
+		}
 	}
-	return e
+	panic(fmt.Sprintf("%T is not a payload that the runtime writes", payload))
 }
 
-// IsNotice reports whether an event is an agent's update that is no part of the conversation.
-func IsNotice(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_Usage, *messages.Event_AgentCommands, *messages.Event_OtherUpdate:
-		return true
-	default:
-		return false
-	}
-}
+// assign exists because the type of Event.Payload is unexported, and cannot be named in an assertion.
+func assign[T any](to *T, value any) { *to = value.(T) }
 
-// ChangesState reports whether an event does more than lengthen the log and the transcript.
-func ChangesState(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
-		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate:
-		return false
-	default:
-		return true
-	}
-}
+var oneof = new(messages.Event).ProtoReflect().Descriptor().Oneofs().ByName("payload")
+
+// Name returns the kind of an event that has a payload, as events.proto spells it: "run_ended".
+func Name(e *messages.Event) string { return string(e.ProtoReflect().WhichOneof(oneof).Name()) }

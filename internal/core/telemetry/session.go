@@ -5,6 +5,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -32,15 +33,7 @@ type session struct {
 func (s *session) idle() bool { return s.origin == live && !s.restoring && s.run == nil }
 
 // notable is false for all that an agent streams, which is nearly every event.
-func notable(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
-		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate, *messages.Event_Usage:
-		return false
-	default:
-		return true
-	}
-}
+func notable(e *messages.Event) bool { return !event.FromAgent(e) }
 
 func (t *Telemetry) committed(batch *store.Batch) {
 	if batch.Unfinished && !slices.ContainsFunc(batch.Events, notable) {
