@@ -3,6 +3,7 @@ package event
 import (
 	"log/slog"
 	"reflect"
+	"unsafe"
 
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -25,9 +26,9 @@ const (
 // kinds has a row for each payload of messages.Event. It is searched from the top, so the kinds that come in floods go first.
 var kinds = []kind{
 	row[messages.Event_AgentMessage](fromAgent | keepsState | inFork),
-	row[messages.Event_AgentThought](fromAgent | keepsState | inFork),
-	row[messages.Event_ToolCallUpdate](fromAgent | keepsState | inFork),
 	row[messages.Event_ToolCall](fromAgent | keepsState | inFork | endsReply),
+	row[messages.Event_ToolCallUpdate](fromAgent | keepsState | inFork),
+	row[messages.Event_AgentThought](fromAgent | keepsState | inFork),
 	row[messages.Event_OtherUpdate](fromAgent | keepsState | notice),
 	row[messages.Event_Usage](fromAgent | notice),
 	row[messages.Event_AgentCommands](fromAgent | notice),
@@ -61,25 +62,24 @@ var kinds = []kind{
 	row[messages.Event_SkillsChanged](0),
 }
 
+// kind is a row of the table. A wrapper is what Event.Payload holds: an *Event_RunEnded, whose one field is a *RunEnded.
 type kind struct {
-	meaning meaning
-	// wrapper is the type of Event.Payload, such as *Event_RunEnded, and payload that of its one field, such as *RunEnded.
+	meaning          meaning
 	wrapper, payload uintptr
 	newWrapper       func() any
 }
 
 func row[Wrapper any](m meaning) kind {
-	return kind{m, typeID((*Wrapper)(nil)), typeID(reflect.Zero(reflect.TypeFor[Wrapper]().Field(0).Type).Interface()), func() any { return new(Wrapper) }}
+	payload := reflect.Zero(reflect.TypeFor[Wrapper]().Field(0).Type).Interface()
+	return kind{meaning: m, wrapper: typeID(new(Wrapper)), payload: typeID(payload), newWrapper: func() any { return new(Wrapper) }}
 }
 
-// typeID stands for a value's type. Numbers compare several times faster than reflect.Types, and every update is looked up.
-func typeID(value any) uintptr { return reflect.ValueOf(reflect.TypeOf(value)).Pointer() }
+// typeID returns the first word of an interface value, which identifies its type. Every update is
+// looked up several times, and with reflect.Type that takes five times as long as a type switch.
+func typeID(value any) uintptr { return *(*uintptr)(unsafe.Pointer(&value)) }
 
 // is reports whether the event's kind has one of the meanings. An event with no payload has none.
 func is(e *messages.Event, m meaning) bool {
-	if e.GetPayload() == nil {
-		return false
-	}
 	wrapper := typeID(e.GetPayload())
 	for i := range kinds {
 		if kinds[i].wrapper == wrapper {
