@@ -1,16 +1,27 @@
 #!/bin/sh
-# Holds the Go API and the protobuf schema to those of the released main.
+# Holds the Go API and the protobuf schema to those of the commit written in RELEASE.
 # Usage, from the project's root: check-compatible.sh TOOLS
 set -eu
 
 tools=$(cd "$1" && pwd)
 module=$(go list -m)
-released=$(git log -1 --format=%H -- RELEASE)
-[ "$(git rev-parse --is-shallow-repository)" = false ] || echo "this clone is shallow, so $released may be later than the release" >&2
+released=$(cat RELEASE)
+if ! git cat-file -e "$released^{commit}" 2>/dev/null; then
+	echo "RELEASE names the commit $released, which this clone lacks; get it with git fetch (--unshallow for a shallow clone)" >&2
+	exit 1
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/released"
 git archive "$released" | tar -x -C "$work/released"
+
+# Cluster is an alias of an opaque internal type, whose path no user can write. apidiff knows a type
+# by its path, so a release from before that package moved gets the same move.
+if [ -d "$work/released/internal/node" ]; then
+	mkdir -p "$work/released/internal/core"
+	mv "$work/released/internal/node" "$work/released/internal/core/node"
+	find "$work/released" -name '*.go' -exec sed -i.old "s|\"$module/internal/node\"|\"$module/internal/core/node\"|" {} +
+fi
 
 # apidiff names each internal package that it leaves out, and exits 0 whatever it finds.
 apidiff() {
