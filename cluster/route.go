@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -85,27 +86,30 @@ type final struct{ *messages.Failure }
 func (m *member) insist(ctx context.Context, request proto.Message, try func() (proto.Message, error)) (proto.Message, error) {
 	var doubted bool
 	var deadline time.Time
-	for wait := 5 * time.Millisecond; ; wait = min(2*wait, pollMembers) {
+	response, err := retry(ctx, 5*time.Millisecond, func() (proto.Message, error) {
 		response, err := try()
 		if stuck, ok := errors.AsType[final](err); ok {
-			return nil, stuck.Failure
+			return nil, backoff.Permanent(stuck.Failure)
 		}
 		if _, deleting := request.(*messages.DeleteSessionRequest); deleting && doubted && errors.Is(err, fault.NotFound) {
 			return &messages.DeleteSessionResponse{}, nil
 		}
 		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !repeatable(request) {
-			return response, err
+			return response, backoff.Permanent(err)
 		}
 		if deadline.IsZero() {
 			deadline = time.Now().Add(m.options.Lease + failoverSlack)
 		}
 		if time.Now().After(deadline) {
-			return nil, fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err)
+			return nil, backoff.Permanent(fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err))
 		}
-		if !pause(ctx, wait, nil) {
-			return nil, ctx.Err()
-		}
+		return nil, err
+	})
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		// Callers get the context's own error, and not its cause.
+		return nil, ctx.Err()
 	}
+	return response, err
 }
 
 func repeatable(request proto.Message) bool {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
@@ -19,13 +21,16 @@ func (m *member) patience() time.Duration { return max(m.share(fenceAfter), 5*ti
 func persist[T any](ctx context.Context, patience time.Duration, call func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for wait := 20 * time.Millisecond; ; wait = min(2*wait, pollMembers) {
-		result, err := call(ctx)
-		answered := err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) || errors.Is(err, rows.ErrDamaged)
-		if answered || !pause(ctx, wait, nil) {
-			return result, err
+	// When patience ends, the database's last error says more than the context's.
+	var last error
+	result, _ := retry(ctx, 20*time.Millisecond, func() (result T, _ error) {
+		result, last = call(ctx)
+		if errors.Is(last, store.ErrNotFound) || errors.Is(last, store.ErrFenced) || errors.Is(last, rows.ErrDamaged) {
+			return result, backoff.Permanent(last)
 		}
-	}
+		return result, last
+	})
+	return result, last
 }
 
 // patient is a store that sits out a short outage. Append is left as it is: the writer tries that again itself.

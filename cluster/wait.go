@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // pause reports whether the context has outlasted it. A signal on wake, which may be nil, cuts it short.
@@ -15,6 +17,12 @@ func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+// retry calls try, with pauses that double, until it returns nil or a [backoff.Permanent] error, or the context ends.
+func retry[T any](ctx context.Context, first time.Duration, try func() (T, error)) (T, error) {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: first, Multiplier: 2, MaxInterval: pollMembers}
+	return backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 }
 
 func signal(wake chan<- struct{}) {
