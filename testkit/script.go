@@ -1,10 +1,12 @@
 package testkit
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,13 +14,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -50,7 +51,7 @@ func RunScripts(t *testing.T, glob string, configure ...func(*agentruntime.Confi
 		t.Run(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), func(t *testing.T) {
 			raw, err := os.ReadFile(path)
 			require.NoError(t, err)
-			text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+			text, err := io.ReadAll(charset.DecodeLossy(bytes.NewReader(raw)))
 			require.NoError(t, err)
 			play(New(t, configure...), path, string(text))
 		})

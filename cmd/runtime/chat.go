@@ -15,6 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -73,7 +74,7 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 	if err != nil {
 		return err
 	}
-	lines, status := bufio.NewScanner(decodeText(stdin)), 0
+	lines, status := bufio.NewScanner(charset.DecodeLossy(stdin)), 0
 	lines.Buffer(nil, limit+len("\r\n"))
 	for !c.over {
 		more, err := interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })

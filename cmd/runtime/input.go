@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/internal/core/fileurl"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -59,7 +57,7 @@ func (in *input) read(stdin io.Reader, text, files []string) ([]*messages.Conten
 	// The text is first, so that a leading /command is still at the start of the message.
 	for _, text := range text {
 		if text == "-" {
-			data, err := in.all("stdin", decodeText(stdin))
+			data, err := in.all("stdin", charset.DecodeLossy(stdin))
 			if err != nil {
 				return nil, err
 			}
@@ -77,11 +75,6 @@ func (in *input) read(stdin io.Reader, text, files []string) ([]*messages.Conten
 		blocks = append(blocks, block)
 	}
 	return blocks, nil
-}
-
-// decodeText reads UTF-8, or UTF-16 with a byte-order mark.
-func decodeText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
 func (in *input) all(name string, r io.Reader) ([]byte, error) {

@@ -7,11 +7,8 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 )
 
 // pemBytes stops a wrong path, such as a device's, from filling memory.
@@ -57,5 +54,5 @@ func readPEM(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), pemBytes))
+	return io.ReadAll(io.LimitReader(charset.Decode(file), pemBytes))
 }

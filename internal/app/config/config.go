@@ -9,11 +9,8 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
@@ -79,9 +76,7 @@ func read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	// With no byte-order mark the bytes pass as they are, so that the parser reports bad UTF-8 with its line.
-	text := transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder()))
-	document, err := io.ReadAll(io.LimitReader(text, maxBytes+1))
+	document, err := io.ReadAll(io.LimitReader(charset.Decode(file), maxBytes+1))
 	if len(document) > maxBytes {
 		return nil, errors.New(path + " is larger than 4 MiB")
 	}

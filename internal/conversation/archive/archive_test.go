@@ -69,9 +69,10 @@ func TestAnExportImportsHoweverItWasSaved(t *testing.T) {
 		"blank lines and spaces": "\n" + strings.ReplaceAll(file, "\n", " \n\n"),
 	}
 	for name, order := range map[string]unicode.Endianness{"LE": unicode.LittleEndian, "BE": unicode.BigEndian} {
-		for mark, policy := range map[string]unicode.BOMPolicy{"marked": unicode.UseBOM, "unmarked": unicode.IgnoreBOM} {
-			variants["UTF-16"+name+" "+mark], _ = unicode.UTF16(order, policy).NewEncoder().String(crlf)
-		}
+		variants["UTF-16"+name], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf)
+		unmarked, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(crlf)
+		_, err := Read(strings.NewReader(unmarked), MaxBytes)
+		require.ErrorContains(t, err, "saved as UTF-8", "with no byte-order mark, the encoding is not guessed")
 	}
 	for name, variant := range variants {
 		got, err := Read(iotest.HalfReader(strings.NewReader(variant)), MaxBytes)
@@ -109,6 +110,10 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func endless(text string) io.Reader {
 	return readerFunc(func(p []byte) (int, error) { return copy(p, text), nil })

@@ -8,37 +8,8 @@ import (
 	"hash"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 )
-
-// decoded gives the text as UTF-8. A header begins with "{", which shows UTF-16 even with no byte-order mark.
-func decoded(r io.Reader) io.Reader {
-	buffered, unmarked := bufio.NewReader(sticky(r)), encoding.Nop
-	switch start, _ := buffered.Peek(2); string(start) {
-	case "{\x00":
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "\x00{":
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(unmarked.NewDecoder()))
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-// sticky repeats a reader's error, which a Peek would otherwise use up.
-func sticky(r io.Reader) io.Reader {
-	var err error
-	return readerFunc(func(p []byte) (n int, _ error) {
-		if err == nil {
-			n, err = r.Read(p)
-		}
-		return n, err
-	})
-}
 
 // lines reads a file without what editors add: blank lines, and white space round a line.
 type lines struct {
@@ -50,7 +21,7 @@ type lines struct {
 }
 
 func newLines(r io.Reader, limit int) *lines {
-	return &lines{source: bufio.NewReaderSize(decoded(r), 64<<10), sum: sha256.New(), limit: limit, room: limit}
+	return &lines{source: bufio.NewReaderSize(charset.Decode(r), 64<<10), sum: sha256.New(), limit: limit, room: limit}
 }
 
 // next returns a line that is valid until the next call.

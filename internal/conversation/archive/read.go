@@ -76,7 +76,7 @@ func (l *lines) header() (h header, _ error) {
 	case err != nil && !errors.Is(err, fault.Limit):
 		return h, err
 	case json.Unmarshal(line, &h) != nil || h.Format != formatName || h.Version < 1:
-		return h, fault.New(fault.Invalid, "the file is not an export of a session, or its first line is damaged; give one that export wrote")
+		return h, fault.New(fault.Invalid, "the file is not an export of a session, or its first line is damaged; give one that export wrote, saved as UTF-8")
 	}
 	l.add(line)
 	return h, nil

@@ -1,15 +1,15 @@
 package skills
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -17,14 +17,13 @@ const briefRunes = 60
 
 var errBinary = errors.New("it is not text; save it as UTF-8")
 
-// decode reads UTF-8, or UTF-16 with a byte order mark.
+// decode refuses a file with a zero byte, which no prose has.
 func decode(data []byte) (string, error) {
-	data, _, err := transform.Bytes(encoding.BOMOverride(encoding.UTF8.NewDecoder()), data)
-	text := strings.ToValidUTF8(string(data), "\uFFFD")
-	if err != nil || strings.ContainsRune(text, 0) {
+	text, err := io.ReadAll(charset.DecodeLossy(bytes.NewReader(data)))
+	if err != nil || bytes.ContainsRune(text, 0) {
 		return "", errBinary
 	}
-	return text, nil
+	return string(text), nil
 }
 
 // Line returns "name — description" on one line, with the description cut to a number of characters.
