@@ -94,6 +94,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"[agents.a]\ncommand = ['x']\nCommand = ['y']":       ":3: agents.a.Command is also set on line 2",
 		"[agents.a]\ncommand = ['x']\ncommand = ['y']":       ":3: this is not valid TOML",
 		"[[agents]]\nname = 'a'":                             ":1: agents must be a table",
+		"[[agents]]\nname = 'a'\n[[agents]]\nname = 'b'":     ":1: agents must be a table",
 		"\n\n[agents.a\n":                                    ":3: this is not valid TOML",
 		"# ok\nskills = ['caf\xe9']":                         ":2: this is not valid TOML",
 		"[agents.qwen]\nunlisted_models = 'maybe'":           ":2: agents.qwen.unlisted_models must be true or false",

@@ -1,10 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -14,56 +15,81 @@ type node struct {
 	// key is the last part of path, which is the dotted name of the value.
 	key, path string
 	line      int
+	origin    origin
 	// text is a string's value, or any other scalar as it was written.
 	text string
 	// children are a table's entries or an array's items, in order.
 	children []*node
 }
 
+// origin is the syntax that made an entry, which decides whether a later line may add to it.
+type origin int
+
+const (
+	byLongerHeader origin = iota // the a of [a.b]
+	byHeader                     // the b of [a.b]
+	byDottedKey                  // the a of a.b = 1
+	byValue                      // the b of a.b = 1
+)
+
 // parse returns the document's root table, or the line and the cause of its first error.
+// It needs the unstable parser, as the stable decoder gives no line for a valid value.
 func parse(document []byte) (root *node, line int, err error) {
-	// The parser below checks syntax alone. This also finds keys that are defined twice.
-	if err := toml.Unmarshal(document, new(map[string]any)); err != nil {
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = located.Position()
-		}
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		// Text pasted from a page has these, and the parser names only their first byte.
-		if lines := strings.Split(string(document), "\n"); 0 < line && line <= len(lines) && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
-			cause += "; the line has a no-break space or a curly quote, so type it again with plain ones"
-		}
-		return nil, line, errors.New(cause)
-	}
 	var p unstable.Parser
 	p.Reset(document)
 	root = &node{kind: unstable.Table}
-	for table := root; p.NextExpression(); {
-		switch expression := p.Expression(); expression.Kind {
-		case unstable.Table:
-			table = root.descend(&p, expression.Key())
-		case unstable.ArrayTable:
-			table = root.descend(&p, expression.Key())
-			table.kind = unstable.ArrayTable
-		case unstable.KeyValue:
-			table.descend(&p, expression.Key()).assign(&p, expression.Value())
+	for table := root; err == nil && p.NextExpression(); {
+		if expression := p.Expression(); expression.Kind == unstable.KeyValue {
+			err = table.set(&p, expression)
+		} else if table, err = root.define(&p, expression.Key(), byLongerHeader, byHeader); err == nil {
+			table.kind = expression.Kind
 		}
 	}
-	return root, 0, p.Error()
+	err = cmp.Or(err, p.Error())
+	if located, ok := errors.AsType[*unstable.ParserError](err); ok {
+		line = p.Shape(p.Range(located.Highlight)).Start.Line
+		// Text pasted from a page has these, and the parser names only their first byte.
+		if strings.ContainsAny(strings.Split(string(document), "\n")[line-1], "\u00a0“”‘’") {
+			err = fmt.Errorf("%w; the line has a no-break space or a curly quote, so type it again with plain ones", err)
+		}
+	}
+	return root, line, err
 }
 
-// descend finds or makes the entry that a dotted key names.
-func (n *node) descend(p *unstable.Parser, key unstable.Iterator) *node {
+// define makes the entry that a dotted key names, and the tables that lead to it.
+func (n *node) define(p *unstable.Parser, key unstable.Iterator, leading, last origin) (*node, error) {
 	for key.Next() {
-		name := string(key.Node().Data)
+		name, raw, by := string(key.Node().Data), key.Node().Raw, leading
+		if key.IsLast() {
+			by = last
+		}
 		child := n.child(name)
-		if child == nil {
+		switch {
+		case child == nil:
 			path := strings.TrimPrefix(n.path+"."+name, ".")
-			child = &node{kind: unstable.Table, key: name, path: path, line: p.Shape(key.Node().Raw).Start.Line}
+			child = &node{kind: unstable.Table, key: name, path: path, line: p.Shape(raw).Start.Line, origin: by}
 			n.children = append(n.children, child)
+		case child.kind == unstable.ArrayTable:
+			// No setting takes a list of tables, so the builder refuses it whatever it holds.
+			child = &node{}
+		case by == byHeader && child.origin == byLongerHeader:
+			child.origin = by
+		case by == byLongerHeader && child.origin != byValue, by == byDottedKey && child.origin == byDottedKey:
+			// The key only passes through this table.
+		default:
+			return nil, unstable.NewParserError(p.Raw(raw), "%s is already defined on line %d", child.path, child.line)
 		}
 		n = child
 	}
-	return n
+	return n, nil
+}
+
+func (n *node) set(p *unstable.Parser, pair *unstable.Node) error {
+	entry, err := n.define(p, pair.Key(), byDottedKey, byValue)
+	if err != nil {
+		return err
+	}
+	return entry.assign(p, pair.Value())
 }
 
 func (n *node) child(key string) *node {
@@ -75,26 +101,27 @@ func (n *node) child(key string) *node {
 	return nil
 }
 
-func (n *node) assign(p *unstable.Parser, value *unstable.Node) {
+func (n *node) assign(p *unstable.Parser, value *unstable.Node) (err error) {
 	n.kind = value.Kind
 	switch value.Kind {
 	case unstable.InlineTable:
 		n.kind = unstable.Table
-		for entries := value.Children(); entries.Next(); {
-			n.descend(p, entries.Node().Key()).assign(p, entries.Node().Value())
+		for entries := value.Children(); err == nil && entries.Next(); {
+			err = n.set(p, entries.Node())
 		}
 	case unstable.Array:
-		for items := value.Children(); items.Next(); {
+		for items := value.Children(); err == nil && items.Next(); {
 			item := &node{key: n.key, path: n.path, line: n.line}
 			if raw := items.Node().Raw; raw.Length > 0 {
 				item.line = p.Shape(raw).Start.Line
 			}
-			item.assign(p, items.Node())
+			err = item.assign(p, items.Node())
 			n.children = append(n.children, item)
 		}
 	default:
 		n.text = string(value.Data)
 	}
+	return err
 }
 
 // describe names the value's type for an error. It never shows the value, which may be a secret.
