@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/core/charset"
+	"github.com/agentruntime/agentruntime/internal/core/tilde"
 )
 
 // pemBytes stops a wrong path, such as a device's, from filling memory.
@@ -45,7 +45,7 @@ func KeyPair(certPath, keyPath string) (tls.Certificate, error) {
 }
 
 func readPEM(path string) ([]byte, error) {
-	path, err := home.Expand(path)
+	path, err := tilde.Expand(path)
 	if err != nil {
 		return nil, err
 	}

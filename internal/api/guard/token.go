@@ -7,23 +7,24 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-
-	"github.com/agentruntime/agentruntime/internal/app/home"
 )
+
+// TokenVariable is the environment variable that holds the token.
+const TokenVariable = "AGENTRUNTIME_TOKEN"
 
 // NewToken returns a token of 130 random bits.
 func NewToken() string { return rand.Text() }
 
 // TokenFromEnv returns the token in AGENTRUNTIME_TOKEN, which may be empty.
 func TokenFromEnv() (string, error) {
-	return cleanToken(os.Getenv(home.TokenVariable), home.TokenVariable)
+	return cleanToken(os.Getenv(TokenVariable), TokenVariable)
 }
 
 // KeptToken returns the token in a file, and first makes one if there is none.
 func KeptToken(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("the token cannot be read: %w; remove the file, or set %s", err, home.TokenVariable)
+		return "", fmt.Errorf("the token cannot be read: %w; remove the file, or set %s", err, TokenVariable)
 	}
 	token, err := cleanToken(string(text), path)
 	if err != nil {
@@ -40,7 +41,7 @@ func KeptToken(path string) (string, error) {
 		err = os.Chmod(path, 0o600)
 	}
 	if err != nil {
-		return "", fmt.Errorf("the token cannot be kept: %w; set %s instead", err, home.TokenVariable)
+		return "", fmt.Errorf("the token cannot be kept: %w; set %s instead", err, TokenVariable)
 	}
 	return token, nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/tilde"
 )
 
 // reader turns nodes into values, and keeps the first error.
@@ -168,7 +168,7 @@ func (r *reader) duration(n *node) time.Duration {
 }
 
 func (r *reader) expand(n *node, path string) string {
-	path, err := home.Expand(path)
+	path, err := tilde.Expand(path)
 	if err != nil {
 		r.fail(n, "the ~ in %s cannot be expanded: %v", n.path, err)
 	}

@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agentruntime/agentruntime/internal/api/guard"
+	"github.com/agentruntime/agentruntime/internal/core/tilde"
 )
 
 // Dir is the absolute path of a home.
@@ -34,21 +37,9 @@ func Find(flag string) (Dir, error) {
 	return Dir(path), nil
 }
 
-// Expand replaces a leading "~" with the user's home, which a shell does not do in a file, in quotes or after "=".
-func Expand(path string) (string, error) {
-	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		return path, nil
-	}
-	user, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(user, path[1:]), nil
-}
-
-// Abs is [filepath.Abs] after [Expand].
+// Abs is [filepath.Abs] after [tilde.Expand].
 func Abs(path string) (string, error) {
-	path, err := Expand(path)
+	path, err := tilde.Expand(path)
 	if err != nil {
 		return "", err
 	}
@@ -101,7 +92,7 @@ func (d Dir) join(name string) string { return filepath.Join(string(d), name) }
 
 // The variables that hold secrets, which a command line would show to every user.
 const (
-	TokenVariable = "AGENTRUNTIME_TOKEN"
+	TokenVariable = guard.TokenVariable
 	StoreVariable = "AGENTRUNTIME_STORE"
 )
 
