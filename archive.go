@@ -81,7 +81,7 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	if errors.Is(err, store.ErrNameTaken) {
 		return taken
 	}
-	// A commit whose answer was lost is there all the same.
+	// The commit may have succeeded although its answer was lost.
 	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-// failed gives an error of the caller's reader or writer the type that all of ours have.
+// failed turns an error of the caller's reader or writer into an [Error].
 func failed(ctx context.Context, err error) error {
 	switch {
 	case err == nil:

@@ -14,10 +14,10 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
-// askEvery is how often a caller asks after its request. Any message can be lost with its link.
+// askEvery is how often a caller asks how its request is going, as a broken link can lose any message.
 const askEvery = 200 * time.Millisecond
 
-// caller sends requests to gates. Proto.Actor's own requests will not do: they have one fixed
+// caller sends requests to callees. Proto.Actor's own requests will not do: they have one fixed
 // time-out, and cannot tell whether a request that timed out was ever delivered.
 type caller struct {
 	system *actor.ActorSystem
@@ -31,7 +31,7 @@ type caller struct {
 type unanswered struct {
 	// sent says that the request may have arrived.
 	sent bool
-	// gone says that the gate's lease has ended. Otherwise it was silent for too long.
+	// gone says that the callee's lease has ended. Otherwise it was silent for too long.
 	gone bool
 }
 
@@ -39,7 +39,7 @@ func (unanswered) Error() string { return "the node did not answer" }
 
 func newCaller(system *actor.ActorSystem) *caller {
 	c := &caller{system: system}
-	// With the process in its name, so that a node that restarts gets no answers to its old calls.
+	// The inbox's name includes the process's id, so that a node that restarts gets no answers to its old calls.
 	c.inbox = system.Root.SpawnPrefix(actor.PropsFromFunc(c.receive), "caller/"+system.ID)
 	return c
 }
@@ -57,8 +57,8 @@ func (c *caller) receive(ctx actor.Context) {
 	}
 }
 
-// call sends the request only once the gate has answered, so a call to a node that is dead already is known to have had no effect.
-func (c *caller) call(ctx context.Context, gate *actor.PID, request proto.Message, silence time.Duration, gone func() bool) (proto.Message, error) {
+// call sends the request only once the callee has answered, so a call to a node that is dead already is known to have had no effect.
+func (c *caller) call(ctx context.Context, callee *actor.PID, request proto.Message, silence time.Duration, gone func() bool) (proto.Message, error) {
 	packed, err := anypb.New(request)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the request holds text that is not valid UTF-8: %v", err)
@@ -69,7 +69,7 @@ func (c *caller) call(ctx context.Context, gate *actor.PID, request proto.Messag
 
 	var round uint32
 	send := func(request *anypb.Any) {
-		c.system.Root.RequestWithCustomSender(gate, &wire.Call{Caller: c.system.ID, Id: id, Round: round, Request: request}, c.inbox)
+		c.system.Root.RequestWithCustomSender(callee, &wire.Call{Caller: c.system.ID, Id: id, Round: round, Request: request}, c.inbox)
 	}
 	ticker := time.NewTicker(askEvery)
 	defer ticker.Stop()
@@ -87,7 +87,7 @@ func (c *caller) call(ctx context.Context, gate *actor.PID, request proto.Messag
 				send(packed)
 			}
 		case <-ticker.C:
-			// A node that leaves answers what it was sent, so the answer gets one more tick.
+			// A node that is leaving still answers its calls, so wait one more tick for the answer.
 			overdue := ended
 			if quiet, ended = quiet+askEvery, gone(); overdue && quiet > askEvery || ended && round == 0 || quiet > silence {
 				return nil, unanswered{sent: round > 0, gone: ended}

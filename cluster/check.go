@@ -10,8 +10,8 @@ import (
 
 const checkLimit = 5 * time.Second
 
-// check says why this node cannot host a session. A look at a shared folder whose server
-// is gone may never return, and must hold up neither other sessions nor a thread for each try.
+// check says why this node cannot host a session. Reading a shared folder whose server is gone may
+// block for ever. That must not delay other sessions, nor use up a thread at each try.
 func (m *member) check(want *wire.Adopt) error {
 	agent, profile, cwd := want.GetAgent(), want.GetProfile(), want.GetCwd()
 	checked := m.checks.DoChan(fmt.Sprintf("%q %q %q", agent, profile, cwd), func() (any, error) {

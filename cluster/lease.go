@@ -11,8 +11,8 @@ import (
 	"github.com/agentruntime/agentruntime/internal/storage/pg"
 )
 
-// A lease runs on the database's clock, from a moment after the node asked for it. The node counts
-// from before it asked, so its own times come first. In hundredths of the lease:
+// The database counts a lease from when it gets the request, and the node from before it sent it,
+// so the node's deadlines always come first. These are in hundredths of the lease.
 const (
 	retryAfter = 2
 	renewAfter = 10
@@ -23,7 +23,7 @@ const (
 	killAfter  = 90
 )
 
-// linger is how long a gate outlives its lease, to turn away the calls that were on their way.
+// linger is how long a callee outlives its lease, to turn away the calls that were on their way.
 const linger = 250 * time.Millisecond
 
 func (m *member) share(hundredths time.Duration) time.Duration {
@@ -33,23 +33,23 @@ func (m *member) share(hundredths time.Duration) time.Duration {
 func newLeaseID() string { return uuid.NewString() }
 
 // live holds one lease after another, until the node has left.
-func (m *member) live(t *term) (err error) {
+func (m *member) live(l *heldLease) (err error) {
 	for {
-		if t != nil {
-			err = m.hold(t)
+		if l != nil {
+			err = m.hold(l)
 		}
-		if t = m.rejoin(); t == nil {
+		if l = m.rejoin(); l == nil {
 			return err
 		}
 	}
 }
 
-func (m *member) rejoin() *term {
+func (m *member) rejoin() *heldLease {
 	var told string
 	for id := newLeaseID(); m.leaving.Err() == nil; pause(m.leaving, pollMembers, nil) {
-		t, err := within(m.leaving, m.patience(), func(ctx context.Context) (*term, error) { return m.acquire(ctx, id) })
+		l, err := within(m.leaving, m.patience(), func(ctx context.Context) (*heldLease, error) { return m.acquire(ctx, id) })
 		if err == nil {
-			return t
+			return l
 		}
 		if errors.Is(err, pg.ErrLeaseLost) {
 			id = newLeaseID()
@@ -62,7 +62,7 @@ func (m *member) rejoin() *term {
 	return nil
 }
 
-func (m *member) acquire(ctx context.Context, id string) (*term, error) {
+func (m *member) acquire(ctx context.Context, id string) (*heldLease, error) {
 	offer, _ := proto.Marshal(m.offer.Load()) // The offer is only for show, so a lease does not depend on it.
 	if err := m.db.Join(ctx, id, m.options.Address, m.options.Lease, offer); err != nil {
 		return nil, err
@@ -72,10 +72,10 @@ func (m *member) acquire(ctx context.Context, id string) (*term, error) {
 	if err := m.renew(ctx, id); err != nil {
 		return nil, err
 	}
-	t := m.begin(id, asked)
-	m.term.Store(t)
+	l := m.begin(id, asked)
+	m.held.Store(l)
 	m.logger.Info("joined the cluster", "lease", id)
-	return t, nil
+	return l, nil
 }
 
 func (m *member) renew(ctx context.Context, id string) error {
@@ -86,53 +86,53 @@ func (m *member) renew(ctx context.Context, id string) error {
 }
 
 // hold keeps a lease until it is lost or the node leaves. It gives the lease up only once no agent is left.
-func (m *member) hold(t *term) error {
+func (m *member) hold(l *heldLease) error {
 	now, kept := make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(kept)
-		m.keep(t, now)
+		m.keep(l, now)
 	}()
 	select {
-	case <-t.ctx.Done():
+	case <-l.ctx.Done():
 		m.logger.Error("the lease could not be renewed: this node's agents are ended, and its sessions go to others")
 	case <-m.leaving.Done():
 		signal(now)
-		m.drain(t)
+		m.drain(l)
 	}
-	err := t.local.Close()
-	t.end()
+	err := l.local.Close()
+	l.end()
 	<-kept
-	m.term.Store(nil)
+	m.held.Store(nil)
 
 	ctx, cancel := context.WithTimeout(m.Life, m.share(renewLimit))
 	defer cancel()
-	if err := m.db.Leave(ctx, t.id); err != nil {
+	if err := m.db.Leave(ctx, l.id); err != nil {
 		m.logger.Warn("the lease could not be given up, and is left to run out", "error", err)
 	}
 	pause(m.Life, linger, nil)
-	t.closeGate()
+	l.closeCallee()
 	return err
 }
 
-func (m *member) drain(t *term) {
+func (m *member) drain(l *heldLease) {
 	m.logger.Info("draining", "timeout", m.options.DrainTimeout)
-	ctx, cancel := context.WithTimeout(t.ctx, m.options.DrainTimeout)
+	ctx, cancel := context.WithTimeout(l.ctx, m.options.DrainTimeout)
 	defer cancel()
-	if t.local.Drain(ctx) != nil {
+	if l.local.Drain(ctx) != nil {
 		m.logger.Warn("draining was cut short: the turns that are left are interrupted")
 	}
 }
 
-func (m *member) keep(t *term, now <-chan struct{}) {
-	defer func() { t.local.KeepAgentsUntil(time.Now()) }()
-	for wait := m.share(renewAfter); pause(t.ctx, wait, now); {
+func (m *member) keep(l *heldLease, now <-chan struct{}) {
+	defer func() { l.local.KeepAgentsUntil(time.Now()) }()
+	for wait := m.share(renewAfter); pause(l.ctx, wait, now); {
 		asked := time.Now()
-		switch err := m.renew(t.ctx, t.id); {
-		case err == nil && t.extend(asked):
+		switch err := m.renew(l.ctx, l.id); {
+		case err == nil && l.extend(asked):
 			wait = m.share(renewAfter)
 		case err == nil, errors.Is(err, pg.ErrLeaseLost):
-			t.end()
-		case wait != m.share(retryAfter) && t.ctx.Err() == nil:
+			l.end()
+		case wait != m.share(retryAfter) && l.ctx.Err() == nil:
 			wait = m.share(retryAfter)
 			m.logger.Warn("renewing the lease failed; trying again", "error", err)
 		}

@@ -36,12 +36,12 @@ type member struct {
 	checks  singleflight.Group
 
 	offer atomic.Pointer[wire.Offer]
-	// term is nil between two leases.
-	term atomic.Pointer[term]
+	// held is nil between two leases.
+	held atomic.Pointer[heldLease]
 	// watching wakes the loop that looks for other nodes' events.
 	watching chan struct{}
 
-	// leaving ends when Close begins. The reader's Life ends when it is nearly over.
+	// leaving ends when Close begins. The reader's Life ends when Close has nearly finished.
 	leaving      context.Context
 	leave, end   context.CancelFunc
 	left         chan error
@@ -133,10 +133,10 @@ func (m *member) Watch(ctx context.Context, request *messages.WatchRequest) iter
 	return m.Reader.Watch(ctx, request)
 }
 
-// Busy is about this node's own sessions.
+// Busy reports only on this node's own sessions.
 func (m *member) Busy(ctx context.Context) (bool, error) {
-	if t := m.term.Load(); t != nil {
-		return t.local.Busy(ctx)
+	if l := m.held.Load(); l != nil {
+		return l.local.Busy(ctx)
 	}
 	return false, nil
 }

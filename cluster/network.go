@@ -22,7 +22,7 @@ type network struct {
 	cluster *protocluster.Cluster
 	caller  *caller
 	hangUp  context.CancelFunc
-	// tasks are the cluster's start and the gates' requests.
+	// tasks are the cluster's start and the callees' requests.
 	tasks sync.WaitGroup
 }
 
@@ -40,7 +40,7 @@ func listen(options Options, secret string, l limits.Limits, members *roster, se
 	)
 	remoting.MaxRetryCount = 1
 	config := protocluster.Configure("agentruntime", members, sessions, remoting)
-	// Gossip would block for good a node that is only cut off from its peers. The leases say who is a member.
+	// Gossip would ban a node permanently when it is only cut off from its peers. The leases say who is a member.
 	config.GossipInterval = math.MaxInt64
 
 	n := &network{cluster: protocluster.New(system, config), hangUp: hangUp}
@@ -63,19 +63,20 @@ func listen(options Options, secret string, l limits.Limits, members *roster, se
 	return n, nil
 }
 
-// owner returns the gate of a session's owner, or nil.
+// owner returns the callee of a session's owner, or nil.
 func (n *network) owner(idOrName string) *actor.PID { return n.cluster.Get(idOrName, sessionKind) }
 
-func gateOf(address, lease string) *actor.PID { return actor.NewPID(address, "gate/"+lease) }
+// calleeOf keeps the name "gate/", by which nodes of earlier releases address it.
+func calleeOf(address, lease string) *actor.PID { return actor.NewPID(address, "gate/"+lease) }
 
-func (n *network) openGate(lease string, serve func(proto.Message) (proto.Message, error)) *actor.PID {
-	// No lease comes twice, so the name is free.
-	gate, _ := n.cluster.ActorSystem.Root.SpawnNamed(gateProps(serve, n.tasks.Go, time.Now), gateOf("", lease).GetId())
-	return gate
+func (n *network) openCallee(lease string, serve func(proto.Message) (proto.Message, error)) *actor.PID {
+	// A lease's id is never used again, so the name is free.
+	callee, _ := n.cluster.ActorSystem.Root.SpawnNamed(calleeProps(serve, n.tasks.Go, time.Now), calleeOf("", lease).GetId())
+	return callee
 }
 
-func (n *network) closeGate(gate *actor.PID) {
-	_ = n.cluster.ActorSystem.Root.PoisonFuture(gate).Wait()
+func (n *network) closeCallee(callee *actor.PID) {
+	_ = n.cluster.ActorSystem.Root.PoisonFuture(callee).Wait()
 }
 
 // close is not Proto.Actor's graceful shutdown, which sleeps, and can panic if a peer hangs up meanwhile.

@@ -68,9 +68,9 @@ func (m *member) adoptOrphan(session *messages.SessionInfo, h homeless) homeless
 		m.logger.Warn("a session waits for a node that can host it", "session", session.GetId(), "agent", session.GetAgent(), "cwd", session.GetCwd())
 	}
 	h.retry = time.Now().Add(homelessPause)
-	// Its run in flight must end all the same.
-	if t := m.term.Load(); t != nil && h.seq != session.GetLastSeq() {
-		if _, err := t.visit(session.GetId(), nil); err == nil {
+	// Even with no node to host the session, the run that was in progress must be ended.
+	if l := m.held.Load(); l != nil && h.seq != session.GetLastSeq() {
+		if _, err := l.visit(session.GetId(), nil); err == nil {
 			h.seq = session.GetLastSeq()
 		}
 	}

@@ -20,7 +20,7 @@ import (
 // adoptSilence is how long a node may take to answer before the next is asked. It may be dead, with a lease yet to run out.
 const adoptSilence = time.Second
 
-// placer is what this node knows of the others beyond the database, by their leases. The zero value is ready.
+// placer holds what this node knows of the others that the database does not, by lease id. The zero value is ready.
 type placer struct {
 	mu sync.Mutex
 	// coming counts the sessions on their way to a node, so that a burst is spread too.
@@ -70,15 +70,15 @@ func (p *placer) suspect(lease string, d time.Duration) {
 
 // rehome finds an owner for a session that has none.
 func (m *member) rehome(ctx context.Context, session *messages.SessionInfo) (*actor.PID, error) {
-	gate, settled, err := m.place(ctx, &wire.Adopt{Session: session.GetId(), Agent: session.GetAgent(), Cwd: session.GetCwd()})
+	callee, settled, err := m.place(ctx, &wire.Adopt{Session: session.GetId(), Agent: session.GetAgent(), Cwd: session.GetCwd()})
 	if err == nil {
 		settled()
 	}
-	return gate, err
+	return callee, err
 }
 
 // place asks the nodes, the least loaded first, until one has the agent and the folder.
-func (m *member) place(ctx context.Context, want *wire.Adopt) (gate *actor.PID, settled func(), err error) {
+func (m *member) place(ctx context.Context, want *wire.Adopt) (callee *actor.PID, settled func(), err error) {
 	nodes, loads, err := m.members(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -87,10 +87,10 @@ func (m *member) place(ctx context.Context, want *wire.Adopt) (gate *actor.PID, 
 	var refusals []refusal
 	for len(candidates) > 0 {
 		chosen, settled := m.placer.pick(&candidates, loads)
-		gate := gateOf(chosen.Name, chosen.ID)
-		_, err := m.send(ctx, gate, want, adoptSilence)
+		callee := calleeOf(chosen.Name, chosen.ID)
+		_, err := m.send(ctx, callee, want, adoptSilence)
 		if err == nil {
-			return gate, settled, nil
+			return callee, settled, nil
 		}
 		settled()
 		if errors.As(err, new(unanswered)) {
@@ -119,7 +119,7 @@ type refusal struct {
 	cause *messages.Failure
 }
 
-// noHost names what each node lacks. While one is only away, it says that the call may be tried again.
+// noHost names what each node lacks. If a node was only unreachable, it says that the call may be tried again.
 func noHost(want *wire.Adopt, refusals []refusal) *messages.Failure {
 	if len(refusals) == 0 {
 		return fault.New(fault.Closed, "every node is draining or has no lease")

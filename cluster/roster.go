@@ -15,20 +15,20 @@ import (
 
 const (
 	pollMembers = 200 * time.Millisecond
-	// lookupLimit is short, as Proto.Actor gives a lookup no context. One that fails is done again with one.
+	// lookupLimit is short, as Proto.Actor gives a lookup no context. After a failed lookup, the router asks the database itself.
 	lookupLimit = 2 * time.Second
 	sessionKind = "session"
 )
 
 // roster is Proto.Actor's ClusterProvider: the members are the live leases in the database.
-// Proto.Actor blocks a member that has left for good, so a member's id is its lease's.
+// Proto.Actor never readmits a member that has left, so a member goes by the id of its lease.
 type roster struct {
 	cluster *protocluster.Cluster
 	started chan struct{}
 	latest  atomic.Pointer[sighting]
 }
 
-// sighting is who held a lease at a moment after began.
+// sighting is one reading of the live leases. The query started at began.
 type sighting struct {
 	began time.Time
 	nodes []pg.Node
@@ -54,10 +54,10 @@ func (r *roster) update(seen *sighting) {
 	r.cluster.MemberList.UpdateClusterTopology(members)
 }
 
-// gone reports whether a gate's lease, which was live at some time, is known to have ended since.
-func (r *roster) gone(gate *actor.PID, live time.Time) bool {
+// gone reports whether a callee's lease, which was live at some time, is known to have ended since.
+func (r *roster) gone(callee *actor.PID, live time.Time) bool {
 	seen := r.latest.Load()
-	return seen != nil && seen.began.After(live) && !slices.ContainsFunc(seen.nodes, func(n pg.Node) bool { return gateOf(n.Name, n.ID).Equal(gate) })
+	return seen != nil && seen.began.After(live) && !slices.ContainsFunc(seen.nodes, func(n pg.Node) bool { return calleeOf(n.Name, n.ID).Equal(callee) })
 }
 
 func (m *member) followMembers() {
@@ -74,7 +74,7 @@ func (m *member) followMembers() {
 	}
 }
 
-// lookup is Proto.Actor's IdentityLookup: a session is at the gate of the node that the database says owns it.
+// lookup is Proto.Actor's IdentityLookup: a session is at the callee of the node that the database says owns it.
 type lookup struct{ db *pg.DB }
 
 // Get returns nil if the session has no owner, or if that cannot be told now.
@@ -85,7 +85,7 @@ func (l lookup) Get(session *protocluster.ClusterIdentity) *actor.PID {
 	if err != nil || lease == "" {
 		return nil
 	}
-	return gateOf(info.GetNode(), lease)
+	return calleeOf(info.GetNode(), lease)
 }
 
 // RemovePid does nothing: only the end of a lease, or the owner itself, lets go of a session.

@@ -78,11 +78,11 @@ func (m *member) pin(ctx context.Context, session *string) error {
 	return err
 }
 
-// final marks a failure that waiting will not mend, although its code might say so.
+// final marks a failure that is not worth another try, whatever its code.
 type final struct{ *messages.Failure }
 
-// insist waits out a failover. It tries again after a call that had no effect, and
-// after one that may have had if a second would change nothing.
+// insist waits out a failover. It repeats a call that had no effect, and one that may have had
+// an effect if the call is safe to repeat.
 func (m *member) insist(ctx context.Context, request proto.Message, try func() (proto.Message, error)) (proto.Message, error) {
 	var doubted bool
 	var deadline time.Time
@@ -125,17 +125,17 @@ func repeatable(request proto.Message) bool {
 }
 
 func (m *member) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
-	gate, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
+	callee, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
 	if err != nil {
 		return nil, err
 	}
 	defer settled()
-	return m.forward(ctx, gate, request)
+	return m.forward(ctx, callee, request)
 }
 
 func (m *member) toOwner(ctx context.Context, session string, request proto.Message) (proto.Message, error) {
-	if gate := m.network.owner(session); gate != nil {
-		return m.forward(ctx, gate, request)
+	if callee := m.network.owner(session); callee != nil {
+		return m.forward(ctx, callee, request)
 	}
 	info, err := m.Find(ctx, session)
 	if err != nil {
@@ -144,24 +144,24 @@ func (m *member) toOwner(ctx context.Context, session string, request proto.Mess
 	if info.GetNode() != "" {
 		return nil, notServed(info.GetNode(), "has only just taken the session")
 	}
-	gate, err := m.rehome(ctx, info)
+	callee, err := m.rehome(ctx, info)
 	if err == nil {
-		return m.forward(ctx, gate, request)
+		return m.forward(ctx, callee, request)
 	}
 	switch request.(type) {
 	case *messages.GetSessionRequest, *messages.StopRequest, *messages.DeleteSessionRequest:
 		// These need neither the agent nor the folder.
-		if t := m.term.Load(); t != nil && errors.Is(err, fault.LaunchFailed) {
-			return t.visit(info.GetId(), request)
+		if l := m.held.Load(); l != nil && errors.Is(err, fault.LaunchFailed) {
+			return l.visit(info.GetId(), request)
 		}
 	}
 	return nil, err
 }
 
-func (m *member) forward(ctx context.Context, gate *actor.PID, request proto.Message) (proto.Message, error) {
-	response, err := m.send(ctx, gate, request, m.options.Lease+failoverSlack)
+func (m *member) forward(ctx context.Context, callee *actor.PID, request proto.Message) (proto.Message, error) {
+	response, err := m.send(ctx, callee, request, m.options.Lease+failoverSlack)
 	lost, ok := errors.AsType[unanswered](err)
-	switch name := gate.GetAddress(); {
+	switch name := callee.GetAddress(); {
 	case !ok:
 		return response, err
 	case lost.gone && lost.sent:
@@ -176,15 +176,15 @@ func (m *member) forward(ctx context.Context, gate *actor.PID, request proto.Mes
 	}
 }
 
-func (m *member) send(ctx context.Context, gate *actor.PID, request proto.Message, silence time.Duration) (proto.Message, error) {
-	if t := m.term.Load(); t != nil && t.gate.Equal(gate) {
-		return t.serve(ctx, request)
+func (m *member) send(ctx context.Context, callee *actor.PID, request proto.Message, silence time.Duration) (proto.Message, error) {
+	if l := m.held.Load(); l != nil && l.callee.Equal(callee) {
+		return l.serve(ctx, request)
 	}
-	if !loopback(gate.GetAddress()) {
+	if !loopback(callee.GetAddress()) {
 		request = withoutCaller(request)
 	}
 	live := time.Now()
-	return m.network.caller.call(ctx, gate, request, silence, func() bool { return m.roster.gone(gate, live) })
+	return m.network.caller.call(ctx, callee, request, silence, func() bool { return m.roster.gone(callee, live) })
 }
 
 // withoutCaller leaves out the caller's environment and MCP servers, whose paths and keys are this machine's.

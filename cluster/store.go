@@ -14,7 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// patience is how long a call waits for the database. An outage that the lease survives fails none.
+// patience is how long a call waits for the database. It is long enough for any outage that the lease survives.
 func (m *member) patience() time.Duration { return max(m.share(fenceAfter), 5*time.Second) }
 
 // persist tries a call again until the database has answered it.
@@ -77,37 +77,37 @@ func (p patient) Delete(ctx context.Context, id string, epoch uint64) error {
 	return err
 }
 
-// fenced is the store of one term. When the term ends, so does every call, whether or not the
-// database can be reached. Its errors say what a caller may conclude: after a claim or a read,
-// that nothing was done; after a write, nothing, as an earlier try may have got through.
+// fenced is the store of one lease. When the lease ends, so does every call, whether or not the
+// database can be reached. A failed claim or read is reported as having had no effect.
+// A failed write is reported as in doubt, since an earlier try may have got through.
 type fenced struct {
 	patient
-	term context.Context
+	lease context.Context
 }
 
 func moved(code messages.FailureCode) error {
 	return fmt.Errorf("%w: %w", fault.New(code, "this node no longer serves the session"), store.ErrFenced)
 }
 
-func guard[T any](ctx, term context.Context, code messages.FailureCode, call func(context.Context) (T, error)) (result T, err error) {
-	if term.Err() != nil {
+func guard[T any](ctx, lease context.Context, code messages.FailureCode, call func(context.Context) (T, error)) (result T, err error) {
+	if lease.Err() != nil {
 		return result, moved(code)
 	}
-	ctx, cancel := either(ctx, term)
+	ctx, cancel := either(ctx, lease)
 	defer cancel()
-	if result, err = call(ctx); err != nil && (term.Err() != nil || errors.Is(err, store.ErrFenced)) {
+	if result, err = call(ctx); err != nil && (lease.Err() != nil || errors.Is(err, store.ErrFenced)) {
 		err = moved(code)
 	}
 	return result, err
 }
 
 func (f fenced) Append(ctx context.Context, batches []store.Batch) []error {
-	errs, over := guard(ctx, f.term, fault.Unavailable, func(ctx context.Context) ([]error, error) { return f.patient.Append(ctx, batches), nil })
+	errs, over := guard(ctx, f.lease, fault.Unavailable, func(ctx context.Context) ([]error, error) { return f.patient.Append(ctx, batches), nil })
 	if over != nil {
 		errs = make([]error, len(batches))
 	}
 	for i, err := range errs {
-		if over != nil || err != nil && (f.term.Err() != nil || errors.Is(err, store.ErrFenced)) {
+		if over != nil || err != nil && (f.lease.Err() != nil || errors.Is(err, store.ErrFenced)) {
 			errs[i] = moved(fault.Unavailable)
 		}
 	}
@@ -115,24 +115,24 @@ func (f fenced) Append(ctx context.Context, batches []store.Batch) []error {
 }
 
 func (f fenced) Delete(ctx context.Context, id string, epoch uint64) error {
-	_, err := guard(ctx, f.term, fault.Unavailable, func(ctx context.Context) (struct{}, error) {
+	_, err := guard(ctx, f.lease, fault.Unavailable, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, f.patient.Delete(ctx, id, epoch)
 	})
 	return err
 }
 
 func (f fenced) Claim(ctx context.Context, id string) (store.Claim, error) {
-	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (store.Claim, error) { return f.patient.Claim(ctx, id) })
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (store.Claim, error) { return f.patient.Claim(ctx, id) })
 }
 
 func (f fenced) Read(ctx context.Context, id string, r store.Range) ([]*messages.Event, error) {
-	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) ([]*messages.Event, error) { return f.patient.Read(ctx, id, r) })
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) ([]*messages.Event, error) { return f.patient.Read(ctx, id, r) })
 }
 
 func (f fenced) Keyed(ctx context.Context, id, key string) (uint64, error) {
-	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (uint64, error) { return f.patient.Keyed(ctx, id, key) })
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (uint64, error) { return f.patient.Keyed(ctx, id, key) })
 }
 
 func (f fenced) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
-	return guard(ctx, f.term, fault.Closed, func(ctx context.Context) (*messages.SessionInfo, error) { return f.patient.Find(ctx, idOrName) })
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (*messages.SessionInfo, error) { return f.patient.Find(ctx, idOrName) })
 }

@@ -95,7 +95,7 @@ func (t transport) connect(_ context.Context, desc *grpc.StreamDesc, conn *grpc.
 // failure of the address, and close the link that has replaced this one, and so on without end.
 type link struct {
 	grpc.ClientStream
-	// After a failed send it closes the link too, and only the error has the link made again.
+	// Proto.Actor also closes the link after a failed send, and then needs the error in order to reconnect.
 	closed, failed atomic.Bool
 }
 

@@ -73,7 +73,7 @@ func greet(ctx context.Context, address string, config *tls.Config) error {
 	conn, err := (&tls.Dialer{Config: mutual(config)}).DialContext(ctx, "tcp", address)
 	if err == nil {
 		defer func() { _ = conn.Close() }()
-		// The other side's verdict comes in place of its first words.
+		// If the other side refuses our certificate, that shows only at the first read.
 		_ = conn.SetReadDeadline(time.Now().Add(greetLimit))
 		_, err = conn.Read(make([]byte, 1))
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// pause reports whether the context has outlasted it. A signal on wake, which may be nil, cuts it short.
+// pause sleeps, and reports whether the context is still live. A signal on wake, which may be nil, ends the sleep early.
 func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()

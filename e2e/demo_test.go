@@ -28,6 +28,6 @@ func TestDemoPassesOnARealAgent(t *testing.T) {
 		for _, turn := range turns[1:] {
 			assert.Equal(t, []string{"MARKER-plum"}, slices.Compact(turn.Markers()))
 		}
-		assert.Contains(t, turns[prompts-1].News(), "release-notes — ")
+		assert.Contains(t, turns[prompts-1].LatestInput(), "release-notes — ")
 	})
 }

@@ -74,7 +74,7 @@ func usersMCPServersArePassedThrough(t *testing.T, s rig.Session, _ rig.Agent) {
 	for tool, shelf := range map[string]string{"find_page": "topmost", "find_ticket": "lowest"} {
 		before := s.Info(t).GetLastSeq()
 		s.Model.Script(fakemodel.Call(tool, map[string]any{"topic": "otters"}))
-		assert.Contains(t, s.Ask(t, "Look it up.").News(), tool+" found otters on the "+shelf+" shelf")
+		assert.Contains(t, s.Ask(t, "Look it up.").LatestInput(), tool+" found otters on the "+shelf+" shelf")
 		assert.NotEmpty(t, rig.Logged(t, s, before, (*messages.Event).GetToolCall))
 	}
 }

@@ -35,13 +35,13 @@ func reloadKeepsPromptCache(t *testing.T, s rig.Session, _ rig.Agent) {
 	after := s.Ask(t, "Here is a third.")
 	requireExtends(t, before, after)
 	require.Equal(t, 1, occurrences(after, line))
-	note, prompt := strings.Index(after.News(), line), strings.Index(after.News(), "Here is a third.")
-	assert.True(t, 0 <= note && note < prompt, "the note is not in front of the user's text:\n%s", after.News())
+	note, prompt := strings.Index(after.LatestInput(), line), strings.Index(after.LatestInput(), "Here is a third.")
+	assert.True(t, 0 <= note && note < prompt, "the note is not in front of the user's text:\n%s", after.LatestInput())
 
 	later := s.Ask(t, "Here is a fourth.")
 	requireExtends(t, after, later)
 	assert.Equal(t, 1, occurrences(later, line))
-	assert.NotContains(t, later.News(), line)
+	assert.NotContains(t, later.LatestInput(), line)
 }
 
 // requireExtends checks that a request repeats an earlier one byte for byte, and only adds messages.
@@ -77,7 +77,7 @@ func callUnasked(t *testing.T, s rig.Session, tool string, args map[string]any) 
 	require.Nil(t, event.GetPermissionRequested(), "the user was asked")
 	s.RequireEnd(t, run, completed)
 	turns := s.Model.Turns()
-	return turns[len(turns)-1].News()
+	return turns[len(turns)-1].LatestInput()
 }
 
 func skillViewNeedsNoPermission(t *testing.T, s rig.Session, _ rig.Agent) {

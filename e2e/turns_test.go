@@ -116,9 +116,9 @@ func attachmentsReachModel(t *testing.T, s rig.Session, _ rig.Agent) {
 	rig.WriteFile(t, picturePath, picture.String())
 	rig.WriteFile(t, notesPath, "The café opens at nine.\n")
 
-	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").News()
-	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
-	assert.Contains(t, news, "The café opens at nine.")
+	input := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").LatestInput()
+	assert.Contains(t, input, base64.StdEncoding.EncodeToString(picture.Bytes()))
+	assert.Contains(t, input, "The café opens at nine.")
 }
 
 // failWith runs one prompt while the vendor fails, and returns the code of the run's cause.

@@ -30,7 +30,7 @@ type Call struct {
 	Session *messages.SessionInfo
 }
 
-// authorize asks the hook about a session that a handler has come upon.
+// authorize asks the hook about a session that the request did not name, such as one in a list.
 func (s *service) authorize(ctx context.Context, request proto.Message, session *messages.SessionInfo) error {
 	if s.options.Authorize == nil {
 		return nil

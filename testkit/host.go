@@ -8,7 +8,7 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// Being fenced is what a runtime does not retry, so the dead one closes with the clock at rest.
+// A runtime never retries a fenced write, so a crashed one closes without the clock being advanced.
 var errKilled = fmt.Errorf("the host was killed: %w", store.ErrFenced)
 
 // host is one runtime's way to the store, which a crash cuts.

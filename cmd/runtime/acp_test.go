@@ -44,7 +44,7 @@ func TestEditorKeepsItsSessionThroughRecovery(t *testing.T) {
 	require.NoError(t, os.RemoveAll(u.home.DemoSessions()))
 	require.Equal(t, "I am a scripted agent. I run with model=large mode=plan effort=high, and remember MARKER-a.", e.Ask(id, "And now?"))
 	require.NotEqual(t, native, u.info(id).GetNativeId())
-	require.Contains(t, e.Story(), "agent_thought: [runtime: the conversation was carried over to demo: resume failed]")
+	require.Contains(t, e.Transcript(), "agent_thought: [runtime: the conversation was carried over to demo: resume failed]")
 	e.Quit()
 }
 
@@ -63,11 +63,11 @@ func TestEditorLoadsWithReplayAndResumesWithout(t *testing.T) {
 	require.JSONEq(t, fmt.Sprintf(`[[%q,"@echo one"]]`, id), e.Call("session/list", params{"cwd": u.cwd}).Get("sessions.#.[sessionId,title]").Raw)
 	require.EqualValues(t, 2, e.Call("session/list", params{}).Get("sessions.#").Int())
 	require.Equal(t, "small", e.Open("session/resume", id, u.cwd).Get("models.currentModelId").Str)
-	require.Empty(t, e.Story())
+	require.Empty(t, e.Transcript())
 	e.Open("session/load", id, u.cwd)
 	require.Equal(t, []string{
 		"user_message: @echo one", "agent_message: one", "user_message: @tools 1", "tool_call: Pretend to read", "agent_message: Made 1 tool calls.",
-	}, e.Story())
+	}, e.Transcript())
 	require.Equal(t, "two", e.Ask(id, "@echo two"))
 
 	load := func(id string) gjson.Result {

@@ -39,7 +39,7 @@ func TestEditorSeesWhatOtherClientsDo(t *testing.T) {
 	u, e := inEditor(t)
 	u.ok("prompt", "s", "@echo from the terminal")
 	e.Ask("s", "@echo from the editor")
-	require.Equal(t, []string{"user_message: @echo from the terminal", "agent_message: from the terminal", "agent_message: from the editor"}, e.Story())
+	require.Equal(t, []string{"user_message: @echo from the terminal", "agent_message: from the terminal", "agent_message: from the editor"}, e.Transcript())
 }
 
 func TestEditorAnswersAPermissionOnceOrNotAtAll(t *testing.T) {

@@ -32,7 +32,7 @@ type app struct {
 	home   home.Dir
 	config string
 	api    *client.Client
-	// working tells a verb's errors from cobra's, which are all about usage.
+	// working is set once a verb's work begins. An error before that is cobra's, and about usage.
 	working bool
 }
 

@@ -16,7 +16,7 @@ import (
 
 // permissions is a follower's part in answering the agent's requests.
 type permissions struct {
-	// unasked are open, and the user has not heard of them yet.
+	// unasked are the open requests that the user has not been shown yet.
 	unasked []*messages.PermissionRequested
 	// question is the one on the terminal now.
 	question *messages.PermissionRequested
@@ -57,7 +57,7 @@ func (f *follower) track(event *messages.Event) {
 	}
 }
 
-// ask deals with the requests that are still open after a batch. Of a replayed run, that is none.
+// ask deals with the requests that are still open after a batch. A replayed run has none.
 func (f *follower) ask(ctx context.Context) error {
 	for f.question == nil && len(f.unasked) > 0 {
 		request := f.unasked[0]

@@ -49,7 +49,7 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 	return cmd
 }
 
-// conversation is a chat in progress. It is also the stdin of the verbs that it runs, by which they know of it.
+// conversation is a chat in progress. The verbs that it runs get it as their stdin, which is how they find it.
 type conversation struct {
 	*app
 	cmd     *cobra.Command

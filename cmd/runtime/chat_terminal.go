@@ -89,7 +89,7 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 }
 
 // recall gives the editor the session's recent messages and the words that it can complete.
-// The log is the history, so that nothing of a session outlives its deletion.
+// They come from the log and not from a history file, so that deleting a session leaves nothing behind.
 func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo) {
 	const recent = 2000
 	var theirs []string

@@ -138,7 +138,7 @@ func (a *app) examineServer(ctx context.Context) (string, error) {
 }
 
 func (a *app) printFinding(f finding) {
-	defer func() { _ = a.Flush() }() // The next may be seconds away. An error stays, and is reported at the end.
+	defer func() { _ = a.Flush() }() // The next finding may be seconds away. A write error is reported at the end.
 	if a.json {
 		line, _ := json.Marshal(f) // It holds only strings and booleans.
 		fmt.Fprintln(a.Out, string(line))

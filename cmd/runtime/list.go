@@ -51,7 +51,7 @@ func (a *app) printSessions(sessions []*messages.SessionInfo, request *messages.
 		return nil
 	}
 	table := a.table()
-	// Only in a cluster has any session a node.
+	// Sessions have a node only in a cluster.
 	clustered := slices.ContainsFunc(sessions, func(s *messages.SessionInfo) bool { return s.GetNode() != "" })
 	row := func(node string, cells ...string) {
 		if clustered {

@@ -68,7 +68,7 @@ func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest
 func (a *app) stopCreation(ctx context.Context, name string, began time.Time) {
 	for {
 		found, err := a.api.Running.GetSession(ctx, &messages.GetSessionRequest{Session: name})
-		// An older session of that name is not ours to stop. A remote server's clock cannot tell us which it is.
+		// An older session of that name must not be stopped. On a remote server, whose clock may differ, its age cannot be told.
 		session := found.GetSession()
 		ours := !session.GetCreateTime().AsTime().Before(began.Truncate(time.Millisecond))
 		if a.api.Remote() {

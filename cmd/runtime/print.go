@@ -35,7 +35,7 @@ func compactJSON(message proto.Message) (string, error) {
 	var options protojson.MarshalOptions
 	switch message.(type) {
 	case *messages.ReloadSkillsResponse, *messages.ListSkillsResponse:
-		options.EmitDefaultValues = true // These are their lists, which a script walks even if they are empty.
+		options.EmitDefaultValues = true // A script expects the list to be there even when it is empty.
 	}
 	loose, err := options.Marshal(message)
 	if err != nil {

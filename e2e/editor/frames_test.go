@@ -116,7 +116,7 @@ func TestFramesWithRealAgentsAreValid(t *testing.T) {
 			e.Call("session/set_config_option", params{"sessionId": id, "configId": "mode", "value": a.Mode})
 			later := r.editor(t, params{}, "--agent", a.Name)
 			assert.Equal(t, a.Mode, later.Open("session/load", id, r.Work).Get("modes.currentModeId").Str)
-			assert.Contains(t, later.Story(), "user_message: Create the file.")
+			assert.Contains(t, later.Transcript(), "user_message: Create the file.")
 
 			asAgent, asClient := r.validate(t, id)
 			asAgent.requireSeen(t, "agent_message_chunk", "tool_call_update", "session/request_permission", "available_commands_update")

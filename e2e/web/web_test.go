@@ -24,7 +24,7 @@ func TestPage(t *testing.T) {
 		{"LongLogKeepsThePageSmall", longLogKeepsThePageSmall},
 		{"MarkupStaysText", markupStaysText},
 		{"NothingShowsWithoutTheToken", nothingShowsWithoutTheToken},
-		{"WholeStoryFitsWideAndNarrow", wholeStoryFitsWideAndNarrow},
+		{"WholeSessionFitsWideAndNarrow", wholeSessionFitsWideAndNarrow},
 		{"VerbOutlivesAKilledServer", verbOutlivesAKilledServer},
 	} {
 		t.Run(scenario.promise, func(t *testing.T) { scenario.test(t, b) })

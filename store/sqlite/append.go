@@ -44,7 +44,7 @@ func (s *Store) Append(ctx context.Context, batches []store.Batch) []error {
 			writes[culprit], errs[culprit] = nil, err
 			continue
 		}
-		// Rejections go too, as they may rest on writes that were rolled back.
+		// The rejections are dropped too, as they may rest on writes that were rolled back.
 		for i, w := range writes {
 			if w != nil {
 				errs[i] = err

@@ -32,7 +32,7 @@ func inspect(ctx context.Context, path string, newest int) (int, error) {
 	case err != nil:
 		return 0, err
 	case size == 0 && logSize > 0:
-		// SQLite would delete the log, which is all that is left.
+		// SQLite would delete the write-ahead log, which is all that is left of the data.
 		return 0, fmt.Errorf("%w: the file is empty or missing, but its -wal file is not", rows.ErrDamaged)
 	case size == 0:
 		return 0, nil

@@ -86,7 +86,7 @@ func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 		case before != nil && before.entry.LastSeq+1 == w.First:
 			r.set(w.Session, before.then(w))
 		case w.SealedInfo != nil && len(writes) <= recentSessions/16:
-			// An Info marks an edge of a turn. In a crowd, the look-up would cost more than it saves.
+			// A batch has an Info at the start or the end of a turn. In a commit of many sessions, the look-up would cost more than it saves.
 			r.set(w.Session, loadEnding(c, w))
 		default:
 			r.set(w.Session, nil)

@@ -2,7 +2,7 @@
 
 package tools
 
-// A bridge needs a shell and FIFOs, so here there is never a door.
+// A bridge needs a shell and FIFOs, so this platform has none.
 type door struct{}
 
 func (*Server) openDoor() (*door, error)                   { return nil, nil }

@@ -20,7 +20,7 @@ import (
 )
 
 // script is the stdio server that an agent starts, as an embedding host has no binary to offer.
-// It makes two FIFOs, knocks at the door with their name and its token, and copies bytes.
+// It makes two FIFOs, writes their name and its token to the server's FIFO (the door), and copies bytes.
 // Descriptors 3 and 4 hold both ends of each FIFO until the answer, so that no open has to wait.
 // The token passes only through echo, which is built in, and so is on no command line.
 const script = `PATH=/usr/bin:/bin:$PATH
@@ -42,7 +42,7 @@ const (
 	doorName     = "door"
 )
 
-// door is the FIFO at which bridges knock, in a folder that only this user can enter.
+// door is the FIFO on which bridges announce themselves, in a folder that only this user can enter.
 type door struct {
 	dir     string
 	fifo    *os.File
@@ -74,7 +74,7 @@ func makeDoor(dir string) (*os.File, error) {
 	if err := unix.Mkfifo(path, 0o600); err != nil {
 		return nil, err
 	}
-	// Being a writer too, it sees no end of file between knocks.
+	// It is opened for writing too, so that the reader sees no end of file between two bridges.
 	fifo, err := openFIFO(path, os.O_RDWR)
 	if err != nil {
 		return nil, err

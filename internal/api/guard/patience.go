@@ -63,7 +63,7 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	}
 	_ = b.control.SetReadDeadline(time.Now().Add(quietTimeout))
 	n, err := b.ReadCloser.Read(p)
-	// While the handler is busy the silence is ours, and past the body's end a deadline would cancel the call.
+	// The deadline holds only during a read: a busy handler is not the client's fault, and after the body's end it would cancel the call.
 	if b.ended = err == io.EOF; b.ended || err == nil {
 		_ = b.control.SetReadDeadline(time.Time{})
 	}

@@ -33,7 +33,7 @@ func KeptToken(path string) (string, error) {
 	if token == "" {
 		token = NewToken()
 		if err = os.WriteFile(path, []byte(token+"\n"), 0o600); err != nil {
-			// What a full disk left of it would be a weak token at the next start.
+			// A token that a full disk cut short would be a weak one at the next start.
 			_ = os.Remove(path)
 		}
 	}

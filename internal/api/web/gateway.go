@@ -15,7 +15,7 @@ import (
 // Gateway returns the server for a loopback port that has the page, and passes
 // every other request on to a runtime's server if it bears the token.
 func Gateway(token string, upstream http.RoundTripper) *http.Server {
-	// A closed tab is no news, and the page shows every other error.
+	// A closed tab is not worth a log line, and the page shows every other error.
 	quiet := slog.New(slog.DiscardHandler)
 	failures := connect.NewErrorWriter()
 	proxy := &httputil.ReverseProxy{

@@ -95,7 +95,7 @@ func (e *Editor) Read(ctx context.Context, prompt string) (string, error) {
 }
 
 // Answer shows a question, and gives the line that is typed next, unless the function that
-// it returns is called first. What was typed ahead answers nothing, and is kept for the next message.
+// it returns is called first. What was typed ahead is not taken as the answer, and is kept for the next message.
 func (e *Editor) Answer(ctx context.Context, show func()) (answer <-chan string, end func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	restore := e.keys.setAside()

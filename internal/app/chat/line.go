@@ -81,7 +81,7 @@ func (l *line) translate(pressed key) string {
 	case text == altEnter:
 		l.more = true
 		return enter
-	case text == "\uFFFD", text == "\x14": // The library stalls at the one, and the other would part a character from its filler.
+	case text == "\uFFFD", text == "\x14": // The library stalls at U+FFFD, and Ctrl-T would part a character from its filler.
 		return ""
 	case (text == left || text == backspace) && strings.HasSuffix(l.before, filler),
 		(text == right || text == deleteKey || text == ctrlD) && strings.HasPrefix(l.after[size:], filler):

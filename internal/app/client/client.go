@@ -42,7 +42,7 @@ func (c *Client) Remote() bool { return c.remote != nil }
 func (c *Client) RoundTrip(original *http.Request) (*http.Response, error) {
 	request := original.Clone(original.Context())
 	request.URL.Scheme, request.URL.Host, request.Host = "http", "localhost", ""
-	// These were for the port, which has checked them.
+	// These headers were meant for the port, which has checked them.
 	for _, name := range []string{"Authorization", "Origin", "Cookie", rpc.ConfigHeader, rpc.ReplaceHeader} {
 		request.Header.Del(name)
 	}

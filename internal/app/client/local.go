@@ -47,26 +47,26 @@ func New(options Options) *Client {
 
 // deliver sends a request until a server takes it. No request is carried out twice.
 func (l *local) deliver(request *http.Request) (*http.Response, error) {
-	ctx, p := request.Context(), newParcel(request)
-	defer p.release()
+	ctx, retry := request.Context(), newRetryable(request)
+	defer retry.release()
 	// The request may hold the user's keys, so the folder must be one that nobody else can put a socket in.
 	if err := l.Home.Prepare(); err != nil {
 		return nil, fault.From(err, fault.Invalid)
 	}
 	last := errors.New("it kept closing")
 	for range maxTries {
-		response, err := p.send(ctx, l.transport, l.address)
+		response, err := retry.send(ctx, l.transport, l.address)
 		switch {
 		case ctx.Err() != nil && err != nil:
 			return nil, ctx.Err()
 		case unreachable(err):
 			last = err
 			err = l.start(ctx)
-		case err != nil && p.taken():
+		case err != nil && retry.taken():
 			return nil, err
 		case err != nil:
 			last, err = err, nil
-		case !p.refused(response):
+		case !retry.refused(response):
 			return response, nil
 		default:
 			if response.Header.Get(rpc.RefusedHeader) == rpc.RefusedVersion {
@@ -101,7 +101,7 @@ func (l *local) retire(ctx context.Context, escapedVersion string) error {
 
 	_, err := l.running.Shutdown(call, &messages.ShutdownRequest{IfIdle: true})
 	failure := rpc.Failure(err)
-	// With no answer, it has gone already.
+	// If the server does not answer, it has gone already.
 	if failure == nil || failure.GetCode() == fault.Closed {
 		return nil
 	}

@@ -75,26 +75,26 @@ func newRemote(options Remote, dial func(ctx context.Context, network, address s
 
 // deliver offers a request to each server in turn, until one takes it.
 func (r *remote) deliver(request *http.Request) (*http.Response, error) {
-	ctx, p := request.Context(), newParcel(request)
-	defer p.release()
+	ctx, retry := request.Context(), newRetryable(request)
+	defer retry.release()
 	var causes []string
 	first := int(r.current.Load())
 	for i := range r.Addresses {
 		at := (first + i) % len(r.Addresses)
-		response, err := r.send(ctx, p, at)
+		response, err := r.send(ctx, retry, at)
 		// A connection that was kept for reuse may have closed, though its server is well.
-		if err != nil && !unreachable(err) && !errors.Is(err, errSilent) && !p.taken() {
-			response, err = r.send(ctx, p, at)
+		if err != nil && !unreachable(err) && !errors.Is(err, errSilent) && !retry.taken() {
+			response, err = r.send(ctx, retry, at)
 		}
 		switch {
-		case err == nil && !p.refused(response):
+		case err == nil && !retry.refused(response):
 			r.current.Store(int32(at))
 			return response, nil
 		case err == nil:
 			err = errors.New("it is closing")
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case p.taken():
+		case retry.taken():
 			r.current.Store(int32(at))
 			return nil, fmt.Errorf("%s: %w", r.Addresses[at], err)
 		}
@@ -104,13 +104,13 @@ func (r *remote) deliver(request *http.Request) (*http.Response, error) {
 		strings.Join(causes, "\n"))
 }
 
-func (r *remote) send(ctx context.Context, p *parcel, at int) (*http.Response, error) {
+func (r *remote) send(ctx context.Context, retry *retryable, at int) (*http.Response, error) {
 	base, err := url.Parse(r.Addresses[at])
 	if err != nil {
 		return nil, err
 	}
 	ctx, done := r.monitor(ctx, r.Addresses[at])
-	response, err := p.send(ctx, r.transport, func(request *http.Request) {
+	response, err := retry.send(ctx, r.transport, func(request *http.Request) {
 		request.URL.Scheme, request.URL.Host, request.URL.Path, request.Host = base.Scheme, base.Host, base.Path+request.URL.Path, ""
 		if r.Token != "" {
 			request.Header.Set("Authorization", "Bearer "+r.Token)

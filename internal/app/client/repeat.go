@@ -15,7 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
-// repeater takes to the next server the calls that may have been carried out, but do no harm twice.
+// repeater sends a call again, to the next server, if it may have been carried out but is safe to repeat.
 type repeater struct{ *remote }
 
 func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
@@ -29,7 +29,7 @@ func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 			}
 			r.moveOn()
 			again, errAgain := next(ctx, request)
-			// That no server is left must not hide that the first may have taken the call.
+			// Keep the first error: "no server is left" would hide that the first server may have taken the call.
 			if offeredToAll(errAgain) {
 				break
 			}
@@ -88,7 +88,7 @@ func serverLost(ctx context.Context, err error) bool {
 	if failure := rpc.Failure(err); failure != nil {
 		return failure.GetCode() == fault.Closed || failure.GetCode() == fault.Unavailable || failure.GetCode() == fault.Store
 	}
-	// A stream's proper end is an unknown error round io.EOF. One that is cut between messages is an internal one.
+	// Connect wraps io.EOF as CodeUnknown when a stream ends properly, and as CodeInternal when it is cut between messages.
 	return !connect.IsWireError(err) && (!errors.Is(err, io.EOF) || connect.CodeOf(err) != connect.CodeUnknown)
 }
 

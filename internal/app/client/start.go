@@ -60,7 +60,7 @@ func (l *local) spawn(ctx context.Context) (string, error) {
 	if l.Config != "" {
 		server.Args = append(server.Args, "--config", l.Config)
 	}
-	// The root, so that the server keeps no folder from being removed or unmounted.
+	// The server works in the root folder, so that it keeps no other from being removed or unmounted.
 	server.Dir = filepath.VolumeName(program) + string(filepath.Separator)
 	server.Stdout, server.Stderr = stdout, log
 	detach(server)

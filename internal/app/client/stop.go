@@ -34,7 +34,7 @@ func (c *Client) stopLocal(ctx context.Context) (found bool, err error) {
 		} else if connect.IsWireError(err) {
 			return false, notStopped(err)
 		}
-		// With no answer, it is starting or already closing.
+		// If the server does not answer, it is starting or already closing.
 		return false, nil
 	}
 	for {

@@ -47,10 +47,10 @@ func (d *daemon) admit(next http.Handler) http.Handler {
 			refuse("", connect.CodeFailedPrecondition, fault.New(fault.Conflict,
 				"the running server reads %s, not %s; leave out --config, use another --home, or stop it first with: runtime shutdown",
 				d.Config.Path, wantedConfig))
-		case !d.gate.enter():
+		case !d.calls.enter():
 			refuse(rpc.RefusedClosing, connect.CodeUnavailable, fault.New(fault.Closed, "the server is closing; try again"))
 		default:
-			defer d.gate.leave()
+			defer d.calls.leave()
 			next.ServeHTTP(w, r)
 		}
 	})

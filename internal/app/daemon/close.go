@@ -40,10 +40,10 @@ func (d *daemon) wait(ctx context.Context, served <-chan error) (string, error) 
 			return "a listener failed", err
 		case <-check:
 			quiet := d.file.ExitAfter
-			if d.gate.unused() {
+			if d.calls.unused() {
 				quiet = max(quiet, firstCallTimeout)
 			}
-			if d.gate.closeIfIdle(quiet, func() bool { return d.busy(ctx) }) {
+			if d.calls.closeIfIdle(quiet, func() bool { return d.busy(ctx) }) {
 				return "idle", nil
 			}
 		}
@@ -58,11 +58,11 @@ func (d *daemon) busy(ctx context.Context) bool {
 func (d *daemon) shutdown(ctx context.Context, request *messages.ShutdownRequest) error {
 	switch {
 	case request.GetIfIdle():
-		if !d.gate.closeIfIdle(0, func() bool { return d.busy(ctx) }) {
+		if !d.calls.closeIfIdle(0, func() bool { return d.busy(ctx) }) {
 			return fault.New(fault.Busy, "the server is in use; wait for its other clients to finish")
 		}
 	case d.Cluster == "":
-		d.gate.close()
+		d.calls.close()
 	}
 	d.closing.Store(true)
 	select {
@@ -76,7 +76,7 @@ func (d *daemon) shutdown(ctx context.Context, request *messages.ShutdownRequest
 func (d *daemon) close(endpoints []endpoint) (err error) {
 	d.closing.Store(true)
 	refuse := func() {
-		d.gate.close()
+		d.calls.close()
 		// With no socket, the next server knows to wait for the lock.
 		for _, e := range endpoints {
 			_ = e.listener.Close()

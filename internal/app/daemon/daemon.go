@@ -40,10 +40,10 @@ type daemon struct {
 	file    config.File
 	metrics *prometheus.Registry
 	rt      *agentruntime.Runtime
-	// closeStore follows the runtime's closing.
+	// closeStore is called after the runtime has closed.
 	closeStore func() error
 
-	gate *gate
+	calls *callCounter
 	// stop holds a client's request to close.
 	stop    chan struct{}
 	closing atomic.Bool
@@ -61,7 +61,7 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	defer unlock()
 
-	d := &daemon{Options: options, metrics: newRegistry(), gate: newGate(), stop: make(chan struct{}, 1)}
+	d := &daemon{Options: options, metrics: newRegistry(), calls: newCallCounter(), stop: make(chan struct{}, 1)}
 	if d.file, err = options.Config.Load(); err != nil {
 		return err
 	}

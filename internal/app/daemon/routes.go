@@ -26,7 +26,7 @@ func (d *daemon) api(local bool) http.Handler {
 	})
 }
 
-// routes puts protect before all but health and the page. Only calls count as use of the server.
+// routes wraps every route in protect, except the health check and the page. Only calls count as use of the server.
 func (d *daemon) routes(api http.Handler, protect func(http.Handler) http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	page := web.Handler()

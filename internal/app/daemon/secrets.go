@@ -12,8 +12,8 @@ import (
 	"github.com/agentruntime/agentruntime/internal/app/home"
 )
 
-// distinctive is the length from which a value that holds a secret does not do so by chance,
-// as PATH may hold the password "postgres".
+// distinctive is the shortest secret that is searched for inside other values. A shorter one
+// can be there by chance: PATH may hold the password "postgres".
 const distinctive = 16
 
 // withoutSecrets returns a Launch hook that keeps the token and the store's password from agents,

@@ -51,14 +51,14 @@ func (v *visit) recovery(ctx context.Context) error {
 		v.Say("2. The conversation survives the agent's process.")
 		v.Say("   (ended the process; a real agent's saved sessions are yours, so none is deleted and this shows a resume)")
 	}
-	if _, err := v.news(ctx); err != nil {
+	if _, err := v.newEvents(ctx); err != nil {
 		return err
 	}
 	reply, err := v.tell(ctx, "List my markers.")
 	if err != nil {
 		return err
 	}
-	events, err := v.news(ctx)
+	events, err := v.newEvents(ctx)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (v *visit) reload(ctx context.Context) error {
 		return err
 	}
 	v.Say("   (added the skill " + skillName + ", and reloaded)")
-	during, err := v.news(ctx)
+	during, err := v.newEvents(ctx)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (v *visit) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	after, err := v.news(ctx)
+	after, err := v.newEvents(ctx)
 	if err != nil {
 		return err
 	}

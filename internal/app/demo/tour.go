@@ -115,8 +115,8 @@ func (v *visit) tell(ctx context.Context, text string) (string, error) {
 	return result.Reply, nil
 }
 
-// news returns the events since it was last called.
-func (v *visit) news(ctx context.Context) (events []*messages.Event, err error) {
+// newEvents returns the events since it was last called.
+func (v *visit) newEvents(ctx context.Context) (events []*messages.Event, err error) {
 	for event, err := range v.session.Events(ctx, v.seen) {
 		if err != nil {
 			return nil, err

@@ -126,7 +126,7 @@ func (s *server) cancelPrompts(session string) {
 	s.cancel(func(c *call) bool { return c.isPrompt() && c.session == session })
 }
 
-// stopAdopted is not for a close: the editor that started such a run may still be following it.
+// stopAdopted stops the runs that an earlier editor started. Only a cancel calls it: at a close, that editor may still be following them.
 func (s *server) stopAdopted(session string) {
 	s.locked(func() {
 		if open := s.sessions[session]; open != nil && !s.leaving {

@@ -54,7 +54,7 @@ func (s *session) carryOut(ctx context.Context, own *builtIn, arguments []string
 	})
 	reply, err := own.do(s, arguments)
 	if !disarm() {
-		<-stopping // or it might stop the next prompt
+		<-stopping // A stop that is still on its way might hit the next prompt.
 	}
 	switch {
 	case rpc.Failure(err).GetCode() == fault.Stopped:

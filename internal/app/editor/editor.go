@@ -38,11 +38,11 @@ type Options struct {
 type server struct {
 	Options
 	peer *peer
-	// life outlasts the editor, as its runs must still be stopped.
+	// life goes on after the editor has gone, as its runs must still be stopped.
 	life context.Context
 	// answering counts the calls in flight, and background all else that runs.
 	answering, background sync.WaitGroup
-	// notices says that the editor has a place of its own for them.
+	// notices says that the editor can show notices apart from the agent's text.
 	notices atomic.Bool
 
 	mu       sync.Mutex

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// idlePause is the pause between looks for a server, and busyPause that while a prompt waits.
+	// idlePause is the time between two tries to reach a server. While a prompt waits, it is busyPause.
 	idlePause = time.Second
 	busyPause = 200 * time.Millisecond
-	// maxBreaks is how many streams in a row may break with no news before the waiting prompts fail.
+	// maxBreaks is how many streams in a row may break with no new event before the waiting prompts fail.
 	maxBreaks = 5
 )
 
@@ -25,7 +25,7 @@ var errStreamEnded = errors.New("the runtime's server ended the session's events
 func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, follow bool, take func([]*messages.Event)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.story.after, Follow: follow})
+	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.translator.after, Follow: follow})
 	if err != nil {
 		return err
 	}
@@ -38,18 +38,18 @@ func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceC
 	return err
 }
 
-// catchUp reads the log to its present end. Even unshown, it has the agent's commands and the open requests.
+// catchUp reads the log to its present end. It does so even with no replay, to learn the agent's commands and the open requests.
 func (s *session) catchUp(ctx context.Context, replay bool) error {
-	s.story.past, s.story.muted = true, !replay
+	s.translator.past, s.translator.muted = true, !replay
 	err := s.watch(ctx, s.API, false, func(events []*messages.Event) {
 		s.take(events)
-		// In the past there is no hurry, so text waits until it is known to be a reply.
-		if !s.story.inDoubt() {
-			s.show(s.story.drain()...)
+		// Replayed text is held back until it is known to be a reply, and not the agent's error.
+		if !s.translator.inDoubt() {
+			s.show(s.translator.drain()...)
 		}
 	})
-	s.show(s.story.drain()...)
-	s.story.past, s.story.muted = false, false
+	s.show(s.translator.drain()...)
+	s.translator.past, s.translator.muted = false, false
 	return err
 }
 
@@ -95,10 +95,10 @@ func (s *session) follow(ctx context.Context) {
 
 func (s *session) take(events []*messages.Event) {
 	for _, event := range events {
-		s.story.take(event, s.match(event))
+		s.translator.take(event, s.match(event))
 		if listed := event.GetAgentCommands(); listed != nil {
 			s.showing.Lock()
-			s.agentCommands[s.story.speaker] = listed.GetNames()
+			s.agentCommands[s.translator.speaker] = listed.GetNames()
 			s.showing.Unlock()
 		}
 	}
@@ -106,15 +106,15 @@ func (s *session) take(events []*messages.Event) {
 
 // settle brings the editor up to date. A prompt is answered last, as nothing of its turn may follow that.
 func (s *session) settle(ctx context.Context) {
-	story := s.story
-	s.show(story.drain()...)
+	translator := s.translator
+	s.show(translator.drain()...)
 	// What cannot be read now stays stale, and is read again with the next events.
-	if story.staleSettings {
+	if translator.staleSettings {
 		_, err := s.refreshSettings(ctx)
-		story.staleSettings = err != nil
+		translator.staleSettings = err != nil
 	}
-	if story.staleCommands {
-		story.staleCommands = s.refreshCommands(ctx) != nil
+	if translator.staleCommands {
+		translator.staleCommands = s.refreshCommands(ctx) != nil
 	}
 	s.settleRequests()
 	s.finishTurns()

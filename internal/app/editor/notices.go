@@ -19,8 +19,8 @@ func notice(native bool, text string) object {
 	return chunk("agent_thought_chunk", &messages.AgentMessage{Text: "\n[runtime: " + text + "]\n"})
 }
 
-// news returns what the user should know of an event, or "". A delay is no news once it is past.
-func news(event *messages.Event, past bool) string {
+// noticeText returns what the user should know of an event, or "". Delays are left out of a replay.
+func noticeText(event *messages.Event, past bool) string {
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_ContextReset:
 		return "the context was reset, so the agent knows nothing from before this point"

@@ -15,7 +15,7 @@ import (
 
 // settleRequests asks the editor about the open permission requests, and takes back those that another client has answered.
 func (s *session) settleRequests() {
-	open := s.story.requests
+	open := s.translator.requests
 	for id, withdraw := range s.asked {
 		if open[id] == nil {
 			withdraw()

@@ -27,7 +27,7 @@ func (s *session) prompt(ctx context.Context, c *call) (object, error) {
 	s.prompts.Add(1)
 	defer s.prompts.Done()
 
-	// The follower may see the message before its run is known here, so it goes by the key.
+	// The follower may see the message before its run is known here, so it knows the prompt by its key.
 	key, t := namePrefix+rand.Text(), &turn{cancelled: ctx.Done(), over: make(chan struct{})}
 	s.locked(func() { s.turns[key] = t })
 	defer s.locked(func() { delete(s.turns, key) })

@@ -16,7 +16,7 @@ func (p pairs) byName() map[string]string {
 	return values
 }
 
-// mcpServers reads the editor's servers. No list is an empty one, which takes away those of an earlier editor.
+// mcpServers reads the editor's servers. A missing list counts as an empty one, which takes away those of an earlier editor.
 func (s *server) mcpServers(c *call) (*messages.CallerServers, error) {
 	var listed []struct {
 		Type, Name, Command, URL string

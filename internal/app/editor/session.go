@@ -18,20 +18,20 @@ type session struct {
 	servers atomic.Pointer[messages.CallerServers]
 	prompts sync.WaitGroup
 
-	// pause ends the follower, and returns once it has. Only the call whose turn it is uses it.
+	// pause ends the follower, and returns once it has. Only the session's current call may use it.
 	pause func()
 	// wake tells a follower that has no stream to try again now.
 	wake chan struct{}
 	// These two belong to the follower while there is one.
-	story *story
-	asked map[uint64]func() bool
+	translator *translator
+	asked      map[uint64]func() bool
 
 	// The server's lock guards these two. Turns are the editor's own prompts, by key. Adopted are the
 	// runs that an editor had started before the session was opened here: one that was killed, usually.
 	turns   map[string]*turn
 	adopted map[uint64]bool
 
-	// showing is held from asking the runtime to telling the editor, so that the newest is told last.
+	// showing is held while a value is read from the runtime and sent to the editor, so that an older value never follows a newer.
 	showing       sync.Mutex
 	settings      *messages.Catalog
 	agent         string
@@ -49,12 +49,12 @@ func (s *server) newSession(id string, info *messages.SessionInfo) *session {
 // attach reads the log so far, showing it if it is to be replayed, and then follows it. It returns the settings.
 func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInfo, replay bool) (object, error) {
 	s.pause()
-	earlier := s.story
+	earlier := s.translator
 	if earlier == nil || replay {
-		s.story = newStory(s.notices.Load())
+		s.translator = newTranslator(s.notices.Load())
 		if err := s.catchUp(ctx, replay); err != nil {
 			// A session that was open stays so, as a prompt may be waiting on it.
-			if s.story = earlier; earlier != nil {
+			if s.translator = earlier; earlier != nil {
 				s.startFollowing(c.answered)
 			}
 			return nil, err
@@ -64,14 +64,14 @@ func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInf
 	s.showing.Lock()
 	defer s.showing.Unlock()
 	s.settings, s.agent, s.commands = s.offered(info), info.GetAgent(), nil
-	s.story.staleSettings, s.story.staleCommands = true, true
+	s.translator.staleSettings, s.translator.staleCommands = true, true
 	s.startFollowing(c.answered)
 	return describeSettings(s.settings), nil
 }
 
 func (s *session) detach() {
 	s.pause()
-	clear(s.story.requests)
+	clear(s.translator.requests)
 	s.settleRequests()
 	s.locked(func() { delete(s.sessions, s.id) })
 }

@@ -45,7 +45,7 @@ func (s *session) match(event *messages.Event) bool {
 	}
 	if end != nil {
 		delete(s.adopted, event.GetRun())
-	} else if s.story.past && strings.HasPrefix(message.GetKey(), namePrefix) {
+	} else if s.translator.past && strings.HasPrefix(message.GetKey(), namePrefix) {
 		s.adopted[event.GetRun()] = true
 	}
 	t := s.turnOf(event.GetRun())

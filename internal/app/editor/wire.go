@@ -50,7 +50,7 @@ type peer struct {
 
 	mu     sync.Mutex
 	lastID int64
-	// asked has what to do with the response to each request that is open.
+	// asked has the handler of each open request's response.
 	asked map[int64]func(result gjson.Result)
 }
 

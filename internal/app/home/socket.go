@@ -39,7 +39,7 @@ func (d Dir) Listen(ctx context.Context) (net.Listener, error) {
 	return l, nil
 }
 
-// listener removes the socket by its real path, and only once, as it may be the next server's by a second time.
+// listener removes the socket by its real path, and only once, as a second removal might hit the next server's socket.
 type listener struct {
 	net.Listener
 	close func() error

@@ -4,5 +4,5 @@ package home
 
 import "syscall"
 
-// restrictSocket has no means here. The folder's mode covers the moment until the file's own is set.
+// restrictSocket does nothing on this platform. The folder's mode covers the moment until the file's own is set.
 func restrictSocket(string, string, syscall.RawConn) error { return nil }

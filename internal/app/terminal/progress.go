@@ -41,7 +41,7 @@ func (c *Console) Progress(text string) (end func()) {
 				fmt.Fprint(c.stderr, "\r"+line)
 			case <-p.stop:
 				if shown > 0 {
-					// Two more, for the ^C that the terminal may have echoed.
+					// Two more columns are erased, for a ^C that the terminal may have echoed.
 					fmt.Fprint(c.stderr, "\r"+strings.Repeat(" ", min(shown+2, Width(c.stderr)-1))+"\r")
 				}
 				return

@@ -37,7 +37,7 @@ type Subscription struct {
 	size   int
 	missed bool
 	err    error
-	// head is the last event that it has been told of.
+	// head is the number of the last event that the subscription knows to exist.
 	head uint64
 }
 
@@ -72,17 +72,17 @@ func (h *Hub) Watched() []string {
 	return slices.Collect(maps.Keys(h.sessions))
 }
 
-// Reached says where a session's log ends in the store, and reports whether that is news to any subscriber.
-func (h *Hub) Reached(session string, head uint64) (news bool) {
+// Reached says where a session's log ends in the store, and reports whether any subscriber was behind that.
+func (h *Hub) Reached(session string, head uint64) (behind bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.sessions[session] {
 		if s.head < head {
-			s.events, s.size, s.missed, s.head, news = nil, 0, true, head, true
+			s.events, s.size, s.missed, s.head, behind = nil, 0, true, head, true
 			s.wake()
 		}
 	}
-	return news
+	return behind
 }
 
 // Refresh says that the store may hold events that were never published.
@@ -130,7 +130,7 @@ func (h *Hub) each(session string, change func(*Subscription)) {
 	}
 }
 
-// Next waits for news. It returns adjacent events, and whether others before them are only
+// Next waits until there is something to read. It returns adjacent events, and whether others before them are only
 // in the store. The subscription's error comes after all its events.
 func (s *Subscription) Next(ctx context.Context) (events []*messages.Event, missed bool, err error) {
 	for {

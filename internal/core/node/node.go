@@ -27,16 +27,16 @@ type Service interface {
 	Close() error
 }
 
-// Cluster is the way into a cluster. It has nothing exported, as hosts get to see it.
+// Cluster holds the function that joins a cluster. It exports nothing, as hosts can see the type.
 type Cluster struct{ join JoinFunc }
 
 // JoinFunc makes a machine a node. It returns the cluster's service and its store.
 type JoinFunc func(context.Context, Machine) (Service, store.Store, error)
 
-// NewCluster wraps a way in.
+// NewCluster wraps a JoinFunc.
 func NewCluster(join JoinFunc) *Cluster { return &Cluster{join: join} }
 
-// JoinOf unwraps it. It is nil for the zero Cluster.
+// JoinOf returns a Cluster's JoinFunc, or nil for the zero Cluster.
 func JoinOf(c *Cluster) JoinFunc { return c.join }
 
 // Machine is a runtime's configuration and the machine that it is on.

@@ -15,7 +15,7 @@ func (t *Telemetry) say(level slog.Level, message string, attrs ...slog.Attr) {
 	t.logger.LogAttrs(context.Background(), level, message, attrs...)
 }
 
-// log names the event by its number, which leads to the words that the line leaves out.
+// log writes an event's line. It holds none of the event's text, but has its number, by which that can be looked up.
 func (t *Telemetry) log(batch *store.Batch, e *messages.Event) {
 	level, logged := event.LogLevel(e)
 	if e.GetRunEnded().GetStatus() == messages.RunStatus_RUN_STATUS_FAILED {

@@ -21,7 +21,7 @@ const (
 	copying
 )
 
-// session is what one commit must know of those before it.
+// session is what is remembered of a session from one commit to the next.
 type session struct {
 	origin    origin
 	restoring bool
@@ -75,7 +75,7 @@ func (t *Telemetry) committed(batch *store.Batch) {
 	}
 }
 
-// after knows a new session by its first two commits: its creation, and the start of its agent.
+// after returns the origin once the events are stored. A new session's second commit starts its agent, and a fork's does not.
 func (o origin) after(events []*messages.Event) origin {
 	first := events[0]
 	switch {

@@ -72,7 +72,7 @@ func (t *Telemetry) endRun(s *session, batch *store.Batch, e *messages.Event) {
 		s.run, s.runID = nil, 0
 		s.abandon()
 	} else {
-		// It never left the queue, or it began in a runtime that is gone.
+		// The run has no span: it never left the queue, or it began in a runtime that is gone.
 		span = t.startRun(batch, e)
 	}
 	span.SetAttributes(statusKey.String(statusName(ended.GetStatus())))

@@ -92,7 +92,7 @@ func (v view) write(ctx context.Context, group []pending) ([]pending, error) {
 	return slices.DeleteFunc(group, func(p pending) bool { return p.Write == nil }), nil
 }
 
-// judge gives each batch that was not written its outcome. It returns those that would fit by now.
+// judge gives each batch that was not written its outcome. It returns those that are worth another try.
 func (v view) judge(ctx context.Context, group []pending) ([]pending, error) {
 	ids, names := make([]string, len(group)), make([]string, len(group))
 	for i, p := range group {

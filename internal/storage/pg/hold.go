@@ -101,7 +101,7 @@ func (db *DB) keepHold(ctx context.Context, id string) (stillHolder bool) {
 		return true
 	}
 	if stillHolder {
-		// None ever comes: this waits for the connection's end.
+		// No notification is ever sent: this waits for the connection's end.
 		_, _ = c.WaitForNotification(ctx)
 	}
 	return stillHolder

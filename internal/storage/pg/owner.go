@@ -27,7 +27,7 @@ const (
 		LEFT JOIN LATERAL (SELECT * FROM sessions WHERE id = b.id OFFSET 0) s ON true ORDER BY b.position`
 
 	claimSession = withWriter + ` UPDATE sessions s SET` + nextEpoch + `WHERE id = $2 AND` + mayWrite + `RETURNING epoch, last_seq`
-	// Apart from the claim, or a client that stopped reading a large one would keep the row locked.
+	// This is read apart from the claim: a client that stalled on a large checkpoint would keep the row locked.
 	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = (SELECT num FROM sessions WHERE id = $1 AND last_seq = $2)`
 
 	// The lock comes first so that the deletion sees the rows of an append that it had to wait for.
@@ -41,7 +41,7 @@ const (
 		SELECT EXISTS (SELECT FROM gone)`
 )
 
-// standing is what explains a write that changed nothing.
+// standing is the state of a session and its writer, read to explain why a write changed nothing.
 type standing struct {
 	// head is nil if there is no such session.
 	head      *rows.Head

@@ -49,7 +49,7 @@ func open(ctx context.Context, url string, steps []string) (*DB, error) {
 	if db.pool, err = newPool(config, config.MaxConns); err != nil {
 		return nil, err
 	}
-	// More than one, or a connection that hangs as it is made would hold up the next try.
+	// With a single connection, one that hangs as it is made would hold up the next try.
 	if db.leases, err = newPool(config, 3); err != nil {
 		db.pool.close()
 		return nil, err

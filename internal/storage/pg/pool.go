@@ -87,7 +87,7 @@ func (p *pool) try(ctx context.Context, f call) (broke bool, err error) {
 	if err = f(ctx, c.Conn()); err == nil || !c.Conn().IsClosed() && !demoted(err) {
 		return false, err
 	}
-	// The driver would keep the connection's place for up to 15 seconds while it takes its leave.
+	// The driver would keep the connection's place in the pool for up to 15 seconds while it closes it.
 	_ = c.Hijack().Close(ctx)
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		p.conns.Reset()

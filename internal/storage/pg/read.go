@@ -53,7 +53,7 @@ func read(ctx context.Context, c *pgx.Conn, id string, r store.Range) ([]*messag
 		r.Bytes = 1 << 20
 	}
 	var page *rows.Page
-	// A row is a little larger than its events, so a page may need a second, smaller helping.
+	// A row is a little larger than its events, so a page may need a second, smaller query.
 	for size := r.Bytes; ; size = r.Bytes/8 + 1 {
 		var (
 			lastSeq      uint64

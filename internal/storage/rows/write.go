@@ -82,7 +82,7 @@ func Prepare(batch store.Batch) (*Write, error) {
 		}
 	}
 	if batch.Checkpoint != nil {
-		// Clipped, or the checksum would land in the caller's spare capacity.
+		// The slice is clipped, so that the checksum is not written into the caller's spare capacity.
 		w.SealedCheckpoint = Seal(batch.Session, slices.Clip(batch.Checkpoint))
 	}
 	return w, nil

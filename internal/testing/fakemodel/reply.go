@@ -58,7 +58,7 @@ func advance(script []Reply, req *Request) (Reply, []Reply) {
 		next.searched = true
 		return Call("tool_search", object{"query": next.tool}), append([]Reply{next}, rest...)
 	}
-	if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.News()); name != "" {
+	if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.LatestInput()); name != "" {
 		return Call("tool_call", object{"name": name, "arguments": next.args}), rest
 	}
 	return next, rest

@@ -52,8 +52,8 @@ func (r *Request) Echo() string {
 	return fmt.Sprintf("%s has read %d markers.", r.Model, len(r.Markers()))
 }
 
-// News is the text that follows the model's last message: a prompt, or the result of a tool.
-func (r *Request) News() string {
+// LatestInput is the text that follows the model's last message: a prompt, or the result of a tool.
+func (r *Request) LatestInput() string {
 	start := len(r.Messages)
 	for start > 0 && !r.Messages[start-1].FromModel {
 		start--

@@ -71,7 +71,7 @@ func TestEveryFormatIsRecordedAlike(t *testing.T) {
 			assert.Contains(t, turn.System, "rules")
 			assert.Contains(t, turn.Tools, "find")
 			assert.Len(t, turn.Messages, 3)
-			assert.Equal(t, "user\nnew \"MARKER-a\"\n", turn.News())
+			assert.Equal(t, "user\nnew \"MARKER-a\"\n", turn.LatestInput())
 			assert.Equal(t, []string{"MARKER-a", "MARKER-a"}, turn.Markers())
 		})
 	}

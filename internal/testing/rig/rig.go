@@ -168,8 +168,8 @@ func (r *Rig) finish(t testing.TB) {
 	}
 	t.Logf("the server's stderr:\n%s", &r.log)
 	for i, turn := range r.Model.Turns() {
-		news := turn.News()
-		t.Logf("turn %d: %s, effort %q, %v, ending %q", i, turn.Model, turn.Effort, turn.Markers(), news[max(0, len(news)-300):])
+		input := turn.LatestInput()
+		t.Logf("turn %d: %s, effort %q, %v, ending %q", i, turn.Model, turn.Effort, turn.Markers(), input[max(0, len(input)-300):])
 	}
 }
 

@@ -43,15 +43,15 @@ func TestMain(m *testing.M) {
 
 func TestEverySeedKeepsEveryPromise(t *testing.T) {
 	if *only != 0 {
-		violation, story := replay(*only)
-		fmt.Print(story)
+		violation, trace := replay(*only)
+		fmt.Print(trace)
 		require.Empty(t, violation)
 		return
 	}
 	counts, failed := explore(t)
 	if failed != 0 {
-		violation, story := replay(failed)
-		lines := strings.Split(story, "\n")
+		violation, trace := replay(failed)
+		lines := strings.Split(trace, "\n")
 		t.Fatalf("seed %d: %s\n\n%s\nFor the whole trace: go test ./internal/testing/sim -run TestEverySeed -seed %[1]d -v",
 			failed, violation, strings.Join(lines[max(0, len(lines)-traceTail):], "\n"))
 	}
@@ -83,7 +83,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 	}
 }
 
-func replay(seed uint64) (violation, story string) {
+func replay(seed uint64) (violation, lines string) {
 	w, trace := newWorker(), &strings.Builder{}
 	defer w.close()
 	return w.simulate(seed, trace), trace.String()

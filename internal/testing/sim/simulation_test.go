@@ -42,13 +42,13 @@ type simulation struct {
 	tags  tag
 
 	violation string
-	// story is nil unless a trace is wanted.
-	story *strings.Builder
+	// traced is nil unless a trace is wanted.
+	traced *strings.Builder
 }
 
 // simulate returns the first promise that the seed breaks, or "".
-func (w *worker) simulate(seed uint64, story *strings.Builder) string {
-	s := &simulation{worker: w, rand: rand.New(rand.NewPCG(seed, 0)), odds: map[hazard]int{}, now: epoch, disk: newMemory(), story: story}
+func (w *worker) simulate(seed uint64, traced *strings.Builder) string {
+	s := &simulation{worker: w, rand: rand.New(rand.NewPCG(seed, 0)), odds: map[hazard]int{}, now: epoch, disk: newMemory(), traced: traced}
 	s.disk.written = func(id string, batch []*messages.Event) { s.ledger(id).written(batch) }
 	s.limits = limits.Limits{
 		Processes: pick(s, 1, 2, 64), Starting: pick(s, 1, 8), Queue: pick(s, 2, 64),

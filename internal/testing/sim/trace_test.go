@@ -15,21 +15,21 @@ const traceWidth = 200
 
 // trace adds a line: the step, the time, who, and what.
 func (s *simulation) trace(who, format string, args ...any) {
-	if s.story != nil && (s.host == nil || !s.host.dead || who == "host") {
+	if s.traced != nil && (s.host == nil || !s.host.dead || who == "host") {
 		line := strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")
-		fmt.Fprintf(s.story, "%5d %9v  %-18s %.*s\n", s.steps, s.now.Sub(epoch), who, traceWidth, line)
+		fmt.Fprintf(s.traced, "%5d %9v  %-18s %.*s\n", s.steps, s.now.Sub(epoch), who, traceWidth, line)
 	}
 }
 
 func (s *simulation) traceMessage(to *probe, message any) {
-	if s.story != nil {
+	if s.traced != nil {
 		name := to.pid.GetId()
 		s.trace(strings.TrimSpace(to.id+" "+to.kind+name[strings.LastIndex(name, "$"):]), "< %s", describe(message))
 	}
 }
 
 func (s *simulation) traceEvent(session string, e *messages.Event) {
-	if s.story != nil {
+	if s.traced != nil {
 		bare := proto.CloneOf(e)
 		bare.Time = nil
 		s.trace(session+" log", "%v", bare)

@@ -29,7 +29,7 @@ type Editor struct {
 	in     io.WriteCloser
 	out    *bufio.Reader
 	stderr strings.Builder
-	// unread is where in Frames the next wait starts, and told where the next story does.
+	// unread is where in Frames the next wait starts, and told is where the next Transcript starts.
 	unread, told int
 }
 

@@ -56,8 +56,8 @@ func (e *Editor) Choose(request gjson.Result, kind string) {
 	e.Send(Object{"id": request.Get("id").Int(), "result": Object{"outcome": Object{"outcome": "selected", "optionId": option.Str}}})
 }
 
-// Story returns the messages and tool calls that were read since it was last called, one to a line.
-func (e *Editor) Story() (lines []string) {
+// Transcript returns the messages and tool calls that were read since it was last called, one to a line.
+func (e *Editor) Transcript() (lines []string) {
 	for _, frame := range e.Frames[e.told:] {
 		update := frame.Get("params.update")
 		switch kind := update.Get("sessionUpdate").Str; kind {

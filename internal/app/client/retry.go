@@ -28,30 +28,30 @@ func newTransport(dial func(ctx context.Context, network, address string) (net.C
 		},
 		DisableCompression: true,
 		ReadBufferSize:     64 << 10,
-		// A body is never sent unasked: see parcel.
+		// A body is sent only when the server asks for it: see retryable.
 		ExpectContinueTimeout: math.MaxInt64,
 	}
 }
 
-// parcel is a request that may be offered to one server after another.
+// retryable is a request that may be offered to one server after another.
 //
 // Its body is held back until a handler asks for it, so a try that ends before then has certainly
 // done nothing, and has used up nothing of a stream. The calls that have no body are all safe to repeat.
-type parcel struct {
+type retryable struct {
 	request *http.Request
 	// last is the body of the newest try, if the request has one.
 	last *offer
 }
 
-func newParcel(request *http.Request) *parcel { return &parcel{request: request} }
+func newRetryable(request *http.Request) *retryable { return &retryable{request: request} }
 
 // send makes one try, of a copy of the request that address has filled in.
-func (p *parcel) send(ctx context.Context, transport http.RoundTripper, address func(*http.Request)) (*http.Response, error) {
-	request := p.request.Clone(ctx)
+func (r *retryable) send(ctx context.Context, transport http.RoundTripper, address func(*http.Request)) (*http.Response, error) {
+	request := r.request.Clone(ctx)
 	request.GetBody = nil
-	if request.Body != nil && request.Body != http.NoBody && (request.ContentLength != 0 || p.request.GetBody == nil) {
-		p.last = &offer{body: request.Body}
-		request.Body = p.last
+	if request.Body != nil && request.Body != http.NoBody && (request.ContentLength != 0 || r.request.GetBody == nil) {
+		r.last = &offer{body: request.Body}
+		request.Body = r.last
 		request.Header.Set("Expect", "100-continue")
 	} else {
 		request.Body = nil
@@ -61,11 +61,11 @@ func (p *parcel) send(ctx context.Context, transport http.RoundTripper, address 
 }
 
 // taken reports whether a server may have acted on the last try. If not, it never will.
-func (p *parcel) taken() bool { return p.last != nil && !p.last.withdraw() }
+func (r *retryable) taken() bool { return r.last != nil && !r.last.withdraw() }
 
 // refused reports whether the response leaves the request to another server, and if so closes it.
-func (p *parcel) refused(response *http.Response) bool {
-	if response.Header.Get(rpc.RefusedHeader) == "" || p.taken() {
+func (r *retryable) refused(response *http.Response) bool {
+	if response.Header.Get(rpc.RefusedHeader) == "" || r.taken() {
 		return false
 	}
 	_ = response.Body.Close()
@@ -73,9 +73,9 @@ func (p *parcel) refused(response *http.Response) bool {
 }
 
 // release closes a body that no server has asked for. The transport closes one that it has read.
-func (p *parcel) release() {
-	if p.request.Body != nil && !p.taken() {
-		_ = p.request.Body.Close()
+func (r *retryable) release() {
+	if r.request.Body != nil && !r.taken() {
+		_ = r.request.Body.Close()
 	}
 }
 

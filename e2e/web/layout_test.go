@@ -17,8 +17,8 @@ func toolCall(kind, title, json string) testkit.Step {
 	return testkit.Send(&messages.ToolCall{Id: title, Kind: kind, Title: title, Status: "completed", Json: json})
 }
 
-// wholeStoryFitsWideAndNarrow also takes the screenshot in the docs.
-func wholeStoryFitsWideAndNarrow(t *testing.T, b *browser) {
+// wholeSessionFitsWideAndNarrow also takes the screenshot in the docs.
+func wholeSessionFitsWideAndNarrow(t *testing.T, b *browser) {
 	site := newSite(t, func(c *agentruntime.Config) { c.Clock = nil })
 	require.NoError(t, site.NewSession(named("release-notes")).Park(site.Context()))
 	site.NewSession(named("upgrade-deps"))

@@ -18,13 +18,13 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// pair is a caller and a gate, with a link between them that a test controls.
+// pair is a caller and a callee, with a link between them that a test controls.
 type pair struct {
 	*caller
-	link, gate *actor.PID
-	served     atomic.Int64
-	mu         sync.Mutex
-	carried    []*wire.Call
+	link, callee *actor.PID
+	served       atomic.Int64
+	mu           sync.Mutex
+	carried      []*wire.Call
 }
 
 // newPair delivers each message, in either direction, as many times as copies says.
@@ -33,7 +33,7 @@ func newPair(t *testing.T, copies func(proto.Message) int, work time.Duration) *
 	p := &pair{caller: newCaller(system)}
 	var tasks sync.WaitGroup
 	t.Cleanup(tasks.Wait)
-	p.gate = system.Root.Spawn(gateProps(func(proto.Message) (proto.Message, error) {
+	p.callee = system.Root.Spawn(calleeProps(func(proto.Message) (proto.Message, error) {
 		run := p.served.Add(1)
 		<-time.After(work)
 		return &messages.SteerResponse{Run: uint64(run)}, nil
@@ -45,7 +45,7 @@ func newPair(t *testing.T, copies func(proto.Message) int, work time.Duration) *
 			p.carried = append(p.carried, msg)
 			p.mu.Unlock()
 			for range copies(msg) {
-				ctx.Request(p.gate, msg)
+				ctx.Request(p.callee, msg)
 			}
 		case *wire.Answer:
 			for range copies(msg) {
@@ -84,7 +84,7 @@ func TestACopyThatArrivesAfterItsAnswerIsForgottenIsNotCarriedOut(t *testing.T) 
 		late := p.carried[1]
 		require.NotNil(t, late.GetRequest())
 
-		answer, err := p.system.Root.RequestFuture(p.gate, late, time.Second).Result()
+		answer, err := p.system.Root.RequestFuture(p.callee, late, time.Second).Result()
 
 		require.NoError(t, err)
 		require.ErrorIs(t, answer.(*wire.Answer).GetFailure(), fault.Unavailable)

@@ -14,15 +14,15 @@ import (
 // remember is how long an answer is kept for a caller that has not heard it.
 const remember = time.Minute
 
-// gate is the actor through which other nodes reach this one. It carries out each request once, however often that arrives.
-type gate struct {
+// callee is the actor through which other nodes reach this one. It carries out each request once, however often that arrives.
+type callee struct {
 	serve func(proto.Message) (proto.Message, error)
 	start func(task func())
 	now   func() time.Time
 
 	// answers has nil for a request in progress.
 	answers map[callID]*wire.Answer
-	// kept has the finished requests, oldest first. forgotten is each caller's highest number that has left it.
+	// kept has the finished requests, oldest first. forgotten has, for each caller, the highest number that was dropped from kept.
 	kept      []finished
 	forgotten map[string]uint64
 }
@@ -39,13 +39,13 @@ type finished struct {
 	at     time.Time
 }
 
-func gateProps(serve func(proto.Message) (proto.Message, error), start func(func()), now func() time.Time) *actor.Props {
-	g := &gate{serve: serve, start: start, now: now, answers: map[callID]*wire.Answer{}, forgotten: map[string]uint64{}}
-	// A gate that is restarted must still know what it has done.
+func calleeProps(serve func(proto.Message) (proto.Message, error), start func(func()), now func() time.Time) *actor.Props {
+	g := &callee{serve: serve, start: start, now: now, answers: map[callID]*wire.Answer{}, forgotten: map[string]uint64{}}
+	// A callee that is restarted must still know what it has done.
 	return actor.PropsFromProducer(func() actor.Actor { return g })
 }
 
-func (g *gate) Receive(ctx actor.Context) {
+func (g *callee) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *wire.Call:
 		g.forget()
@@ -57,7 +57,7 @@ func (g *gate) Receive(ctx actor.Context) {
 	}
 }
 
-func (g *gate) call(ctx actor.Context, call *wire.Call) *wire.Answer {
+func (g *callee) call(ctx actor.Context, call *wire.Call) *wire.Answer {
 	id := callID{call.GetCaller(), call.GetId()}
 	switch answer, known := g.answers[id]; {
 	case answer != nil:
@@ -75,7 +75,7 @@ func (g *gate) call(ctx actor.Context, call *wire.Call) *wire.Answer {
 	return &wire.Answer{Id: id.number, Progress: wire.Progress_PROGRESS_WORKING}
 }
 
-func (g *gate) forget() {
+func (g *callee) forget() {
 	for len(g.kept) > 0 && g.now().Sub(g.kept[0].at) > remember {
 		id := g.kept[0].id
 		delete(g.answers, id)

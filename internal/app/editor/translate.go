@@ -1,0 +1,164 @@
+package editor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// translator turns a session's events into updates for an editor. It does no I/O.
+type translator struct {
+	// after is the last event that was taken.
+	after uint64
+	// past is set for the events from before the session was opened, and muted if those are not to be shown.
+	past, muted bool
+	notices     bool
+
+	// staleSettings and staleCommands say that what the editor was told may have changed.
+	staleSettings, staleCommands bool
+	// speaker is the agent of the newest execution.
+	speaker string
+	// requests are the open permission requests.
+	requests map[uint64]*messages.Event
+	// queued messages are shown when their run starts, and not in the middle of another's reply.
+	queued  map[uint64]*messages.UserMessage
+	attempt attempt
+	updates []object
+}
+
+// attempt is what has been seen of the current attempt.
+type attempt struct {
+	accepted bool
+	// doubtful has the indexes, in updates, of the text that may turn out to be the agent's error.
+	doubtful []int
+	// spoke says that some such text has been shown.
+	spoke bool
+	// calls are the tool calls that have not ended.
+	calls map[string]bool
+	// after is why the attempt before it ended.
+	after *messages.Failure
+}
+
+func newTranslator(notices bool) *translator {
+	return &translator{notices: notices, requests: map[uint64]*messages.Event{}, queued: map[uint64]*messages.UserMessage{}}
+}
+
+// take adds an event. Own says that it begins or ends a prompt that the editor is waiting on.
+func (t *translator) take(event *messages.Event, own bool) {
+	t.after = event.GetSeq()
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_UserMessage:
+		if p.UserMessage.GetSteer() {
+			t.user(p.UserMessage)
+		} else if t.past || !own {
+			t.queued[event.GetRun()] = p.UserMessage
+		}
+	case *messages.Event_RunStarted, *messages.Event_RunEnded:
+		t.user(t.queued[event.GetRun()])
+		delete(t.queued, event.GetRun())
+	case *messages.Event_AgentMessage:
+		if event.GetAttempt() != 0 && !t.attempt.accepted && !t.muted {
+			t.attempt.doubtful = append(t.attempt.doubtful, len(t.updates))
+		}
+		t.add(chunk("agent_message_chunk", p.AgentMessage))
+	case *messages.Event_AgentThought:
+		t.add(chunk("agent_thought_chunk", p.AgentThought))
+	case *messages.Event_ToolCall:
+		t.call(p.ToolCall, true)
+	case *messages.Event_ToolCallUpdate:
+		t.call(p.ToolCallUpdate, false)
+	case *messages.Event_Usage:
+		t.add(usage(p.Usage))
+	case *messages.Event_OtherUpdate:
+		t.add(other(p.OtherUpdate))
+	case *messages.Event_PermissionRequested:
+		if !p.PermissionRequested.GetAutomatic() {
+			t.requests[p.PermissionRequested.GetId()] = event
+		}
+	case *messages.Event_PermissionResolved:
+		delete(t.requests, p.PermissionResolved.GetId())
+	case *messages.Event_PromptAccepted:
+		t.attempt.accepted, t.attempt.doubtful = true, nil
+	case *messages.Event_AttemptStarted:
+		if cause := t.attempt.after; event.GetAttempt() > 1 && cause != nil {
+			t.add(notice(t.notices, fmt.Sprintf("attempt %d, after: %s", event.GetAttempt(), cause.GetMessage())))
+		}
+	case *messages.Event_AttemptEnded:
+		t.endAttempt(p.AttemptEnded)
+	case *messages.Event_ExecutionStarted:
+		t.speaker = p.ExecutionStarted.GetAgent()
+	case *messages.Event_SettingsChanged, *messages.Event_ExecutionReady:
+		t.staleSettings = true
+	case *messages.Event_AgentCommands, *messages.Event_SkillsChanged:
+		t.staleCommands = true
+	case *messages.Event_AgentSwitched:
+		t.staleSettings, t.staleCommands = true, true
+	}
+	// The end of the editor's own run is told by the response.
+	if text := noticeText(event, t.past); text != "" && !own {
+		t.add(notice(t.notices, text))
+	}
+}
+
+func (t *translator) add(update object) {
+	if update != nil && !t.muted {
+		t.updates = append(t.updates, update)
+	}
+}
+
+func (t *translator) user(message *messages.UserMessage) {
+	if message == nil || t.muted {
+		return
+	}
+	for _, content := range message.Blocks() {
+		t.add(object{"sessionUpdate": "user_message_chunk", "content": acp.Block(content)})
+	}
+}
+
+func (t *translator) call(call *messages.ToolCall, first bool) {
+	if t.muted {
+		return
+	}
+	switch status := call.GetStatus(); {
+	case status == "completed" || status == "failed":
+		delete(t.attempt.calls, call.GetId())
+	case first && t.attempt.calls == nil:
+		t.attempt.calls = map[string]bool{call.GetId(): true}
+	case first:
+		t.attempt.calls[call.GetId()] = true
+	}
+	t.add(callUpdate(call, first))
+}
+
+func (t *translator) endAttempt(end *messages.AttemptEnded) {
+	if end.GetRefused() {
+		for _, at := range t.attempt.doubtful {
+			t.updates[at] = nil
+		}
+		// The protocol cannot take text back.
+		if t.attempt.spoke {
+			t.add(say("\n\n"))
+			t.add(notice(t.notices, "the text above was the agent's error, and no reply"))
+		}
+	}
+	if end.GetCause() != nil {
+		// An editor would show these as running for ever.
+		for _, id := range slices.Sorted(maps.Keys(t.attempt.calls)) {
+			t.add(callUpdate(&messages.ToolCall{Id: id, Status: "failed"}, false))
+		}
+	}
+	t.attempt = attempt{after: end.GetCause()}
+}
+
+func (t *translator) inDoubt() bool { return len(t.attempt.doubtful) > 0 }
+
+// drain returns the updates that have not been shown.
+func (t *translator) drain() []object {
+	updates := slices.DeleteFunc(t.updates, func(update object) bool { return update == nil })
+	t.attempt.spoke = t.attempt.spoke || t.inDoubt()
+	t.updates, t.attempt.doubtful = nil, nil
+	return updates
+}
