@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const pagePath = "../docs/performance.md"
+
 // table is a section of the report, in Markdown.
 type table struct {
 	title string
@@ -54,29 +56,49 @@ func (t *table) String() string {
 // publish prints the tables of a full run. At a tiny size their figures mean nothing, but each
 // must have its place in the page: the first table under its title.
 func publish(t *testing.T, tables ...*table) {
-	const path = "../docs/performance.md"
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(pagePath)
 	require.NoError(t, err)
 	page, report := string(text), hardware(t)+"\n"
-	replace := func(pattern, with string) {
-		at := regexp.MustCompile(pattern).FindStringSubmatchIndex(page)
-		require.NotNil(t, at, "%s has nothing like %s", path, pattern)
-		page = page[:at[2]] + with + page[at[3]:]
-	}
-	replace(`(?m)^(Measured on .*\n)`, report)
+	page = replace(t, page, `(?m)^(Measured on .*\n)`, report)
 	for _, next := range tables {
 		if len(next.rows) > 0 {
 			report += "\n## " + next.title + "\n\n" + next.String()
-			replace(`(?m)^## `+next.title+`\s*\n(?:[^|#].*\n|\n)*?((?:\|.*\n)+)`, next.String())
+			page = next.placeIn(t, page)
 		}
 	}
 	require.NotRegexp(t, `NaN|Inf|%!`, report)
 	if *full {
 		fmt.Printf("\n%s\n", report)
 		if *update && !t.Failed() {
-			require.NoError(t, os.WriteFile(path, []byte(page), 0o644))
+			require.NoError(t, os.WriteFile(pagePath, []byte(page), 0o644))
 		}
 	}
+}
+
+// placeIn replaces the first table under the title.
+func (t *table) placeIn(test *testing.T, page string) string {
+	return replace(test, page, `(?m)^## `+t.title+`\s*\n(?:[^|#\n].*\n|\n)*((?:\|.*\n)+)`, t.String())
+}
+
+// replace puts text in place of the pattern's group.
+func replace(t *testing.T, page, pattern, with string) string {
+	at := regexp.MustCompile(pattern).FindStringSubmatchIndex(page)
+	require.NotNil(t, at, "%s has nothing like %s", pagePath, pattern)
+	return page[:at[2]] + with + page[at[3]:]
+}
+
+func TestATableReplacesTheOldOneWithItsHeader(t *testing.T) {
+	const old, later = "| old |\n|---|\n| 1 |\n", "\n## Later\n\n| other |\n|---|\n| 3 |\n"
+	fresh := &table{title: "Speed", head: []string{"new"}, rows: [][]string{{"2"}}}
+	for _, start := range []string{"## Speed\n\n", "## Speed\n\nA sentence.\n\n", "## Speed\n\nOne.\n\nTwo.\n\n"} {
+		require.Equal(t, start+"| new |\n|---|\n| 2 |\n"+later, fresh.placeIn(t, start+old+later))
+	}
+}
+
+func TestEachTableInThePageHasOneHeader(t *testing.T) {
+	page, err := os.ReadFile(pagePath)
+	require.NoError(t, err)
+	require.Empty(t, regexp.MustCompile(`(?m)^\|.*\n\|.*\n\|---`).FindAllString(string(page), -1))
 }
 
 func hardware(t *testing.T) string {
