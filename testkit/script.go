@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ import (
 )
 
 // RunScripts runs each file that matches the glob as a subtest, on a kit of its own. A script
-// is about one session, and has a command on each line. Messages are in protobuf's text format.
+// is about one session at a time, and has a command on each line. Messages are in protobuf's text format.
 //
 //	> Reset restart: true     send a request, by the name of its method; the first is CreateSession
 //	& Reset                   send one in the background, until "wait"
@@ -36,7 +37,8 @@ import (
 //	next Prompt: say hi; die  script the agent's next call of a method
 //	hold Set mode             hold it, until "reached" and "release"
 //	act change mode auto      make the agent act between turns
-//	forget                    delete the agent's saved sessions
+//	forget                    delete the agent's saved sessions; "forget 2" only their last two turns
+//	use copy                  go on with the session of that name, such as a fork, from its first event
 //	advance 5s                wait for a timer of that length, and advance the clock by it
 //	crash                     kill the host, and open the database again
 //
@@ -119,7 +121,17 @@ func (p *player) do(verb, rest string) error {
 			p.hold.Release()
 		}
 	case "forget":
-		k.Agent.ForgetSessions()
+		if rest == "" {
+			k.Agent.ForgetSessions()
+			return nil
+		}
+		turns, err := strconv.ParseUint(rest, 10, 16)
+		if err != nil {
+			return fmt.Errorf("forget takes a number of turns, or nothing; %q is neither", rest)
+		}
+		k.Agent.ForgetTurns(int(turns))
+	case "use":
+		return p.use(rest)
 	case "advance":
 		d, err := time.ParseDuration(rest)
 		if err != nil {
@@ -200,13 +212,17 @@ func (p *player) create(request *messages.CreateSessionRequest) error {
 	var response proto.Message
 	if response, p.failure = k.Runtime.Do(k.Context(), filled); p.failure == nil {
 		created, _ := response.(*messages.CreateSessionResponse)
-		session, err := k.Runtime.Session(k.Context(), created.GetSession().GetId())
-		if err != nil {
-			return err
-		}
-		p.session = k.Probe(session)
+		return p.use(created.GetSession().GetId())
 	}
 	return nil
+}
+
+func (p *player) use(idOrName string) error {
+	session, err := p.kit.Runtime.Session(p.kit.Context(), idOrName)
+	if err == nil {
+		p.session = p.kit.Probe(session)
+	}
+	return err
 }
 
 func (p *player) expectFailure(text string) error {

@@ -22,7 +22,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestScripts(t *testing.T) { RunScripts(t, "testdata/*.txt") }
+// The scripted agent has a second name, so that a script can move a session and still steer both agents.
+func TestScripts(t *testing.T) {
+	RunScripts(t, "testdata/*.txt", func(c *agentruntime.Config) {
+		c.Agents["other"] = c.Agents[AgentName]
+		c.Profiles["main"] = agentruntime.Profile{Agent: AgentName, Model: "large", Fallback: []string{"spare"}}
+		c.Profiles["spare"] = agentruntime.Profile{Agent: "other", Model: "tiny"}
+	})
+}
 
 func TestAScriptMayBeSavedOnWindows(t *testing.T) {
 	dir := t.TempDir()
@@ -73,6 +80,8 @@ func TestAWrongScriptFailsAndNamesItsLine(t *testing.T) {
 		"! code: FAILURE_CODE_BUSY": "no error",
 		"no execution_ready {}":     "unwanted",
 		"< bogus {}":                "unknown field",
+		"forget all":                "a number of turns",
+		"use nobody":                "nobody",
 		"calls Start":               "Start, NewSession",
 		"next Dance":                "no method",
 		"next Prompt: dance":        `no step "dance"`,
