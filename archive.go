@@ -74,18 +74,18 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	} else if !errors.Is(err, fault.NotFound) {
 		return err
 	}
-	err := errors.Join(rt.core.Store.Append(ctx, []store.Batch{batch})...)
+	err := rt.core.Import(ctx, batch.Session, batch.Events)
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, store.ErrNameTaken) {
+	if errors.Is(err, fault.Conflict) {
 		return taken
 	}
 	// The commit may have succeeded although its answer was lost.
 	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
 		return nil
 	}
-	return failed(ctx, fault.InStore(err))
+	return failed(ctx, err)
 }
 
 // Backup writes a copy of the embedded database as it is at one moment, while sessions go on.

@@ -63,6 +63,9 @@ func (rt *Runtime) Watch(ctx context.Context, request *messages.WatchRequest) it
 
 func ask[R proto.Message](ctx context.Context, rt *Runtime, request proto.Message) (R, error) {
 	response, err := rt.Do(ctx, request)
-	typed, _ := response.(R)
+	typed, ok := response.(R)
+	if err == nil && !ok {
+		err = fault.New(fault.Internal, "the answer to a %T is a %T", request, response)
+	}
 	return typed, err
 }

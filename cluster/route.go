@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -39,42 +40,50 @@ func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, 
 }
 
 func (m *member) route(ctx context.Context, request proto.Message) (proto.Message, error) {
-	switch r := request.(type) {
-	case *messages.ListSessionsRequest:
-		return m.List(ctx, r)
-	case *messages.HistoryRequest:
-		return m.History(ctx, r)
-	case *messages.ListNodesRequest:
+	switch verb.Of(request).Place {
+	case verb.Store:
+		return m.Read(ctx, request)
+	case verb.Cluster:
 		return m.listNodes(ctx)
-	case *messages.CreateSessionRequest:
-		return m.insist(ctx, r, func() (proto.Message, error) { return m.create(ctx, r) })
-	case *messages.PromptRequest:
-		if r.GetKey() == "" {
-			// The key is in the log, so the next owner knows whether the last one stored the prompt.
-			r.Key = rand.Text()
-		}
-	case *messages.DeleteSessionRequest:
-		if err := m.pin(ctx, &r.Session); err != nil {
+	case verb.Anywhere:
+		return m.insist(ctx, request, func() (proto.Message, error) { return m.create(ctx, request.(*messages.CreateSessionRequest)) })
+	case verb.Owner:
+		session, err := m.prepare(ctx, request)
+		if err != nil {
 			return nil, err
 		}
-	case *messages.StopRequest:
-		if err := m.pin(ctx, &r.Session); err != nil {
-			return nil, err
-		}
-	}
-	r, ok := request.(interface{ GetSession() string })
-	if !ok {
+		return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, session, request) })
+	default:
 		return nil, fault.NoRequest(request)
 	}
-	return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, r.GetSession(), request) })
 }
 
-// pin turns a name into an id. By the time that a request is repeated, the name may be another session's.
-func (m *member) pin(ctx context.Context, session *string) error {
-	info, err := m.Find(ctx, *session)
-	if err == nil {
-		*session = info.GetId()
+// prepare makes a request safe to repeat, if its verb can be, and returns the session that it names.
+func (m *member) prepare(ctx context.Context, request proto.Message) (session string, err error) {
+	if r, ok := request.(*messages.PromptRequest); ok && r.GetKey() == "" {
+		// The key is in the log, so the next owner knows whether the last one stored the prompt.
+		r.Key = rand.Text()
 	}
+	session = request.(interface{ GetSession() string }).GetSession()
+	if !verb.Of(request).Pin {
+		return session, nil
+	}
+	info, err := m.Find(ctx, session)
+	message := request.ProtoReflect()
+	message.Set(message.Descriptor().Fields().ByName("session"), protoreflect.ValueOfString(info.GetId()))
+	return info.GetId(), err
+}
+
+// Import has this node's actors store a log, and then let the session go to whichever node can host it.
+func (m *member) Import(ctx context.Context, id string, log []*messages.Event) error {
+	_, err := m.insist(ctx, &messages.ImportRequest{}, func() (proto.Message, error) {
+		l := m.held.Load()
+		if l == nil {
+			return nil, notServed(m.options.Address, "has no lease")
+		}
+		l.visitors.Store(id, true)
+		return nil, l.local.Import(ctx, id, log)
+	})
 	return err
 }
 
@@ -94,7 +103,7 @@ func (m *member) insist(ctx context.Context, request proto.Message, try func() (
 		if _, deleting := request.(*messages.DeleteSessionRequest); deleting && doubted && errors.Is(err, fault.NotFound) {
 			return &messages.DeleteSessionResponse{}, nil
 		}
-		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !repeatable(request) {
+		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !verb.Of(request).Repeat {
 			return response, backoff.Permanent(err)
 		}
 		if deadline.IsZero() {
@@ -110,18 +119,6 @@ func (m *member) insist(ctx context.Context, request proto.Message, try func() (
 		return nil, ctx.Err()
 	}
 	return response, err
-}
-
-func repeatable(request proto.Message) bool {
-	switch r := request.(type) {
-	case *messages.PromptRequest, *messages.DeleteSessionRequest, *messages.GetSessionRequest, *messages.ListSkillsRequest:
-		return true
-	case *messages.StopRequest:
-		// A stop of anything but one named run might hit a later one.
-		return r.GetRun() != 0 && !r.GetAll()
-	default:
-		return false
-	}
 }
 
 func (m *member) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
@@ -148,12 +145,8 @@ func (m *member) toOwner(ctx context.Context, session string, request proto.Mess
 	if err == nil {
 		return m.forward(ctx, callee, request)
 	}
-	switch request.(type) {
-	case *messages.GetSessionRequest, *messages.StopRequest, *messages.DeleteSessionRequest:
-		// These need neither the agent nor the folder.
-		if l := m.held.Load(); l != nil && errors.Is(err, fault.LaunchFailed) {
-			return l.visit(info.GetId(), request)
-		}
+	if l := m.held.Load(); l != nil && verb.Of(request).Agentless && errors.Is(err, fault.LaunchFailed) {
+		return l.visit(info.GetId(), request)
 	}
 	return nil, err
 }

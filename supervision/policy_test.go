@@ -13,17 +13,15 @@ import (
 )
 
 // everyVerdict tries each kind of failure in each situation. There are few enough to need no sampling.
-func everyVerdict(t *testing.T, holds func(messages.FailureCode, mail.Situation, mail.Verdict) bool) {
+func everyVerdict(t *testing.T, holds func(messages.FailureCode, mail.Situation, *mail.Verdict) bool) {
 	t.Helper()
+	const stages = int(mail.Resting + 1)
 	for number := range messages.FailureCode_name {
 		failure := &messages.Failure{Code: messages.FailureCode(number)}
-		for n := range int(mail.Prompting+1) * 5 * 5 << 6 {
+		for n := range stages * 5 * 5 << 2 {
 			next := func(base int) int { digit := n % base; n /= base; return digit }
-			at := mail.Situation{
-				Tries: next(5), Unclassified: next(5), UsedProcess: next(2) == 1, Reset: next(2) == 1, Accepted: next(2) == 1,
-				CanReplace: next(2) == 1, CanFallBack: next(2) == 1, FallingBack: next(2) == 1, Stage: mail.Stage(next(int(mail.Prompting + 1))),
-			}
-			if verdict := supervision.Decide(failure, at); !holds(failure.GetCode(), at, verdict) {
+			at := mail.Situation{Tries: next(5), Unclassified: next(5), UsedProcess: next(2) == 1, Reset: next(2) == 1, Stage: mail.Stage(next(stages))}
+			if verdict := supervision.Judge(failure, at); !holds(failure.GetCode(), at, verdict) {
 				require.Failf(t, "a wrong verdict", "%s in %+v gives %+v", failure.GetCode().String(), at, verdict)
 			}
 		}
@@ -31,28 +29,29 @@ func everyVerdict(t *testing.T, holds func(messages.FailureCode, mail.Situation,
 }
 
 func TestARejectedRestoreIsNeverRetriedAndItsAgentIsEnded(t *testing.T) {
-	everyVerdict(t, func(_ messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
-		return at.Stage != mail.Restoring || verdict == mail.Verdict{Action: mail.Fail, EndAgent: true}
+	everyVerdict(t, func(_ messages.FailureCode, at mail.Situation, verdict *mail.Verdict) bool {
+		return at.Stage != mail.Restoring || verdict.Action == mail.Fail && verdict.EndAgent
 	})
 }
 
-func TestAMessageThatWasSentGoesAgainOnlyIfALimitRefusedIt(t *testing.T) {
-	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
-		// A fallback is the session's agent by the time that it is prompted.
-		sent := at.Stage == mail.Prompting && !at.FallingBack
-		return !sent || verdict.Action == mail.Fail || !at.Accepted && (code == fault.ContextExhausted || code == fault.UsageLimit)
+func TestARejectedRestoreMarksTheExecutionFailedUnlessItWasCalledOff(t *testing.T) {
+	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict *mail.Verdict) bool {
+		if code == fault.Stopped || code == fault.Closed {
+			return at.Stage != mail.Restoring || verdict.Failed == nil
+		}
+		return at.Stage != mail.Restoring || verdict.Failed != nil && verdict.Failed.GetCause().GetCode() == code
 	})
 }
 
 func TestALoadLeadsToAReplacementOnlyIfTheSessionIsLostOrFull(t *testing.T) {
-	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
+	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict *mail.Verdict) bool {
 		lost := code == fault.ResumeFailed || code == fault.ContextExhausted || code == fault.AgentError && at.Unclassified >= 3
 		return at.Stage != mail.Loading || (verdict.Action == mail.Replace) == lost
 	})
 }
 
 func TestEveryRetryIsBounded(t *testing.T) {
-	everyVerdict(t, func(_ messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
+	everyVerdict(t, func(_ messages.FailureCode, at mail.Situation, verdict *mail.Verdict) bool {
 		if at.Stage == mail.Creating {
 			// The next try is in a process that has had no native session.
 			return verdict.Action != mail.Retry || at.UsedProcess && verdict.EndAgent
@@ -62,8 +61,8 @@ func TestEveryRetryIsBounded(t *testing.T) {
 }
 
 func TestAnAgentThatDiedOrBrokeTheProtocolIsNeverUsedAgain(t *testing.T) {
-	everyVerdict(t, func(code messages.FailureCode, at mail.Situation, verdict mail.Verdict) bool {
+	everyVerdict(t, func(code messages.FailureCode, _ mail.Situation, verdict *mail.Verdict) bool {
 		broken := slices.Contains([]messages.FailureCode{fault.AgentExited, fault.Protocol, fault.SessionReused, fault.Internal}, code)
-		return !broken || at.Stage == mail.Preparing || verdict.EndAgent
+		return !broken || verdict.EndAgent
 	})
 }

@@ -1,33 +1,25 @@
+// Package supervision holds the actor that is the parent of all sessions, and that decides what
+// each of their failures means. It is part of the runtime's inside, and its API may change:
+// hosts use package agentruntime.
 package supervision
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
-	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// Props returns the props of the supervisor, which wakes sessions, answers for those
-// that die, and admits agent processes.
-func Props(w *deps.Deps, session func(*deps.Deps, mail.Wake) *actor.Props) *actor.Props {
-	report := strategy(func(_ actor.Supervisor, child *actor.PID, reason any) {
-		cause, ok := reason.(*messages.Failure)
-		if !ok {
-			cause = fault.New(fault.Internal, "panic: %v", reason)
-		}
-		w.Send(w.Supervisor, &crashed{child: child, cause: cause})
-	})
-	return w.Props(func() actor.Actor {
-		return &supervisor{
-			deps: w, props: session,
-			sessions: map[string]*child{}, byActor: map[string]*child{}, slots: map[string]*slot{},
-		}
-	}, actor.WithSupervisor(report))
+// Props returns the props of the supervisor, which wakes sessions, judges their failures, and answers for those that die.
+func Props(d *deps.Deps, session func(*deps.Deps, mail.Wake) *actor.Props) *actor.Props {
+	return d.Props(func() actor.Actor {
+		return &supervisor{deps: d, props: session, sessions: map[string]*child{}, byActor: map[string]*child{}, callers: map[string]mail.Caller{}}
+	}, actor.WithSupervisor(reportCrash{d}))
 }
 
 type supervisor struct {
@@ -37,34 +29,31 @@ type supervisor struct {
 
 	sessions map[string]*child
 	byActor  map[string]*child
-	// idleCount orders the moments at which sessions became idle.
-	idleCount uint64
+	// callers has what each session's next actor starts with, since that is never stored.
+	callers map[string]mail.Caller
 
-	slots    map[string]*slot
-	starting int
-	waiting  []*mail.Admit
-
-	draining bool
-	drained  func()
-	closing  bool
-	closed   func()
-}
-
-type crashed struct {
-	mail.Private
-	child *actor.PID
-	cause *messages.Failure
+	// drain and close are set from the moment that they are asked for.
+	drain *mail.Drain
+	close *mail.Close
 }
 
 func (s *supervisor) Receive(ctx actor.Context) {
 	s.ctx = ctx
+	s.note(ctx.Message())
 	switch msg := ctx.Message().(type) {
 	case *mail.Call:
-		s.call(msg) // children.go
+		s.call(msg)
 	case *mail.Answer:
 		s.answer(msg)
+	case *mail.Failed:
+		s.deps.Send(msg.From, Judge(msg.Cause, msg.Situation))
+
 	case *mail.Woke:
-		s.woke(s.sessions[msg.Session])
+		s.sessions[msg.Session].woke()
+	case *mail.Activity:
+		if c := s.sessions[msg.Session]; c.running() {
+			c.busy = msg.Busy
+		}
 	case *mail.Leave:
 		s.leave(s.sessions[msg.Session], msg.Final)
 	case *mail.Broken:
@@ -72,37 +61,73 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *crashed:
 		s.broke(s.byActor[msg.child.GetId()], msg.cause, false)
 	case *actor.Terminated:
-		s.terminated(msg.GetWho())
+		s.terminated(s.byActor[msg.GetWho().GetId()])
+	case *mail.AgentGone:
+		if c := s.sessions[msg.Session]; c != nil && c.stage == agentEnding {
+			s.vacate(c)
+		}
 	case *deps.Tick:
-		msg.Fire()
-
-	case *mail.Admit:
-		s.admit(msg) // admission.go
-	case *mail.Settled:
-		s.settle(msg)
-	case *mail.Released:
-		s.release(msg)
-	case *mail.Activity:
-		s.noteActivity(msg)
-	case *mail.EvictDeclined:
-		s.spare(msg.Session)
+		if c, due := msg.Take().(*child); due {
+			s.spawn(c)
+		}
 
 	case *mail.IsBusy:
-		msg.Reply(s.busy())
-	case *mail.Drain:
-		s.drain(msg)
+		msg.Answer <- s.busy()
+	case *mail.Drain, *mail.Close:
+		s.tellAll(msg.(mail.Message))
+	}
+	s.reportEmpty()
+}
+
+// note keeps what must not be lost if handling the message panics.
+func (s *supervisor) note(message any) {
+	switch msg := message.(type) {
+	case *mail.Remember:
+		s.callers[msg.Session] = msg.Caller
 	case *mail.Close:
-		s.closing, s.closed = true, msg.Done
-		s.tellAll(&mail.Close{})
+		s.close = msg
+	case *mail.Drain:
+		s.drain = msg
+		for _, c := range s.sessions {
+			c.yielding = true
+		}
 	}
-	if s.drained != nil && len(s.sessions) == 0 {
-		s.drained()
-		s.drained = nil
+}
+
+// Recover follows a panic. Any session may have been left half dealt with, so all are rebuilt
+// from their logs, and their callers are told so.
+func (s *supervisor) Recover(message any, cause *messages.Failure) {
+	switch msg := message.(type) {
+	case *mail.Call:
+		if c := s.sessions[msg.Session]; c == nil || !slices.Contains(slices.Concat(c.calls, c.held), msg) {
+			msg.Reply(nil, cause)
+		}
+	case *mail.IsBusy:
+		msg.Answer <- true
 	}
-	if s.closed != nil && len(s.sessions) == 0 && len(s.slots) == 0 {
-		ctx.Stop(ctx.Self())
-		s.closed()
-		s.closed = nil
+	for _, c := range s.children() {
+		c.cause, c.unfinished, c.orphans, c.calls = cause, true, append(c.orphans, c.calls...), nil
+		if c.pid == nil {
+			s.awaitAgent(c)
+			continue
+		}
+		s.stop(c)
+		// If it was the word of this actor's end that was lost, this brings it again.
+		s.ctx.Watch(c.pid)
+	}
+	s.reportEmpty()
+}
+
+func (s *supervisor) reportEmpty() {
+	if len(s.sessions) > 0 {
+		return
+	}
+	if s.drain != nil {
+		s.drain.Done.Raise()
+	}
+	if s.close != nil {
+		s.close.Done.Raise()
+		s.ctx.Stop(s.ctx.Self())
 	}
 }
 
@@ -115,21 +140,18 @@ func (s *supervisor) busy() bool {
 	return false
 }
 
-func (s *supervisor) drain(msg *mail.Drain) {
-	s.draining, s.drained = true, msg.Done
-	for _, c := range s.sessions {
-		c.yielding = true
-	}
-	s.tellAll(&mail.Drain{})
-}
-
 // tellAll tells every session to leave. One that is between two actors has left.
 func (s *supervisor) tellAll(message mail.Message) {
-	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
-		if c := s.sessions[id]; c.pid != nil {
+	for _, c := range s.children() {
+		if c.pid != nil {
 			s.deps.Send(c.pid, message)
 		} else {
-			s.replace(c)
+			s.goOn(c)
 		}
 	}
+}
+
+// children returns the sessions in a fixed order, so that a simulation can be replayed.
+func (s *supervisor) children() []*child {
+	return slices.SortedFunc(maps.Values(s.sessions), func(a, b *child) int { return cmp.Compare(a.id, b.id) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
@@ -16,50 +17,94 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
-	w := depstest.New(t)
-	test := depstest.NewMailbox(t, w)
-	w.Yielded = func(session string) { w.Send(test.PID, &mail.Leave{Session: session}) }
-	// The session leaves, and its call is refused, while its agent is still starting.
-	w.Supervisor = depstest.Spawn(t, w, supervision.Props(w, func(*deps.Deps, mail.Wake) *actor.Props {
+// rig runs a supervisor whose sessions hand their calls to the test.
+type rig struct {
+	*deps.Deps
+	sessions, admission *depstest.Mailbox
+}
+
+// woken is the test's word that a session's actor has started.
+type woken struct {
+	mail.Private
+	mail.Wake
+}
+
+func start(t *testing.T) *rig {
+	d := depstest.New(t)
+	r := &rig{Deps: d, sessions: depstest.NewMailbox(t, d), admission: depstest.NewMailbox(t, d)}
+	d.Admission = r.admission.PID
+	d.Supervisor = depstest.Spawn(t, d, supervision.Props(d, func(_ *deps.Deps, wake mail.Wake) *actor.Props {
+		d.Send(r.sessions.PID, &woken{Wake: wake})
 		return actor.PropsFromFunc(func(ctx actor.Context) {
-			if _, ok := ctx.Message().(*mail.Call); ok {
-				w.Send(w.Supervisor, &mail.Admit{Session: "s", Provider: test.PID})
-				w.Send(w.Supervisor, &mail.Leave{Session: "s", Final: true})
+			if call, ok := ctx.Message().(*mail.Call); ok {
+				d.Send(r.sessions.PID, call)
 			}
 		})
 	}))
-	w.Send(w.Supervisor, &mail.Call{Session: "s", Yield: true, Reply: func(any, *messages.Failure) { w.Send(test.PID, &mail.Answer{}) }})
-	depstest.Next[*mail.Admitted](test)
-	depstest.Next[*mail.Answer](test)
-	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(bool) { w.Send(test.PID, &mail.Answer{}) }})
-	depstest.Next[*mail.Answer](test)
+	return r
+}
 
-	w.Send(w.Supervisor, &mail.Released{Session: "s", Provider: test.PID})
+// call wakes a session, and returns once its actor has the call.
+func (r *rig) call(call *mail.Call) (wake mail.Wake, answers chan *mail.Answer) {
+	answers = make(chan *mail.Answer, 1)
+	call.Answers = answers
+	r.Send(r.Supervisor, call)
+	wake = depstest.Next[*woken](r.sessions).Wake
+	depstest.Next[*mail.Call](r.sessions)
+	return wake, answers
+}
 
-	require.Equal(t, "s", depstest.Next[*mail.Leave](test).Session)
+func (r *rig) busy() bool {
+	answer := make(chan bool, 1)
+	r.Send(r.Supervisor, &mail.IsBusy{Answer: answer})
+	return <-answer
+}
+
+func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
+	r, yielded := start(t), make(chan string, 1)
+	r.Yielded = func(session string) { yielded <- session }
+	_, answers := r.call(&mail.Call{Session: "s", Yield: true})
+
+	r.Send(r.Supervisor, &mail.Leave{Session: "s", Final: true})
+	require.Equal(t, fault.Closed, (<-answers).Failure.GetCode())
+	depstest.Next[*mail.AwaitAgent](r.admission)
+	require.False(t, r.busy())
+	require.Empty(t, yielded)
+	r.Send(r.Supervisor, &mail.AgentGone{Session: "s"})
+
+	require.Equal(t, "s", <-yielded)
 }
 
 func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
-	w := depstest.New(t)
-	test := depstest.NewMailbox(t, w)
-	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, func(*deps.Deps, mail.Wake) *actor.Props {
-		return actor.PropsFromFunc(func(ctx actor.Context) {
-			if call, ok := ctx.Message().(*mail.Call); ok {
-				w.Send(test.PID, call)
-			}
-		})
-	}))
-	w.Send(w.Supervisor, &mail.Call{Session: "s", Reply: func(_ any, failure *messages.Failure) { w.Send(test.PID, &mail.Answer{Failure: failure}) }})
-	call := depstest.Next[*mail.Call](test)
+	r, call, closed := start(t), &mail.Call{Session: "s"}, mail.NewSignal()
+	_, answers := r.call(call)
 
-	w.Send(w.Supervisor, &mail.Close{Done: func() { w.Send(test.PID, &mail.Close{}) }})
-	w.Send(w.Supervisor, &mail.Leave{Session: "s"})
-	w.Send(w.Supervisor, &mail.IsBusy{Reply: func(busy bool) { w.Send(test.PID, &mail.Activity{Busy: busy}) }})
-	require.True(t, depstest.Next[*mail.Activity](test).Busy)
-	w.Send(w.Supervisor, &mail.Answer{Call: call})
-	w.Send(w.Supervisor, &mail.Leave{Session: "s", Final: true})
+	r.Send(r.Supervisor, &mail.Close{Done: closed})
+	r.Send(r.Supervisor, &mail.Leave{Session: "s"})
+	require.True(t, r.busy())
+	r.Send(r.Supervisor, &mail.Answer{Call: call})
+	r.Send(r.Supervisor, &mail.Leave{Session: "s", Final: true})
 
-	require.Nil(t, depstest.Next[*mail.Answer](test).Failure)
-	depstest.Next[*mail.Close](test)
+	require.Nil(t, (<-answers).Failure)
+	<-closed
+}
+
+func TestAPanicInTheSupervisorAnswersItsCallersOnceTheirSessionsAreRebuilt(t *testing.T) {
+	r := start(t)
+	_, answers := r.call(&mail.Call{Session: "s"})
+	caller := mail.CallerOf(&messages.PromptRequest{Env: []string{"A=1"}})
+	r.Send(r.Supervisor, &mail.Remember{Session: "s", Caller: caller})
+
+	r.Send(r.Supervisor, &mail.Answer{}) // An answer to no call makes it panic.
+	depstest.Next[*mail.AwaitAgent](r.admission)
+	r.Send(r.Supervisor, &mail.AgentGone{Session: "s"})
+	wake := depstest.Next[*woken](r.sessions)
+	require.Empty(t, answers)
+	r.Send(r.Supervisor, &mail.Woke{Session: "s"})
+
+	require.Equal(t, fault.Internal, (<-answers).Failure.GetCode())
+	require.Equal(t, fault.Internal, wake.Failed.GetCause().GetCode())
+	require.Equal(t, caller, wake.Caller)
+	r.Send(r.Supervisor, &mail.Leave{Session: "s"})
+	require.False(t, r.busy())
 }

@@ -34,22 +34,22 @@ type ending struct {
 }
 
 func (p *provider) applyForRoom() {
-	w, self, session := p.deps, p.self, p.created.GetId()
-	p.life = newLifetime(w, func() {
-		w.Send(w.Supervisor, &mail.Released{Session: session, Provider: self})
-		w.Send(self, &gone{})
+	d, self, session := p.deps, p.self, p.start.Session.GetId()
+	p.life = newLifetime(d, func() {
+		d.Send(d.Admission, &mail.Released{Session: session, Provider: self})
+		d.Send(self, &gone{})
 	})
-	w.Send(w.Supervisor, &mail.Admit{Session: session, Provider: self})
+	d.Send(d.Admission, &mail.Admit{Session: session, Owner: p.session, Provider: self})
 }
 
 func (p *provider) launch() {
 	p.tell(&mail.Launching{FromAgent: p.tag()})
-	w, self, life, created, agent, host := p.deps, p.self, p.life, p.created, p.agent, p.host()
+	d, self, life, start, host := p.deps, p.self, p.life, p.start, p.host()
 	life.starting()
-	w.Go(self, func() mail.Message {
+	d.Go(self, func() mail.Message {
 		var conn driver.Conn
-		err := w.Try(func() (err error) {
-			conn, err = w.Host.Start(life.ctx, created, agent, host)
+		err := d.Try(func() (err error) {
+			conn, err = d.Host.Start(life.ctx, start, host)
 			return err
 		})
 		if err != nil {
@@ -69,8 +69,8 @@ func (p *provider) end(kill bool) {
 	p.turn, p.holding, p.held = nil, false, nil
 	p.ending.timer.Stop()
 	if p.conn == nil {
-		// A start that ignores its context must not hold the session up. The supervisor
-		// admits no other agent for it until this one is gone.
+		// A start that ignores its context must not hold the session up. No other
+		// agent is admitted for it until this one is gone.
 		p.ending.gone = true
 	}
 }
@@ -88,7 +88,7 @@ func (p *provider) lose(cause *messages.Failure) {
 	p.life.end(true)
 	if p.turn != nil {
 		// The agent may have answered just before it died, so the prompt's own result comes first.
-		p.ending.timer.Set(p.deps, p.self, turnLimit, func() { p.endTurn(&prompted{err: cause}) })
+		p.ending.timer.Set(p.deps, p.self, turnLimit, &prompted{err: cause})
 	}
 }
 

@@ -33,9 +33,9 @@ type lifetime struct {
 	close func(driver.Conn)
 }
 
-func newLifetime(w *deps.Deps, gone func()) *lifetime {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(w.Context))
-	return &lifetime{deps: w, ctx: ctx, cancel: cancel, gone: sync.OnceFunc(gone)}
+func newLifetime(d *deps.Deps, gone func()) *lifetime {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(d.Context))
+	return &lifetime{deps: d, ctx: ctx, cancel: cancel, gone: sync.OnceFunc(gone)}
 }
 
 func (l *lifetime) starting() {
@@ -69,16 +69,16 @@ func (l *lifetime) end(kill bool) {
 }
 
 func (l *lifetime) closer(kill bool) func(driver.Conn) {
-	w := l.deps
-	grace, endGrace := context.WithCancel(w.Context)
+	d := l.deps
+	grace, endGrace := context.WithCancel(d.Context)
 	if kill {
 		endGrace()
 	}
-	stopSave, stopHang := w.Clock.AfterFunc(saveLimit, endGrace), w.Clock.AfterFunc(hangLimit, l.gone)
+	stopSave, stopHang := d.Clock.AfterFunc(saveLimit, endGrace), d.Clock.AfterFunc(hangLimit, l.gone)
 	return func(conn driver.Conn) {
 		if conn != nil {
-			if err := w.Try(func() error { return conn.Close(grace) }); err != nil {
-				w.Logger.Warn("closing an agent failed", "code", fault.From(err, fault.AgentError).GetCode())
+			if err := d.Try(func() error { return conn.Close(grace) }); err != nil {
+				d.Logger.Warn("closing an agent failed", "code", fault.From(err, fault.AgentError).GetCode())
 			}
 		}
 		endGrace()

@@ -36,10 +36,10 @@ func (p *provider) open(id string) {
 		p.superseded = append(p.superseded, p.native.id)
 	}
 	p.native, p.early = nil, map[string]*native{}
-	w, ctx, conn := p.deps, p.life.ctx, p.conn
-	w.Go(p.self, func() mail.Message {
+	d, ctx, conn := p.deps, p.life.ctx, p.conn
+	d.Go(p.self, func() mail.Message {
 		var loaded driver.Loaded
-		err := w.Try(func() (err error) {
+		err := d.Try(func() (err error) {
 			if id == "" {
 				loaded.ID, err = conn.NewSession(ctx)
 			} else {
@@ -52,7 +52,7 @@ func (p *provider) open(id string) {
 }
 
 func (p *provider) opened(result *opened) {
-	p.deps.Send(p.deps.Supervisor, &mail.Settled{Session: p.created.GetId(), Provider: p.self})
+	p.deps.Send(p.deps.Admission, &mail.Settled{Session: p.start.Session.GetId(), Provider: p.self})
 	early := p.early
 	p.early = nil
 	if result.failure != nil {
@@ -68,18 +68,18 @@ func (p *provider) opened(result *opened) {
 }
 
 func (p *provider) apply(setting driver.Setting) {
-	w, ctx, conn, id := p.deps, p.life.ctx, p.conn, p.native.id
-	w.Go(p.self, func() mail.Message {
-		return &applied{failure: fault.From(w.Try(func() error { return conn.Set(ctx, id, setting) }), fault.AgentError)}
+	d, ctx, conn, id := p.deps, p.life.ctx, p.conn, p.native.id
+	d.Go(p.self, func() mail.Message {
+		return &applied{failure: fault.From(d.Try(func() error { return conn.Set(ctx, id, setting) }), fault.AgentError)}
 	})
 }
 
 func (p *provider) retire() {
-	w, ctx, conn := p.deps, p.life.ctx, p.conn
+	d, ctx, conn := p.deps, p.life.ctx, p.conn
 	for _, id := range slices.DeleteFunc(p.superseded, func(id string) bool { return id == p.native.id }) {
-		w.Executor.Go(func() {
-			if err := w.Try(func() error { return conn.CloseSession(ctx, id) }); err != nil && ctx.Err() == nil {
-				w.Logger.Warn("closing a native session failed", "code", fault.From(err, fault.AgentError).GetCode())
+		d.Executor.Go(func() {
+			if err := d.Try(func() error { return conn.CloseSession(ctx, id) }); err != nil && ctx.Err() == nil {
+				d.Logger.Warn("closing a native session failed", "code", fault.From(err, fault.AgentError).GetCode())
 			}
 		})
 	}

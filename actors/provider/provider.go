@@ -10,19 +10,17 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
-	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Props returns the props of a provider that starts an agent for its parent session.
-func Props(w *deps.Deps, session *messages.SessionCreated, agent string) *actor.Props {
-	return w.Props(func() actor.Actor { return &provider{deps: w, created: session, agent: agent} })
+func Props(d *deps.Deps, start deps.Start) *actor.Props {
+	return d.Props(func() actor.Actor { return &provider{deps: d, start: start} })
 }
 
 type provider struct {
 	deps          *deps.Deps
 	self, session *actor.PID
-	created       *messages.SessionCreated
-	agent         string
+	start         deps.Start
 
 	life   *lifetime
 	conn   driver.Conn
@@ -49,7 +47,7 @@ func (p *provider) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
 		p.self, p.session = ctx.Self(), ctx.Parent()
-		p.applyForRoom() // launch.go
+		p.applyForRoom()
 	case *mail.End:
 		p.end(msg.Kill)
 	case *actor.Stopping:
@@ -58,15 +56,19 @@ func (p *provider) Receive(ctx actor.Context) {
 		p.lose(msg.cause)
 	case *gone:
 		p.ending.gone = true
+	case *mail.Refused:
+		p.lose(msg.Cause)
 	case *deps.Tick:
-		msg.Fire()
+		if result, due := msg.Take().(*prompted); due {
+			p.endTurn(result)
+		}
 
 	case *reported:
-		p.report(msg) // updates.go
+		p.report(msg)
 	case *mail.TurnRecorded:
 		p.flush()
 	case *prompted:
-		p.endTurn(msg) // turn.go
+		p.endTurn(msg)
 	case *mail.Cancel:
 		p.cancel()
 
@@ -84,13 +86,13 @@ func (p *provider) serve(message any) {
 	case *mail.Waiting:
 		p.tell(&mail.Launching{FromAgent: p.tag(), Waiting: true})
 	case *mail.Admitted:
-		p.launch() // launch.go
+		p.launch()
 	case *launched:
 		p.conn = msg.conn
 		p.tell(&mail.Launched{FromAgent: p.tag()})
 
 	case *mail.Open:
-		p.open(msg.NativeID) // native.go
+		p.open(msg.NativeID)
 	case *opened:
 		p.opened(msg)
 	case *mail.Apply:
@@ -101,7 +103,7 @@ func (p *provider) serve(message any) {
 		p.retire()
 
 	case *mail.Prompt:
-		p.prompt(msg) // turn.go
+		p.prompt(msg)
 	case *asked:
 		p.ask(msg)
 	case *mail.Permit:

@@ -38,17 +38,17 @@ type asked struct {
 func (p *provider) prompt(msg *mail.Prompt) {
 	// Only this mailbox has the agent's reports and the prompt in their true order.
 	if !msg.Settings.InForce(p.native.catalog) {
-		drifted := fault.New(fault.SettingRefused, "%s keeps changing its settings between turns, so the prompt was not sent", p.agent)
+		drifted := fault.New(fault.SettingRefused, "%s keeps changing its settings between turns, so the prompt was not sent", p.start.Agent)
 		p.deps.Send(msg.Run, &mail.TurnEnded{Attempt: msg.Attempt, Failure: drifted, Unsent: true})
 		return
 	}
 	// The turn's context is its own: an agent that dies was not asked to stop.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(p.life.ctx))
 	p.turn = &turn{run: msg.Run, attempt: msg.Attempt, cancel: cancel}
-	w, conn, id := p.deps, p.conn, p.native.id
-	w.Go(p.self, func() mail.Message {
+	d, conn, id := p.deps, p.conn, p.native.id
+	d.Go(p.self, func() mail.Message {
 		result := &prompted{}
-		result.err = w.Try(func() (err error) {
+		result.err = d.Try(func() (err error) {
 			result.turn, err = conn.Prompt(ctx, id, msg.Content)
 			return err
 		})
@@ -94,7 +94,7 @@ func (p *provider) route(build func(attempt uint32) mail.Message) {
 
 func (p *provider) ask(msg *asked) {
 	if len(p.answers) >= openRequests {
-		p.lose(fault.New(fault.Limit, "%s has more than %d permission requests open, and was ended", p.agent, openRequests))
+		p.lose(fault.New(fault.Limit, "%s has more than %d permission requests open, and was ended", p.start.Agent, openRequests))
 		return
 	}
 	if p.answers == nil {
@@ -118,10 +118,10 @@ func (p *provider) permit(msg *mail.Permit) {
 	if answer == nil {
 		return
 	}
-	w, self := p.deps, p.self
-	w.Executor.Go(func() {
-		if err := w.Try(func() error { answer(msg.OptionID); return nil }); err != nil {
-			w.Send(self, &died{cause: fault.From(err, fault.Internal)})
+	d, self := p.deps, p.self
+	d.Executor.Go(func() {
+		if err := d.Try(func() error { answer(msg.OptionID); return nil }); err != nil {
+			d.Send(self, &died{cause: fault.From(err, fault.Internal)})
 		}
 	})
 }

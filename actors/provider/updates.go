@@ -31,27 +31,27 @@ type reported struct {
 
 // host returns the functions that the agent calls. They run on its goroutines, and touch no state of the actor.
 func (p *provider) host() driver.Host {
-	w, self, line, agent := p.deps, p.self, &p.credit, p.agent
+	d, self, line, agent := p.deps, p.self, &p.credit, p.start.Agent
 	return driver.Host{
 		Report: func(nativeID string, updates ...driver.Update) {
 			for len(updates) > 0 {
 				var batch *reported
 				batch, updates = gather(nativeID, updates)
 				batch.loan = line.Borrow(event.Size(batch.events) + proto.Size(batch.catalog) + 1024)
-				w.Send(self, batch)
+				d.Send(self, batch)
 			}
 		},
 		Ask: func(nativeID string, request driver.PermissionRequest) {
 			owned := proto.CloneOf(&messages.PermissionRequested{ToolCall: request.ToolCall, Options: request.Options})
 			event.MendText(owned)
 			request.ToolCall, request.Options = owned.GetToolCall(), owned.GetOptions()
-			w.Send(self, &asked{nativeID: nativeID, request: request})
+			d.Send(self, &asked{nativeID: nativeID, request: request})
 		},
 		Exited: func(cause error) {
 			if cause == nil {
 				cause = fault.New(fault.AgentExited, "%s exited", agent)
 			}
-			w.Send(self, &died{cause: fault.From(cause, fault.AgentExited)})
+			d.Send(self, &died{cause: fault.From(cause, fault.AgentExited)})
 		},
 	}
 }
@@ -59,7 +59,8 @@ func (p *provider) host() driver.Host {
 func gather(nativeID string, updates []driver.Update) (batch *reported, rest []driver.Update) {
 	batch = &reported{nativeID: nativeID, events: make([]*messages.Event, 0, len(updates))}
 	for i, update := range updates {
-		if fromAgent(update.Event) {
+		// A provider may not write the events that are the runtime's own.
+		if event.FromAgent(update.Event) {
 			event.MendText(update.Event)
 			batch.events = append(batch.events, &messages.Event{Payload: update.Event.Payload})
 		}
@@ -73,16 +74,6 @@ func gather(nativeID string, updates []driver.Update) (batch *reported, rest []d
 		}
 	}
 	return batch, nil
-}
-
-// fromAgent keeps a provider from writing the events that are the runtime's own.
-func fromAgent(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall, *messages.Event_ToolCallUpdate:
-		return true
-	default:
-		return event.IsNotice(e)
-	}
 }
 
 func (p *provider) report(batch *reported) {

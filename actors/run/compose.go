@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 // draft is all that a prompt is made from. It shares nothing that the actor changes.
 type draft struct {
 	deps     *deps.Deps
+	caller   mail.Caller
 	state    *state.State
 	attempt  uint32
 	messages []message
@@ -43,8 +45,8 @@ func (d draft) needsSkills() bool {
 	return !d.native().GetIndexed() || slices.ContainsFunc(d.messages, func(m message) bool { return slashWord(m) != "" })
 }
 
-func (d draft) compose() *composed {
-	prompt, err := d.build()
+func (d draft) compose(ctx context.Context) *composed {
+	prompt, err := d.build(ctx)
 	if err != nil {
 		prompt = &composed{failure: fault.From(err, fault.Invalid)}
 	}
@@ -52,7 +54,7 @@ func (d draft) compose() *composed {
 	return prompt
 }
 
-func (d draft) build() (*composed, error) {
+func (d draft) build(ctx context.Context) (*composed, error) {
 	own, sent := contentOf(d.messages), &messages.PromptSent{}
 	for _, m := range d.messages {
 		sent.Messages = append(sent.Messages, m.seq)
@@ -65,7 +67,7 @@ func (d draft) build() (*composed, error) {
 	}
 
 	prompt := &composed{}
-	index, invoked, err := d.skills(prompt, sent)
+	index, invoked, err := d.skills(ctx, prompt, sent)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +77,7 @@ func (d draft) build() (*composed, error) {
 			"/%s must be sent alone, but %s is still owed the conversation; send an ordinary message first", word, d.state.GetAgent())
 	}
 	rest := slices.Concat(texts(skills.Note(sent.GetSkillsNote())), invoked, own)
-	history, err := d.handoff(sent.GetMessages(), slices.Concat(index, rest))
+	history, err := d.handoff(ctx, sent.GetMessages(), slices.Concat(index, rest))
 	if err != nil {
 		return nil, err
 	}
@@ -89,14 +91,14 @@ func (d draft) build() (*composed, error) {
 }
 
 // skills returns the index and the bodies of invoked skills, and records the index or the note.
-func (d draft) skills(prompt *composed, sent *messages.PromptSent) (index, invoked []*messages.Content, err error) {
+func (d draft) skills(ctx context.Context, prompt *composed, sent *messages.PromptSent) (index, invoked []*messages.Content, err error) {
 	if d.native().GetIndexed() {
 		sent.SkillsNote = d.native().GetNote()
 	}
 	if !d.needsSkills() {
 		return nil, nil, nil
 	}
-	source, err := d.deps.Host.Skills(d.deps.Context, d.state.GetCreated().GetId(), d.state.GetCreated().GetCwd())
+	source, err := d.deps.Host.Skills(ctx, d.state.GetCreated().GetCwd(), d.caller)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -117,14 +119,14 @@ func (d draft) skills(prompt *composed, sent *messages.PromptSent) (index, invok
 	return index, invoked, nil
 }
 
-func (d draft) handoff(skip []uint64, rest []*messages.Content) (*messages.HandoffRecorded, error) {
-	w, s := d.deps, d.state
+func (d draft) handoff(ctx context.Context, skip []uint64, rest []*messages.Content) (*messages.HandoffRecorded, error) {
+	s := d.state
 	if d.native().GetOwed() == nil {
 		return nil, nil
 	}
-	history, err := handoff.Build(w.Context, w.Log(s.GetCreated().GetId()), handoff.Request{
+	history, err := handoff.Build(ctx, d.deps.Log(s.GetCreated().GetId()), handoff.Request{
 		From: d.native().GetOwed(), Through: s.GetSeq(), Transcript: s.GetTranscript(), Skip: skip,
-		Budget: handoff.Budget(s.Current().GetWindow(), d.native().GetUsage().GetUsed(), rest, w.Limits),
+		Budget: handoff.Budget(s.Current().GetWindow(), d.native().GetUsage().GetUsed(), rest, d.deps.Limits),
 	})
 	switch {
 	case errors.Is(err, handoff.ErrNoRoom):

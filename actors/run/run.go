@@ -1,10 +1,13 @@
-// Package run is the actor of one started run. It owns the run's attempts, and is
-// the gate for all that an attempt writes: a stop and a finished replacement both
-// arrive in its mailbox, so one of them is first. It is part of the runtime's
-// inside, and its API may change: hosts use package agentruntime.
+// Package run is the actor of one started run. It is part of the runtime's inside,
+// and its API may change: hosts use package agentruntime.
+//
+// A run is a loop of attempts. Each goes through before (before.go), turn (turn.go) and
+// after (after.go), and then a pure function decides whether the run ends or goes on
+// (decide.go). Slow work is done outside the mailbox, so a stop can end any stage.
 package run
 
 import (
+	"context"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -17,63 +20,43 @@ import (
 
 // Props returns the props of the run that the state has just started, with its first attempt.
 // The message is read from the log if it is nil. With direct, the attempt's write is committed already.
-func Props(w *deps.Deps, session *actor.PID, started *state.State, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
-	return w.Props(func() actor.Actor {
+func Props(d *deps.Deps, session *actor.PID, started *state.State, caller mail.Caller, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
+	return d.Props(func() actor.Actor {
 		return &run{
-			deps: w, session: session, started: started, first: message, direct: direct,
-			attempt: attempt{number: 1}, replaced: map[string]bool{},
+			deps: d, session: session, started: started, caller: caller, first: message, direct: direct,
+			gate: gate{attempt: 1}, course: course{limits: d.Limits, replaced: map[string]bool{}},
 		}
 	})
 }
-
-// phase is how far the current attempt has come.
-type phase int
-
-const (
-	gathering  phase = iota // waiting for its messages to be read or stored
-	attaching               // the session is finding it a native session
-	composing               // the handoff and the skills are being read
-	delivering              // its one write is being committed
-	turning                 // the agent has the prompt
-	cancelling              // the agent has been asked to stop
-	ended                   // the run is over, and no attempt is current
-)
 
 type run struct {
 	deps          *deps.Deps
 	self, session *actor.PID
 	started       *state.State
+	caller        mail.Caller
 	first         *messages.UserMessage
 	direct        *mail.Direct
 
+	gate    gate
 	attempt attempt
+	course  course
 	// unsent are the messages for the next attempt, and missing counts what it still waits for.
 	unsent  []message
 	missing int
-	goal    mail.Goal
-	// stop is why the run is to end, once that is decided.
-	stop  *messages.Failure
-	timer deps.Timer
-
-	// replaced holds the agents whose native session this run has replaced.
-	replaced map[string]bool
-	// fallbacks are those not yet tried; nil stands for the session's own agent.
-	// passedOver says what came of the others.
-	fallbacks  []*mail.Target
-	passedOver []string
-	limit      *messages.Failure
-	misfires   int
+	timer   deps.Timer
+	// cancelTask ends the slow work of the current stage, if it has any.
+	cancelTask context.CancelFunc
 }
 
+// attempt is what the current attempt has gathered.
 type attempt struct {
-	number   uint32
-	phase    phase
 	messages []message
 	attached *mail.Attached
 	content  []*messages.Content
 	handoff  bool
-	accepted bool
-	heard    time.Time
+	// sent says that the provider was given the prompt, and accepted that the agent has begun work on it.
+	sent, accepted bool
+	heard          time.Time
 }
 
 type message struct {
@@ -85,20 +68,33 @@ func (r *run) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
 		r.self = ctx.Self()
-		r.begin() // direct.go
+		r.begin()
+	case *actor.Stopping:
+		r.endStage()
+	case *deps.Tick:
+		r.handle(msg.Take())
+	default:
+		r.handle(msg)
+	}
+}
+
+func (r *run) handle(message any) {
+	switch msg := message.(type) {
 	case *gathered:
-		r.gathered(msg) // prepare.go
+		r.gathered(msg)
 	case *mail.Attached:
-		if r.current(msg.Attempt, attaching) {
+		if r.gate.admits(msg.Attempt, attaching) {
 			r.compose(msg)
 		}
 	case *composed:
-		if r.current(msg.attempt, composing) {
-			r.deliver(msg)
-		}
+		r.write(msg)
 	case *mail.Delivered:
-		if r.current(msg.Attempt, delivering) {
-			r.prompt() // turn.go
+		if r.gate.admits(msg.Attempt, delivering) {
+			r.prompt()
+		}
+	case *mail.Detached:
+		if r.gate.admits(msg.Attempt, r.gate.stage) {
+			r.after(r.attempt.detached(msg.Cause))
 		}
 
 	case *mail.Updates:
@@ -107,33 +103,36 @@ func (r *run) Receive(ctx actor.Context) {
 		r.ask(msg)
 	case *mail.Permitted:
 		r.hear()
+	case silence:
+		r.checkSilence()
 	case *mail.TurnEnded:
-		if r.inTurn(msg.Attempt) {
-			r.turnEnded(msg) // outcome.go
-		}
-	case *mail.Detached:
-		if r.current(msg.Attempt, r.attempt.phase) {
-			r.detached(msg.Cause)
+		if r.gate.inTurn(msg.Attempt) {
+			r.after(outcomeOf(msg, r.gate.stage == cancelling))
 		}
 
 	case *mail.Stop:
-		r.stopFor(msg.Cause) // stop.go
+		r.stop(msg.Cause)
 	case *mail.Steer:
 		r.steer(msg)
-	case *deps.Tick:
-		msg.Fire()
-	case *actor.Stopping:
-		r.timer.Stop()
+	case stopIgnored:
+		r.after(r.attempt.killed(r.deps.Limits.StopTimeout))
 	}
 }
 
-// current is the gate: whatever carries another attempt, or comes after the end, changes nothing.
-func (r *run) current(number uint32, at phase) bool {
-	return r.attempt.phase != ended && r.attempt.number == number && r.attempt.phase == at
+// work runs the slow part of a stage outside the mailbox. Its context ends with the stage.
+func (r *run) work(task func(context.Context) mail.Message) {
+	ctx, cancel := context.WithCancel(r.deps.Context)
+	r.endStage()
+	r.cancelTask = cancel
+	r.deps.Go(r.self, func() mail.Message { return task(ctx) })
 }
 
-func (r *run) inTurn(number uint32) bool {
-	return r.current(number, turning) || r.current(number, cancelling)
+func (r *run) endStage() {
+	r.timer.Stop()
+	if r.cancelTask != nil {
+		r.cancelTask()
+		r.cancelTask = nil
+	}
 }
 
 func (r *run) id() uint64 { return r.started.GetRun().GetId() }

@@ -37,10 +37,12 @@ type rig struct {
 
 type slowHost struct {
 	deps.Host
-	disk chan struct{}
+	readings chan context.Context
+	disk     chan struct{}
 }
 
-func (h slowHost) Skills(context.Context, string, string) (skills.Source, error) {
+func (h slowHost) Skills(ctx context.Context, _ string, _ mail.Caller) (skills.Source, error) {
+	h.readings <- ctx
 	<-h.disk
 	return skills.Source{}, nil
 }
@@ -50,8 +52,8 @@ func start(t *testing.T) *rig {
 	log.Start(log.Queue("first"))
 	r := &rig{Deps: depstest.New(t), started: log.State(), disk: make(chan struct{}), clock: testkit.NewClock(t)}
 	r.Clock = r.clock
-	r.Host, r.others = slowHost{disk: r.disk}, depstest.NewMailbox(t, r.Deps)
-	r.run = depstest.Spawn(t, r.Deps, run.Props(r.Deps, r.others.PID, r.started, &messages.UserMessage{Text: "first"}, nil))
+	r.Host, r.others = slowHost{disk: r.disk, readings: make(chan context.Context, 2)}, depstest.NewMailbox(t, r.Deps)
+	r.run = depstest.Spawn(t, r.Deps, run.Props(r.Deps, r.others.PID, r.started, mail.Caller{}, &messages.UserMessage{Text: "first"}, nil))
 	depstest.Next[*mail.Attach](r.others)
 	return r
 }
@@ -159,4 +161,16 @@ func TestSilenceCountsAgainFromTheAnswerToAPermission(t *testing.T) {
 	r.Send(r.run, &mail.Permitted{})
 
 	require.Equal(t, r.Limits.StallAfter, stall().GetSilence().AsDuration())
+}
+
+func TestAStopEndsTheSlowWorkOfAStage(t *testing.T) {
+	r := start(t)
+	r.replace(1, "current")
+	reading := <-r.Host.(slowHost).readings
+	require.NoError(t, reading.Err())
+
+	r.stop()
+
+	require.ErrorIs(t, reading.Err(), context.Canceled)
+	r.finishComposing()
 }

@@ -2,8 +2,8 @@ package run
 
 import (
 	"slices"
-	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -12,19 +12,22 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
+// silence is the message of the timer that watches for a stall.
+type silence struct{}
+
 func (r *run) prompt() {
-	r.moved()
 	a := &r.attempt
-	a.phase = turning
+	r.course.moved(a.attached)
+	r.gate.stage, a.sent = turning, true
 	r.deps.Send(a.attached.Provider, &mail.Prompt{
-		Run: r.self, Attempt: a.number, Content: a.content, Settings: settings.Of(a.attached.State.Current().GetSnapshot()),
+		Run: r.self, Attempt: r.gate.attempt, Content: a.content, Settings: settings.Of(a.attached.State.Current().GetSnapshot()),
 	})
 	r.hear()
 }
 
 // pass sends the agent's updates on to the log.
 func (r *run) pass(updates *mail.Updates) {
-	if !r.inTurn(updates.Attempt) {
+	if !r.gate.inTurn(updates.Attempt) {
 		updates.Loan.Repay()
 		return
 	}
@@ -37,7 +40,7 @@ func (r *run) pass(updates *mail.Updates) {
 		}
 	}
 	passed := *updates
-	passed.Events = event.In(r.id(), r.attempt.number, events)
+	passed.Events = event.In(r.id(), r.gate.attempt, events)
 	r.tell(&passed)
 }
 
@@ -46,40 +49,39 @@ func isToolCall(e *messages.Event) bool {
 }
 
 func (r *run) ask(ask *mail.Ask) {
-	if !r.inTurn(ask.Attempt) {
+	if !r.gate.inTurn(ask.Attempt) {
 		r.deps.Send(ask.Provider, &mail.Permit{Token: ask.Token})
 		return
 	}
 	r.hear()
 	if !r.attempt.accepted {
 		r.attempt.accepted = true
-		r.write(event.List(&messages.PromptAccepted{}))
+		r.record(&messages.PromptAccepted{})
 	}
 	passed := *ask
-	passed.Withdrawn = r.attempt.phase == cancelling
+	passed.Withdrawn = r.gate.stage == cancelling
 	r.tell(&passed)
 }
 
-func (r *run) write(events []*messages.Event) {
-	a := &r.attempt
-	r.tell(&mail.Updates{FromAgent: mail.FromAgent{Provider: a.attached.Provider}, Attempt: a.number, Events: event.In(r.id(), a.number, events)})
+// record stores an event of the run's own, in order with the agent's.
+func (r *run) record(payload proto.Message) {
+	events := event.In(r.id(), r.gate.attempt, event.List(payload))
+	r.tell(&mail.Updates{FromAgent: mail.FromAgent{Provider: r.attempt.attached.Provider}, Attempt: r.gate.attempt, Events: events})
 }
 
 // hear notes a sign of life. The timer is moved only when it is due, and not for every batch.
 func (r *run) hear() {
 	r.attempt.heard = r.deps.Clock.Now()
-	if r.attempt.phase == turning && !r.timer.Running() {
-		r.watchSilence(r.deps.Limits.StallAfter)
+	if r.gate.stage == turning && !r.timer.Running() {
+		r.timer.Set(r.deps, r.self, r.deps.Limits.StallAfter, silence{})
 	}
 }
 
-func (r *run) watchSilence(d time.Duration) {
-	r.timer.Set(r.deps, r.self, d, func() {
-		silence := r.deps.Clock.Now().Sub(r.attempt.heard)
-		if left := r.deps.Limits.StallAfter - silence; left > 0 {
-			r.watchSilence(left)
-			return
-		}
-		r.write(event.List(&messages.RunStalled{Silence: durationpb.New(silence)}))
-	})
+func (r *run) checkSilence() {
+	silent := r.deps.Clock.Now().Sub(r.attempt.heard)
+	if left := r.deps.Limits.StallAfter - silent; left > 0 {
+		r.timer.Set(r.deps, r.self, left, silence{})
+		return
+	}
+	r.record(&messages.RunStalled{Silence: durationpb.New(silent)})
 }

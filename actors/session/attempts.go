@@ -14,134 +14,101 @@ import (
 // activeRun is the session's side of the run in progress.
 type activeRun struct {
 	pid *actor.PID
-	// attempt is the last that asked for a native session, and served says that it got one.
+	// attempt is the last that asked for a native session, and served says that it has one.
 	attempt uint32
 	served  bool
 	stopped bool
 	// steers are with the run, which drops them if it has ended.
-	steers   []*mail.Call
-	afterEnd []func()
+	steers []*mail.Call
 }
 
-// inRun gives events to the run in progress, if there is one.
-func (s *session) inRun(events []*messages.Event) []*messages.Event {
-	return event.In(s.state.GetRun().GetId(), s.state.GetRun().GetAttempt(), events)
+func (r *activeRun) detach(cause *messages.Failure) effects {
+	r.served = false
+	return effects{send{r.pid, &mail.Detached{Attempt: r.attempt, Cause: cause}}}
 }
 
-func (s *session) attachRun(msg *mail.Attach) {
-	s.run.attempt, s.run.served = msg.Attempt, false
-	switch a := s.attachment; {
-	case a == nil:
-		s.attach(s.planFor(msg.Goal))
-	case a.goal != msg.Goal:
-		s.abandon(func() { s.attach(s.planFor(msg.Goal)) })
-	case a.step == offered:
-		s.finish()
-	default:
-		// The attempt before this one was steered while the agent was starting, and the start goes on.
-	}
-}
-
-// serve hands the run a native session, and the events of the move there if they are the run's to write.
-func (s *session) serve(move []*messages.Event) {
-	view := s.state
-	if len(move) > 0 {
-		view = s.state.With(slices.Concat(move, s.attachment.notices)...)
-		view.Seq = s.state.GetSeq()
-	}
-	s.run.served = true
-	s.deps.Send(s.run.pid, &mail.Attached{Attempt: s.run.attempt, Provider: s.link.pid, Move: move, State: view})
-}
-
-func (s *session) detach(cause *messages.Failure) {
-	s.run.served = false
-	s.deps.Send(s.run.pid, &mail.Detached{Attempt: s.run.attempt, Cause: cause})
-}
-
-func (s *session) deliver(msg *mail.Deliver) {
-	if !s.run.served {
-		// The agent died after it was offered, and the run has been told.
-		return
-	}
-	s.commitAttachment(msg.Events, func() { s.deps.Send(s.run.pid, &mail.Delivered{Attempt: msg.Attempt}) })
-}
-
-func (s *session) steer(call *mail.Call, request *messages.SteerRequest) {
-	if s.run == nil {
-		s.refuse(call, s.nothingToSteer())
-		return
-	}
-	if limit := s.deps.Limits.Queue; len(s.run.steers) >= limit {
-		s.refuse(call, fault.New(fault.Limit, "session %q is at its limit of %d steers at once", s.name(), limit))
-		return
+// steer offers a message to the run. Without a run, it refuses.
+func (r *activeRun) steer(log *journal, call *mail.Call, request *messages.SteerRequest, limit int) effects {
+	switch {
+	case r == nil:
+		return effects{refuse{call, nothingToSteer(log)}}
+	case len(r.steers) >= limit:
+		return effects{refuse{call, fault.New(fault.Limit, "session %q is at its limit of %d steers at once", log.name(), limit)}}
 	}
 	message := userMessage(request.GetContent())
 	message.Steer = true
-	s.run.steers = append(s.run.steers, call)
-	s.deps.Send(s.run.pid, &mail.Steer{Call: call, Message: message})
+	r.steers = append(r.steers, call)
+	return effects{send{r.pid, &mail.Steer{Call: call, Message: message}}}
 }
 
-func (s *session) nothingToSteer() *messages.Failure {
-	return fault.New(fault.NothingPending, "session %q has no run to steer; send the text as a prompt", s.name())
+func nothingToSteer(log *journal) *messages.Failure {
+	return fault.New(fault.NothingPending, "session %q has no run to steer; send the text as a prompt", log.name())
 }
 
-func (s *session) recordSteer(msg *mail.Steer) {
-	id, seq := s.state.GetRun().GetId(), s.nextSeq()
-	s.commit(event.In(id, 0, event.List(msg.Message)), func() {
-		s.run.steers = slices.DeleteFunc(s.run.steers, func(c *mail.Call) bool { return c == msg.Call })
-		s.answer(msg.Call, id)
-		s.deps.Send(s.run.pid, &mail.Steer{Message: msg.Message, Seq: seq})
-	})
+// recordSteer stores a message that the run has agreed to take.
+func (s *session) recordSteer(msg *mail.Steer) effects {
+	r, id := s.run(), s.log.state.GetRun().GetId()
+	r.steers = slices.DeleteFunc(r.steers, func(c *mail.Call) bool { return c == msg.Call })
+	return effects{
+		commit{event.In(id, 0, event.List(msg.Message))},
+		answer{msg.Call, &messages.SteerResponse{Run: id}},
+		send{r.pid, &mail.Steer{Message: msg.Message, Seq: s.log.nextSeq()}},
+	}
+}
+
+func (s *session) attachRun(msg *mail.Attach) effects {
+	s.run().attempt, s.run().served = msg.Attempt, false
+	switch a := s.attaching; {
+	case a == nil:
+		return effects{attachFor{msg.Goal}}
+	case a.goal != msg.Goal:
+		return append(s.abandon(), attachFor{msg.Goal})
+	case a.step == done:
+		return effects{ready{}}
+	}
+	// The attempt before this one was steered while the agent was starting, and the start goes on.
+	return nil
+}
+
+func (s *session) serve(move []*messages.Event) effects {
+	r, view := s.run(), s.log.state
+	if len(move) > 0 {
+		view = view.With(slices.Concat(move, s.attaching.notices)...)
+		view.Seq = s.log.state.GetSeq()
+	}
+	r.served = true
+	return effects{send{r.pid, &mail.Attached{Attempt: r.attempt, Provider: s.agent.pid, Move: move, State: view}}}
+}
+
+func (s *session) deliver(msg *mail.Deliver) effects {
+	if !s.run().served {
+		// The agent died after it was offered, and the run has been told.
+		return nil
+	}
+	return append(s.attaching.store(&s.log, msg.Events), send{s.run().pid, &mail.Delivered{Attempt: msg.Attempt}})
 }
 
 // endAttempt deals with the agent first, so that whoever sees the run end finds it failed or gone.
-func (s *session) endAttempt(over *mail.AttemptOver) {
-	record := func() { s.recordAttempt(over, nil, func() {}) }
-	switch {
-	case over.Fatal != nil && s.link != nil:
-		s.dropAttachment()
-		s.endExecution(s.failExecution(over.Fatal), over.Kill, record)
-	case over.Run != nil && s.attachment != nil:
-		s.abandon(record)
-	default:
-		record()
+func (s *session) endAttempt(over *mail.AttemptOver) effects {
+	if over.Failure != nil && s.agent != nil {
+		return effects{report{over.Failure, mail.Situation{Stage: over.Stage}}, recordAttempt{over}}
 	}
+	return effects{recordAttempt{over}}
 }
 
 // recordAttempt commits an attempt's end, after any updates that came before it.
-func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Event, stored func()) {
-	s.run.served = false
-	id, events := s.state.GetRun().GetId(), s.cancelRequests()
+func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Event) effects {
+	if over.Run != nil && s.attaching != nil {
+		return append(s.abandon(), recordAttempt{over})
+	}
+	s.run().served = false
+	id, events := s.log.state.GetRun().GetId(), append(updates, s.log.cancelRequests()...)
 	if over.Accepted {
-		events = append(events, event.List(&messages.PromptAccepted{})...)
+		events = append(events, s.log.inRun(&messages.PromptAccepted{})...)
 	}
-	events = s.inRun(append(events, event.List(over.Ended)...))
-	if over.Run != nil {
-		events = append(events, event.In(id, 0, event.List(over.Run))...)
-	} else {
-		events = append(events, event.In(id, over.Attempt+1, event.List(&messages.AttemptStarted{}))...)
+	events = append(events, s.log.inRun(over.Ended)...)
+	if over.Run == nil {
+		return effects{commit{append(events, event.In(id, over.Attempt+1, event.List(&messages.AttemptStarted{}))...)}, tellAgent{&mail.TurnRecorded{}}}
 	}
-	s.resolve(append(updates, events...), func() {
-		stored()
-		if s.link != nil {
-			s.deps.Send(s.link.pid, &mail.TurnRecorded{})
-		}
-		if over.Run != nil {
-			s.dismissRun()
-		}
-	})
-}
-
-func (s *session) dismissRun() {
-	ended := s.run
-	s.run = nil
-	s.ctx.Stop(ended.pid)
-	// The supervisor must know that the session is idle before any caller does.
-	s.reportActivity()
-	for _, call := range ended.steers {
-		s.refuse(call, s.nothingToSteer())
-	}
-	for _, done := range ended.afterEnd {
-		done()
-	}
+	return effects{commit{append(events, event.In(id, 0, event.List(over.Run))...)}, tellAgent{&mail.TurnRecorded{}}, becomeIdle{}}
 }

@@ -1,105 +1,122 @@
 package session
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-func (s *session) call(call *mail.Call) {
+func (s *session) call(call *mail.Call) effects {
 	if s.answerRead(call) {
-		return
+		return nil
 	}
-	if _, again := call.Request.(*messages.DeleteSessionRequest); !again && len(s.deleting) > 0 {
-		s.refuse(call, fault.NoSession(s.name()))
-		return
+	if s.departure.reason == deleting && !isDelete(call) {
+		return effects{refuse{call, fault.NoSession(s.log.name())}}
 	}
 	switch request := call.Request.(type) {
 	case *mail.Create:
-		s.create(call, request) // create.go
-	case *messages.PromptRequest:
-		s.prompt(call, request) // queue.go
-	case *messages.StopRequest:
-		s.stop(call, request) // stop.go
-	case *messages.SteerRequest:
-		s.steer(call, request) // attempts.go
-	case *messages.PermitRequest:
-		s.permit(call, request) // permissions.go
-	case *messages.ResetRequest:
-		s.reset(call, request) // operations.go
-	case *messages.SetRequest:
-		s.set(call, request)
-	case *mail.Target:
-		s.switchTo(call, request)
+		return effects{commit{creation(request)}, woke{call}}
+	case mail.Import:
+		return effects{commit{request.Events}, woke{}, describe{call}}
 	case mail.Reload:
-		s.reload(call, request.Skills)
-	case *messages.ParkRequest:
-		s.parkFor(call) // leave.go
+		return reload(&s.log, call, request.Skills)
 	case *messages.DeleteSessionRequest:
-		s.delete(call)
-	default:
-		s.refuse(call, fault.New(fault.Invalid, "%T is not a request for a session", request))
+		return s.departure.delete(&s.log, call)
+
+	case *messages.PromptRequest:
+		return s.prompt(call, request)
+	case *messages.SteerRequest:
+		return s.run().steer(&s.log, call, request, s.deps.Limits.Queue)
+	case *messages.StopRequest:
+		return stop(&s.log, call, request)
+	case *messages.PermitRequest:
+		return permit(&s.log, call, request)
+
+	case *messages.SetRequest:
+		return s.set(call, request)
+	case *messages.ResetRequest:
+		return s.ifIdle(call, "reset", operate{call, planReset(s.log.state, s.agent.process(), request.GetRestart())})
+	case *mail.Target:
+		return s.ifIdle(call, "switch", operate{call, planSwitch(s.log.state, s.agent.process(), request, transferSwitch)})
+	case *messages.ParkRequest:
+		return s.ifIdle(call, "park", append(park(&s.log, "it was parked"), answer{call, &messages.ParkResponse{}})...)
 	}
+	return effects{refuse{call, fault.New(fault.Invalid, "%T is not a request for a session", call.Request)}}
 }
 
 // answerRead serves the calls that change nothing. They need not wait behind a commit.
 func (s *session) answerRead(call *mail.Call) bool {
-	if _, broken := s.wait.(halted); !s.awake || broken {
+	switch s.phase.(type) {
+	case *mail.Wake, halted:
 		return false
 	}
 	switch call.Request.(type) {
 	case *messages.GetSessionRequest:
-		s.answer(call, s.info())
+		s.answer(call, s.describe(call))
 	case mail.Inspect:
-		s.answer(call, s.state)
+		s.answer(call, mail.View{State: s.log.state, Caller: s.caller})
 	case mail.Resume:
-		s.answer(call, nil)
+		s.answer(call, mail.Resume{})
 	default:
 		return false
 	}
 	return true
 }
 
-func (s *session) reload(call *mail.Call, found []*messages.Skill) {
-	diff := s.state.SkillsDiff(found)
-	if diff == nil {
-		s.answer(call, diff)
-		return
-	}
-	s.commit(event.List(&messages.SkillsChanged{Diff: diff}), func() { s.answer(call, diff) })
-}
-
+// answer accepts a call. Only now does what its caller brought become the session's.
 func (s *session) answer(call *mail.Call, response any) {
+	if caller := s.caller.With(call.Caller); caller != s.caller {
+		s.caller = caller
+		s.deps.Send(s.deps.Supervisor, &mail.Remember{Session: s.id, Caller: caller})
+	}
 	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Response: response})
 }
 
-func (s *session) refuse(call *mail.Call, failure *messages.Failure) {
-	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Failure: failure})
+// describe returns the session's info, as the response to a call.
+func (s *session) describe(call *mail.Call) proto.Message {
+	info := s.log.state.Info()
+	if s.agent != nil && s.attaching == nil {
+		info.Catalog = proto.CloneOf(s.agent.catalog)
+	}
+	switch call.Request.(type) {
+	case *messages.GetSessionRequest:
+		return &messages.GetSessionResponse{Session: info}
+	case *messages.SetRequest:
+		return &messages.SetResponse{Session: info}
+	case *messages.ResetRequest:
+		return &messages.ResetResponse{Session: info}
+	}
+	return info
 }
 
-func (s *session) name() string { return s.state.GetCreated().GetName() }
-
-func (s *session) working() bool {
-	return s.operation != nil || s.state.GetRun() != nil || len(s.state.GetQueue()) > 0
-}
-
-// refuseIfBusy guards the commands that need an idle session.
-func (s *session) refuseIfBusy(call *mail.Call, verb string) bool {
-	if !s.working() {
-		return false
+// ifIdle guards the commands that need an idle session.
+func (s *session) ifIdle(call *mail.Call, command string, then ...effect) effects {
+	if !s.busy() {
+		return then
+	}
+	if s.departure.reason == yielding && s.phase == (idle{}) {
+		// Its queue is for its next node to run, and so the answer is that node's to give.
+		return effects{refuse{call, fault.RuntimeClosed()}}
 	}
 	what := "a run"
-	if s.operation != nil {
+	if s.operation() != nil {
 		what = "another command"
 	}
-	s.refuse(call, fault.New(fault.Busy, "cannot %s: session %q is busy with %s; wait for it to end, or stop it", verb, s.name(), what))
-	return true
+	return effects{refuse{call, fault.New(fault.Busy, "cannot %s: session %q is busy with %s; wait for it to end, or stop it", command, s.log.name(), what)}}
 }
 
-func (s *session) reportActivity() {
-	if busy := s.working(); busy != s.busy {
-		s.busy = busy
-		s.deps.Send(s.deps.Supervisor, &mail.Activity{Session: s.id, Busy: busy})
+func isDelete(call *mail.Call) bool {
+	_, ok := call.Request.(*messages.DeleteSessionRequest)
+	return ok
+}
+
+func reload(log *journal, call *mail.Call, found []*messages.Skill) effects {
+	diff := log.state.SkillsDiff(found)
+	if diff == nil {
+		return effects{answer{call, diff}}
 	}
+	return effects{commit{event.List(&messages.SkillsChanged{Diff: diff})}, answer{call, diff}}
 }

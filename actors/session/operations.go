@@ -1,110 +1,111 @@
 package session
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-func (s *session) reset(call *mail.Call, request *messages.ResetRequest) {
-	if s.refuseIfBusy(call, "reset") {
-		return
+// operation is a command that needs the agent, and so excludes runs: a creation, a reset, a set or a switch.
+type operation struct{ call *mail.Call }
+
+// explain adds to the cause of its failure what is left as it was.
+func (o *operation) explain(cause *messages.Failure, now *state.State) *messages.Failure {
+	switch o.call.Request.(type) {
+	case *messages.ResetRequest:
+		return fault.Reword(cause, "reset failed: %s\nthe old conversation is unchanged", cause.GetMessage())
+	case *messages.SetRequest:
+		return fault.Reword(cause, "set failed: %s\nthe stored settings are unchanged", cause.GetMessage())
+	case *mail.Target:
+		return fault.Reword(cause, "switch failed: %s\nthe session stays on %s", cause.GetMessage(), now.GetAgent())
 	}
-	planned := s.plan(s.state.GetAgent())
-	s.operate(call, &attachment{
-		agent: planned.agent, snapshot: planned.snapshot, path: fresh, reset: true, restart: request.GetRestart(),
-		stale: append(planned.stale, s.nativeID(planned.agent)),
-	})
+	return cause
 }
 
-func (s *session) switchTo(call *mail.Call, target *mail.Target) {
-	if !s.refuseIfBusy(call, "switch") {
-		s.operate(call, s.planSwitch(target, messages.TransferReason_TRANSFER_REASON_SWITCH))
-	}
-}
-
-func (s *session) set(call *mail.Call, request *messages.SetRequest) {
-	var policy *messages.PolicyChanged
-	if p := request.GetPermissions(); p != messages.PermissionPolicy_PERMISSION_POLICY_UNSPECIFIED && p != s.state.GetPermissions() {
-		policy = &messages.PolicyChanged{Permissions: p}
+func (s *session) set(call *mail.Call, request *messages.SetRequest) effects {
+	now := s.log.state
+	var changes []proto.Message
+	if p := request.GetPermissions(); p != messages.PermissionPolicy_PERMISSION_POLICY_UNSPECIFIED && p != now.GetPermissions() {
+		changes = append(changes, &messages.PolicyChanged{Permissions: p})
 	}
 	fields := settings.Fields(request.GetConfig())
 	if len(fields)+len(request.GetUnset()) == 0 {
-		s.store(call, nil, policy)
-		return
+		return storeChanges(&s.log, call, changes)
 	}
-	if s.refuseIfBusy(call, "change settings") {
-		return
-	}
-	stored, snapshot := s.state.Current().GetSnapshot(), s.plan(s.state.GetAgent()).snapshot
+	a, stored := plan(now, s.agent.process(), now.GetAgent()), now.Current().GetSnapshot()
 	for _, id := range request.GetUnset() {
-		if !settings.Of(stored).Has(id) && (s.link == nil || settings.Find(s.link.catalog, id) == nil) {
-			s.refuse(call, fault.New(fault.Invalid, "session %q has no option %q to unset; show the session to see its options", s.name(), id))
-			return
+		if !settings.Of(stored).Has(id) && settings.Find(a.process.catalog, id) == nil {
+			unknown := fault.New(fault.Invalid, "session %q has no option %q to unset; show the session to see its options", s.log.name(), id)
+			return s.ifIdle(call, "change settings", refuse{call, unknown})
 		}
 	}
-	snapshot = snapshot.Choose(request.GetConfig(), request.GetUnset()...)
-	if s.link == nil || len(fields) == 0 {
-		s.store(call, snapshot.Since(stored), policy)
-		return
+	snapshot := a.snapshot.Choose(request.GetConfig(), request.GetUnset()...)
+	if s.agent != nil && len(fields) > 0 {
+		return s.ifIdle(call, "change settings", operate{call, a.inPlace(snapshot, fields[0], changes)})
 	}
-	s.operate(call, &attachment{agent: s.state.GetAgent(), snapshot: snapshot, from: fields[0], path: inPlace, policy: policy})
+	if changed := snapshot.Since(stored); changed != nil {
+		changes = slices.Insert(changes, 0, proto.Message(changed))
+	}
+	return s.ifIdle(call, "change settings", storeChanges(&s.log, call, changes)...)
 }
 
-// store commits a change that the agent need not be asked about. Either part may be nil.
-func (s *session) store(call *mail.Call, changed *messages.SettingsChanged, policy *messages.PolicyChanged) {
-	var payloads []proto.Message
-	if changed != nil {
-		payloads = append(payloads, changed)
-	}
-	if policy != nil {
-		payloads = append(payloads, policy)
-	}
-	s.commit(event.List(payloads...), func() {
-		s.resolve(s.applyPolicy(), func() { s.answer(call, s.info()) })
-	})
+// storeChanges commits changes that the agent need not be asked about.
+func storeChanges(log *journal, call *mail.Call, changes []proto.Message) effects {
+	events := event.List(changes...)
+	return effects{commit{append(events, log.inRun(byPolicy(log.state.With(events...))...)...)}, describe{call}}
 }
 
-func (s *session) operate(call *mail.Call, a *attachment) {
-	s.operation = call
-	s.attach(a)
-}
-
-func (s *session) endOperation() {
-	call := s.operation
-	s.operation = nil
-	s.reportActivity()
-	s.answer(call, s.info())
-}
-
-// failOperation also fails the prompts that waited behind it, since they counted on it.
-func (s *session) failOperation(a *attachment, cause *messages.Failure, events []*messages.Event) {
-	call := s.operation
-	switch call.Request.(type) {
-	case *messages.ResetRequest:
-		cause = fault.Reword(cause, "reset failed: %s\nthe old conversation is unchanged", cause.GetMessage())
-	case *messages.SetRequest:
-		cause = fault.Reword(cause, "set failed: %s\nthe stored settings are unchanged", cause.GetMessage())
-	case *mail.Target:
-		cause = fault.Reword(cause, "switch failed: %s\nthe session stays on %s", cause.GetMessage(), s.state.GetAgent())
+// stop cancels the queued runs that a request names, and ends what is in progress if it means that too.
+func stop(log *journal, call *mail.Call, request *messages.StopRequest) effects {
+	id, cause := request.GetRun(), fault.New(fault.Stopped, "it was stopped")
+	if id > log.state.GetSeq() {
+		return effects{refuse{call, fault.NoRun(log.name(), id)}}
 	}
-	tell := func() {
-		s.operation = nil
-		s.reportActivity()
-		s.refuse(call, cause)
-		if a.afterEnd != nil {
-			a.afterEnd()
+	named := slices.DeleteFunc(slices.Clone(log.state.GetQueue()), func(r *state.Run) bool { return !request.GetAll() && r.GetId() != id })
+	cancel := commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, named...)}
+	if id != 0 && id != log.state.GetRun().GetId() {
+		return effects{cancel, answer{call, &messages.StopResponse{}}}
+	}
+	return effects{cancel, interrupt{cause, call}}
+}
+
+func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
+	if stop != nil {
+		s.stops = append(s.stops, stop)
+	}
+	switch p := s.phase.(type) {
+	case *activeRun:
+		p.stopped = true
+		return effects{send{p.pid, &mail.Stop{Cause: cause}}}
+	case *operation:
+		return s.giveUp(cause, nil)
+	}
+	return effects{commit{s.log.cancelRequests()}, becomeIdle{}}
+}
+
+// becomeIdle answers all who waited for the end of the run or the operation.
+func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
+	switch p := s.phase.(type) {
+	case *activeRun:
+		s.ctx.Stop(p.pid)
+		for _, call := range p.steers {
+			answers = append(answers, refuse{call, nothingToSteer(&s.log)})
+		}
+	case *operation:
+		if answers = (effects{describe{p.call}}); cause != nil {
+			answers = effects{refuse{p.call, cause}}
 		}
 	}
-	s.endExecution(append(events, s.failQueue(cause)...), false, func() {
-		if s.state.GetEstablished() {
-			tell()
-		} else {
-			s.remove(tell)
-		}
-	})
+	for _, call := range s.stops {
+		answers = append(answers, answer{call, &messages.StopResponse{}})
+	}
+	s.phase, s.stops = idle{}, nil
+	return answers
 }

@@ -1,146 +1,210 @@
 // Package session is the actor of one session: the only writer of its log. It
 // holds the settings snapshot, the restore sequence and the queue of runs. It is
 // part of the runtime's inside, and its API may change: hosts use package agentruntime.
+//
+// A handler returns effects, which are plain values. The actor carries them out in order,
+// and takes its next message only when all are done. So every handler sees a state that
+// is committed, and the steps of one command are never mixed with another's.
 package session
 
 import (
 	"github.com/asynkron/protoactor-go/actor"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
-	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/supervision"
 )
 
 // Props returns the props of a session's actor.
-func Props(w *deps.Deps, wake mail.Wake) *actor.Props {
-	return w.Props(
-		func() actor.Actor {
-			return &session{deps: w, id: wake.Session, wake: wake, state: state.New(), yielding: wake.Yield}
-		},
-		actor.WithSupervisor(supervision.Escalate()),
-	)
+func Props(d *deps.Deps, wake mail.Wake) *actor.Props {
+	return d.Props(func() actor.Actor {
+		s := &session{deps: d, id: wake.Session, phase: &wake, caller: wake.Caller, log: journal{state: state.New()}}
+		if wake.Yield {
+			s.departure.reason = yielding
+		}
+		return s
+	}, actor.WithSupervisor(supervision.Escalate()))
 }
 
+// phase is what a session is doing: *mail.Wake until its log is in order, then idle,
+// *operation or *activeRun, and halted once the supervisor has been asked to stop it.
+type phase any
+
+type (
+	idle   struct{}
+	halted struct{}
+)
+
 type session struct {
-	deps *deps.Deps
-	ctx  actor.Context
-	id   string
-	wake mail.Wake
+	deps  *deps.Deps
+	ctx   actor.Context
+	id    string
+	phase phase
 
-	// state is what is committed. It is replaced and never changed, so other actors can be given it.
-	state *state.State
-	epoch uint64
-	// unsaved is the size of the events since the last checkpoint.
-	unsaved int
-	awake   bool
+	agenda    agenda
+	inbox     inbox
+	log       journal
+	queue     queue
+	requests  requests
+	departure departure
 
-	// wait is what the session must hear before it handles the inbox.
-	wait      wait
-	inbox     []any
-	advancing bool
-
-	link       *link
-	attachment *attachment
-	run        *activeRun
-	// operation is a command that needs the agent, and so excludes runs.
-	operation *mail.Call
-	deleting  []*mail.Call
-	// A session that is closing or yielding starts no run, and leaves once it has none.
-	closing, yielding bool
-
-	busy bool
-	// deadline is set for the run timed.
-	deadline deps.Timer
-	timed    uint64
-	// idle was set when the log ended at idleSince.
-	idle      deps.Timer
-	idleSince uint64
+	// agent is nil while there is no process, and attaching unless a native session is being made ready.
+	agent       *link
+	attaching   *attaching
+	attachTimer deps.Timer
+	caller      mail.Caller
+	// stops are answered when the run or the operation in progress has ended.
+	stops        []*mail.Call
+	reportedBusy bool
 }
 
 func (s *session) Receive(ctx actor.Context) {
 	s.ctx = ctx
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
-		s.load() // wake.go
+		s.agenda.push(s.load())
 	case *actor.Stopping:
-		s.stopTimers()
+		s.queue.timer.Stop()
+		s.departure.timer.Stop()
+		s.attachTimer.Stop()
 		return
-	case *mail.Appended:
-		s.appended(msg.Err) // commit.go
-	case *resumed:
-		s.resume(msg.then) // inbox.go
 	case mail.Message:
-		s.accept(msg)
+		s.receive(msg)
 	default:
 		return
 	}
-	s.drain()
-	s.reportActivity()
+	s.proceed()
 }
 
-// handle takes one message from the inbox, at a moment when all that came before it is committed.
-func (s *session) handle(message any) {
-	if tagged, ok := message.(fromAgent); ok && !s.link.is(tagged.Sender()) {
-		return
+// receive deals at once with what the agenda waits for, and with reads. The rest goes into the inbox.
+func (s *session) receive(message mail.Message) {
+	switch msg := message.(type) {
+	case *mail.Appended:
+		s.agenda.resume(s.appended(msg.Err))
+	case *mail.Verdict:
+		s.agenda.resume(s.obey(msg))
+	case *loaded:
+		s.agenda.resume(s.recover(msg))
+	case *keyFound:
+		s.agenda.resume(s.enqueueOnce(msg))
+	case *pageRead:
+		s.agenda.resume(s.copyPage(msg))
+	case *logDeleted:
+		s.agenda.resume(s.failIf(msg.err))
+	case *mailboxRead:
+		s.agenda.resume(nil)
+
+	case *mail.Call:
+		if !s.answerRead(msg) {
+			s.inbox.add(msg)
+		}
+	case *mail.Exited:
+		if s.agent.noteExit(msg) {
+			s.agenda.resume(effects{endAgent{}})
+		} else {
+			s.inbox.add(msg)
+		}
+	case *mail.Updates:
+		if !s.agenda.waiting {
+			// What is right behind them in the mailbox can go into the same commit.
+			s.agenda.wait()
+			s.deps.Send(s.ctx.Self(), &mailboxRead{})
+		}
+		s.inbox.add(msg)
+	default:
+		s.inbox.add(msg)
+	}
+}
+
+// proceed carries out effects and handles messages, until it must wait or has nothing left.
+func (s *session) proceed() {
+	for changed := true; s.phase != (halted{}); {
+		s.reportBusy()
+		if s.agenda.waiting {
+			return
+		}
+		if next := s.agenda.pop(); next != nil {
+			s.agenda.push(s.carryOut(next))
+			changed = true
+			continue
+		}
+		if changed {
+			s.inbox.wantAdvance()
+		}
+		message := s.inbox.take()
+		if message == nil {
+			return
+		}
+		s.agenda.push(s.handle(message))
+		changed = message != advance{}
+	}
+}
+
+// reportBusy runs before every effect, so no caller hears of a change before the supervisor does,
+// and admission never takes a new agent for an idle one.
+func (s *session) reportBusy() {
+	if busy := s.busy(); busy != s.reportedBusy {
+		s.reportedBusy = busy
+		activity := &mail.Activity{Session: s.id, Busy: busy}
+		s.deps.Send(s.deps.Admission, activity)
+		s.deps.Send(s.deps.Supervisor, activity)
+	}
+}
+
+func (s *session) busy() bool {
+	return s.operation() != nil || s.log.state.GetRun() != nil || len(s.log.state.GetQueue()) > 0
+}
+
+// handle takes one message from the inbox.
+func (s *session) handle(message any) effects {
+	if tagged, ok := message.(interface{ Sender() *actor.PID }); ok && !s.agent.is(tagged.Sender()) {
+		return nil
 	}
 	switch msg := message.(type) {
-	case *mail.Call:
-		s.call(msg) // calls.go
-	case *mail.Evict:
-		s.evict() // leave.go
-	case *mail.Close:
-		s.close()
-	case *mail.Drain:
-		s.yielding = true
 	case *deps.Tick:
-		msg.Fire()
+		return s.handle(msg.Take())
 	case advance:
-		s.advance() // queue.go
+		return s.advance()
+	case *mail.Call:
+		return s.call(msg)
+	case *mail.Evict, *mail.Close, *mail.Drain, stillIdle:
+		return s.giveWay(msg)
 
 	case *mail.Attach:
-		s.attachRun(msg) // attempts.go
+		return s.attachRun(msg)
 	case *mail.Deliver:
-		s.deliver(msg)
+		return s.deliver(msg)
 	case *mail.Steer:
-		s.recordSteer(msg)
+		return s.recordSteer(msg)
 	case *mail.AttemptOver:
-		s.endAttempt(msg)
-
-	case *mail.Launching:
-		s.launching(msg.Waiting) // connect.go
-	case *mail.Launched:
-		s.open()
-	case *mail.Opened:
-		s.opened(msg)
-	case *mail.Applied:
-		s.applied(msg) // restore.go
-	case *mail.Exited:
-		s.exited(msg.Cause) // link.go
-
-	case *mail.Updates:
-		s.record(msg) // updates.go
-	case *mail.Ask:
-		s.ask(msg) // permissions.go
+		return s.endAttempt(msg)
 	case *mail.Withdraw:
-		s.withdraw(nil)
+		return effects{commit{s.log.cancelRequests()}}
+
+	case *mail.Launching, *mail.Launched, *mail.Opened, *mail.Applied, timedOut:
+		return s.attaching.Step(msg)
+	case *mail.Exited:
+		if s.attaching != nil {
+			return s.attaching.Step(msg)
+		}
+		return effects{report{msg.Cause, mail.Situation{Stage: mail.Resting}}, detach{msg.Cause}}
+	case *mail.Updates:
+		return s.record(msg)
+	case *mail.Ask:
+		return s.requests.ask(&s.log, s.agent, msg, s.attaching != nil)
 	}
+	return nil
 }
 
-func (s *session) info() *messages.SessionInfo {
-	info := s.state.Info()
-	if s.link != nil && s.attachment == nil {
-		info.Catalog = proto.CloneOf(s.link.catalog)
-	}
-	return info
+// run returns the run in progress, or nil.
+func (s *session) run() *activeRun {
+	r, _ := s.phase.(*activeRun)
+	return r
 }
 
-func (s *session) stopTimers() {
-	s.deadline.Stop()
-	s.idle.Stop()
-	if s.attachment != nil {
-		s.attachment.timer.Stop()
-	}
+// operation returns the operation in progress, or nil.
+func (s *session) operation() *operation {
+	o, _ := s.phase.(*operation)
+	return o
 }

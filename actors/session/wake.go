@@ -2,7 +2,6 @@ package session
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -13,95 +12,90 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-func (s *session) load() {
-	if s.wake.New {
-		s.epoch = 1
-		return
-	}
-	w, id := s.deps, s.id
-	s.suspend(func() func() {
-		claim, err := w.Store.Claim(w.Context, id)
-		if err != nil {
-			return func() { s.storeFailed(err) }
-		}
-		folded, size, err := fold(w, id, claim)
-		return func() {
-			s.epoch = claim.Epoch
-			if err != nil {
-				s.unreadable(err)
-				return
-			}
-			s.state, s.unsaved = folded, size
-			s.recover()
-		}
-	})
+// loaded is a session as the store has it. Its epoch is zero if the claim failed.
+type loaded struct {
+	mail.Private
+	log journal
+	err error
 }
 
-// fold returns the state at the end of the log, and the size of the events since the checkpoint.
-func fold(w *deps.Deps, id string, claim store.Claim) (folded *state.State, size int, err error) {
-	if folded = state.FromCheckpoint(claim.Checkpoint); folded.GetSeq() > claim.LastSeq {
-		folded = state.New()
+func (s *session) load() effects {
+	if s.phase.(*mail.Wake).New {
+		s.log.epoch = 1
+		return nil
 	}
-	for folded.GetSeq() < claim.LastSeq {
-		events, err := w.Store.Read(w.Context, id, store.Range{After: folded.GetSeq(), Through: claim.LastSeq})
-		if err != nil {
-			return nil, 0, err
-		}
-		if len(events) == 0 || events[0].GetSeq() != folded.GetSeq()+1 {
-			return nil, 0, fmt.Errorf("event %d of session %s is missing", folded.GetSeq()+1, id)
-		}
-		folded, size = folded.With(events...), size+event.Size(events)
-	}
-	return folded, size, nil
+	d, id := s.deps, s.id
+	s.await(func() mail.Message { return claim(d, id) })
+	return nil
 }
 
-// unreadable lets a session whose log is damaged be deleted, and nothing else.
-func (s *session) unreadable(err error) {
-	for _, message := range s.inbox {
-		if call, ok := message.(*mail.Call); ok {
-			if _, ok := call.Request.(*messages.DeleteSessionRequest); ok {
-				s.deleting = append(s.deleting, call)
-			}
+// claim makes this actor the only writer of the log, and folds it from its checkpoint.
+func claim(d *deps.Deps, id string) *loaded {
+	claimed, err := d.Store.Claim(d.Context, id)
+	if err != nil {
+		return &loaded{log: journal{state: state.New()}, err: err}
+	}
+	log := journal{state: state.FromCheckpoint(claimed.Checkpoint), epoch: claimed.Epoch}
+	if log.state.GetSeq() > claimed.LastSeq {
+		log.state = state.New()
+	}
+	for log.state.GetSeq() < claimed.LastSeq {
+		events, err := d.Store.Read(d.Context, id, store.Range{After: log.state.GetSeq(), Through: claimed.LastSeq})
+		if err == nil && (len(events) == 0 || events[0].GetSeq() != log.nextSeq()) {
+			err = fmt.Errorf("event %d of session %s is missing", log.nextSeq(), id)
 		}
+		if err != nil {
+			return &loaded{log: journal{state: state.New(), epoch: claimed.Epoch}, err: err}
+		}
+		log.state, log.unsaved = log.state.With(events...), log.unsaved+event.Size(events)
 	}
-	if len(s.deleting) == 0 {
-		s.storeFailed(err)
-		return
-	}
-	s.remove(nil)
+	return &loaded{log: log}
 }
 
 // recover ends what the last actor of this session left open.
-func (s *session) recover() {
-	s.deps.Feed.Refresh(s.id)
-	if !s.state.GetEstablished() {
-		s.remove(nil)
-		return
-	}
-	cause, status := s.wake.Cause, messages.RunStatus_RUN_STATUS_FAILED
-	events := s.cancelRequests()
-	if cause == nil {
-		cause = fault.New(fault.Closed, "the host stopped while this was in progress; the conversation is kept, so prompt again to go on")
-		status = messages.RunStatus_RUN_STATUS_INTERRUPTED
-		events = append(events, s.stopExecution("the host stopped")...)
-	} else {
-		events = append(events, s.failExecution(cause)...)
-	}
-
-	if run := s.state.GetRun(); run != nil {
-		if run.GetOpen() {
-			ended := &messages.AttemptEnded{Cause: cause, Unsent: run.GetDelivery() == nil}
-			events = append(events, event.In(run.GetId(), run.GetAttempt(), event.List(ended))...)
+func (s *session) recover(result *loaded) effects {
+	s.log = result.log
+	if result.err != nil {
+		// A session whose log is damaged can be deleted, and nothing else.
+		if s.departure.deletes = deletesIn(&s.inbox); s.log.epoch != 0 && len(s.departure.deletes) > 0 {
+			return remove()
 		}
-		events = append(events, endRuns(status, cause, run)...)
-	} else if s.state.Live() && s.state.GetExecution().GetStatus() != messages.ExecutionStatus_EXECUTION_STATUS_READY {
-		// With no run, that was a reset, a set or a switch. It did not happen, and the prompts behind it counted on it.
-		events = slices.Concat(events, s.failQueue(cause))
+		s.departure.deletes = nil
+		return s.failIf(result.err)
 	}
-	s.commit(events, s.woke)
+	s.deps.Feed.Refresh(s.id)
+	if !s.log.state.GetEstablished() {
+		return remove()
+	}
+	return effects{commit{leftOpen(&s.log, s.phase.(*mail.Wake).Failed)}, woke{}}
 }
 
-func (s *session) woke() {
-	s.awake = true
-	s.deps.Send(s.deps.Supervisor, &mail.Woke{Session: s.id})
+func deletesIn(in *inbox) (deletes []*mail.Call) {
+	for _, message := range in.messages {
+		if call, ok := message.(*mail.Call); ok && isDelete(call) {
+			deletes = append(deletes, call)
+		}
+	}
+	return deletes
+}
+
+// leftOpen returns the events that end the execution and the run of an actor that died.
+// With no verdict on that death, it was the host that stopped.
+func leftOpen(log *journal, verdict *messages.ExecutionFailed) []*messages.Event {
+	cause, status, events := verdict.GetCause(), messages.RunStatus_RUN_STATUS_FAILED, log.endExecution(verdict)
+	if verdict == nil {
+		cause = fault.New(fault.Closed, "the host stopped while this was in progress; the conversation is kept, so prompt again to go on")
+		status, events = messages.RunStatus_RUN_STATUS_INTERRUPTED, log.stopExecution("the host stopped")
+	}
+	switch open := log.state.GetRun(); {
+	case open.GetOpen():
+		events = append(events, log.inRun(&messages.AttemptEnded{Cause: cause, Unsent: open.GetDelivery() == nil})...)
+		fallthrough
+	case open != nil:
+		return append(events, endRuns(status, cause, open)...)
+	case log.state.Live() && log.state.GetExecution().GetStatus() != messages.ExecutionStatus_EXECUTION_STATUS_READY:
+		// With no run, that was a reset, a set or a switch. It did not happen, and the prompts behind it counted on it.
+		return append(events, log.failQueue(cause)...)
+	}
+	return events
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -27,8 +28,8 @@ const (
 )
 
 // Props returns the writer's props.
-func Props(w *deps.Deps) *actor.Props {
-	return w.Props(func() actor.Actor { return &writer{deps: w} })
+func Props(d *deps.Deps) *actor.Props {
+	return d.Props(func() actor.Actor { return &writer{deps: d} })
 }
 
 type writer struct {
@@ -36,6 +37,8 @@ type writer struct {
 	self    *actor.PID
 	queue   []*job
 	writing bool
+	// unanswered are out of the queue, and neither with the store nor answered yet.
+	unanswered []*job
 	// flooded says that the last commit had a large batch.
 	flooded bool
 }
@@ -63,14 +66,16 @@ func (w *writer) Receive(ctx actor.Context) {
 	case *job:
 		w.queue = append(w.queue, msg)
 	case *written:
-		w.writing = false
+		w.writing, w.unanswered = false, msg.jobs
 		for i, j := range msg.jobs {
 			w.finish(j, msg.errs[i])
+			w.unanswered = msg.jobs[i+1:]
 		}
+		w.unanswered = nil
 	case *mail.Close:
 		// Any batch that is left is from a session that died, and nobody waits for it.
 		ctx.Stop(w.self)
-		msg.Done()
+		msg.Done.Raise()
 		return
 	default:
 		return
@@ -81,6 +86,14 @@ func (w *writer) Receive(ctx actor.Context) {
 	if w.queue = slices.DeleteFunc(w.queue, w.abandoned); len(w.queue) > 0 {
 		w.write(w.takeGroup())
 	}
+}
+
+// Recover follows a panic. Every batch that is not with the store fails, and its session goes by the log as it finds it.
+func (w *writer) Recover(_ any, cause *messages.Failure) {
+	for _, j := range slices.Concat(w.unanswered, w.queue) {
+		w.deps.Send(j.append.From, &mail.Appended{Err: cause})
+	}
+	w.unanswered, w.queue = nil, nil
 }
 
 // abandoned reports whether a batch's actor has died. The next one goes by the log as it finds
@@ -117,20 +130,21 @@ func (w *writer) takeGroup() []*job {
 func (j *job) small() bool { return j.append.Size <= smallBytes }
 
 func (w *writer) write(group []*job) {
-	w.writing = true
+	w.unanswered = group
 	batches := make([]store.Batch, len(group))
 	for i, j := range group {
 		batches[i] = j.append.Batch
 	}
-	deps := w.deps
-	deps.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(deps, batches)} })
+	d := w.deps
+	d.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(d, batches)} })
+	w.writing, w.unanswered = true, nil
 }
 
-func commit(w *deps.Deps, batches []store.Batch) (errs []error) {
-	ctx, cancel := context.WithTimeout(w.Context, hangLimit)
+func commit(d *deps.Deps, batches []store.Batch) (errs []error) {
+	ctx, cancel := context.WithTimeout(d.Context, hangLimit)
 	defer cancel()
-	err := w.Try(func() error {
-		if errs = w.Store.Append(ctx, batches); len(errs) != len(batches) {
+	err := d.Try(func() error {
+		if errs = d.Store.Append(ctx, batches); len(errs) != len(batches) {
 			return fmt.Errorf("the store gave %d results for %d batches", len(errs), len(batches))
 		}
 		return nil
@@ -146,15 +160,15 @@ func commit(w *deps.Deps, batches []store.Batch) (errs []error) {
 
 // finish answers, or tries again: a batch's sequence numbers make that safe.
 func (w *writer) finish(j *job, err error) {
-	if err != nil && !rejected(err) {
+	if err != nil && !rejected(err) && !j.append.Once {
 		now := w.deps.Clock.Now()
 		if j.deadline.IsZero() {
 			j.deadline = now.Add(w.deps.Limits.StoreRetry)
 		}
 		j.pause = min(max(firstPause, 2*j.pause), lastPause)
 		if !now.Add(j.pause).After(j.deadline) {
-			deps, self := w.deps, w.self
-			deps.Clock.AfterFunc(j.pause, func() { deps.Send(self, j) })
+			d, self := w.deps, w.self
+			d.Clock.AfterFunc(j.pause, func() { d.Send(self, j) })
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -12,6 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -115,4 +117,25 @@ func TestAStoreThatGivesTooFewResultsHasNotCommitted(t *testing.T) {
 	depstest.Next[*commit](r.commits).answer <- nil
 
 	require.Equal(t, []string{"a"}, r.finish())
+}
+
+type brokenClock struct{ sched.RealClock }
+
+func (brokenClock) Now() time.Time { panic("boom") }
+
+func TestAPanicInTheWriterAnswersEveryBatchOnce(t *testing.T) {
+	r := start(t)
+	r.deps.Clock = brokenClock{}
+	r.send(1, "first", "fine", "unlucky", "behind")
+	r.finish()
+	require.NoError(t, r.result())
+
+	r.finish(nil, errors.New("the disk is busy"))
+
+	require.NoError(t, r.result())
+	require.ErrorContains(t, r.result(), "boom")
+	require.ErrorContains(t, r.result(), "boom")
+	r.send(1, "later")
+	require.Equal(t, []string{"later"}, r.finish())
+	require.NoError(t, r.result())
 }

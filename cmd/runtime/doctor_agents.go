@@ -17,6 +17,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -79,7 +80,7 @@ func (a *app) examineAgents(ctx context.Context, settings agentruntime.Config, n
 func examineAgent(ctx context.Context, settings agentruntime.Config, name string, wanted bool, reaper *acp.Reaper) finding {
 	configured := settings.Agents[name]
 	agent := acp.Agent{
-		Name: name, Command: configured.Command, Env: environ.With(environ.New(home.AgentEnv()).Of(""), configured.Env),
+		Name: name, Command: configured.Command, Env: environ.With(environ.Inherited(home.AgentEnv()), configured.Env),
 		ErrorPhrases: settings.ErrorPhrases, Limits: limits.Limits(settings.Limits).OrDefault(), Reaper: reaper,
 	}
 	result := finding{Check: "agent", Agent: name, Status: findingFailed}

@@ -6,8 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"unique"
 )
 
 // allowed is what an agent inherits from a host that did not say: nothing that holds a key.
@@ -20,42 +18,20 @@ var allowed = []string{
 // withheld are the runtime's own secrets.
 var withheld = []string{"AGENTRUNTIME_TOKEN", "AGENTRUNTIME_STORE"}
 
-// Sessions holds the environment that each session's agents inherit.
-type Sessions struct {
-	inherited []string
-	// own maps a session to its caller's environment. Most are equal, and share their memory.
-	own sync.Map
+// Inherited returns the environment of an agent whose caller brought none. With nil, that is an allow-list of the host's.
+func Inherited(given []string) []string {
+	if given != nil {
+		return Safe(given)
+	}
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		key := strings.ToUpper(keyOf(entry))
+		return !slices.Contains(allowed, key) && !strings.HasPrefix(key, "LC_") && !strings.HasPrefix(key, "XDG_")
+	})
 }
 
-// New returns the environments of a runtime. With nil, agents inherit an allow-list of the host's.
-func New(inherited []string) *Sessions {
-	if inherited == nil {
-		inherited = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-			key := strings.ToUpper(keyOf(entry))
-			return !slices.Contains(allowed, key) && !strings.HasPrefix(key, "LC_") && !strings.HasPrefix(key, "XDG_")
-		})
-	}
-	return &Sessions{inherited: slices.Clone(inherited)}
-}
-
-// Set replaces a session's environment. With none, it inherits the runtime's again.
-func (s *Sessions) Set(session string, env []string) {
-	if len(env) == 0 {
-		s.own.Delete(session)
-	} else {
-		s.own.Store(session, unique.Make(strings.Join(env, "\x00")))
-	}
-}
-
-// Of returns a copy of a session's environment.
-func (s *Sessions) Of(session string) []string {
-	env := slices.Clone(s.inherited)
-	if stored, ok := s.own.Load(session); ok {
-		if joined, ok := stored.(unique.Handle[string]); ok {
-			env = strings.Split(joined.Value(), "\x00")
-		}
-	}
-	return slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(withheld, keyOf(entry)) })
+// Safe returns a copy of an environment without the runtime's own secrets.
+func Safe(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(withheld, keyOf(entry)) })
 }
 
 // With returns an environment with some variables added or replaced.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -66,13 +67,10 @@ func forRemote(request proto.Message) (undo func()) {
 	return func() {}
 }
 
+// repeatable leaves out the verbs that need the session's id, which a client does not have.
 func repeatable(request proto.Message) bool {
-	switch request.(type) {
-	case *messages.PromptRequest, *messages.GetSessionRequest, *messages.ListSessionsRequest, *messages.HistoryRequest,
-		*messages.ListSkillsRequest, *messages.ListNodesRequest, *messages.GetServerRequest:
-		return true
-	}
-	return false
+	v := verb.Of(request)
+	return v.Repeat && !v.Pin
 }
 
 // turnedAway reports whether a node has refused a call because it is closing. In a cluster such a call has had no effect.

@@ -52,9 +52,7 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 	if folded, err = with(folded, ending); err != nil {
 		return store.Batch{}, err
 	}
-	// A checkpoint is only a short cut, so one that cannot be made is left out.
-	checkpoint, _ := proto.Marshal(folded)
-	return store.Batch{Session: a.ID, Epoch: 1, Events: slices.Concat(log, ending), Info: folded.Info(), Checkpoint: checkpoint}, nil
+	return store.Batch{Session: a.ID, Epoch: 1, Events: slices.Concat(log, ending), Info: folded.Info()}, nil
 }
 
 func (a Adoption) rename(created *messages.SessionCreated) {

@@ -27,6 +27,7 @@ type Deps struct {
 	Context    context.Context
 	System     *actor.ActorSystem
 	Supervisor *actor.PID
+	Admission  *actor.PID
 	Writer     *actor.PID
 	Store      store.Store
 	Feed       *feed.Hub
@@ -49,54 +50,57 @@ type Host interface {
 	// Fallback looks up a name that is a profile's or else an agent's.
 	Fallback(ctx context.Context, name string) (*mail.Target, error)
 	// Start starts an agent for a session.
-	Start(ctx context.Context, session *messages.SessionCreated, agent string, host driver.Host) (driver.Conn, error)
-	// Skills says where a session's skills are.
-	Skills(ctx context.Context, session, cwd string) (skills.Source, error)
-	// Remember holds what a caller brought for a session's next agents. Either part may be missing.
-	Remember(session string, env []string, servers *messages.CallerServers)
-	// Forget lets go of that.
-	Forget(session string)
+	Start(ctx context.Context, start Start, host driver.Host) (driver.Conn, error)
+	// Skills says where the skills are for a working folder.
+	Skills(ctx context.Context, cwd string, caller mail.Caller) (skills.Source, error)
+}
+
+// Start says which agent to start, and for whom.
+type Start struct {
+	Session *messages.SessionCreated
+	Agent   string
+	Caller  mail.Caller
 }
 
 // Send posts a message.
-func (w *Deps) Send(to *actor.PID, message mail.Message) { w.System.Root.Send(to, message) }
+func (d *Deps) Send(to *actor.PID, message mail.Message) { d.System.Root.Send(to, message) }
 
 // Log returns the reader of a session's log.
-func (w *Deps) Log(session string) transcript.Log {
+func (d *Deps) Log(session string) transcript.Log {
 	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
-		return w.Store.Read(ctx, session, r)
+		return d.Store.Read(ctx, session, r)
 	}
 }
 
 // Go runs a task outside the mailbox, and posts its result. If the task panics, so does the actor.
-func (w *Deps) Go(to *actor.PID, task func() mail.Message) {
-	w.Executor.Go(func() {
+func (d *Deps) Go(to *actor.PID, task func() mail.Message) {
+	d.Executor.Go(func() {
 		var result mail.Message
-		if err := w.Try(func() error { result = task(); return nil }); err != nil {
+		if err := d.Try(func() error { result = task(); return nil }); err != nil {
 			result = &panicked{cause: fault.From(err, fault.Internal)}
 		}
-		w.Send(to, result)
+		d.Send(to, result)
 	})
 }
 
 // Try calls code that may panic, and returns a panic as an error.
-func (w *Deps) Try(f func() error) (err error) {
+func (d *Deps) Try(f func() error) (err error) {
 	defer func() {
 		if reason := recover(); reason != nil {
-			err = w.panicFailure(reason)
+			err = d.panicFailure(reason)
 		}
 	}()
 	return f()
 }
 
 // Props returns the props of one actor, which runs on the executor.
-func (w *Deps) Props(produce func() actor.Actor, options ...actor.PropsOption) *actor.Props {
-	g := &guarded{deps: w, produce: produce}
+func (d *Deps) Props(produce func() actor.Actor, options ...actor.PropsOption) *actor.Props {
+	g := &guarded{deps: d, produce: produce}
 	producer := func() actor.Actor {
 		g.actor = g.produce()
 		return g
 	}
-	return actor.PropsFromProducer(producer, append(options, actor.WithDispatcher(w.Executor))...)
+	return actor.PropsFromProducer(producer, append(options, actor.WithDispatcher(d.Executor))...)
 }
 
 type panicked struct {
@@ -112,23 +116,41 @@ type guarded struct {
 	actor   actor.Actor
 }
 
+// recoverer is an actor that has no parent to rebuild it. After a panic it answers whoever waits for it, and goes on.
+type recoverer interface {
+	Recover(message any, cause *messages.Failure)
+}
+
 func (g *guarded) Receive(ctx actor.Context) {
 	if _, stopped := ctx.Message().(*actor.Stopped); stopped {
 		// A parent keeps a stale pointer to its last child, which would keep a run's whole prompt.
 		defer func() { g.produce, g.actor = nil, nil }()
 	}
+	cause := g.try(ctx)
+	if cause == nil {
+		return
+	}
+	survivor, ok := g.actor.(recoverer)
+	if !ok {
+		panic(cause)
+	}
+	survivor.Recover(ctx.Message(), cause)
+}
+
+func (g *guarded) try(ctx actor.Context) (cause *messages.Failure) {
 	if task, ok := ctx.Message().(*panicked); ok {
-		panic(task.cause)
+		return task.cause
 	}
 	defer func() {
 		if reason := recover(); reason != nil {
-			panic(g.deps.panicFailure(reason))
+			cause = g.deps.panicFailure(reason)
 		}
 	}()
 	g.actor.Receive(ctx)
+	return nil
 }
 
-func (w *Deps) panicFailure(reason any) *messages.Failure {
-	w.Logger.Error("panic", "reason", reason, "stack", string(debug.Stack()))
+func (d *Deps) panicFailure(reason any) *messages.Failure {
+	d.Logger.Error("panic", "reason", reason, "stack", string(debug.Stack()))
 	return fault.New(fault.Internal, "panic: %v (the log has the stack)", reason)
 }

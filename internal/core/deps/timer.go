@@ -14,18 +14,18 @@ type Timer struct {
 	stop    func() bool
 }
 
-// Tick is the message of a timer that is due.
+// Tick is what an actor gets when one of its timers is due.
 type Tick struct {
 	mail.Private
-	timer *Timer
-	act   func()
+	timer   *Timer
+	message any
 }
 
-// Set replaces the timer's time-out. After d, the actor gets a [Tick] that calls act.
-func (t *Timer) Set(w *Deps, self *actor.PID, d time.Duration, act func()) {
+// Set replaces the timer's time-out. After a while, the actor gets a [Tick] that holds the message.
+func (t *Timer) Set(d *Deps, self *actor.PID, after time.Duration, message any) {
 	t.Stop()
-	tick := &Tick{timer: t, act: act}
-	t.current, t.stop = tick, w.Clock.AfterFunc(d, func() { w.Send(self, tick) })
+	tick := &Tick{timer: t, message: message}
+	t.current, t.stop = tick, d.Clock.AfterFunc(after, func() { d.Send(self, tick) })
 }
 
 // Stop cancels the time-out, even if its tick is in the mailbox already.
@@ -39,10 +39,11 @@ func (t *Timer) Stop() {
 // Running reports whether a time-out is set.
 func (t *Timer) Running() bool { return t.current != nil }
 
-// Fire is called by the actor that receives the tick.
-func (t *Tick) Fire() {
-	if t.timer.current == t {
-		t.timer.current, t.timer.stop = nil, nil
-		t.act()
+// Take returns the timer's message, or nil if the timer has been stopped or set again since.
+func (t *Tick) Take() any {
+	if t.timer.current != t {
+		return nil
 	}
+	t.timer.current, t.timer.stop = nil, nil
+	return t.message
 }

@@ -36,31 +36,31 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 
 // establish gives a new session its id and its first list of skills, and creates it.
 func (e *Engine) establish(ctx context.Context, request proto.Message, create *mail.Create) (*messages.SessionInfo, error) {
-	id, created := uuid.NewString(), create.Created
+	id, created, caller := uuid.NewString(), create.Created, mail.CallerOf(request)
 	created.Id, created.Name = id, cmp.Or(created.GetName(), id)
-	e.remember(id, request)
-	found, err := e.scan(ctx, id, created.GetCwd())
+	source, err := e.deps.Host.Skills(ctx, created.GetCwd(), caller)
 	if err != nil {
-		e.deps.Host.Forget(id)
 		return nil, err
 	}
-	create.Skills = found.Briefs()
-	info, err := call[*messages.SessionInfo](ctx, e, id, create)
-	if err != nil && ctx.Err() == nil {
-		e.deps.Host.Forget(id)
-	}
-	return info, err
+	create.Skills = source.Scan().Briefs()
+	return call[*messages.SessionInfo](ctx, e, id, create, caller)
+}
+
+// Import stores the whole log of a new session, in one commit.
+func (e *Engine) Import(ctx context.Context, id string, log []*messages.Event) error {
+	_, err := call[*messages.SessionInfo](ctx, e, id, mail.Import{Events: log}, mail.Caller{})
+	return err
 }
 
 func (e *Engine) fork(ctx context.Context, id string, request *messages.ForkRequest) (*messages.SessionInfo, error) {
-	source, err := e.State(ctx, id)
+	source, err := e.inspect(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	create := ForkOf(source, request.GetName())
+	create := ForkOf(source.State, request.GetName())
 	if run := request.GetRun(); run != 0 {
 		create.Run = run
-		if create.Through, err = e.endOf(ctx, source, run); err != nil {
+		if create.Through, err = e.endOf(ctx, source.State, run); err != nil {
 			return nil, err
 		}
 	}

@@ -3,15 +3,17 @@ package engine
 
 import (
 	"context"
+	"reflect"
 
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/actors/admission"
 	"github.com/agentruntime/agentruntime/actors/session"
 	"github.com/agentruntime/agentruntime/actors/writer"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
-	"github.com/agentruntime/agentruntime/internal/core/state"
-	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -24,15 +26,16 @@ type Engine struct {
 }
 
 // Start spawns the actors. It fills in the context and the addresses, and the feed if there is none.
-func Start(w *deps.Deps) *Engine {
-	e := &Engine{deps: w}
-	w.Context, e.cancel = context.WithCancel(context.Background())
-	if w.Feed == nil {
-		w.Feed = &feed.Hub{}
+func Start(d *deps.Deps) *Engine {
+	e := &Engine{deps: d}
+	d.Context, e.cancel = context.WithCancel(context.Background())
+	if d.Feed == nil {
+		d.Feed = &feed.Hub{}
 	}
-	e.Reader = Reader{Life: w.Context, Store: w.Store, Feed: w.Feed, Limits: w.Limits}
-	w.Writer = w.System.Root.Spawn(writer.Props(w))
-	w.Supervisor = w.System.Root.Spawn(supervision.Props(w, session.Props))
+	e.Reader = Reader{Life: d.Context, Store: d.Store, Feed: d.Feed, Limits: d.Limits}
+	d.Writer = d.System.Root.Spawn(writer.Props(d))
+	d.Admission = d.System.Root.Spawn(admission.Props(d))
+	d.Supervisor = d.System.Root.Spawn(supervision.Props(d, session.Props))
 	return e
 }
 
@@ -43,11 +46,9 @@ func (e *Engine) Recover(ctx context.Context) error {
 	if err != nil {
 		return e.StoreError(ctx, err, "")
 	}
-	woken := make(chan struct{}, len(unfinished))
+	woken := make(chan *mail.Answer, len(unfinished))
 	for _, info := range unfinished {
-		e.deps.Send(e.deps.Supervisor, &mail.Call{
-			Session: info.GetId(), Request: mail.Resume{}, Reply: func(any, *messages.Failure) { woken <- struct{}{} },
-		})
+		e.deps.Send(e.deps.Supervisor, &mail.Call{Session: info.GetId(), Request: mail.Resume{}, Answers: woken})
 	}
 	for range unfinished {
 		if _, err := await(ctx, e, woken); err != nil {
@@ -59,26 +60,25 @@ func (e *Engine) Recover(ctx context.Context) error {
 
 // Wake returns once a session's log is in order. Its queued runs then go on.
 func (e *Engine) Wake(ctx context.Context, id string) error {
-	_, err := call[any](ctx, e, id, mail.Resume{})
+	_, err := call[mail.Resume](ctx, e, id, mail.Resume{}, mail.Caller{})
 	return err
 }
 
 // Drain returns once every session has finished its turn and left. It is called once, and Close follows.
 func (e *Engine) Drain(ctx context.Context) error {
-	done := make(chan struct{})
-	e.deps.Send(e.deps.Supervisor, &mail.Drain{Done: func() { close(done) }})
+	done := mail.NewSignal()
+	e.deps.Send(e.deps.Supervisor, &mail.Drain{Done: done})
 	_, err := await(ctx, e, done)
 	return err
 }
 
 // Close returns once every session has left and every agent is gone. It is called once.
 func (e *Engine) Close() {
-	done := make(chan struct{})
-	closing := &mail.Close{Done: func() { done <- struct{}{} }}
-	e.deps.Send(e.deps.Supervisor, closing)
-	<-done
-	e.deps.Send(e.deps.Writer, closing)
-	<-done
+	for _, pid := range []*actor.PID{e.deps.Supervisor, e.deps.Admission, e.deps.Writer} {
+		done := mail.NewSignal()
+		e.deps.Send(pid, &mail.Close{Done: done})
+		<-done
+	}
 	if !e.Feed.Shared {
 		e.Feed.Close(fault.RuntimeClosed())
 	}
@@ -88,26 +88,22 @@ func (e *Engine) Close() {
 // Busy reports whether any session is at work.
 func (e *Engine) Busy(ctx context.Context) (bool, error) {
 	busy := make(chan bool, 1)
-	e.deps.Send(e.deps.Supervisor, &mail.IsBusy{Reply: func(b bool) { busy <- b }})
+	e.deps.Send(e.deps.Supervisor, &mail.IsBusy{Answer: busy})
 	return await(ctx, e, busy)
 }
 
-// State returns a session's committed state.
-func (e *Engine) State(ctx context.Context, id string) (*state.State, error) {
-	return call[*state.State](ctx, e, id, mail.Inspect{})
+func (e *Engine) inspect(ctx context.Context, id string) (mail.View, error) {
+	return call[mail.View](ctx, e, id, mail.Inspect{}, mail.Caller{})
 }
 
 // call sends a request to a session, and waits for its answer.
-func call[R any](ctx context.Context, e *Engine, id string, request any) (response R, err error) {
+func call[R any](ctx context.Context, e *Engine, id string, request any, caller mail.Caller) (response R, err error) {
 	if err := ctx.Err(); err != nil {
 		return response, err
 	}
-	answers := make(chan mail.Answer, 1)
+	answers := make(chan *mail.Answer, 1)
 	e.deps.Send(e.deps.Supervisor, &mail.Call{
-		Session: id, Request: request, Yield: e.deps.Passing != nil && e.deps.Passing(id),
-		Reply: func(response any, failure *messages.Failure) {
-			answers <- mail.Answer{Response: response, Failure: failure}
-		},
+		Session: id, Request: request, Caller: caller, Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
 	})
 	answer, err := await(ctx, e, answers)
 	switch {
@@ -116,8 +112,15 @@ func call[R any](ctx context.Context, e *Engine, id string, request any) (respon
 	case answer.Failure != nil:
 		return response, answer.Failure
 	}
-	response, _ = answer.Response.(R)
+	response, ok := answer.Response.(R)
+	if !ok {
+		return response, wrongAnswer(reflect.TypeOf(answer.Response), reflect.TypeFor[R]())
+	}
 	return response, nil
+}
+
+func wrongAnswer(got, want any) error {
+	return fault.New(fault.Internal, "the answer is a %v, and should be a %v; the call may have taken effect", got, want)
 }
 
 func await[T any](ctx context.Context, e *Engine, results <-chan T) (result T, err error) {

@@ -18,8 +18,18 @@ const (
 	largestPage = 1000
 )
 
-// List returns a page of the sessions.
-func (e *Reader) List(ctx context.Context, request *messages.ListSessionsRequest) (proto.Message, error) {
+// Read serves the verbs whose place is the store.
+func (e *Reader) Read(ctx context.Context, request proto.Message) (proto.Message, error) {
+	switch r := request.(type) {
+	case *messages.ListSessionsRequest:
+		return e.list(ctx, r)
+	case *messages.HistoryRequest:
+		return e.history(ctx, r)
+	}
+	return nil, fault.NoRequest(request)
+}
+
+func (e *Reader) list(ctx context.Context, request *messages.ListSessionsRequest) (proto.Message, error) {
 	if e.Life.Err() != nil {
 		return nil, fault.RuntimeClosed()
 	}
@@ -39,8 +49,7 @@ func (e *Reader) List(ctx context.Context, request *messages.ListSessionsRequest
 	return page, nil
 }
 
-// History returns a page of a session's transcript.
-func (e *Reader) History(ctx context.Context, request *messages.HistoryRequest) (proto.Message, error) {
+func (e *Reader) history(ctx context.Context, request *messages.HistoryRequest) (proto.Message, error) {
 	session, err := e.Find(ctx, request.GetSession())
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -44,10 +45,8 @@ func (e *Reader) Validate(request proto.Message) error {
 
 // validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
 func validate(request proto.Message, l limits.Limits) error {
-	if r, ok := request.(callerRequest); ok {
-		if err := validServers(r.GetCallerServers()); err != nil {
-			return err
-		}
+	if err := validServers(mail.CallerOf(request).Servers); err != nil {
+		return err
 	}
 	switch r := request.(type) {
 	case nil:

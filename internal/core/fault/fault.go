@@ -71,6 +71,11 @@ func NoSession(name string) *messages.Failure {
 	return New(NotFound, "there is no session %q; list the sessions to see their names", name)
 }
 
+// NameTaken is the failure for a new session whose name is another's.
+func NameTaken(name string) *messages.Failure {
+	return New(Conflict, "there is a session %q already; choose another name, or delete that one", name)
+}
+
 // NoRun is the failure for a number that is not the id of one of a session's runs.
 func NoRun(session string, run uint64) *messages.Failure {
 	return New(Invalid, "session %q has no run %d; its history shows each run's id", session, run)

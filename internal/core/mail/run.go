@@ -76,9 +76,9 @@ type AttemptOver struct {
 	// Accepted says that PromptAccepted is still to be written.
 	Accepted bool
 	Ended    *messages.AttemptEnded
-	// Fatal, if set, fails the execution first. Kill gives its agent no time to save.
-	Fatal *messages.Failure
-	Kill  bool
+	// Failure, if it is set, is the agent's. The session reports it to the supervisor first.
+	Failure *messages.Failure
+	Stage   Stage
 	// Run is nil if the run goes on.
 	Run *messages.RunEnded
 }

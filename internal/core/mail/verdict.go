@@ -1,9 +1,15 @@
 package mail
 
+import (
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
 // Stage is what was being done when something failed.
 type Stage int
 
-// The stages. The first three are a session's, and the others a run's.
+// The stages. Those before Preparing are an attaching's.
 const (
 	// Restoring is starting an agent or putting settings in force.
 	Restoring Stage = iota
@@ -17,26 +23,32 @@ const (
 	Sending
 	// Prompting is the turn.
 	Prompting
+	// Stopping is the wait for a cancelled turn to end.
+	Stopping
+	// Resting is the time outside any turn.
+	Resting
 )
 
-// Situation is what the supervision policy needs to know besides the failure.
+// Situation is what the supervisor needs to know besides the failure.
 type Situation struct {
 	Stage Stage
-	// Tries counts the failures at this stage so far, and Unclassified those of no known kind.
+	// Tries counts the failed loads so far, and Unclassified those of no known kind.
 	Tries        int
 	Unclassified int
 	// UsedProcess says that the agent's process has had a native session before.
 	UsedProcess bool
 	Reset       bool
-	Accepted    bool
-	// CanReplace says that a fresh native session might have room for the message.
-	CanReplace  bool
-	CanFallBack bool
-	// FallingBack says that the agent is a fallback that the session has not yet moved to.
-	FallingBack bool
 }
 
-// Action is what to do about a failure.
+// Failed reports a failure to the supervisor, which answers with a [Verdict].
+type Failed struct {
+	Private
+	From      *actor.PID
+	Cause     *messages.Failure
+	Situation Situation
+}
+
+// Action is what to do about a failure to open a native session.
 type Action int
 
 // The actions.
@@ -45,13 +57,14 @@ const (
 	Retry
 	// Replace moves the conversation to a new native session.
 	Replace
-	// FallBack moves it to the next agent.
-	FallBack
 )
 
-// Verdict is the supervision policy's answer.
+// Verdict answers Failed.
 type Verdict struct {
+	Private
 	Action Action
-	// EndAgent says that the agent's process must not be used again.
-	EndAgent bool
+	// EndAgent says that the agent's process must not be used again, and Kill that it gets no time to save.
+	EndAgent, Kill bool
+	// Failed, if it is set, marks the execution failed. The session stores it.
+	Failed *messages.ExecutionFailed
 }

@@ -22,6 +22,8 @@ type Service interface {
 	Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error]
 	Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error)
 	Validate(request proto.Message) error
+	// Import stores the whole log of a new session.
+	Import(ctx context.Context, id string, log []*messages.Event) error
 	Busy(ctx context.Context) (bool, error)
 	// Close is called once.
 	Close() error

@@ -10,8 +10,8 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// origin says whether a session's events are happening now. A fork begins with copies of
-// old ones, which must not be counted again. An import does not pass through here at all.
+// origin says whether a session's events are happening now. A fork or an import begins with
+// copies of old ones, which must not be counted again.
 type origin int
 
 const (

@@ -3,24 +3,20 @@ package wiring
 import (
 	"context"
 	"os"
-	"sync"
 
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/telemetry"
-	"github.com/agentruntime/agentruntime/messages"
 )
 
 // host is the configuration and the machine, as the actors see them.
 type host struct {
-	config Config
-	limits limits.Limits
-	envs   *environ.Sessions
-	// callerServers maps a session to its *messages.CallerServers.
-	callerServers sync.Map
-	telemetry     *telemetry.Telemetry
+	config    Config
+	limits    limits.Limits
+	inherited []string
+	telemetry *telemetry.Telemetry
 }
 
 func (h *host) Resolve(ctx context.Context, agent, profile string) (*mail.Target, error) {
@@ -42,11 +38,11 @@ func (h *host) Fallback(ctx context.Context, name string) (*mail.Target, error) 
 	return catalog.target(name, "")
 }
 
-func (h *host) Skills(ctx context.Context, session, cwd string) (skills.Source, error) {
+func (h *host) Skills(ctx context.Context, cwd string, caller mail.Caller) (skills.Source, error) {
 	catalog, err := h.config.Catalog(ctx)
 	source := skills.Source{Cwd: cwd, Dirs: catalog.SkillDirs, Limits: h.limits}
 	if h.config.HomeSkills {
-		if source.Home = environ.Get(h.envs.Of(session), "HOME"); source.Home == "" {
+		if source.Home = environ.Get(h.env(caller), "HOME"); source.Home == "" {
 			// A user with no home has no skills there.
 			source.Home, _ = os.UserHomeDir()
 		}
@@ -54,16 +50,10 @@ func (h *host) Skills(ctx context.Context, session, cwd string) (skills.Source, 
 	return source, err
 }
 
-func (h *host) Remember(session string, env []string, servers *messages.CallerServers) {
-	if len(env) > 0 {
-		h.envs.Set(session, env)
+// env returns the environment that a session's agents inherit.
+func (h *host) env(caller mail.Caller) []string {
+	if env := caller.Env(); env != nil {
+		return environ.Safe(env)
 	}
-	if servers != nil {
-		h.callerServers.Store(session, servers)
-	}
-}
-
-func (h *host) Forget(session string) {
-	h.envs.Set(session, nil)
-	h.callerServers.Delete(session)
+	return h.inherited
 }

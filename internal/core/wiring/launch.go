@@ -8,8 +8,8 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
 	"github.com/agentruntime/agentruntime/internal/agent/tools"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
-	"github.com/agentruntime/agentruntime/messages"
 )
 
 // ownServer is the name of the runtime's own MCP server.
@@ -22,12 +22,13 @@ type launcher struct {
 	tools  *tools.Server
 }
 
-func (h *launcher) Start(ctx context.Context, session *messages.SessionCreated, name string, events driver.Host) (conn driver.Conn, err error) {
+func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Host) (conn driver.Conn, err error) {
+	session := start.Session
 	catalog, err := h.config.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	agent, err := catalog.agent(name)
+	agent, err := catalog.agent(start.Agent)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +36,10 @@ func (h *launcher) Start(ctx context.Context, session *messages.SessionCreated, 
 	if err != nil {
 		return nil, err
 	}
-	servers = h.withCallerServers(session.GetId(), servers)
+	servers = h.withCallerServers(start, servers)
 	provider := agent.Provider
 	if provider == nil {
-		if provider, err = h.process(ctx, session, name, agent, catalog); err != nil {
+		if provider, err = h.process(ctx, start, agent, catalog); err != nil {
 			return nil, err
 		}
 	}
@@ -71,8 +72,9 @@ func (g granted) Close(ctx context.Context) error {
 	return g.Conn.Close(ctx)
 }
 
-func (h *launcher) process(ctx context.Context, session *messages.SessionCreated, name string, agent Agent, catalog Catalog) (driver.Provider, error) {
-	command, env, err := h.config.Launch(ctx, session, name, agent.Command, environ.With(h.envs.Of(session.GetId()), agent.Env))
+func (h *launcher) process(ctx context.Context, start deps.Start, agent Agent, catalog Catalog) (driver.Provider, error) {
+	name := start.Agent
+	command, env, err := h.config.Launch(ctx, start.Session, name, agent.Command, environ.With(h.env(start.Caller), agent.Env))
 	if err != nil {
 		failure := fault.From(err, fault.LaunchFailed)
 		return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
@@ -84,13 +86,11 @@ func (h *launcher) process(ctx context.Context, session *messages.SessionCreated
 }
 
 // withCallerServers adds the servers that a caller brought, but for those whose names are taken.
-func (h *host) withCallerServers(session string, servers []driver.MCPServer) []driver.MCPServer {
-	stored, _ := h.callerServers.Load(session)
-	brought, _ := stored.(*messages.CallerServers)
-	for _, server := range brought.GetServers() {
+func (h *host) withCallerServers(start deps.Start, servers []driver.MCPServer) []driver.MCPServer {
+	for _, server := range start.Caller.Servers.GetServers() {
 		name := server.GetName()
 		if name == ownServer || slices.ContainsFunc(servers, func(s driver.MCPServer) bool { return s.Name == name }) {
-			h.config.Logger.Warn("a caller's MCP server is left out, as its name is taken", "session", session, "server", name)
+			h.config.Logger.Warn("a caller's MCP server is left out, as its name is taken", "session", start.Session.GetId(), "server", name)
 			continue
 		}
 		servers = append(servers, driver.MCPServer{

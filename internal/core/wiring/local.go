@@ -26,11 +26,7 @@ func (h *host) startLocal(on node.Lease) *local {
 	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
 	l.Engine = engine.Start(&deps.Deps{
 		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher,
-		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing,
-		Yielded: func(session string) {
-			h.Forget(session)
-			on.Yielded(session)
-		},
+		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing, Yielded: on.Yielded,
 	})
 	l.launcher.tools = tools.New(l.Engine, h.config.Logger)
 	return l

@@ -48,7 +48,7 @@ func (m machine) installed(catalog Catalog, name, cwd string) error {
 	if err != nil || agent.Provider != nil {
 		return err
 	}
-	if _, err := process.Find(agent.Command[0], environ.With(m.envs.Of(""), agent.Env), cwd); err != nil {
+	if _, err := process.Find(agent.Command[0], environ.With(m.inherited, agent.Env), cwd); err != nil {
 		return fault.New(fault.LaunchFailed, "the agent %s cannot be started: %v; install it", name, err)
 	}
 	return nil

@@ -62,7 +62,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &host{config: config, limits: config.Limits.OrDefault(), envs: environ.New(config.Env), telemetry: t}
+	h := &host{config: config, limits: config.Limits.OrDefault(), inherited: environ.Inherited(config.Env), telemetry: t}
 	c := &Core{Store: config.Store, Limits: h.limits, Clock: config.Clock}
 	closeStore := func() error { return nil }
 	c.close = sync.OnceValue(func() error {

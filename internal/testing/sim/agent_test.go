@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -30,9 +31,9 @@ type process struct {
 	gone, inCall, stuck bool
 }
 
-func (m machine) Start(ctx context.Context, session *messages.SessionCreated, agent string, host driver.Host) (driver.Conn, error) {
+func (m machine) Start(ctx context.Context, start deps.Start, host driver.Host) (driver.Conn, error) {
 	s := m.sim
-	p := &process{sim: s, ledger: s.ledger(session.GetId()), agent: agent, host: host}
+	p := &process{sim: s, ledger: s.ledger(start.Session.GetId()), agent: start.Agent, host: host}
 	s.host.processes = append(slices.DeleteFunc(s.host.processes, func(p *process) bool { return p.gone }), p)
 	s.checkProcesses(p)
 	started := false

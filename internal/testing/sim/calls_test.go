@@ -13,6 +13,8 @@ import (
 type call struct {
 	session  string
 	request  any
+	ledger   *ledger
+	answers  chan *mail.Answer
 	answered bool
 	response any
 	failure  *messages.Failure
@@ -30,7 +32,7 @@ func (c *call) uncertain() bool {
 
 // call sends a request as the engine does, and waits. Only a crash leaves it unanswered.
 func (s *simulation) call(l *ledger, request any) *call {
-	h, c := s.host, &call{session: l.id, request: request}
+	h, c := s.host, &call{session: l.id, request: request, ledger: l, answers: make(chan *mail.Answer, 2)}
 	if h.closing || h.dead {
 		// The engine answers such a caller by itself, once it has closed.
 		return c
@@ -38,24 +40,32 @@ func (s *simulation) call(l *ledger, request any) *call {
 	s.trace("user", "sends %v", c)
 	s.calls = append(s.calls, c)
 	yield := s.strikes(sessionIsPassing)
-	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Yield: yield, Reply: func(response any, failure *messages.Failure) {
-		if h.dead {
-			return
-		}
-		if c.answered {
-			s.violate("%v was answered twice", c)
-		}
-		s.trace("user", "hears of %v: %v", c, outcome{response, failure})
-		c.answered, c.response, c.failure = true, response, failure
-		s.calls = slices.DeleteFunc(s.calls, func(other *call) bool { return other == c })
-		if failure == nil {
-			l.checkAnswer(c)
-		} else if !c.uncertain() {
-			l.noteRefusal(c)
-		}
-	}})
+	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Yield: yield, Answers: c.answers})
 	s.await(func() bool { return c.answered })
 	return c
+}
+
+// hearAnswers runs after every step, so an answer is checked against the log as it was when it was given.
+func (s *simulation) hearAnswers() {
+	for _, c := range s.heard {
+		if len(c.answers) > 0 {
+			s.violate("%v was answered twice", c)
+		}
+	}
+	s.calls = slices.DeleteFunc(s.calls, func(c *call) bool {
+		if len(c.answers) == 0 {
+			return false
+		}
+		answer := <-c.answers
+		s.trace("user", "hears of %v: %v", c, outcome{answer.Response, answer.Failure})
+		c.answered, c.response, c.failure = true, answer.Response, answer.Failure
+		if s.heard = append(s.heard, c); c.failure == nil {
+			c.ledger.checkAnswer(c)
+		} else if !c.uncertain() {
+			c.ledger.noteRefusal(c)
+		}
+		return true
+	})
 }
 
 // checkAnswer wants whatever is acknowledged to be on the disk at that moment.
@@ -65,20 +75,20 @@ func (l *ledger) checkAnswer(c *call) {
 	case *mail.Create:
 		stored, l.promised = l.state.GetEstablished(), true
 	case *messages.PromptRequest:
-		stored = l.holds(c.response.(uint64), request.GetContent())
+		stored = l.holds(c.response.(*messages.PromptResponse).GetRun(), request.GetContent())
 	case *messages.SteerRequest:
-		stored = l.holds(c.response.(uint64), request.GetContent())
+		stored = l.holds(c.response.(*messages.SteerResponse).GetRun(), request.GetContent())
 	case *messages.StopRequest:
 		stored = request.GetRun() == 0 || l.run(request.GetRun()).ended != nil
 	case *messages.DeleteSessionRequest:
 		stored = !l.exists
 	case *messages.SetRequest:
-		stored = l.has(c.response.(*messages.SessionInfo), request.GetConfig())
+		stored = l.has(c.response.(*messages.SetResponse).GetSession(), request.GetConfig())
 	case *mail.Target:
 		info := c.response.(*messages.SessionInfo)
 		stored = info.GetAgent() == request.Agent && l.has(info, request.Explicit)
 	case *messages.ResetRequest:
-		stored = l.folds[c.response.(*messages.SessionInfo).GetLastSeq()].GetTranscript().GetFirst() == nil
+		stored = l.folds[c.response.(*messages.ResetResponse).GetSession().GetLastSeq()].GetTranscript().GetFirst() == nil
 	}
 	if !stored {
 		l.sim.violate("%v was acknowledged, and the log does not bear that out", c)

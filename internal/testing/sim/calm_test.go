@@ -28,8 +28,8 @@ func (s *simulation) calm() {
 
 	if s.oneIn(2) {
 		s.settle(forever)
-		if live := len(s.host.probes) - s.host.stopped; live != 2 {
-			s.violate("%d actors are left when all is idle, and not just the supervisor and the writer", live)
+		if live := len(s.host.probes) - s.host.stopped; live != 3 {
+			s.violate("%d actors are left when all is idle, and not just the supervisor, admission and the writer", live)
 		}
 	}
 	last := s.host
@@ -113,7 +113,7 @@ func (s *simulation) goOn(l *ledger) {
 		s.violate("%v failed with no fault: %v", c, c.failure)
 		return
 	}
-	r := l.run(c.response.(uint64))
+	r := l.run(c.response.(*messages.PromptResponse).GetRun())
 	s.await(func() bool { return r.ended != nil })
 	switch cause := r.ended.GetRunEnded().GetCause(); {
 	case cause == nil:

@@ -52,11 +52,9 @@ func (machine) Fallback(_ context.Context, name string) (*mail.Target, error) {
 	return target(name), nil
 }
 
-func (machine) Skills(context.Context, string, string) (skills.Source, error) {
+func (machine) Skills(context.Context, string, mail.Caller) (skills.Source, error) {
 	return skills.Source{}, nil
 }
-
-func (machine) Forget(string) {}
 
 // boot starts a host, and wakes what the last one left unfinished.
 func (s *simulation) boot() {

@@ -3,6 +3,8 @@ package sim
 import (
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 )
 
@@ -17,9 +19,19 @@ func (s *simulation) shutDown() {
 	}
 	s.trace("user", "shuts the runtime down")
 	h.closing = true
-	h.Send(h.Supervisor, &mail.Close{Done: func() {
-		s.Go(func() { h.Send(h.Writer, &mail.Close{Done: func() { h.closed = true }}) })
-	}})
+	done := mail.NewSignal()
+	h.Send(h.Supervisor, &mail.Close{Done: done})
+	s.Go(func() {
+		for _, next := range []*actor.PID{h.Admission, h.Writer} {
+			if s.awaitSignal(done); h.dead {
+				return
+			}
+			done = mail.NewSignal()
+			h.Send(next, &mail.Close{Done: done})
+		}
+		s.awaitSignal(done)
+		h.closed = true
+	})
 }
 
 // checkClosed runs when a shutdown has returned.
@@ -43,11 +55,17 @@ func (s *simulation) drain() {
 	s.trace("user", "drains the runtime")
 	h.draining = true
 	s.AfterFunc(drainLimit, func() { s.Go(s.shutDown) })
-	h.Send(h.Supervisor, &mail.Drain{Done: func() {
-		s.count("path", "a drain ends")
-		s.Go(s.shutDown)
-	}})
+	done := mail.NewSignal()
+	h.Send(h.Supervisor, &mail.Drain{Done: done})
+	s.Go(func() {
+		if s.awaitSignal(done); !h.dead {
+			s.count("path", "a drain ends")
+			s.shutDown()
+		}
+	})
 }
+
+func (s *simulation) awaitSignal(done mail.Signal) { s.await(func() bool { return len(done) > 0 }) }
 
 // yielded wakes a session again that was handed over, as its next node would.
 func (s *simulation) yielded(id string) {

@@ -15,7 +15,7 @@ import (
 type probe struct {
 	sim *simulation
 	pid *actor.PID
-	// kind is the actor's package: session, run, provider, supervision or writer.
+	// kind is the actor's package: session, run, provider, supervision, admission or writer.
 	kind   string
 	parent *probe
 	posted int
@@ -50,7 +50,7 @@ func (p *probe) identify(ctx actor.Context) {
 	inner := reflect.ValueOf(ctx.Actor()).Elem().FieldByName("actor").Elem().Elem()
 	p.pid, p.kind = ctx.Self(), path.Base(inner.Type().PkgPath())
 	if p.kind == "session" {
-		p.id, p.live = inner.FieldByName("id").String(), (**state.State)(inner.FieldByName("state").Addr().UnsafePointer())
+		p.id, p.live = inner.FieldByName("id").String(), (**state.State)(inner.FieldByName("log").FieldByName("state").Addr().UnsafePointer())
 	} else if p.parent != nil {
 		p.id = p.parent.id
 	}
@@ -64,9 +64,12 @@ func (p *probe) receive(next actor.ReceiverFunc) actor.ReceiverFunc {
 		}
 		s.traceMessage(p, envelope.Message)
 		_, ordinary := envelope.Message.(mail.Message)
-		p.fragile = ordinary && p.id != ""
+		p.fragile = ordinary
 		defer func() { p.fragile = false }()
-		p.mayPanic()
+		if p.id != "" {
+			// The other actors recover in their own Receive, so only a panic inside it is like a real one.
+			p.mayPanic()
+		}
 		switch envelope.Message.(type) {
 		case *mail.Stop:
 			p.stopped = true
@@ -81,6 +84,7 @@ func (p *probe) receive(next actor.ReceiverFunc) actor.ReceiverFunc {
 func (p *probe) mayPanic() {
 	if p.fragile && p.sim.strikes(actorPanics) {
 		p.sim.count("panic in", p.kind)
+		p.fragile = false
 		panic(injected)
 	}
 }

@@ -36,7 +36,8 @@ type simulation struct {
 	disk      *memory
 	storeBack time.Time
 	ledgers   []*ledger
-	calls     []*call
+	// calls wait for an answer, and heard have had one.
+	calls, heard []*call
 	// keyed repeat the prompts that have a key.
 	keyed []func()
 	tags  tag
@@ -120,6 +121,7 @@ func (s *simulation) step() bool {
 	s.resume(t)
 	if t.actor != nil {
 		t.actor.check()
+		s.hearAnswers()
 	}
 	return true
 }

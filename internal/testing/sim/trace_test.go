@@ -68,8 +68,8 @@ func (o outcome) String() string {
 	if o.failure != nil {
 		return o.failure.GetMessage()
 	}
-	if id, ok := o.response.(uint64); ok {
-		return fmt.Sprint("ok, ", id)
+	if run, ok := o.response.(interface{ GetRun() uint64 }); ok {
+		return fmt.Sprint("ok, ", run.GetRun())
 	}
 	return "ok"
 }

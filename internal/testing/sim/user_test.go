@@ -10,7 +10,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
-	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -131,7 +130,7 @@ func (s *simulation) fork(l *ledger) *call {
 	if !inspected.ok() {
 		return inspected
 	}
-	create := engine.ForkOf(inspected.response.(*state.State), "")
+	create := engine.ForkOf(inspected.response.(mail.View).State, "")
 	if len(l.runs) > 0 && s.oneIn(2) {
 		if r := pick(s, l.runs...); r.ended != nil && r.attempt > 0 {
 			create.Run, create.Through = r.id, r.ended.GetSeq()

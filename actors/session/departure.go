@@ -1,0 +1,122 @@
+package session
+
+import (
+	"cmp"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// departure is how a session gives up its agent and then leaves memory: when it stays idle, or is told to.
+type departure struct {
+	reason  reason
+	deletes []*mail.Call
+	// timer was set when the log ended at the event idleAt.
+	timer  deps.Timer
+	idleAt uint64
+}
+
+// reason is why a session starts no more runs, and leaves once it has none. A later one overrides an earlier.
+type reason int
+
+const (
+	staying reason = iota
+	yielding
+	closing
+	deleting
+)
+
+// stillIdle is the message of the departure's timer.
+type stillIdle struct{}
+
+type logDeleted struct {
+	mail.Private
+	err error
+}
+
+// next returns what an idle session does about leaving, or nil if it stays.
+func (p *departure) next(log *journal) effects {
+	switch p.reason {
+	case deleting:
+		return remove()
+	case closing:
+		return append(park(log, "the runtime was shut down"), leave{})
+	case yielding:
+		return append(park(log, "the session is moving to another node"), leave{})
+	default:
+		return nil
+	}
+}
+
+// rest keeps the timer that parks an idle agent, or with no agent takes the session out of memory.
+func (p *departure) rest(d *deps.Deps, self *actor.PID, log *journal, live bool) {
+	if p.timer.Running() && p.idleAt == log.state.GetSeq() {
+		return
+	}
+	after := d.Limits.UnloadAfter
+	if live {
+		after = d.Limits.ParkAfter
+	}
+	p.idleAt = log.state.GetSeq()
+	p.timer.Set(d, self, after, stillIdle{})
+}
+
+func (p *departure) delete(log *journal, call *mail.Call) effects {
+	p.reason, p.deletes = deleting, append(p.deletes, call)
+	cause := fault.New(fault.Stopped, "the session was deleted")
+	return effects{commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, log.state.GetQueue()...)}, interrupt{cause: cause}}
+}
+
+func park(log *journal, why string) effects {
+	return effects{commit{log.stopExecution(why)}, endAgent{}}
+}
+
+func remove() effects { return effects{endAgent{}, deleteLog{}, gone{}} }
+
+// giveWay handles all that asks a session for its agent or its memory.
+func (s *session) giveWay(message any) effects {
+	p := &s.departure
+	switch message.(type) {
+	case *mail.Drain:
+		p.reason = max(p.reason, yielding)
+	case *mail.Close:
+		p.reason = max(p.reason, closing)
+		return effects{interrupt{cause: fault.RuntimeClosed()}}
+	case *mail.Evict:
+		if s.busy() {
+			return effects{send{s.deps.Admission, &mail.EvictDeclined{Session: s.id}}}
+		}
+		return park(&s.log, "it was parked to make room for another agent")
+	case stillIdle:
+		switch {
+		case p.idleAt != s.log.state.GetSeq() || s.busy():
+		case s.agent != nil:
+			return park(&s.log, "it was idle")
+		default:
+			return effects{leave{}}
+		}
+	}
+	return nil
+}
+
+// leave asks to be stopped. If it is only idle and a call crosses the request, the supervisor ignores it.
+func (s *session) leave() {
+	final := s.departure.reason == yielding || s.departure.reason == closing
+	if final {
+		s.phase = halted{}
+	}
+	s.deps.Send(s.deps.Supervisor, &mail.Leave{Session: s.id, Final: final})
+}
+
+func (s *session) gone() {
+	for _, call := range s.departure.deletes {
+		s.answer(call, &messages.DeleteSessionResponse{})
+	}
+	cause := fault.NoSession(cmp.Or(s.log.name(), s.id))
+	s.deps.Feed.End(s.id, cause)
+	s.halt(cause, true)
+}

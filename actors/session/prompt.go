@@ -1,0 +1,97 @@
+package session
+
+import (
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/actors/run"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// keyFound is the run that a prompt's key has started already, or zero.
+type keyFound struct {
+	mail.Private
+	call    *mail.Call
+	message *messages.UserMessage
+	run     uint64
+	failure *messages.Failure
+}
+
+func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) effects {
+	message := userMessage(request.GetContent())
+	message.Key, message.Timeout = request.GetKey(), request.GetTimeout()
+	found := &keyFound{call: call, message: message}
+	if message.GetKey() == "" {
+		return s.enqueueOnce(found)
+	}
+	d, id := s.deps, s.id
+	s.await(func() mail.Message {
+		found.run, found.failure = findKeyed(d, id, message)
+		return found
+	})
+	return nil
+}
+
+func userMessage(content []*messages.Content) *messages.UserMessage {
+	var texts []string
+	for _, block := range content {
+		if text, ok := block.GetBlock().(*messages.Content_Text); ok {
+			texts = append(texts, text.Text)
+		}
+	}
+	message := &messages.UserMessage{Text: strings.Join(texts, "\n")}
+	if len(content) > 1 || len(texts) == 0 {
+		message.Content = content
+	}
+	return message
+}
+
+func findKeyed(d *deps.Deps, session string, message *messages.UserMessage) (uint64, *messages.Failure) {
+	seq, err := d.Store.Keyed(d.Context, session, message.GetKey())
+	var events []*messages.Event
+	if err == nil && seq != 0 {
+		events, err = d.Store.Read(d.Context, session, store.Range{After: seq - 1, Through: seq})
+	}
+	if err != nil {
+		return 0, fault.InStore(err)
+	}
+	same := func(a, b *messages.Content) bool { return proto.Equal(a, b) }
+	if len(events) > 0 && !slices.EqualFunc(events[0].GetUserMessage().Blocks(), message.Blocks(), same) {
+		return 0, fault.New(fault.Conflict, "the key %q was used for other content, in run %d; give this prompt a new key", message.GetKey(), seq)
+	}
+	return seq, nil
+}
+
+// enqueueOnce queues a message, unless its key has done so before. An idle session starts it in the same commit.
+func (s *session) enqueueOnce(found *keyFound) effects {
+	now, call, limit := s.log.state, found.call, s.deps.Limits.Queue
+	switch {
+	case found.failure != nil:
+		return effects{refuse{call, found.failure}}
+	case found.run != 0:
+		return effects{answer{call, &messages.PromptResponse{Run: found.run}}}
+	case len(now.GetQueue()) >= limit:
+		return effects{refuse{call, fault.New(fault.Limit,
+			"the queue of session %q is at its limit of %d runs; wait for one to end, or stop some", s.log.name(), limit)}}
+	}
+	id := s.log.nextSeq()
+	events, acknowledge := event.In(id, 0, event.List(found.message)), answer{call, &messages.PromptResponse{Run: id}}
+	if s.busy() || s.departure.reason != staying {
+		return effects{commit{events}, acknowledge}
+	}
+	events = append(events, startEvents(id)...)
+	var direct *mail.Direct
+	if s.agent != nil && !s.agent.exited && plan(now, s.agent.process(), now.GetAgent()).needless() {
+		if direct = run.Direct(now, s.agent.pid, found.message); direct != nil {
+			events = append(events, direct.Events...)
+		}
+	}
+	return effects{commit{events}, acknowledge, spawnRun{found.message, direct}}
+}
