@@ -19,7 +19,7 @@ import (
 // It holds the conversation, and no command, environment or token of the runtime's.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
 	// The events are written as they are stored, or an import would store their typed fields too.
-	stored := s.rt.engine.Watch(ctx, &messages.WatchRequest{Session: s.id})
+	stored := s.rt.core.Watch(ctx, &messages.WatchRequest{Session: s.id})
 	return failed(ctx, archive.Write(w, flatten(stored)))
 }
 
@@ -54,7 +54,7 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	}
 	batch, err := archive.Adoption{
 		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
-		Now: rt.host.config.Clock.Now(), Limits: rt.host.limits, Validate: rt.engine.Validate,
+		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate,
 	}.Batch(ctx, log)
 	if err != nil {
 		return nil, err
@@ -71,30 +71,30 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	name := batch.Info.GetName()
 	taken := fault.New(fault.Conflict, "there is a session %q already; import this one under another name, or delete that one", name)
 	// The store would let a name be another session's id, and that session would then hide this one.
-	if _, err := rt.engine.Find(ctx, name); err == nil {
+	if _, err := rt.core.Find(ctx, name); err == nil {
 		return taken
 	} else if !errors.Is(err, fault.NotFound) {
 		return err
 	}
-	err := errors.Join(rt.store.Append(ctx, []store.Batch{batch})...)
+	err := rt.core.Import(ctx, batch.Session, batch.Events)
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, store.ErrNameTaken) {
+	if errors.Is(err, fault.Conflict) {
 		return taken
 	}
-	// A commit whose answer was lost is there all the same.
-	if _, lookup := rt.engine.Find(ctx, batch.Session); lookup == nil {
+	// The commit may have succeeded although its answer was lost.
+	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
 		return nil
 	}
-	return failed(ctx, fault.InStore(err))
+	return failed(ctx, err)
 }
 
 // Backup writes a copy of the embedded database as it is at one moment, while sessions go on.
 // To restore it, put it in an empty folder as store.db, and open a runtime there.
 // It fails with [ErrInvalid] on a store that has no such method.
 func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
-	embedded, ok := rt.store.(interface {
+	embedded, ok := rt.core.Store.(interface {
 		Backup(context.Context, io.Writer) error
 	})
 	if !ok {
@@ -107,7 +107,7 @@ func (rt *Runtime) Backup(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-// failed gives an error of the caller's reader or writer the type that all of ours have.
+// failed turns an error of the caller's reader or writer into an [Error].
 func failed(ctx context.Context, err error) error {
 	switch {
 	case err == nil:

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -38,100 +40,99 @@ func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, 
 }
 
 func (m *member) route(ctx context.Context, request proto.Message) (proto.Message, error) {
-	switch r := request.(type) {
-	case *messages.ListSessionsRequest:
-		return m.List(ctx, r)
-	case *messages.HistoryRequest:
-		return m.History(ctx, r)
-	case *messages.ListNodesRequest:
+	switch verb.Of(request).Place {
+	case verb.Store:
+		return m.Read(ctx, request)
+	case verb.Cluster:
 		return m.listNodes(ctx)
-	case *messages.CreateSessionRequest:
-		return m.insist(ctx, r, func() (proto.Message, error) { return m.create(ctx, r) })
-	case *messages.PromptRequest:
-		if r.GetKey() == "" {
-			// The key is in the log, so the next owner knows whether the last one stored the prompt.
-			r.Key = rand.Text()
-		}
-	case *messages.DeleteSessionRequest:
-		if err := m.pin(ctx, &r.Session); err != nil {
+	case verb.Anywhere:
+		return m.insist(ctx, request, func() (proto.Message, error) { return m.create(ctx, request.(*messages.CreateSessionRequest)) })
+	case verb.Owner:
+		session, err := m.prepare(ctx, request)
+		if err != nil {
 			return nil, err
 		}
-	case *messages.StopRequest:
-		if err := m.pin(ctx, &r.Session); err != nil {
-			return nil, err
-		}
-	}
-	r, ok := request.(interface{ GetSession() string })
-	if !ok {
+		return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, session, request) })
+	default:
 		return nil, fault.NoRequest(request)
 	}
-	return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, r.GetSession(), request) })
 }
 
-// pin turns a name into an id. By the time that a request is repeated, the name may be another session's.
-func (m *member) pin(ctx context.Context, session *string) error {
-	info, err := m.Find(ctx, *session)
-	if err == nil {
-		*session = info.GetId()
+// prepare makes a request safe to repeat, if its verb can be, and returns the session that it names.
+func (m *member) prepare(ctx context.Context, request proto.Message) (session string, err error) {
+	if r, ok := request.(*messages.PromptRequest); ok && r.GetKey() == "" {
+		// The key is in the log, so the next owner knows whether the last one stored the prompt.
+		r.Key = rand.Text()
 	}
+	session = request.(interface{ GetSession() string }).GetSession()
+	if !verb.Of(request).Pin {
+		return session, nil
+	}
+	info, err := m.Find(ctx, session)
+	message := request.ProtoReflect()
+	message.Set(message.Descriptor().Fields().ByName("session"), protoreflect.ValueOfString(info.GetId()))
+	return info.GetId(), err
+}
+
+// Import has this node's actors store a log, and then let the session go to whichever node can host it.
+func (m *member) Import(ctx context.Context, id string, log []*messages.Event) error {
+	_, err := m.insist(ctx, &messages.ImportRequest{}, func() (proto.Message, error) {
+		l := m.held.Load()
+		if l == nil {
+			return nil, notServed(m.options.Address, "has no lease")
+		}
+		l.visitors.Store(id, true)
+		return nil, l.local.Import(ctx, id, log)
+	})
 	return err
 }
 
-// final marks a failure that waiting will not mend, although its code might say so.
+// final marks a failure that is not worth another try, whatever its code.
 type final struct{ *messages.Failure }
 
-// insist waits out a failover. It tries again after a call that had no effect, and
-// after one that may have had if a second would change nothing.
+// insist waits out a failover. It repeats a call that had no effect, and one that may have had
+// an effect if the call is safe to repeat.
 func (m *member) insist(ctx context.Context, request proto.Message, try func() (proto.Message, error)) (proto.Message, error) {
 	var doubted bool
 	var deadline time.Time
-	for wait := 5 * time.Millisecond; ; wait = min(2*wait, pollMembers) {
+	response, err := retry(ctx, 5*time.Millisecond, func() (proto.Message, error) {
 		response, err := try()
 		if stuck, ok := errors.AsType[final](err); ok {
-			return nil, stuck.Failure
+			return nil, backoff.Permanent(stuck.Failure)
 		}
 		if _, deleting := request.(*messages.DeleteSessionRequest); deleting && doubted && errors.Is(err, fault.NotFound) {
 			return &messages.DeleteSessionResponse{}, nil
 		}
-		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !repeatable(request) {
-			return response, err
+		if doubted = doubted || errors.Is(err, fault.Unavailable); !fault.Moved(err) || doubted && !verb.Of(request).Repeat {
+			return response, backoff.Permanent(err)
 		}
 		if deadline.IsZero() {
 			deadline = time.Now().Add(m.options.Lease + failoverSlack)
 		}
 		if time.Now().After(deadline) {
-			return nil, fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err)
+			return nil, backoff.Permanent(fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err))
 		}
-		if !pause(ctx, wait, nil) {
-			return nil, ctx.Err()
-		}
+		return nil, err
+	})
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		// Callers get the context's own error, and not its cause.
+		return nil, ctx.Err()
 	}
-}
-
-func repeatable(request proto.Message) bool {
-	switch r := request.(type) {
-	case *messages.PromptRequest, *messages.DeleteSessionRequest, *messages.GetSessionRequest, *messages.ListSkillsRequest:
-		return true
-	case *messages.StopRequest:
-		// A stop of anything but one named run might hit a later one.
-		return r.GetRun() != 0 && !r.GetAll()
-	default:
-		return false
-	}
+	return response, err
 }
 
 func (m *member) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
-	gate, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
+	callee, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
 	if err != nil {
 		return nil, err
 	}
 	defer settled()
-	return m.forward(ctx, gate, request)
+	return m.forward(ctx, callee, request)
 }
 
 func (m *member) toOwner(ctx context.Context, session string, request proto.Message) (proto.Message, error) {
-	if gate := m.network.owner(session); gate != nil {
-		return m.forward(ctx, gate, request)
+	if callee := m.network.owner(session); callee != nil {
+		return m.forward(ctx, callee, request)
 	}
 	info, err := m.Find(ctx, session)
 	if err != nil {
@@ -140,24 +141,20 @@ func (m *member) toOwner(ctx context.Context, session string, request proto.Mess
 	if info.GetNode() != "" {
 		return nil, notServed(info.GetNode(), "has only just taken the session")
 	}
-	gate, err := m.rehome(ctx, info)
+	callee, err := m.rehome(ctx, info)
 	if err == nil {
-		return m.forward(ctx, gate, request)
+		return m.forward(ctx, callee, request)
 	}
-	switch request.(type) {
-	case *messages.GetSessionRequest, *messages.StopRequest, *messages.DeleteSessionRequest:
-		// These need neither the agent nor the folder.
-		if t := m.term.Load(); t != nil && errors.Is(err, fault.LaunchFailed) {
-			return t.visit(info.GetId(), request)
-		}
+	if l := m.held.Load(); l != nil && verb.Of(request).Agentless && errors.Is(err, fault.LaunchFailed) {
+		return l.visit(info.GetId(), request)
 	}
 	return nil, err
 }
 
-func (m *member) forward(ctx context.Context, gate *actor.PID, request proto.Message) (proto.Message, error) {
-	response, err := m.send(ctx, gate, request, m.options.Lease+failoverSlack)
+func (m *member) forward(ctx context.Context, callee *actor.PID, request proto.Message) (proto.Message, error) {
+	response, err := m.send(ctx, callee, request, m.options.Lease+failoverSlack)
 	lost, ok := errors.AsType[unanswered](err)
-	switch name := gate.GetAddress(); {
+	switch name := callee.GetAddress(); {
 	case !ok:
 		return response, err
 	case lost.gone && lost.sent:
@@ -172,15 +169,15 @@ func (m *member) forward(ctx context.Context, gate *actor.PID, request proto.Mes
 	}
 }
 
-func (m *member) send(ctx context.Context, gate *actor.PID, request proto.Message, silence time.Duration) (proto.Message, error) {
-	if t := m.term.Load(); t != nil && t.gate.Equal(gate) {
-		return t.serve(ctx, request)
+func (m *member) send(ctx context.Context, callee *actor.PID, request proto.Message, silence time.Duration) (proto.Message, error) {
+	if l := m.held.Load(); l != nil && l.callee.Equal(callee) {
+		return l.serve(ctx, request)
 	}
-	if !loopback(gate.GetAddress()) {
+	if !loopback(callee.GetAddress()) {
 		request = withoutCaller(request)
 	}
 	live := time.Now()
-	return m.network.caller.call(ctx, gate, request, silence, func() bool { return m.roster.gone(gate, live) })
+	return m.network.caller.call(ctx, callee, request, silence, func() bool { return m.roster.gone(callee, live) })
 }
 
 // withoutCaller leaves out the caller's environment and MCP servers, whose paths and keys are this machine's.

@@ -162,7 +162,7 @@ func questionGetsItsAnswer(t *testing.T, s rig.Session, _ rig.Agent) {
 	s.Do(t, "answer", question.GetFields()[0].GetName()+"=tabs")
 	s.RequireEnd(t, run, completed)
 	turns := s.Model.Turns()
-	assert.Contains(t, turns[len(turns)-1].News(), `"tabs"`)
+	assert.Contains(t, turns[len(turns)-1].LatestInput(), `"tabs"`)
 }
 
 func backgroundJobRunsBesideTheTurn(t *testing.T, s rig.Session, a rig.Agent) {
@@ -192,7 +192,7 @@ func TestCodexFinishesWhatClaudeLeftHalfDone(t *testing.T) {
 	handed := s.Model.Turns()[next]
 	require.Equal(t, rig.Codex.API, handed.API)
 	for _, text := range []string{steps[1].Text, filepath.Base(file), failingLine} {
-		assert.Contains(t, handed.News(), text)
+		assert.Contains(t, handed.LatestInput(), text)
 	}
 	assertHasLine(t, file, mended+".")
 	assert.Equal(t, "completed", first(t, saw.calls, runs(check)).GetStatus())

@@ -194,14 +194,14 @@ var File_agentruntime_v1_service_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\"\x12\n" +
+	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\"\x12\n" +
 	"\x10GetServerRequest\"?\n" +
 	"\x11GetServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x03R\x03pid\"*\n" +
 	"\x0fShutdownRequest\x12\x17\n" +
 	"\aif_idle\x18\x01 \x01(\bR\x06ifIdle\"\x12\n" +
-	"\x10ShutdownResponse2\xb2\x0e\n" +
+	"\x10ShutdownResponse2\xfd\x0e\n" +
 	"\x0eRuntimeService\x12^\n" +
 	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12U\n" +
 	"\n" +
@@ -211,7 +211,8 @@ const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\x06Prompt\x12\x1e.agentruntime.v1.PromptRequest\x1a\x1f.agentruntime.v1.PromptResponse\x12C\n" +
 	"\x04Stop\x12\x1c.agentruntime.v1.StopRequest\x1a\x1d.agentruntime.v1.StopResponse\x12F\n" +
 	"\x05Steer\x12\x1d.agentruntime.v1.SteerRequest\x1a\x1e.agentruntime.v1.SteerResponse\x12I\n" +
-	"\x06Permit\x12\x1e.agentruntime.v1.PermitRequest\x1a\x1f.agentruntime.v1.PermitResponse\x12@\n" +
+	"\x06Permit\x12\x1e.agentruntime.v1.PermitRequest\x1a\x1f.agentruntime.v1.PermitResponse\x12I\n" +
+	"\x06Answer\x12\x1e.agentruntime.v1.AnswerRequest\x1a\x1f.agentruntime.v1.AnswerResponse\x12@\n" +
 	"\x03Set\x12\x1b.agentruntime.v1.SetRequest\x1a\x1c.agentruntime.v1.SetResponse\x12F\n" +
 	"\x05Reset\x12\x1d.agentruntime.v1.ResetRequest\x1a\x1e.agentruntime.v1.ResetResponse\x12C\n" +
 	"\x04Park\x12\x1c.agentruntime.v1.ParkRequest\x1a\x1d.agentruntime.v1.ParkResponse\x12I\n" +
@@ -255,40 +256,42 @@ var file_agentruntime_v1_service_proto_goTypes = []any{
 	(*StopRequest)(nil),           // 9: agentruntime.v1.StopRequest
 	(*SteerRequest)(nil),          // 10: agentruntime.v1.SteerRequest
 	(*PermitRequest)(nil),         // 11: agentruntime.v1.PermitRequest
-	(*SetRequest)(nil),            // 12: agentruntime.v1.SetRequest
-	(*ResetRequest)(nil),          // 13: agentruntime.v1.ResetRequest
-	(*ParkRequest)(nil),           // 14: agentruntime.v1.ParkRequest
-	(*SwitchRequest)(nil),         // 15: agentruntime.v1.SwitchRequest
-	(*ForkRequest)(nil),           // 16: agentruntime.v1.ForkRequest
-	(*ReloadSkillsRequest)(nil),   // 17: agentruntime.v1.ReloadSkillsRequest
-	(*ListSkillsRequest)(nil),     // 18: agentruntime.v1.ListSkillsRequest
-	(*HistoryRequest)(nil),        // 19: agentruntime.v1.HistoryRequest
-	(*WatchRequest)(nil),          // 20: agentruntime.v1.WatchRequest
-	(*ExportRequest)(nil),         // 21: agentruntime.v1.ExportRequest
-	(*ImportRequest)(nil),         // 22: agentruntime.v1.ImportRequest
-	(*BackupRequest)(nil),         // 23: agentruntime.v1.BackupRequest
-	(*ListNodesRequest)(nil),      // 24: agentruntime.v1.ListNodesRequest
-	(*CreateSessionResponse)(nil), // 25: agentruntime.v1.CreateSessionResponse
-	(*GetSessionResponse)(nil),    // 26: agentruntime.v1.GetSessionResponse
-	(*ListSessionsResponse)(nil),  // 27: agentruntime.v1.ListSessionsResponse
-	(*DeleteSessionResponse)(nil), // 28: agentruntime.v1.DeleteSessionResponse
-	(*PromptResponse)(nil),        // 29: agentruntime.v1.PromptResponse
-	(*StopResponse)(nil),          // 30: agentruntime.v1.StopResponse
-	(*SteerResponse)(nil),         // 31: agentruntime.v1.SteerResponse
-	(*PermitResponse)(nil),        // 32: agentruntime.v1.PermitResponse
-	(*SetResponse)(nil),           // 33: agentruntime.v1.SetResponse
-	(*ResetResponse)(nil),         // 34: agentruntime.v1.ResetResponse
-	(*ParkResponse)(nil),          // 35: agentruntime.v1.ParkResponse
-	(*SwitchResponse)(nil),        // 36: agentruntime.v1.SwitchResponse
-	(*ForkResponse)(nil),          // 37: agentruntime.v1.ForkResponse
-	(*ReloadSkillsResponse)(nil),  // 38: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsResponse)(nil),    // 39: agentruntime.v1.ListSkillsResponse
-	(*HistoryResponse)(nil),       // 40: agentruntime.v1.HistoryResponse
-	(*WatchResponse)(nil),         // 41: agentruntime.v1.WatchResponse
-	(*ExportResponse)(nil),        // 42: agentruntime.v1.ExportResponse
-	(*ImportResponse)(nil),        // 43: agentruntime.v1.ImportResponse
-	(*BackupResponse)(nil),        // 44: agentruntime.v1.BackupResponse
-	(*ListNodesResponse)(nil),     // 45: agentruntime.v1.ListNodesResponse
+	(*AnswerRequest)(nil),         // 12: agentruntime.v1.AnswerRequest
+	(*SetRequest)(nil),            // 13: agentruntime.v1.SetRequest
+	(*ResetRequest)(nil),          // 14: agentruntime.v1.ResetRequest
+	(*ParkRequest)(nil),           // 15: agentruntime.v1.ParkRequest
+	(*SwitchRequest)(nil),         // 16: agentruntime.v1.SwitchRequest
+	(*ForkRequest)(nil),           // 17: agentruntime.v1.ForkRequest
+	(*ReloadSkillsRequest)(nil),   // 18: agentruntime.v1.ReloadSkillsRequest
+	(*ListSkillsRequest)(nil),     // 19: agentruntime.v1.ListSkillsRequest
+	(*HistoryRequest)(nil),        // 20: agentruntime.v1.HistoryRequest
+	(*WatchRequest)(nil),          // 21: agentruntime.v1.WatchRequest
+	(*ExportRequest)(nil),         // 22: agentruntime.v1.ExportRequest
+	(*ImportRequest)(nil),         // 23: agentruntime.v1.ImportRequest
+	(*BackupRequest)(nil),         // 24: agentruntime.v1.BackupRequest
+	(*ListNodesRequest)(nil),      // 25: agentruntime.v1.ListNodesRequest
+	(*CreateSessionResponse)(nil), // 26: agentruntime.v1.CreateSessionResponse
+	(*GetSessionResponse)(nil),    // 27: agentruntime.v1.GetSessionResponse
+	(*ListSessionsResponse)(nil),  // 28: agentruntime.v1.ListSessionsResponse
+	(*DeleteSessionResponse)(nil), // 29: agentruntime.v1.DeleteSessionResponse
+	(*PromptResponse)(nil),        // 30: agentruntime.v1.PromptResponse
+	(*StopResponse)(nil),          // 31: agentruntime.v1.StopResponse
+	(*SteerResponse)(nil),         // 32: agentruntime.v1.SteerResponse
+	(*PermitResponse)(nil),        // 33: agentruntime.v1.PermitResponse
+	(*AnswerResponse)(nil),        // 34: agentruntime.v1.AnswerResponse
+	(*SetResponse)(nil),           // 35: agentruntime.v1.SetResponse
+	(*ResetResponse)(nil),         // 36: agentruntime.v1.ResetResponse
+	(*ParkResponse)(nil),          // 37: agentruntime.v1.ParkResponse
+	(*SwitchResponse)(nil),        // 38: agentruntime.v1.SwitchResponse
+	(*ForkResponse)(nil),          // 39: agentruntime.v1.ForkResponse
+	(*ReloadSkillsResponse)(nil),  // 40: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsResponse)(nil),    // 41: agentruntime.v1.ListSkillsResponse
+	(*HistoryResponse)(nil),       // 42: agentruntime.v1.HistoryResponse
+	(*WatchResponse)(nil),         // 43: agentruntime.v1.WatchResponse
+	(*ExportResponse)(nil),        // 44: agentruntime.v1.ExportResponse
+	(*ImportResponse)(nil),        // 45: agentruntime.v1.ImportResponse
+	(*BackupResponse)(nil),        // 46: agentruntime.v1.BackupResponse
+	(*ListNodesResponse)(nil),     // 47: agentruntime.v1.ListNodesResponse
 }
 var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	4,  // 0: agentruntime.v1.RuntimeService.CreateSession:input_type -> agentruntime.v1.CreateSessionRequest
@@ -299,46 +302,48 @@ var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	9,  // 5: agentruntime.v1.RuntimeService.Stop:input_type -> agentruntime.v1.StopRequest
 	10, // 6: agentruntime.v1.RuntimeService.Steer:input_type -> agentruntime.v1.SteerRequest
 	11, // 7: agentruntime.v1.RuntimeService.Permit:input_type -> agentruntime.v1.PermitRequest
-	12, // 8: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
-	13, // 9: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
-	14, // 10: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
-	15, // 11: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
-	16, // 12: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
-	17, // 13: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
-	18, // 14: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
-	19, // 15: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
-	20, // 16: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
-	21, // 17: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
-	22, // 18: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
-	23, // 19: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
-	24, // 20: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
-	0,  // 21: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
-	2,  // 22: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
-	25, // 23: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
-	26, // 24: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
-	27, // 25: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
-	28, // 26: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
-	29, // 27: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
-	30, // 28: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
-	31, // 29: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
-	32, // 30: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
-	33, // 31: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
-	34, // 32: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
-	35, // 33: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
-	36, // 34: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
-	37, // 35: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
-	38, // 36: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
-	39, // 37: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
-	40, // 38: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
-	41, // 39: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
-	42, // 40: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
-	43, // 41: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
-	44, // 42: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
-	45, // 43: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
-	1,  // 44: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
-	3,  // 45: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
-	23, // [23:46] is the sub-list for method output_type
-	0,  // [0:23] is the sub-list for method input_type
+	12, // 8: agentruntime.v1.RuntimeService.Answer:input_type -> agentruntime.v1.AnswerRequest
+	13, // 9: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
+	14, // 10: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
+	15, // 11: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
+	16, // 12: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
+	17, // 13: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
+	18, // 14: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
+	19, // 15: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
+	20, // 16: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
+	21, // 17: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
+	22, // 18: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
+	23, // 19: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
+	24, // 20: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
+	25, // 21: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
+	0,  // 22: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
+	2,  // 23: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
+	26, // 24: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
+	27, // 25: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
+	28, // 26: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
+	29, // 27: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
+	30, // 28: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
+	31, // 29: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
+	32, // 30: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
+	33, // 31: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
+	34, // 32: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
+	35, // 33: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
+	36, // 34: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
+	37, // 35: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
+	38, // 36: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
+	39, // 37: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
+	40, // 38: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
+	41, // 39: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
+	42, // 40: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
+	43, // 41: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
+	44, // 42: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
+	45, // 43: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
+	46, // 44: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
+	47, // 45: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
+	1,  // 46: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
+	3,  // 47: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
+	24, // [24:48] is the sub-list for method output_type
+	0,  // [0:24] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -352,6 +357,7 @@ func file_agentruntime_v1_service_proto_init() {
 	file_agentruntime_v1_archive_proto_init()
 	file_agentruntime_v1_commands_proto_init()
 	file_agentruntime_v1_nodes_proto_init()
+	file_agentruntime_v1_questions_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

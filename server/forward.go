@@ -34,6 +34,10 @@ func (s *service) Permit(ctx context.Context, r *messages.PermitRequest) (*messa
 	return forward[*messages.PermitResponse](ctx, s, r)
 }
 
+func (s *service) Answer(ctx context.Context, r *messages.AnswerRequest) (*messages.AnswerResponse, error) {
+	return forward[*messages.AnswerResponse](ctx, s, r)
+}
+
 func (s *service) Set(ctx context.Context, r *messages.SetRequest) (*messages.SetResponse, error) {
 	return forward[*messages.SetResponse](ctx, s, r)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/core/charset"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -48,7 +49,7 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 	return cmd
 }
 
-// conversation is a chat in progress. It is also the stdin of the verbs that it runs, by which they know of it.
+// conversation is a chat in progress. The verbs that it runs get it as their stdin, which is how they find it.
 type conversation struct {
 	*app
 	cmd     *cobra.Command
@@ -73,7 +74,7 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 	if err != nil {
 		return err
 	}
-	lines, status := bufio.NewScanner(decodeText(stdin)), 0
+	lines, status := bufio.NewScanner(charset.DecodeLossy(stdin)), 0
 	lines.Buffer(nil, limit+len("\r\n"))
 	for !c.over {
 		more, err := interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })

@@ -53,6 +53,8 @@ const (
 	RuntimeServiceSteerProcedure = "/agentruntime.v1.RuntimeService/Steer"
 	// RuntimeServicePermitProcedure is the fully-qualified name of the RuntimeService's Permit RPC.
 	RuntimeServicePermitProcedure = "/agentruntime.v1.RuntimeService/Permit"
+	// RuntimeServiceAnswerProcedure is the fully-qualified name of the RuntimeService's Answer RPC.
+	RuntimeServiceAnswerProcedure = "/agentruntime.v1.RuntimeService/Answer"
 	// RuntimeServiceSetProcedure is the fully-qualified name of the RuntimeService's Set RPC.
 	RuntimeServiceSetProcedure = "/agentruntime.v1.RuntimeService/Set"
 	// RuntimeServiceResetProcedure is the fully-qualified name of the RuntimeService's Reset RPC.
@@ -105,7 +107,9 @@ type RuntimeServiceClient interface {
 	Steer(context.Context, *messages.SteerRequest) (*messages.SteerResponse, error)
 	// Answers an open permission request.
 	Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error)
-	// Changes settings, which needs an idle session, or the permission policy, which does not.
+	// Answers an open question. An answer that does not fit is refused, and the question stays open.
+	Answer(context.Context, *messages.AnswerRequest) (*messages.AnswerResponse, error)
+	// Changes settings, which needs an idle session, or the permission policy and rules, which do not.
 	Set(context.Context, *messages.SetRequest) (*messages.SetResponse, error)
 	// Gives the session a fresh context with the same settings.
 	Reset(context.Context, *messages.ResetRequest) (*messages.ResetResponse, error)
@@ -190,6 +194,12 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+RuntimeServicePermitProcedure,
 			connect.WithSchema(runtimeServiceMethods.ByName("Permit")),
+			connect.WithClientOptions(opts...),
+		),
+		answer: connect.NewClient[messages.AnswerRequest, messages.AnswerResponse](
+			httpClient,
+			baseURL+RuntimeServiceAnswerProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Answer")),
 			connect.WithClientOptions(opts...),
 		),
 		set: connect.NewClient[messages.SetRequest, messages.SetResponse](
@@ -295,6 +305,7 @@ type runtimeServiceClient struct {
 	stop          *connect.Client[messages.StopRequest, messages.StopResponse]
 	steer         *connect.Client[messages.SteerRequest, messages.SteerResponse]
 	permit        *connect.Client[messages.PermitRequest, messages.PermitResponse]
+	answer        *connect.Client[messages.AnswerRequest, messages.AnswerResponse]
 	set           *connect.Client[messages.SetRequest, messages.SetResponse]
 	reset         *connect.Client[messages.ResetRequest, messages.ResetResponse]
 	park          *connect.Client[messages.ParkRequest, messages.ParkResponse]
@@ -378,6 +389,15 @@ func (c *runtimeServiceClient) Steer(ctx context.Context, req *messages.SteerReq
 // Permit calls agentruntime.v1.RuntimeService.Permit.
 func (c *runtimeServiceClient) Permit(ctx context.Context, req *messages.PermitRequest) (*messages.PermitResponse, error) {
 	response, err := c.permit.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Answer calls agentruntime.v1.RuntimeService.Answer.
+func (c *runtimeServiceClient) Answer(ctx context.Context, req *messages.AnswerRequest) (*messages.AnswerResponse, error) {
+	response, err := c.answer.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -519,7 +539,9 @@ type RuntimeServiceHandler interface {
 	Steer(context.Context, *messages.SteerRequest) (*messages.SteerResponse, error)
 	// Answers an open permission request.
 	Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error)
-	// Changes settings, which needs an idle session, or the permission policy, which does not.
+	// Answers an open question. An answer that does not fit is refused, and the question stays open.
+	Answer(context.Context, *messages.AnswerRequest) (*messages.AnswerResponse, error)
+	// Changes settings, which needs an idle session, or the permission policy and rules, which do not.
 	Set(context.Context, *messages.SetRequest) (*messages.SetResponse, error)
 	// Gives the session a fresh context with the same settings.
 	Reset(context.Context, *messages.ResetRequest) (*messages.ResetResponse, error)
@@ -600,6 +622,12 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		RuntimeServicePermitProcedure,
 		svc.Permit,
 		connect.WithSchema(runtimeServiceMethods.ByName("Permit")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceAnswerHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceAnswerProcedure,
+		svc.Answer,
+		connect.WithSchema(runtimeServiceMethods.ByName("Answer")),
 		connect.WithHandlerOptions(opts...),
 	)
 	runtimeServiceSetHandler := connect.NewUnaryHandlerSimple(
@@ -710,6 +738,8 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 			runtimeServiceSteerHandler.ServeHTTP(w, r)
 		case RuntimeServicePermitProcedure:
 			runtimeServicePermitHandler.ServeHTTP(w, r)
+		case RuntimeServiceAnswerProcedure:
+			runtimeServiceAnswerHandler.ServeHTTP(w, r)
 		case RuntimeServiceSetProcedure:
 			runtimeServiceSetHandler.ServeHTTP(w, r)
 		case RuntimeServiceResetProcedure:
@@ -779,6 +809,10 @@ func (UnimplementedRuntimeServiceHandler) Steer(context.Context, *messages.Steer
 
 func (UnimplementedRuntimeServiceHandler) Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Permit is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Answer(context.Context, *messages.AnswerRequest) (*messages.AnswerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Answer is not implemented"))
 }
 
 func (UnimplementedRuntimeServiceHandler) Set(context.Context, *messages.SetRequest) (*messages.SetResponse, error) {

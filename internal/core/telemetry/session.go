@@ -5,12 +5,13 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// origin says whether a session's events are happening now. A fork begins with copies of
-// old ones, which must not be counted again. An import does not pass through here at all.
+// origin says whether a session's events are happening now. A fork or an import begins with
+// copies of old ones, which must not be counted again.
 type origin int
 
 const (
@@ -20,7 +21,7 @@ const (
 	copying
 )
 
-// session is what one commit must know of those before it.
+// session is what is remembered of a session from one commit to the next.
 type session struct {
 	origin    origin
 	restoring bool
@@ -32,15 +33,7 @@ type session struct {
 func (s *session) idle() bool { return s.origin == live && !s.restoring && s.run == nil }
 
 // notable is false for all that an agent streams, which is nearly every event.
-func notable(e *messages.Event) bool {
-	switch e.GetPayload().(type) {
-	case *messages.Event_AgentMessage, *messages.Event_AgentThought, *messages.Event_ToolCall,
-		*messages.Event_ToolCallUpdate, *messages.Event_OtherUpdate, *messages.Event_Usage:
-		return false
-	default:
-		return true
-	}
-}
+func notable(e *messages.Event) bool { return !event.FromAgent(e) }
 
 func (t *Telemetry) committed(batch *store.Batch) {
 	if batch.Unfinished && !slices.ContainsFunc(batch.Events, notable) {
@@ -82,7 +75,7 @@ func (t *Telemetry) committed(batch *store.Batch) {
 	}
 }
 
-// after knows a new session by its first two commits: its creation, and the start of its agent.
+// after returns the origin once the events are stored. A new session's second commit starts its agent, and a fork's does not.
 func (o origin) after(events []*messages.Event) origin {
 	first := events[0]
 	switch {

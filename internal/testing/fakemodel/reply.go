@@ -79,7 +79,7 @@ func advance(script []Reply, req *Request) (Reply, []Reply) {
 	}
 	// Qwen Code never offers what it has found, and calls it through another tool.
 	if _, offered := req.find("tool_call"); offered {
-		if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.News()); name != "" {
+		if name := regexp.MustCompile(`mcp__[\w-]+__` + regexp.QuoteMeta(next.tool)).FindString(req.LatestInput()); name != "" {
 			return Call("tool_call", object{"name": name, "arguments": next.args}), rest
 		}
 	}

@@ -43,15 +43,15 @@ func TestMain(m *testing.M) {
 
 func TestEverySeedKeepsEveryPromise(t *testing.T) {
 	if *only != 0 {
-		violation, story := replay(*only)
-		fmt.Print(story)
+		violation, trace := replay(*only)
+		fmt.Print(trace)
 		require.Empty(t, violation)
 		return
 	}
 	counts, failed := explore(t)
 	if failed != 0 {
-		violation, story := replay(failed)
-		lines := strings.Split(story, "\n")
+		violation, trace := replay(failed)
+		lines := strings.Split(trace, "\n")
 		t.Fatalf("seed %d: %s\n\n%s\nFor the whole trace: go test ./internal/testing/sim -run TestEverySeed -seed %[1]d -v",
 			failed, violation, strings.Join(lines[max(0, len(lines)-traceTail):], "\n"))
 	}
@@ -83,7 +83,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 	}
 }
 
-func replay(seed uint64) (violation, story string) {
+func replay(seed uint64) (violation, lines string) {
 	w, trace := newWorker(), &strings.Builder{}
 	defer w.close()
 	return w.simulate(seed, trace), trace.String()
@@ -149,7 +149,7 @@ func wanted() (all []counter) {
 	add("transfer", slices.Collect(maps.Values(messages.TransferReason_name))...)
 	add("permission", slices.Collect(maps.Values(messages.PermissionOutcome_name))...)
 	add("run", "RUN_STATUS_COMPLETED", "RUN_STATUS_FAILED", "RUN_STATUS_INTERRUPTED", "RUN_STATUS_CANCELLED")
-	add("panic in", "session", "run", "provider")
+	add("panic in", "session", "run", "provider", "supervision", "admission", "writer")
 	add("path", "a handoff", "a handoff leaves items out", "a replay lacks turns", "a refused message is sent again",
 		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away")
 	return all

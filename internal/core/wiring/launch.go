@@ -1,0 +1,101 @@
+package wiring
+
+import (
+	"context"
+	"slices"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/agent/tools"
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+)
+
+// ownServer is the name of the runtime's own MCP server.
+const ownServer = "agentruntime"
+
+// launcher starts the agents of one set of actors.
+type launcher struct {
+	*host
+	reaper *acp.Reaper
+	tools  *tools.Server
+}
+
+func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Host) (conn driver.Conn, err error) {
+	session := start.Session
+	catalog, err := h.config.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := catalog.agent(start.Agent)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := catalog.servers(slices.Concat(agent.MCPServers, session.GetMcpServers()))
+	if err != nil {
+		return nil, err
+	}
+	servers = h.withCallerServers(start, servers)
+	provider := agent.Provider
+	if provider == nil {
+		if provider, err = h.process(ctx, start, agent, catalog); err != nil {
+			return nil, err
+		}
+	}
+
+	own, revoke, err := h.tools.Grant(session.GetId())
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if conn == nil {
+			revoke()
+		}
+	}()
+	started, err := provider.Start(ctx, driver.Spec{Session: session.GetId(), Cwd: session.GetCwd(), MCPServers: append(servers, own)}, events)
+	if err != nil {
+		return nil, err
+	}
+	return granted{started, revoke, h.telemetry.AgentStarted()}, nil
+}
+
+// granted is an agent whose access to its session's tools ends with it.
+type granted struct {
+	driver.Conn
+	revoke, ended func()
+}
+
+func (g granted) Close(ctx context.Context) error {
+	defer g.ended()
+	defer g.revoke()
+	return g.Conn.Close(ctx)
+}
+
+func (h *launcher) process(ctx context.Context, start deps.Start, agent Agent, catalog Catalog) (driver.Provider, error) {
+	name := start.Agent
+	command, env, err := h.config.Launch(ctx, start.Session, name, agent.Command, environ.With(h.env(start.Caller), agent.Env))
+	if err != nil {
+		failure := fault.From(err, fault.LaunchFailed)
+		return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
+	}
+	return &acp.Agent{
+		Name: name, Command: command, Env: env, UnlistedModels: agent.UnlistedModels,
+		ErrorPhrases: catalog.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
+	}, nil
+}
+
+// withCallerServers adds the servers that a caller brought, but for those whose names are taken.
+func (h *host) withCallerServers(start deps.Start, servers []driver.MCPServer) []driver.MCPServer {
+	for _, server := range start.Caller.Servers.GetServers() {
+		name := server.GetName()
+		if name == ownServer || slices.ContainsFunc(servers, func(s driver.MCPServer) bool { return s.Name == name }) {
+			h.config.Logger.Warn("a caller's MCP server is left out, as its name is taken", "session", start.Session.GetId(), "server", name)
+			continue
+		}
+		servers = append(servers, driver.MCPServer{
+			Name: name, Command: server.GetCommand(), Env: server.GetEnv(), URL: server.GetUrl(), Headers: server.GetHeaders(),
+		})
+	}
+	return servers
+}
