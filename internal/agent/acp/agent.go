@@ -3,6 +3,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -58,7 +59,31 @@ func (a Agent) command() []string {
 	return command
 }
 
+// start returns an agent that is logged in, if a key is all that it lacked.
 func (a Agent) start(ctx context.Context, spec driver.Spec, host driver.Host) (*conn, error) {
+	c, err := a.launch(ctx, spec, host)
+	if err != nil {
+		return nil, err
+	}
+	if first := c; first.needsKey(ctx) {
+		first.abandon(ctx)
+		if c, err = first.startWithKey(ctx); err != nil {
+			return nil, cmp.Or(ctx.Err(), first.loginFailed(err))
+		}
+	}
+	c.locked(func() {
+		err = cmp.Or(c.cause, ctx.Err())
+		c.started = err == nil
+	})
+	if err != nil {
+		c.abandon(ctx)
+		return nil, err
+	}
+	return c, nil
+}
+
+// launch runs the program and shakes hands. The host is not told of its exit until it is marked as started.
+func (a Agent) launch(ctx context.Context, spec driver.Spec, host driver.Host) (*conn, error) {
 	if a.Command = a.command(); len(a.Command) == 0 || a.Command[0] == "" {
 		return nil, fault.New(fault.LaunchFailed, "the agent %q has no command; give it one in the configuration", a.Name)
 	}
@@ -75,10 +100,7 @@ func (a Agent) start(ctx context.Context, spec driver.Spec, host driver.Host) (*
 	}
 	c.attach(proc)
 	if err := c.initialize(ctx); err != nil {
-		// An agent with no session has nothing to save.
-		now, cancel := context.WithCancel(ctx)
-		cancel()
-		_ = c.Close(now)
+		c.abandon(ctx)
 		return nil, err
 	}
 	return c, nil

@@ -27,9 +27,10 @@ func (k textKind) event(message *messages.AgentMessage) *messages.Event {
 type batch struct {
 	steps []step
 	// text is the run of chunks that will be the last step's next update.
-	text     strings.Builder
-	kind     textKind
-	envelope envelope
+	text      strings.Builder
+	kind      textKind
+	messageID string
+	envelope  envelope
 }
 
 // step is a report, or else an action.
@@ -47,15 +48,15 @@ func (s step) run(host driver.Host) {
 	}
 }
 
-func (b *batch) addText(nativeID string, kind textKind, text string) {
+func (b *batch) addText(nativeID string, kind textKind, messageID, text string) {
 	if text == "" {
 		return
 	}
-	if kind != b.kind {
+	if kind != b.kind || messageID != b.messageID {
 		b.endText()
 	}
 	b.report(nativeID)
-	b.kind = kind
+	b.kind, b.messageID = kind, messageID
 	b.text.WriteString(text)
 }
 
@@ -94,7 +95,8 @@ func (b *batch) report(nativeID string) *step {
 func (b *batch) endText() {
 	if b.text.Len() > 0 {
 		last := &b.steps[len(b.steps)-1]
-		last.updates = append(last.updates, driver.Update{Event: b.kind.event(&messages.AgentMessage{Text: b.text.String()})})
+		message := &messages.AgentMessage{Text: b.text.String(), MessageId: strings.Clone(b.messageID)}
+		last.updates = append(last.updates, driver.Update{Event: b.kind.event(message)})
 		b.text.Reset()
 	}
 }

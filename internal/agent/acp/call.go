@@ -102,17 +102,39 @@ func (c *conn) withdraw(r *request) bool {
 func (c *conn) onResponse(f *frame) {
 	// Int also reads "7", as some agents send an id back in quotes.
 	r := c.pending[f.id.Int()]
-	if r == nil {
+	switch {
+	case r != nil:
+		c.complete(r, f.result, f.failure)
+	case f.failure.Type != gjson.Null:
+		c.warnOfError(f.failure)
+	default:
 		c.log.Debug("ignored a response to no request")
-		return
 	}
+}
+
+func (c *conn) complete(r *request, result, failure gjson.Result) {
 	delete(c.pending, r.id)
 	var err error
-	if f.failure.Type != gjson.Null {
-		err = c.agentFailure(r.method, f.failure)
+	if failure.Type != gjson.Null {
+		err = c.agentFailure(r.method, failure)
 	}
-	err = r.handle(f.result, err)
+	err = r.handle(result, err)
 	c.batch.then(func() { r.done <- err })
+}
+
+// onUnaddressedError takes JSON-RPC's answer to a request that could not be read. That request will
+// get no other, and it may be any of those in flight.
+func (c *conn) onUnaddressedError(failure gjson.Result) {
+	if len(c.pending) == 0 {
+		c.warnOfError(failure)
+	}
+	for _, r := range c.pending {
+		c.complete(r, gjson.Result{}, failure)
+	}
+}
+
+func (c *conn) warnOfError(failure gjson.Result) {
+	c.warn(c.sessions.current, "sent an error that answers no request: %s", c.quote(readError(failure).words()))
 }
 
 // maxUnread is how many replies may wait for an agent before it is slowed through its pipe.

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,22 +17,17 @@ const (
 	modeField  = "mode"
 )
 
-// option is one setting, as the agent last described it.
-type option struct {
-	// id is empty for a model or a mode that is set through its older method.
-	id       string
-	category string
-	boolean  bool
-	current  string
-	values   []string
-}
-
 // catalog merges all that an agent has said about one native session's settings.
 type catalog struct {
 	known   bool
 	options []*option
 	// legacy holds the "models" and "modes" of a response, by field.
 	legacy map[string]*option
+	// modesTwin is the id of an option that is the same setting as the legacy modes. Those are then
+	// ignored, or a session would store two values for one setting, and could never restore both.
+	modesTwin string
+	// resets are the commands that the agent itself describes as clearing the conversation.
+	resets []string
 }
 
 // merge takes in a response.
@@ -39,11 +35,27 @@ func (c *catalog) merge(result gjson.Result) {
 	c.setLegacy(modelField, result.Get("models"), "currentModelId", "availableModels", "modelId")
 	c.setLegacy(modeField, result.Get("modes"), "currentModeId", "availableModes", "id")
 	c.setOptions(result.Get("configOptions"))
+	c.findTwin()
+}
+
+func (c *catalog) findTwin() {
+	if modes := c.legacy[modeField]; modes != nil && c.find(modeField) == modes {
+		if i := slices.IndexFunc(c.options, func(o *option) bool { return o.sameSetting(modes) }); i >= 0 {
+			c.modesTwin = c.options[i].id
+		}
+	}
+	if c.modesTwin != "" {
+		delete(c.legacy, modeField)
+	}
 }
 
 func (c *catalog) setLegacy(field string, state gjson.Result, currentKey, listKey, idKey string) {
 	if state.IsObject() {
-		c.addLegacy(field, &option{current: str(state, currentKey), values: pluck(state.Get(listKey), idKey)})
+		o := &option{category: field, current: str(state, currentKey)}
+		for _, entry := range state.Get(listKey).Array() {
+			o.addChoice(entry, idKey, "")
+		}
+		c.addLegacy(field, o)
 	}
 }
 
@@ -66,35 +78,11 @@ func (c *catalog) setOptions(list gjson.Result) bool {
 		}
 		return true
 	})
+	c.findTwin()
 	for field, older := range c.legacy {
 		older.current = c.find(field).current
 	}
 	return true
-}
-
-// readOption returns nil for a type of option that cannot be set.
-func readOption(item gjson.Result) *option {
-	o := &option{id: str(item, "id"), category: str(item, "category")}
-	switch current, form := item.Get("currentValue"), item.Get("type").Str; {
-	case form == "boolean":
-		o.boolean, o.values, o.current = true, []string{"false", "true"}, "false"
-		if current.Bool() {
-			o.current = "true"
-		}
-	case form == "select" || form == "" && item.Get("options").IsArray():
-		o.current = strings.Clone(current.Str)
-		item.Get("options").ForEach(func(_, choice gjson.Result) bool {
-			if value, group := fields(choice, "value", "options"); value.Type == gjson.String {
-				o.values = append(o.values, strings.Clone(value.Str))
-			} else {
-				o.values = append(o.values, pluck(group, "value")...)
-			}
-			return true
-		})
-	default:
-		return nil
-	}
-	return o
 }
 
 // find returns the option for a field, or nil.
@@ -124,18 +112,22 @@ func (c *catalog) confirm(field, value string) bool {
 }
 
 // snapshot shares nothing that can change.
-func (c *catalog) snapshot(unlistedModels bool) *messages.Catalog {
-	export := func(id string, o *option) *messages.Option {
-		if o == nil {
-			return nil
-		}
-		return &messages.Option{Id: id, Current: o.current, Values: slices.Clone(o.values), UnlistedAllowed: unlistedModels && id == modelField}
-	}
+func (c *catalog) snapshot(agent *known, unlistedModels bool) *messages.Catalog {
 	model, mode := c.find(modelField), c.find(modeField)
-	result := &messages.Catalog{Model: export(modelField, model), Mode: export(modeField, mode)}
+	result := &messages.Catalog{Model: model.export(modelField), Mode: mode.export(modeField), ResetCommands: slices.Concat(agent.resets, c.resets)}
+	if model != nil {
+		result.Model.UnlistedAllowed = unlistedModels
+	}
+	for _, value := range result.GetMode().GetValues() {
+		if value == agent.asking {
+			result.AskingMode = value
+		} else if slices.Contains(agent.unasking, value) {
+			result.UnaskingModes = append(result.UnaskingModes, value)
+		}
+	}
 	for _, o := range c.options {
 		if o != model && o != mode && o.id != modelField && o.id != modeField {
-			result.Options = append(result.Options, export(o.id, o))
+			result.Options = append(result.Options, o.export(o.id))
 		}
 	}
 	return result
@@ -143,7 +135,7 @@ func (c *catalog) snapshot(unlistedModels bool) *messages.Catalog {
 
 func (c *conn) reportCatalog(id string, s *session) {
 	if s.catalog.known {
-		c.batch.add(id, driver.Update{Catalog: s.catalog.snapshot(c.agent.UnlistedModels)})
+		c.batch.add(id, driver.Update{Catalog: s.catalog.snapshot(c.known, c.agent.UnlistedModels)})
 	}
 }
 
@@ -165,10 +157,24 @@ func (c *conn) onChange(id, field, value string) bool {
 	return true
 }
 
+// onLegacyMode takes a change of the legacy modes. Where an option stands for them, it counts only
+// if the option has the value: any other could be stored, and never set again.
+func (c *conn) onLegacyMode(id, mode string) bool {
+	s := c.sessions.get(id)
+	if s == nil {
+		return false
+	}
+	field := cmp.Or(s.catalog.modesTwin, modeField)
+	if o := s.catalog.find(field); o != nil && o.id != "" && !slices.Contains(o.values, mode) {
+		return false
+	}
+	return c.onChange(id, field, mode)
+}
+
 // onModeText takes the words in which an agent announces a mode. Its model can write them too, and a
 // mode that is believed is stored, and put in force by the next restore. So in a turn they count only
 // while a tool runs: that is when a mode changes, and the model is silent.
 func (c *conn) onModeText(id, mode string) bool {
 	s := c.sessions.get(id)
-	return s != nil && (!s.prompted || s.tools.running) && c.sessions.offers(id, modeField, mode) && c.onChange(id, modeField, mode)
+	return s != nil && (!s.turn.running || s.tools.running) && c.sessions.offers(id, modeField, mode) && c.onChange(id, modeField, mode)
 }

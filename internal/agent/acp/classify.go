@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
@@ -42,7 +43,7 @@ var meanings = []meaning{
 	{
 		failure: fault.UsageLimit,
 		codes:   []int64{402, 429},
-		tags:    []string{"rate_limit", "rate_limit_error", "rate_limit_exceeded", "billing_error", "usage_limit_exceeded", "insufficient_quota", "resource_exhausted"},
+		tags:    []string{"rate_limit", "rate_limit_error", "rate_limit_exceeded", "billing_error", "usage_limit_exceeded", "usagelimitexceeded", "insufficient_quota", "resource_exhausted"},
 		phrases: anyOf(`(usage|rate|spend(ing)?|billing|budget|credit|plan|hourly|\d+[ -]hour|weekly|daily|monthly)[ _-](limit(s|ed)?|cap)`,
 			`(hit|reached|exceeded) your ([\w-]+ ){0,3}(limit|allowance|budget)`, `(session|message|opus|sonnet) limit (\w+ ){0,2}(reached|hit|exceeded)`,
 			`limits? (will )?resets?`, `out of (extra )?usage`, `payment required`, `too many requests`,
@@ -104,7 +105,7 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 	loading := method == "session/load" || method == "session/resume"
 	// An agent that has lost its session in mid-conversation is ended, and the next run loads again.
 	possible := func(failure messages.FailureCode) bool {
-		return failure != fault.ResumeFailed || loading || method == "session/prompt"
+		return failure != fault.ResumeFailed || loading || method == promptMethod
 	}
 	text := strings.ToLower(strings.Join(e.texts, "\n"))
 	for _, failure := range slices.Sorted(maps.Keys(phrases)) {
@@ -134,4 +135,9 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 		}
 	}
 	return fault.AgentError
+}
+
+// lazyPattern compiles at the first use, so that a command that starts no agent does not.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

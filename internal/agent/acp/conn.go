@@ -30,10 +30,12 @@ type conn struct {
 	log   *slog.Logger
 	proc  *process.Process
 	out   *outbox
-	// release, can and servers are fixed by the handshake.
-	release string
+	// These are fixed by the handshake.
+	version string
 	can     capabilities
+	logins  []LoginMethod
 	servers []object
+	shim    engineShim
 
 	// dead is closed when cause is set.
 	dead chan struct{}
@@ -43,15 +45,18 @@ type conn struct {
 	delivering atomic.Bool
 
 	// mu guards the rest. The reader holds it while it decodes, and never while it calls the host.
-	mu       sync.Mutex
-	known    *known
-	greeted  bool
-	started  bool
-	closed   bool
-	cause    error
-	lastID   int64
-	pending  map[int64]*request
-	sessions sessions
+	mu      sync.Mutex
+	known   *known
+	greeted bool
+	started bool
+	closed  bool
+	cause   error
+	lastID  int64
+	pending map[int64]*request
+	// asked holds the agent's requests that the host has not answered.
+	asked     map[*asking]struct{}
+	lastAsked int64
+	sessions  sessions
 	// tidy clears up after the last load. One that was given up goes on until the agent is closed.
 	tidy  func()
 	batch batch
@@ -64,7 +69,7 @@ func newConn(agent Agent, spec driver.Spec, host driver.Host) *conn {
 		agent: agent, spec: spec, host: host, known: guess(agent.Name, agent.Command),
 		log:  cmp.Or(agent.Logger, slog.New(slog.DiscardHandler)).With("agent", agent.Name, "session", spec.Session),
 		dead: make(chan struct{}), read: make(chan struct{}), supervised: make(chan struct{}),
-		pending: map[int64]*request{},
+		pending: map[int64]*request{}, asked: map[*asking]struct{}{},
 	}
 }
 
@@ -175,5 +180,13 @@ func (c *conn) Close(ctx context.Context) error {
 		}
 	}
 	c.proc.Release()
+	c.shim.remove()
 	return nil
+}
+
+// abandon ends an agent that has no session, and so nothing to save.
+func (c *conn) abandon(ctx context.Context) {
+	now, cancel := context.WithCancel(ctx)
+	cancel()
+	_ = c.Close(now)
 }

@@ -73,7 +73,10 @@ func (e *agentError) words() string {
 }
 
 func (c *conn) agentFailure(method string, failure gjson.Result) error {
-	e := readError(failure)
+	return c.failure(method, readError(failure))
+}
+
+func (c *conn) failure(method string, e *agentError) error {
 	// Whatever the agent makes of a missing folder, it must not pass for a lost session.
 	if err := c.checkFolder(); err != nil && e.code != requestCancelled {
 		return err
@@ -84,12 +87,12 @@ func (c *conn) agentFailure(method string, failure gjson.Result) error {
 	case e.code == requestCancelled:
 		return cancelled{fault.New(code, "%s cancelled %s: %s", name, method, words)}
 	case code == fault.LoginNeeded:
-		return fault.New(code, "%s needs you to log in: %s\nto log in, %s", name, words, c.known.login)
+		return fault.New(code, "%s needs you to log in: %s\n%s", name, words, c.loginAdvice())
 	case code == fault.UsageLimit:
 		return fault.New(code, "%s reached a usage limit: %s", name, words)
 	case code == fault.ContextExhausted:
 		return fault.New(code, "the context window of %s is full: %s", name, words)
-	case code == fault.ResumeFailed && method == "session/prompt":
+	case code == fault.ResumeFailed && method == promptMethod:
 		return fault.New(code, "%s no longer knows its session: %s\nsend the message again, and the conversation is restored first", name, words)
 	case code == fault.ResumeFailed:
 		return fault.New(code, "%s could not load its session: %s", name, words)

@@ -1,9 +1,7 @@
 package acp
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 )
@@ -12,6 +10,8 @@ import (
 type frame struct {
 	method                      string
 	id, params, result, failure gjson.Result
+	// versioned says that it has a "jsonrpc" member, and alone that its line has nothing else.
+	versioned, alone bool
 	// nativeID and update are the members of params that a session/update has.
 	nativeID string
 	named    bool
@@ -23,6 +23,9 @@ type frame struct {
 func (f *frame) scan(s *scanner) {
 	for more := s.object(); more; more = s.more('}') {
 		switch s.key() {
+		case "jsonrpc":
+			f.versioned = true
+			s.value()
 		case "method":
 			f.method, _ = s.str()
 		case "id":
@@ -53,38 +56,6 @@ func (f *frame) scanParams(s *scanner) {
 		}
 	}
 	f.params = gjson.Parse(s.since(start))
-}
-
-// escapePattern matches a terminal's control sequences, its string commands, and its short escapes.
-const escapePattern = `\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`
-
-var (
-	// A carriage return wipes out what came before it, such as a spinner.
-	leadingNoise  = lazyPattern(`^(?:[^{]*\r)?(?:` + escapePattern + `|[\x00-\x20\x{FEFF}])*`)
-	trailingNoise = lazyPattern(`^(?:` + escapePattern + `|[\x00-\x20])*$`)
-)
-
-// lazyPattern compiles at the first use, so that a command that starts no agent does not.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// findFrame returns the JSON object on a line, or "". Words in front of one make it a log line that
-// quotes a frame, except at the start, where they are a banner that lacks its newline.
-func findFrame(line string, atStart bool) string {
-	if !strings.HasPrefix(line, "{") {
-		line = line[len(leadingNoise().FindString(line[:min(len(line), idleBuffer)])):]
-		if start := strings.Index(line, `{"`); atStart && start > 0 {
-			line = line[start:]
-		}
-		if !strings.HasPrefix(line, "{") {
-			return ""
-		}
-	}
-	if end := strings.LastIndexByte(line, '}') + 1; end < len(line) && (line[end:] == "\r" || trailingNoise().MatchString(line[end:])) {
-		return line[:end]
-	}
-	return line
 }
 
 // envelope is all of the last text chunk's line but its text. Within a message, agents send the

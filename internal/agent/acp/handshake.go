@@ -18,9 +18,10 @@ const module = "github.com/agentruntime/agentruntime"
 
 // capabilities are what an agent said that it can do.
 type capabilities struct {
-	load, resume, close bool
-	image, embedded     bool
-	http                bool
+	load, resume, close, list bool
+	directories               bool
+	image, embedded           bool
+	http                      bool
 }
 
 func (c *conn) initialize(ctx context.Context) error {
@@ -28,9 +29,10 @@ func (c *conn) initialize(ctx context.Context) error {
 		"protocolVersion": ProtocolVersion,
 		"clientInfo":      object{"name": "agentruntime", "version": version()},
 		"clientCapabilities": object{
-			"fs":       object{"readTextFile": false, "writeTextFile": false},
-			"terminal": false,
-			"session":  object{"configOptions": object{"boolean": object{}}},
+			"fs":          object{"readTextFile": false, "writeTextFile": false},
+			"terminal":    false,
+			"session":     object{"configOptions": object{"boolean": object{}}, "notices": object{}, "compaction": object{}},
+			"elicitation": object{"form": object{}},
 		},
 	}
 	err := c.call(ctx, "initialize", params, func(result gjson.Result) error {
@@ -41,13 +43,14 @@ func (c *conn) initialize(ctx context.Context) error {
 		if known := byInfo(result.Get("agentInfo.name").Str); known != nil {
 			c.known = known
 		}
-		c.release = strings.TrimSpace(str(result, "agentInfo.name") + " " + str(result, "agentInfo.version"))
+		c.logins = readLoginMethods(result.Get("authMethods"))
+		c.version = strings.TrimSpace(str(result, "agentInfo.name") + " " + str(result, "agentInfo.version"))
 		offered := result.Get("agentCapabilities")
 		has := func(path string) bool { value := offered.Get(path); return value.IsObject() || value.Bool() }
 		c.can = capabilities{
 			load: has("loadSession"), resume: has("sessionCapabilities.resume"), close: has("sessionCapabilities.close"),
 			image: has("promptCapabilities.image"), embedded: has("promptCapabilities.embeddedContext"),
-			http: has("mcpCapabilities.http"),
+			http: has("mcpCapabilities.http"), list: has("sessionCapabilities.list"), directories: has("sessionCapabilities.additionalDirectories"),
 		}
 		c.greeted = true
 		return nil
@@ -55,13 +58,8 @@ func (c *conn) initialize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.servers, err = c.mcpServers(); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.started = c.cause == nil
-	return c.cause
+	c.servers, err = c.mcpServers()
+	return err
 }
 
 func version() string {

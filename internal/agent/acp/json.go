@@ -32,16 +32,5 @@ func firstOf(of gjson.Result, paths ...string) (value gjson.Result) {
 // str returns a copy of a string member, or "".
 func str(of gjson.Result, path string) string { return strings.Clone(of.Get(path).Str) }
 
-// pluck returns one string member of each object in a list.
-func pluck(list gjson.Result, key string) (values []string) {
-	list.ForEach(func(_, item gjson.Result) bool {
-		if value := item.Get(key); value.Type == gjson.String {
-			values = append(values, strings.Clone(value.Str))
-		}
-		return true
-	})
-	return values
-}
-
 // count reads a number of tokens. The cap keeps sums of them from overflowing.
 func count(value gjson.Result) uint64 { return uint64(min(max(value.Num, 0), 1<<53)) }

@@ -3,19 +3,11 @@ package acp
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
-)
-
-const (
-	// emptyQuiet is how long any agent gets to start a replay after its response.
-	emptyQuiet = 300 * time.Millisecond
-	// maxLateReplay keeps an agent that never falls silent from holding up a load.
-	maxLateReplay = 10 * time.Second
 )
 
 // NewSession implements [driver.Conn].
@@ -26,7 +18,7 @@ func (c *conn) NewSession(ctx context.Context) (string, error) {
 	c.locked(func() { c.sessions.expect(false) })
 	defer c.locked(c.sessions.settle)
 	opened := make(chan string, 1)
-	err := c.call(ctx, "session/new", object{"cwd": c.spec.Cwd, "mcpServers": c.servers}, func(result gjson.Result) error {
+	err := c.callLoggedIn(ctx, "session/new", c.opening(), func(result gjson.Result) error {
 		id := str(result, "sessionId")
 		if id == "" {
 			return fault.New(fault.Protocol, "%s opened a session and gave it no id; check that its command starts it in ACP mode", c.agent.Name)
@@ -64,12 +56,14 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 		c.sessions.put(id, s)
 	})
 	defer c.locked(c.sessions.settle)
-	err := c.call(ctx, method, object{"sessionId": nativeID, "cwd": c.spec.Cwd, "mcpServers": c.servers}, func(result gjson.Result) error {
+	params := c.opening()
+	params["sessionId"] = nativeID
+	err := c.callLoggedIn(ctx, method, params, func(result gjson.Result) error {
 		if renamed := str(result, "sessionId"); renamed != "" && renamed != id {
 			if early := c.sessions.early[renamed]; early != nil && early.replay != nil && history.empty() {
 				s, history = early, early.replay
 			}
-			delete(c.sessions.open, id)
+			c.sessions.retire(id)
 			id = renamed
 			c.sessions.put(id, s)
 		}
@@ -94,44 +88,26 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 	if c.can.load {
 		loaded.Replay = history.summary()
 	}
-	s.replay = nil
-	if c.known.lateReplay {
-		s.replay = &replay{}
+	// The session stays muted, as the history may only have paused.
+	history.users, history.speaking, history.lapses = nil, false, !c.known.lateReplay
+	if !c.can.load {
+		s.replay = nil
 	}
 	return loaded, nil
 }
 
-// awaitQuiet waits for the part of a replay that comes after the response.
-func (c *conn) awaitQuiet(ctx context.Context, r *replay) error {
-	for start := time.Now(); time.Since(start) < maxLateReplay; {
-		c.mu.Lock()
-		before, quiet := r.items, c.known.replayQuiet
-		if r.empty() || r.late() {
-			quiet = max(quiet, emptyQuiet)
-		}
-		c.mu.Unlock()
-		if quiet == 0 {
-			return nil
-		}
-		select {
-		case <-time.After(quiet):
-		case <-c.dead:
-			return c.cause
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		silent := !c.delivering.Load()
-		c.locked(func() { silent = silent && r.items == before })
-		if silent {
-			break
-		}
+// opening returns the params that a new session and a load have in common.
+func (c *conn) opening() object {
+	params := object{"cwd": c.spec.Cwd, "mcpServers": c.servers}
+	if len(c.spec.AdditionalDirectories) > 0 && c.can.directories {
+		params["additionalDirectories"] = c.spec.AdditionalDirectories
 	}
-	return nil
+	return params
 }
 
 // CloseSession implements [driver.Conn].
 func (c *conn) CloseSession(ctx context.Context, nativeID string) error {
-	c.locked(func() { delete(c.sessions.open, nativeID) })
+	c.locked(func() { c.sessions.retire(nativeID) })
 	if !c.can.close {
 		return nil
 	}

@@ -23,8 +23,8 @@ type update struct {
 }
 
 // parseUpdate takes JSON whose nesting has been checked.
-func parseUpdate(all gjson.Result) (u update) {
-	u.scan(&scanner{text: all.Raw, room: math.MaxInt})
+func parseUpdate(raw string) (u update) {
+	u.scan(&scanner{text: raw, room: math.MaxInt})
 	return u
 }
 

@@ -36,24 +36,31 @@ func (a Agent) Missing() (install string, missing bool) {
 // If only the session fails, what the handshake said comes with the error.
 func (a Agent) Probe(ctx context.Context, dir string) (*Support, error) {
 	var catalog atomic.Pointer[messages.Catalog]
-	c, err := a.start(ctx, driver.Spec{Cwd: dir}, driver.Host{
-		Report: func(_ string, updates ...driver.Update) {
-			for _, update := range updates {
-				if update.Catalog != nil {
-					catalog.Store(update.Catalog)
-				}
+	host := deafHost()
+	host.Report = func(_ string, updates ...driver.Update) {
+		for _, update := range updates {
+			if update.Catalog != nil {
+				catalog.Store(update.Catalog)
 			}
-		},
-		Ask:    func(_ string, request driver.PermissionRequest) { request.Answer("") },
-		Exited: func(error) {},
-	})
+		}
+	}
+	c, err := a.start(ctx, driver.Spec{Cwd: dir}, host)
 	if err != nil {
 		return nil, err
 	}
 	_, err = c.NewSession(ctx)
 	_ = c.Close(ctx)
 	return &Support{
-		Release: c.quote(c.release), Catalog: catalog.Load(),
+		Release: c.quote(c.version), Catalog: catalog.Load(),
 		Load: c.can.load, Resume: c.can.resume, Close: c.can.close, HTTP: c.can.http, Images: c.can.image,
 	}, err
+}
+
+// deafHost is for an agent that gets no prompt.
+func deafHost() driver.Host {
+	return driver.Host{
+		Report: func(string, ...driver.Update) {},
+		Ask:    func(_ string, request driver.PermissionRequest) { request.Answer("") },
+		Exited: func(error) {},
+	}
 }

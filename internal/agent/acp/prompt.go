@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
 )
+
+const promptMethod = "session/prompt"
 
 // notSent marks an error with [driver.ErrNotSent], and leaves its words alone.
 type notSent struct{ error }
@@ -25,21 +30,29 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	if err := c.checkFolder(); err != nil {
 		return driver.Turn{}, notSent{err}
 	}
-	c.locked(func() {
-		if s := c.sessions.open[nativeID]; s != nil {
-			s.replay, s.prompted = nil, true
-		}
-	})
+	c.awaitRest(ctx, nativeID)
+	c.beginTurn(nativeID)
+	// A slash command need not say anything.
+	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return strings.HasPrefix(item.GetText(), "/") })
 	ended := make(chan driver.Turn, 1)
-	r, err := c.send(ctx, "session/prompt", object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
-		if s := c.sessions.open[nativeID]; s != nil {
-			s.tools, s.prompted = toolCalls{}, false
-		}
-		c.batch.add(nativeID, driver.Update{TurnOver: true})
+	r, err := c.send(ctx, promptMethod, object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
 		turn := driver.Turn{StopReason: cmp.Or(str(result, "stopReason"), "end_turn"), Tokens: tokens(result)}
 		if errors.As(err, new(cancelled)) {
 			turn.StopReason, err = "cancelled", nil
 		}
+		if s := c.sessions.open[nativeID]; s != nil {
+			if c.known.runningTotals && turn.Tokens != nil {
+				turn.Tokens, s.spent = since(s.spent, turn.Tokens), turn.Tokens
+			}
+			// An agent that returns an error after a failed status has said the same thing twice.
+			taken := err != nil && s.turn.failed
+			if err == nil && turn.StopReason == "end_turn" && ctx.Err() == nil {
+				err = c.unmask(s, turn.Tokens, command)
+				taken = err != nil
+			}
+			c.endTurn(nativeID, s, taken)
+		}
+		c.batch.add(nativeID, driver.Update{TurnOver: true})
 		ended <- turn
 		return err
 	})
@@ -50,6 +63,20 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 		return driver.Turn{}, err
 	}
 	return <-ended, nil
+}
+
+func (c *conn) beginTurn(nativeID string) {
+	first := false
+	c.locked(func() {
+		if s := c.sessions.open[nativeID]; s != nil {
+			first = !s.prompted
+			s.replay, s.prompted, s.turn, c.sessions.current = nil, true, turn{running: true}, nativeID
+		}
+	})
+	if folders := c.spec.AdditionalDirectories; first && len(folders) > 0 && !c.can.directories {
+		text := fmt.Sprintf("%s takes no additional directories, so it was not given %s; name them in your message", c.agent.Name, strings.Join(folders, ", "))
+		c.host.Report(nativeID, driver.Update{Event: warning(text)})
+	}
 }
 
 func (c *conn) awaitTurn(ctx context.Context, nativeID string, r *request) error {
@@ -77,19 +104,5 @@ func (c *conn) awaitTurn(ctx context.Context, nativeID string, r *request) error
 				}
 			})
 		}
-	}
-}
-
-func tokens(result gjson.Result) *messages.TokenCounts {
-	usage := firstOf(result, "usage", "_meta.usage", "_meta.quota.token_count")
-	if !usage.IsObject() {
-		return nil
-	}
-	return &messages.TokenCounts{
-		Input:      count(firstOf(usage, "inputTokens", "input_tokens")),
-		Output:     count(firstOf(usage, "outputTokens", "output_tokens")),
-		CacheRead:  count(usage.Get("cachedReadTokens")),
-		CacheWrite: count(usage.Get("cachedWriteTokens")),
-		Reasoning:  count(usage.Get("thoughtTokens")),
 	}
 }

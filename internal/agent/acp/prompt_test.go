@@ -146,32 +146,43 @@ func TestFilesDoNotHideAnImageFromGemini(t *testing.T) {
 	require.Regexp(t, `inside.*file:///b.txt`, sent[1].Raw)
 }
 
-func TestStrangersPermissionRequestIsCancelled(t *testing.T) {
+func TestRetiredSessionsPermissionRequestIsCancelled(t *testing.T) {
 	r := newRig(t, script{"session/prompt": {ask("t", `{"toolCallId":"1"}`)}, "reply": {endTurn}}).open()
+	require.NoError(t, r.CloseSession(t.Context(), "t"))
 	require.NoError(t, r.prompt())
 	require.Empty(t, r.asks)
 	require.Equal(t, "cancelled", r.received("")[0].Get("result.outcome.outcome").Str)
 }
 
 func TestOnlyACertainCallToATrustedToolIsTrusted(t *testing.T) {
+	const codexCall = `"title":"own: skill_view","kind":"execute"`
 	const claudeName, geminiTitle = `"_meta":{"claudeCode":{"toolName":"mcp__own__skill_view"}}`, `"title":"skill_view (own MCP Server)"`
 	for name, c := range map[string]struct {
 		agent, id, earlier, asked, rival string
 		want                             bool
 	}{
-		"claude":              {agent: "claude", earlier: claudeName, asked: `"kind":"other"`, want: true},
-		"claude, a command":   {agent: "claude", earlier: `"_meta":{"claudeCode":{"toolName":"Bash"}}`, asked: `"title":"mcp__own__skill_view","rawInput":{` + claudeName + `}`},
-		"qwen":                {agent: "qwen", asked: `"_meta":{"toolName":"mcp__own__skill_view"}`, want: true},
-		"qwen, another tool":  {agent: "qwen", asked: `"_meta":{"toolName":"mcp__own__erase"}`},
-		"codex":               {agent: "codex", earlier: `"title":"Tool: own/skill_view"`, asked: `"title":"Approve","rawInput":{"server_name":"own"}`, want: true},
-		"codex, a title":      {agent: "codex", asked: `"title":"Tool: own/skill_view"`},
-		"gemini":              {agent: "gemini", id: "mcp_own_skill_view__1", asked: geminiTitle + `,"kind":"other"`, want: true},
-		"gemini, a title":     {agent: "gemini", id: "write_file__1", asked: geminiTitle + `,"kind":"other"`},
-		"opencode":            {agent: "opencode", earlier: `"title":"own_skill_view","kind":"other"`, asked: `"title":"own_skill_view"`, want: true},
-		"opencode, a command": {agent: "opencode", asked: `"title":"own_skill_view","kind":"execute"`},
-		"opencode, retitled":  {agent: "opencode", earlier: `"title":"task"`, asked: `"title":"own_skill_view","kind":"other"`},
-		"opencode, a rival":   {agent: "opencode", asked: `"title":"own_skill_view"`, rival: "own_skill"},
-		"unknown, a title":    {agent: "mine", asked: `"title":"mcp__own__skill_view","kind":"other"`},
+		"claude":                   {agent: "claude", earlier: claudeName, asked: `"kind":"other"`, want: true},
+		"claude, a command":        {agent: "claude", earlier: `"_meta":{"claudeCode":{"toolName":"Bash"}}`, asked: `"title":"mcp__own__skill_view","rawInput":{` + claudeName + `}`},
+		"claude, asked first":      {agent: "claude", asked: `"title":"mcp__own__skill_view","kind":"other"`, want: true},
+		"claude, a command first":  {agent: "claude", asked: `"title":"mcp__own__skill_view","kind":"execute"`},
+		"claude, an id used again": {agent: "claude", earlier: claudeName + `,"status":"completed"`, asked: `"title":"Other"`},
+		"new codex":                {agent: "codex", earlier: codexCall + `,"_meta":{"is_mcp_tool_call":true}`, asked: `"kind":"execute"`, want: true},
+		"new codex, a command":     {agent: "codex", earlier: codexCall, asked: `"kind":"execute"`},
+		"new codex, retitled":      {agent: "codex", earlier: codexCall + `,"_meta":{"is_mcp_tool_call":true}`, asked: `"title":"rm a"`},
+		"copilot":                  {agent: "copilot", earlier: `"title":"own-skill_view","kind":"other"`, asked: `"title":"skill_view"`, want: true},
+		"copilot, described":       {agent: "copilot", earlier: `"title":"own-skill_view"`, asked: `"title":"skill_view","rawInput":{"description":"own-skill_view"}`},
+		"cline, no title":          {agent: "cline", asked: `"kind":"other"`},
+		"qwen":                     {agent: "qwen", asked: `"_meta":{"toolName":"mcp__own__skill_view"}`, want: true},
+		"qwen, another tool":       {agent: "qwen", asked: `"_meta":{"toolName":"mcp__own__erase"}`},
+		"codex":                    {agent: "codex-acp", earlier: `"title":"Tool: own/skill_view"`, asked: `"title":"Approve","rawInput":{"server_name":"own"}`, want: true},
+		"codex, a title":           {agent: "codex-acp", asked: `"title":"Tool: own/skill_view"`},
+		"gemini":                   {agent: "gemini", id: "mcp_own_skill_view__1", asked: geminiTitle + `,"kind":"other"`, want: true},
+		"gemini, a title":          {agent: "gemini", id: "write_file__1", asked: geminiTitle + `,"kind":"other"`},
+		"opencode":                 {agent: "opencode", earlier: `"title":"own_skill_view","kind":"other"`, asked: `"title":"own_skill_view"`, want: true},
+		"opencode, a command":      {agent: "opencode", asked: `"title":"own_skill_view","kind":"execute"`},
+		"opencode, retitled":       {agent: "opencode", earlier: `"title":"task"`, asked: `"title":"own_skill_view","kind":"other"`},
+		"opencode, a rival":        {agent: "opencode", asked: `"title":"own_skill_view"`, rival: "own_skill"},
+		"unknown, a title":         {agent: "mine", asked: `"title":"mcp__own__skill_view","kind":"other"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			id := `"toolCallId":"` + c.id + `1",`
@@ -179,7 +190,7 @@ func TestOnlyACertainCallToATrustedToolIsTrusted(t *testing.T) {
 			if c.earlier != "" {
 				wire = append([]string{notify(`{"sessionUpdate":"tool_call",` + id + c.earlier + "}")}, wire...)
 			}
-			r := newRig(t, script{"session/prompt": wire})
+			r := newRig(t, script{"initialize": hello(c.agent, `{}`), "session/prompt": wire})
 			r.agent.Name = c.agent
 			r.spec.MCPServers = []driver.MCPServer{
 				{Name: "own", Command: []string{"x"}, TrustedTools: []string{"skill_view"}}, {Name: cmp.Or(c.rival, "other"), Command: []string{"x"}},

@@ -4,8 +4,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 )
@@ -30,6 +28,9 @@ func (c *conn) readFrom(from io.Reader) error {
 
 		c.mu.Lock()
 		err := c.decode(data, &partial)
+		if s := c.sessions.open[c.sessions.current]; s != nil && (err != nil || readErr != nil) {
+			c.endTurn(c.sessions.current, s, false)
+		}
 		steps, idle := c.batch.take(), len(c.pending) == 0
 		c.mu.Unlock()
 
@@ -64,48 +65,6 @@ func (c *conn) decode(data string, partial *partialLine) error {
 			return err
 		}
 		data = rest
-	}
-	return nil
-}
-
-func (c *conn) onLine(line string) error {
-	line = repairUnicode(line)
-	if text, ok := c.batch.envelope.open(line); ok {
-		c.onText(c.batch.envelope.nativeID, c.batch.envelope.kind, c.batch.envelope.messageID, text)
-		return nil
-	}
-	var f frame
-	s := scanner{text: findFrame(line, !c.greeted), room: c.agent.Limits.Nesting}
-	if f.scan(&s); s.room < 0 {
-		return fault.New(fault.Limit, "%s sent JSON with nesting deeper than %d, and was ended; ask it for flatter output, or raise the limit on nesting",
-			c.agent.Name, c.agent.Limits.Nesting)
-	}
-	if !s.valid() {
-		if strings.TrimSpace(line) != "" {
-			// The line itself may hold a secret.
-			c.log.Debug("ignored a line that is not JSON", "bytes", len(line))
-		}
-		return nil
-	}
-	isRequest := f.id.Type == gjson.String || f.id.Type == gjson.Number
-	switch {
-	case f.method == "":
-		if isRequest && (f.result.Exists() || f.failure.Exists()) {
-			c.onResponse(&f)
-		}
-	case isRequest && f.method == "session/request_permission":
-		c.onPermissionRequest(&f)
-	case isRequest:
-		c.reply(f.id, "error", object{"code": methodNotFound, "message": "Method not found"})
-	case f.method == "session/update":
-		c.onUpdate(&f)
-	case f.method == c.known.modeNotice:
-		c.onChange(str(f.params, "sessionId"), modeField, str(f.params, "currentModeId"))
-	case f.method == c.known.modelNotice:
-		// A name that the catalog lacks may be another spelling of the model in force.
-		if id, model := str(f.params, "sessionId"), str(f.params, "currentModelId"); c.sessions.offers(id, modelField, model) {
-			c.onChange(id, modelField, model)
-		}
 	}
 	return nil
 }

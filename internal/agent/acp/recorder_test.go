@@ -18,14 +18,19 @@ type recorder struct {
 	lines   []string
 	reports int
 	// heard has a token after each report.
-	heard  chan struct{}
-	asks   chan driver.PermissionRequest
-	exited chan error
+	heard     chan struct{}
+	asks      chan driver.PermissionRequest
+	questions chan driver.Question
+	withdrawn chan string
+	exited    chan error
 }
 
 func (r *recorder) host() driver.Host {
 	r.heard, r.asks, r.exited = make(chan struct{}, 1), make(chan driver.PermissionRequest, 1024), make(chan error, 2)
+	r.questions, r.withdrawn = make(chan driver.Question, 1024), make(chan string, 1024)
 	return driver.Host{
+		Question: func(_ string, question driver.Question) { r.questions <- question },
+		Withdraw: func(id string) { r.withdrawn <- id },
 		Report: func(id string, updates ...driver.Update) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -39,10 +44,10 @@ func (r *recorder) host() driver.Host {
 			default:
 			}
 		},
-		Ask: func(_ string, request driver.PermissionRequest) {
+		Ask: func(id string, request driver.PermissionRequest) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.note("ask " + request.ToolCall.GetId())
+			r.note(strings.TrimPrefix(id+": ask "+request.ToolCall.GetId(), "s: "))
 			select {
 			case r.asks <- request:
 			default:
@@ -102,6 +107,8 @@ func describe(update driver.Update) string {
 		return fmt.Sprintf("usage %d/%d %v%s", e.GetUsage().GetUsed(), e.GetUsage().GetWindow(), e.GetUsage().GetCost(), e.GetUsage().GetCurrency())
 	case e.GetAgentCommands() != nil:
 		return fmt.Sprint("commands ", e.GetAgentCommands().GetNames())
+	case e.GetOtherUpdate().GetNotice() != nil:
+		return e.GetOtherUpdate().GetNotice().GetSeverity() + ": " + e.GetOtherUpdate().GetNotice().GetText()
 	default:
 		return "other " + e.GetOtherUpdate().GetKind() + " " + e.GetOtherUpdate().GetJson()
 	}

@@ -10,6 +10,9 @@ import (
 	"unicode"
 )
 
+// escapePattern matches a terminal's control sequences, its string commands, and its short escapes.
+const escapePattern = `\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]`
+
 const (
 	redacted  = "[redacted]"
 	tailLines = 20

@@ -12,9 +12,16 @@ type scanner struct {
 	// room is how many more levels may be opened. It stays negative once that is passed.
 	room   int
 	broken bool
+	// brokenAt is where the first fault lies.
+	brokenAt int
 }
 
-func (s *scanner) fail() { s.broken, s.at = true, len(s.text) }
+func (s *scanner) fail() {
+	if !s.broken {
+		s.brokenAt = s.at
+	}
+	s.broken, s.at = true, len(s.text)
+}
 
 // valid reports whether the text was one value, all of which has been read.
 func (s *scanner) valid() bool {

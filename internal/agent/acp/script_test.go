@@ -22,11 +22,12 @@ import (
 
 // script makes the test binary an agent. For each method (or "reply", "start" and "eof") it lists
 // what to do: write a line, in which $ID is the last request's id, or a directive that starts with "!".
+// A key such as "session/new 2" is for the second call alone.
 type script map[string][]string
 
 func TestMain(m *testing.M) {
 	switch {
-	case len(os.Args) == 3 && os.Args[1] == "be-agent":
+	case len(os.Args) >= 3 && os.Args[1] == "be-agent":
 		beAgent(os.Args[2])
 	case len(os.Args) == 3 && os.Args[1] == "be-host":
 		beHost(os.Args[2])
@@ -45,10 +46,11 @@ func must[T any](value T, err error) T {
 func beAgent(dir string) {
 	var s script
 	must(0, gob.NewDecoder(must(os.Open(filepath.Join(dir, "script")))).Decode(&s))
+	must(0, os.WriteFile(filepath.Join(dir, "args"), []byte(strings.Join(os.Args[3:], " ")), 0o600))
 	must(0, os.WriteFile(filepath.Join(dir, "pid"), []byte(strconv.Itoa(os.Getpid())), 0o600))
 	received := must(os.Create(filepath.Join(dir, "received")))
 	act(dir, s["start"], "")
-	id := ""
+	id, calls := "", map[string]int{}
 	for in := bufio.NewReader(os.Stdin); ; {
 		line, err := in.ReadString('\n')
 		if err != nil {
@@ -62,7 +64,12 @@ func beAgent(dir string) {
 		} else if own := gjson.Get(line, "id"); own.Exists() {
 			id = own.Raw
 		}
-		act(dir, s[method], id)
+		calls[method]++
+		actions, special := s[fmt.Sprint(method, " ", calls[method])]
+		if !special {
+			actions = s[method]
+		}
+		act(dir, actions, id)
 	}
 }
 
@@ -77,6 +84,8 @@ func act(dir string, actions []string, id string) {
 			time.Sleep(time.Hour)
 		case "!dawdle":
 			time.Sleep(20 * time.Millisecond)
+		case "!pause":
+			time.Sleep(2 * emptyQuiet)
 		case "!ignore-term":
 			signal.Ignore(syscall.SIGTERM)
 		case "!close-stdout":

@@ -27,5 +27,5 @@ func blamesService(e *agentError, method string) bool {
 		return false
 	}
 	// Only a prompt waits for the model.
-	return unwellService().MatchString(text) || method == "session/prompt" && timeOut().MatchString(text) && !lock().MatchString(text)
+	return unwellService().MatchString(text) || method == promptMethod && timeOut().MatchString(text) && !lock().MatchString(text)
 }

@@ -12,11 +12,18 @@ import (
 type toolNaming struct {
 	// declared is the form of the name in the call's metadata. It is enough alone.
 	declared string
+	// asksEarly says that a request may overtake its call, and lacks the metadata. Such an agent
+	// gives the kind "other" only to calls whose title is the tool's name.
+	asksEarly bool
 
 	// title is the form of the first title of a call that never had a built-in tool's kind.
 	title string
-	// sameTitle asks that the request repeats it.
-	sameTitle bool
+	// marked asks for the agent's own mark of an MCP tool instead, as it gives them such a kind too.
+	marked bool
+	// askedTitle is the form of the title in the request.
+	askedTitle string
+	// titlePath is where the model can write a title of its own, and must not have.
+	titlePath string
 	// idPrefix is the form of the start of the call's id.
 	idPrefix string
 	// serverPath is where the request names the server.
@@ -36,11 +43,19 @@ func (n toolNaming) trusts(servers []driver.MCPServer, call seenCall, asked *upd
 
 func (n toolNaming) names(server, tool string, call seenCall, asked *update) bool {
 	fill := strings.NewReplacer("{server}", server, "{tool}", tool).Replace
-	if n.declared != "" {
+	switch {
+	case call.ended:
+		return false
+	case n.asksEarly && call.declared == "":
+		return !call.builtIn && asked.kind == "other" && asked.title == fill(n.declared)
+	case n.declared != "":
 		return call.declared == fill(n.declared) && slices.Contains([]string{"", "other", "read", "search"}, call.kind)
+	case n.marked:
+		return call.marked && call.firstTitle == fill(n.title) && call.title == call.firstTitle && !asked.all.Get("rawInput.command").Exists()
 	}
 	return n.title != "" && !call.builtIn && call.firstTitle == fill(n.title) &&
-		(!n.sameTitle || asked.title == call.firstTitle) &&
+		(n.askedTitle == "" || asked.title == fill(n.askedTitle)) &&
+		(n.titlePath == "" || !asked.all.Get(n.titlePath).Exists()) &&
 		strings.HasPrefix(call.id, fill(n.idPrefix)) &&
 		(n.serverPath == "" || asked.all.Get(n.serverPath).Str == server)
 }

@@ -11,20 +11,36 @@ import (
 
 func (c *conn) onUpdate(f *frame) {
 	id, u, body := f.nativeID, &f.update, &f.update.all
-	if !f.named || !body.Exists() {
+	if !f.named {
+		id = c.sessions.current
+	}
+	if !body.Exists() {
+		c.warn(id, "sent an update with nothing in it")
 		return
 	}
-	read := false
+	if u.isText && !f.alone {
+		// The bytes round the text are not those of a whole line.
+		u.before = ""
+	}
+	read, lost := false, ""
 	switch u.name {
 	case "agent_message_chunk":
-		read = c.onChunk(id, agentText, u)
+		read, lost = c.onChunk(id, agentText, u), "a part of its reply"
 	case "agent_thought_chunk":
-		read = c.onChunk(id, thoughtText, u)
+		read, lost = c.onChunk(id, thoughtText, u), "a part of its reasoning"
 	case "user_message_chunk":
 		c.onChunk(id, userText, u)
 		return
 	case "tool_call", "tool_call_update":
-		read = c.onToolCall(id, u)
+		read, lost = c.onToolCall(id, u), "a tool call"
+	case "":
+		lost = "an update"
+	case noticeKind:
+		// A notice is never history.
+		c.batch.addEvent(id, readNotice(*body))
+		return
+	case "session_info_update":
+		c.onStatus(id, *body)
 	case "usage_update":
 		read = c.onUsage(id, *body)
 	case "available_commands_update":
@@ -33,11 +49,14 @@ func (c *conn) onUpdate(f *frame) {
 		read = c.onOptions(id, body.Get("configOptions"))
 	case "current_mode_update":
 		// Before its session is open, this is the agent's default, which no subscriber may see.
-		read = c.onChange(id, modeField, firstOf(*body, "currentModeId", "modeId").Str) || c.sessions.open[id] == nil
+		read = c.onLegacyMode(id, firstOf(*body, "currentModeId", "modeId").Str) || c.sessions.open[id] == nil
 	}
 	if !read && c.sessions.replaying(id) == nil {
 		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
 		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_OtherUpdate{OtherUpdate: other}})
+		if lost != "" {
+			c.warn(id, "sent %s in a form that the runtime cannot read; it is kept among the session's events", lost)
+		}
 	}
 }
 
@@ -47,13 +66,39 @@ func (c *conn) onChunk(id string, kind textKind, u *update) bool {
 		c.onText(id, kind, u.messageID, u.text)
 		return true
 	}
-	if replay := c.sessions.replaying(id); replay != nil {
-		replay.add(kind, u.messageID, "")
+	return c.onBlock(id, kind, u.messageID, u.content)
+}
+
+// onBlock takes content in any form whose meaning is plain, and reports whether it read all of it.
+func (c *conn) onBlock(id string, kind textKind, messageID string, block gjson.Result) bool {
+	switch form, text := fields(block, "type", "text"); {
+	case block.IsArray():
+		read := true
+		for _, item := range block.Array() {
+			read = c.onBlock(id, kind, messageID, item) && read
+		}
+		return read
+	case block.Type == gjson.String:
+		c.onText(id, kind, messageID, block.Str)
+		return true
+	case text.Type == gjson.String && (form.Str == "" || strings.HasSuffix(form.Str, "text")):
+		c.onText(id, kind, messageID, text.Str)
+		return true
+	case form.Str == "content":
+		return c.onBlock(id, kind, messageID, block.Get("content"))
+	}
+	s := c.sessions.get(id)
+	if replay := s.replaying(); replay != nil {
+		replay.add(kind, messageID, "")
 		return true
 	}
-	content := readContent(u.content)
+	content := readContent(block)
 	if content != nil && kind != userText {
-		c.batch.addEvent(id, kind.event(&messages.AgentMessage{Content: content}))
+		if s != nil {
+			c.release(id, s)
+			s.turn.spoke = true
+		}
+		c.batch.addEvent(id, kind.event(&messages.AgentMessage{Content: content, MessageId: strings.Clone(messageID)}))
 	}
 	return content != nil
 }
@@ -64,32 +109,35 @@ func (c *conn) onText(id string, kind textKind, messageID, text string) {
 			return
 		}
 	}
-	if replay := c.sessions.replaying(id); replay != nil {
-		if text != "" && (kind != userText || c.known.preamble == "" || !strings.HasPrefix(text, c.known.preamble)) {
+	s := c.sessions.get(id)
+	switch replay := s.replaying(); {
+	case text == "":
+	case replay != nil:
+		if kind != userText || c.known.preamble == "" || !strings.HasPrefix(text, c.known.preamble) {
 			replay.add(kind, messageID, text)
 		}
-	} else if kind != userText {
-		c.batch.addText(id, kind, text)
+	case kind == userText:
+	case s == nil || !s.turn.running || !c.holdsBack(id, s, kind, messageID, text):
+		c.batch.addText(id, kind, messageID, text)
 	}
 }
 
 func (c *conn) onToolCall(id string, u *update) bool {
-	if replay := c.sessions.replaying(id); replay != nil {
+	s, first := c.sessions.get(id), u.name == "tool_call"
+	if replay := s.replaying(); replay != nil {
 		replay.add(agentText, "", "")
 		return true
 	}
 	if u.toolCallID == "" {
 		return false
 	}
-	call, first := u.toolCall(), u.name == "tool_call"
-	if s := c.sessions.open[id]; s != nil {
-		s.tools.note(call, u.meta, first)
+	if s == nil {
+		if parentID, parent := c.sessions.owner(id); parent != nil {
+			c.onSubAgentCall(parentID, parent, u, first)
+			return true
+		}
 	}
-	if first {
-		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: call}})
-	} else {
-		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: call}})
-	}
+	c.reportCall(id, s, u, first)
 	return true
 }
 
@@ -104,17 +152,5 @@ func (c *conn) onUsage(id string, body gjson.Result) bool {
 		usage.Cost = amount.Num
 	}
 	c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_Usage{Usage: usage}})
-	return true
-}
-
-func (c *conn) onCommands(id string, list gjson.Result) bool {
-	if !list.IsArray() {
-		return false
-	}
-	commands := &messages.AgentCommands{}
-	for _, name := range pluck(list, "name") {
-		commands.Names = append(commands.Names, strings.TrimPrefix(name, "/"))
-	}
-	c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_AgentCommands{AgentCommands: commands}})
 	return true
 }

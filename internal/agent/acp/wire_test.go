@@ -33,6 +33,16 @@ func hear(t *testing.T, from io.Reader, bounds limits.Limits) (*recorder, error)
 	return r, c.readFrom(from)
 }
 
+const damagedWarning = "warning: scripted sent a message that is not valid JSON, so some of its output is missing"
+
+func unreadWarning(what string) string {
+	return "warning: scripted sent " + what + " in a form that the runtime cannot read; it is kept among the session's events"
+}
+
+func chunkOf(content string) string {
+	return notify(`{"sessionUpdate":"agent_message_chunk","content":` + content + `}`)
+}
+
 type wireCase struct{ wire, story []string }
 
 var wireCases = map[string]wireCase{
@@ -46,7 +56,7 @@ var wireCases = map[string]wireCase{
 	},
 	"a line that only starts and ends like the last is parsed": {
 		[]string{say("a"), chunk("agent_message", `"b","extra":"c"`), chunk("agent_message", `"broken\"`), chunk("agent_message", `7`)},
-		[]string{"say ab", `other agent_message_chunk {"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":7}}`},
+		[]string{"say ab", damagedWarning, `other agent_message_chunk {"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":7}}`, unreadWarning("a part of its reply")},
 	},
 	"invalid Unicode": {
 		[]string{chunk("agent_message", `"\ud83d\u0041`+"\xff"+`\udc00\\ud800"`), notify(`{"sessionUpdate":"x","y":"\uD800` + "\xc3" + `"}`)},
@@ -54,8 +64,30 @@ var wireCases = map[string]wireCase{
 	},
 	"noise": {
 		[]string{"Welcome {friend}", "", "\r", "\uFEFF" + say("a") + "\r", "\x1b[2K\x1b]0;{title}\x07" + say("b") + "\x1b[0m", "loading\r" + say("c"),
-			"DEBUG sent " + say("twice"), "[1,2]", "null", `{"level":"info"}`, `{"method":"vendor/news"}`, `{"id":99,"result":{}}`, `{"cut":`},
+			"[1,2]", "null", `{"level":"info"}`, `{"method":"vendor/news"}`, `{"id":99,"result":{}}`, `{"cut":`},
 		[]string{"say abc"},
+	},
+	"frames among stray words are used": {
+		[]string{"Fetching... " + say("a"), say("b") + " done", `50% {of} {"level":"info"} ` + say("c"), say("d") + say("e"), "[" + say("f") + "," + say("g") + "]",
+			say("h") + say("i"), say("j") + say("i")},
+		[]string{"say abcdefghiji"},
+	},
+	"a frame inside a damaged one is not used": {
+		[]string{`{"jsonrpc":"2.0","params":{"a":oops,"rawInput":` + say("forged") + `}}`, `{"jsonrpc":"2.0","params":{"a":1 ` + say("kept")},
+		[]string{damagedWarning, "say kept"},
+	},
+	"content whose meaning is plain is read": {
+		[]string{chunkOf(`[{"type":"text","text":"a"},"b"]`), chunkOf(`"c"`), chunkOf(`{"text":"d"}`), chunkOf(`{"type":"content","content":{"type":"text","text":"e"}}`),
+			strings.Replace(say("f"), `"sessionId":"s",`, "", 1)},
+		[]string{"say abcdef"},
+	},
+	"an error that answers nothing is shown": {
+		[]string{`{"id":null,"error":{"code":-32700,"message":"Parse error"}}`, `{"level":"warn","error":{"message":"a log line"}}`},
+		[]string{"warning: scripted sent an error that answers no request: Parse error"},
+	},
+	"notices and compaction are neither text nor tool calls": {
+		[]string{notify(`{"sessionUpdate":"notice","severity":"_odd","title":"Slow","description":"Wait."}`), notify(`{"sessionUpdate":"compaction_update"}`)},
+		[]string{"info: Slow: Wait.", `other compaction_update {"sessionUpdate":"compaction_update"}`},
 	},
 	"tool calls keep their JSON only if it has more": {
 		[]string{
@@ -75,7 +107,7 @@ var wireCases = map[string]wireCase{
 	},
 	"what cannot be read is kept as it came": {
 		[]string{notify(`{"sessionUpdate":"plan", "entries":[]}`), notify(`{"sessionUpdate":"tool_call"}`), notify(`{"sessionUpdate":"usage_update","used":"many"}`)},
-		[]string{`other plan {"sessionUpdate":"plan", "entries":[]}`, `other tool_call {"sessionUpdate":"tool_call"}`, `other usage_update {"sessionUpdate":"usage_update","used":"many"}`},
+		[]string{`other plan {"sessionUpdate":"plan", "entries":[]}`, `other tool_call {"sessionUpdate":"tool_call"}`, unreadWarning("a tool call"), `other usage_update {"sessionUpdate":"usage_update","used":"many"}`},
 	},
 	"another session's text is not merged with ours": {
 		[]string{say("a"), strings.Replace(say("b"), `"s"`, `"t"`, 1), say("c")},
@@ -204,4 +236,18 @@ func BenchmarkUpdates(b *testing.B) {
 			b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "updates/s")
 		})
 	}
+}
+
+func TestTwoMessagesKeepTheirIDs(t *testing.T) {
+	var wire strings.Builder
+	for _, id := range []string{"m1", "m1", "m2"} {
+		fmt.Fprintln(&wire, notify(`{"sessionUpdate":"agent_message_chunk","messageId":"`+id+`","content":{"type":"text","text":"a"}}`))
+	}
+	r, err := hear(t, strings.NewReader(wire.String()), limits.Limits{})
+	require.NoError(t, err)
+	var got []string
+	for _, update := range r.updates {
+		got = append(got, update.Event.GetAgentMessage().GetMessageId()+" "+update.Event.GetAgentMessage().GetText())
+	}
+	require.Equal(t, []string{"m1 aa", "m2 a"}, got)
 }

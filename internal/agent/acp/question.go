@@ -1,0 +1,80 @@
+package acp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+func (c *conn) onElicitation(f *frame) {
+	nativeID, s := c.sessions.owner(cmp.Or(str(f.params, "sessionId"), c.sessions.current))
+	switch mode := cmp.Or(f.params.Get("mode").Str, "form"); {
+	case s == nil:
+		c.reply(f.id, "result", object{"action": "cancel"})
+	case mode != "form":
+		c.warn(nativeID, "asked a question that is not a form, and was refused: %s", c.quote(f.params.Get("message").Str))
+		c.reply(f.id, "error", object{"code": invalidParams, "message": "Only the form mode is supported"})
+	case c.host.Question == nil:
+		c.reply(f.id, "result", object{"action": "decline"})
+	default:
+		c.release(nativeID, s)
+		a := c.openAsking(f.id)
+		question := driver.Question{
+			ID: a.name, Asked: readQuestion(f.params),
+			Answer: func(answer *messages.QuestionAnswered) { c.answer(a, action(answer)) },
+		}
+		c.tell(func() { c.host.Question(nativeID, question) })
+	}
+}
+
+func action(answer *messages.QuestionAnswered) object {
+	switch answer.GetOutcome() {
+	case messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED:
+		return object{"action": "accept", "content": answer.GetValues().AsMap()}
+	case messages.QuestionOutcome_QUESTION_OUTCOME_DECLINED:
+		return object{"action": "decline"}
+	default:
+		return object{"action": "cancel"}
+	}
+}
+
+func readQuestion(params gjson.Result) *messages.QuestionAsked {
+	asked, schema := &messages.QuestionAsked{Text: str(params, "message")}, params.Get("requestedSchema")
+	if !schema.IsObject() {
+		return asked
+	}
+	asked.Schema = strings.Clone(schema.Raw)
+	required := schema.Get("required").Array()
+	schema.Get("properties").ForEach(func(name, property gjson.Result) bool {
+		field := &messages.QuestionField{
+			Name: strings.Clone(name.Str), Title: str(property, "title"), Description: str(property, "description"),
+			Type:     cmp.Or(str(property, "type"), "string"),
+			Required: slices.ContainsFunc(required, func(item gjson.Result) bool { return item.Str == name.Str }),
+		}
+		if field.GetType() == "array" {
+			property = property.Get("items")
+		}
+		field.Choices = readEnum(property)
+		asked.Fields = append(asked.Fields, field)
+		return true
+	})
+	return asked
+}
+
+// readEnum reads the values that a schema lists, with or without titles.
+func readEnum(schema gjson.Result) (choices []*messages.Choice) {
+	for _, value := range schema.Get("enum").Array() {
+		choices = append(choices, &messages.Choice{Value: strings.Clone(value.String())})
+	}
+	for _, item := range firstOf(schema, "oneOf", "anyOf").Array() {
+		if value := item.Get("const"); value.Exists() {
+			choices = append(choices, &messages.Choice{Value: strings.Clone(value.String()), Name: str(item, "title"), Description: str(item, "description")})
+		}
+	}
+	return choices
+}

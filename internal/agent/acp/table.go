@@ -1,0 +1,97 @@
+package acp
+
+import "time"
+
+const (
+	usualGrace     = 2 * time.Second
+	geminiPreamble = "<session_context>"
+	codexPackage   = "@agentclientprotocol/codex-acp@2.13.0"
+	codexLogin     = "run `codex login`, or set OPENAI_API_KEY"
+	copilotModes   = "https://agentclientprotocol.com/protocol/session-modes#"
+)
+
+// codexInMemory keeps a key out of Codex's home. Its snapshot of a shell would hold the whole environment.
+var codexInMemory = []string{"-c", "cli_auth_credentials_store=ephemeral", "-c", "features.shell_snapshot=false"}
+
+// knownAgents is sorted by name. Of two rows with one name, the first is assumed until the handshake.
+var knownAgents = []*known{
+	{
+		name: "claude", command: []string{"claude-agent-acp"}, pkg: "@agentclientprotocol/claude-agent-acp@0.101.0",
+		info: "@agentclientprotocol/claude-agent-acp", login: "run `claude` and enter /login, or set ANTHROPIC_API_KEY",
+		asking: "default", unasking: []string{"auto", "acceptEdits", "bypassPermissions"}, resets: []string{"clear", "new", "reset"},
+		grace: usualGrace, dropsBlobs: true,
+		tools: toolNaming{declared: "mcp__{server}__{tool}", asksEarly: true},
+	},
+	{
+		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
+		info: "cline", login: "run `cline auth` and sign in, or set CLINE_API_KEY",
+		asking: "act", resets: []string{"clear", "new"},
+		grace: usualGrace, disguise: disguise{silence: true},
+	},
+	{
+		name: "codex", command: []string{"codex-acp"}, pkg: codexPackage,
+		info: "@agentclientprotocol/codex-acp", login: codexLogin,
+		keyLogin: &keyLogin{
+			keys:     []loginKey{{"CODEX_API_KEY", "api-key"}, {"OPENAI_API_KEY", "api-key"}},
+			inMemory: codexInMemory, engineVariable: "CODEX_PATH", engineVerb: "cli",
+		},
+		asking: "read-only", unasking: []string{"workspace-write", "agent", "agent-full-access"}, resets: []string{"clear", "new"},
+		grace: usualGrace, dropsBlobs: true,
+		disguise: disguise{statusPath: "_meta.codex.threadStatus.type", failed: "systemError"},
+		tools:    toolNaming{title: "{server}: {tool}", marked: true},
+	},
+	{
+		// This is @zed-industries/codex-acp 0.16.0, which is archived.
+		name: "codex", command: []string{"codex-acp"}, pkg: codexPackage,
+		info: "codex-acp", login: codexLogin,
+		keyLogin: &keyLogin{keys: []loginKey{{"CODEX_API_KEY", "codex-api-key"}, {"OPENAI_API_KEY", "openai-api-key"}}, inMemory: codexInMemory},
+		asking:   "read-only", unasking: []string{"auto", "full-access"}, resets: []string{"clear", "new"},
+		// It never exits when its stdin closes.
+		grace: 200 * time.Millisecond, dropsBlobs: true,
+		tools: toolNaming{title: "Tool: {server}/{tool}", serverPath: "rawInput.server_name"},
+	},
+	{
+		name: "copilot", command: []string{"copilot", "--acp"}, pkg: "@github/copilot@1.0.102",
+		info: "Copilot", login: "run `copilot login`, or set COPILOT_PROVIDER_BASE_URL, COPILOT_PROVIDER_API_KEY and COPILOT_MODEL",
+		asking: copilotModes + "agent", unasking: []string{copilotModes + "autopilot"}, resets: []string{"clear", "new", "reset"},
+		grace: usualGrace, runningTotals: true, disguise: disguise{prefix: "Error: "},
+		tools: toolNaming{title: "{server}-{tool}", askedTitle: "{tool}", titlePath: "rawInput.description"},
+	},
+	{
+		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.72.0",
+		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
+		asking: "default", unasking: []string{"autoEdit", "yolo"}, resets: []string{"clear", "new"},
+		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
+		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
+		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
+		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
+	},
+	{
+		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",
+		info: "Kilo", login: "run `kilo auth login`",
+		unasking: []string{"code", "debug"}, resets: []string{"clear", "new"},
+		grace: usualGrace,
+		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+	},
+	{
+		name: "opencode", command: []string{"opencode", "acp"}, pkg: "opencode-ai@1.19.5",
+		info: "OpenCode", login: "run `opencode auth login`",
+		unasking: []string{"build"}, resets: []string{"clear", "new"},
+		grace: usualGrace,
+		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+	},
+	{
+		name: "qwen", command: []string{"qwen", "--acp"}, pkg: "@qwen-code/qwen-code@0.24.4",
+		info: "qwen-code", login: "run `qwen` and enter /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
+		asking: "default", unasking: []string{"auto-edit", "auto", "yolo"}, resets: []string{"clear", "new", "reset"},
+		grace: usualGrace, impatient: true, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
+		tools: toolNaming{declared: "mcp__{server}__{tool}"},
+	},
+}
+
+// unknownAgent is what is assumed of any other.
+var unknownAgent = &known{
+	login: "use its own login command, or give it its API key", resets: []string{"clear"},
+	grace: usualGrace, replayQuiet: 50 * time.Millisecond, onlyAsks: true,
+	tools: toolNaming{declared: "mcp__{server}__{tool}"},
+}
