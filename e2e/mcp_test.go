@@ -50,6 +50,10 @@ func usersMCPServers(t *testing.T, a rig.Agent) string {
 	self, err := os.Executable()
 	require.NoError(t, err)
 
+	names := `["wiki", "tracker"]`
+	if a.NoMCPPrograms {
+		names = `["wiki"]`
+	}
 	return fmt.Sprintf(`
 [mcp_servers.wiki]
 url = %q
@@ -60,18 +64,22 @@ command = [%q]
 env = { %s = "lowest" }
 
 [agents.%s]
-mcp_servers = ["wiki", "tracker"]
-`, wiki.URL, self, shelfVariable, a.Name)
+mcp_servers = %s
+`, wiki.URL, self, shelfVariable, a.Name, names)
 }
 
-func usersMCPServersArePassedThrough(t *testing.T, s rig.Session, _ rig.Agent) {
+func usersMCPServersArePassedThrough(t *testing.T, s rig.Session, a rig.Agent) {
 	// Qwen Code drops a server at an address that it has not reached in 5 s, and on a slow machine its own
 	// start takes longer. A second native session in the same process has no such start.
 	s.Do(t, "reset")
 	s.Do(t, "set", "--permissions", "allow")
 	defer s.Do(t, "set", "--permissions", "ask")
 
-	for tool, shelf := range map[string]string{"find_page": "topmost", "find_ticket": "lowest"} {
+	shelves := map[string]string{"find_page": "topmost", "find_ticket": "lowest"}
+	if a.NoMCPPrograms {
+		delete(shelves, "find_ticket")
+	}
+	for tool, shelf := range shelves {
 		before := s.Info(t).GetLastSeq()
 		s.Model.Script(fakemodel.Call(tool, map[string]any{"topic": "otters"}))
 		assert.Contains(t, s.Ask(t, "Look it up.").News(), tool+" found otters on the "+shelf+" shelf")

@@ -8,7 +8,6 @@ import (
 	"image"
 	"image/png"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,39 +24,38 @@ const (
 	interrupted = messages.RunStatus_RUN_STATUS_INTERRUPTED
 )
 
-type promise struct {
-	name string
-	test func(*testing.T, rig.Session, rig.Agent)
-}
-
 // The promises share one session per agent, as starting an agent takes
 // longer than all of them. None depends on another, so -run can pick one.
 func TestOneSession(t *testing.T) {
-	promises := []promise{
-		{"a reload keeps the prompt cache", reloadKeepsPromptCache},
-		{"skill_view needs no permission", skillViewNeedsNoPermission},
-		{"history_read needs no permission", historyReadNeedsNoPermission},
-		{"the user's MCP servers are passed through", usersMCPServersArePassedThrough},
-		{"an allowed call runs", allowedCallRuns},
-		{"a denied call does not run", deniedCallDoesNotRun},
-		{"a coding task is typed", codingTaskIsTyped},
-		{"stop ends a turn", stopEndsTurn},
-		{"an image and a file reach the model", attachmentsReachModel},
-		{"a bad key and a spent quota are named", vendorErrorsAreNamed},
-		{"a full window keeps the conversation", fullWindowKeepsConversation},
-	}
 	onEach(t, rig.AllVersions, func(t *testing.T, r *rig.Rig, a rig.Agent) {
-		r.Configure(t, usersMCPServers(t, a))
+		promises := []struct {
+			name    string
+			test    func(*testing.T, rig.Session, rig.Agent)
+			applies bool
+		}{
+			{"a reload keeps the prompt cache", reloadKeepsPromptCache, true},
+			{"skill_view needs no permission", skillViewNeedsNoPermission, !a.NoMCP},
+			{"history_read needs no permission", historyReadNeedsNoPermission, !a.NoMCP},
+			{"the user's MCP servers are passed through", usersMCPServersArePassedThrough, !a.NoMCP},
+			{"an allowed call runs", allowedCallRuns, true},
+			{"a denied call does not run", deniedCallDoesNotRun, true},
+			{"a coding task is typed", codingTaskIsTyped, true},
+			{"a question gets its answer", questionGetsItsAnswer, a.Questions},
+			{"stop ends a turn", stopEndsTurn, true},
+			{"an image and a file reach the model", attachmentsReachModel, true},
+			{"a bad key and a spent quota are named", vendorErrorsAreNamed, true},
+			{"a full window keeps the conversation", fullWindowKeepsConversation, true},
+			// It comes last, as the end of a job sets some agents to work again.
+			{"a background job runs beside the turn", backgroundJobRunsBesideTheTurn, fakemodel.Background("").PlaysOn(a.Name)},
+		}
+		if !a.NoMCP {
+			r.Configure(t, usersMCPServers(t, a))
+		}
 		s := r.Start(t, a.Flags(a.AskingMode)...)
-		own := slices.Clone(promises)
-		if a.Questions {
-			own = append(own, promise{"a question gets its answer", questionGetsItsAnswer})
-		}
-		// It comes last, as the end of a job sets some agents to work again.
-		if fakemodel.Background("").PlaysOn(a.Name) {
-			own = append(own, promise{"a background job runs beside the turn", backgroundJobRunsBesideTheTurn})
-		}
-		for _, promise := range own {
+		for _, promise := range promises {
+			if !promise.applies {
+				continue
+			}
 			t.Run(promise.name, func(t *testing.T) {
 				defer s.Do(t, "stop", "--all") // A failure must not leave the next one a busy session.
 				s.Model.Script()
@@ -68,26 +66,26 @@ func TestOneSession(t *testing.T) {
 }
 
 // askToTouch returns once the agent waits for leave to create a file.
-func askToTouch(t *testing.T, s rig.Session, a rig.Agent, file string) (run uint64) {
+func askToTouch(t *testing.T, s rig.Session, file string) (run uint64) {
 	t.Helper()
 	s.Model.Script(fakemodel.Run("touch " + file))
 	run = s.Begin(t, "Create the file.")
 	request := rig.Await(t, s, run, (*messages.Event).GetPermissionRequested)
 	require.False(t, request.GetAutomatic())
-	assert.Contains(t, request.GetToolCall().GetTitle(), file)
+	assert.Equal(t, "touch "+file, request.GetToolCall().GetCommand())
 	require.NoFileExists(t, filepath.Join(s.Work, file))
 	return run
 }
 
-func allowedCallRuns(t *testing.T, s rig.Session, a rig.Agent) {
-	run := askToTouch(t, s, a, "allowed.txt")
+func allowedCallRuns(t *testing.T, s rig.Session, _ rig.Agent) {
+	run := askToTouch(t, s, "allowed.txt")
 	s.Do(t, "permit", "allow")
 	s.RequireEnd(t, run, completed)
 	assert.FileExists(t, filepath.Join(s.Work, "allowed.txt"))
 }
 
-func deniedCallDoesNotRun(t *testing.T, s rig.Session, a rig.Agent) {
-	run := askToTouch(t, s, a, "denied.txt")
+func deniedCallDoesNotRun(t *testing.T, s rig.Session, _ rig.Agent) {
+	run := askToTouch(t, s, "denied.txt")
 	s.Do(t, "permit", "deny")
 	answer := rig.Await(t, s, run, (*messages.Event).GetPermissionResolved)
 	assert.Equal(t, messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED, answer.GetOutcome())
@@ -119,7 +117,7 @@ func stopEndsTurn(t *testing.T, s rig.Session, _ rig.Agent) {
 	assert.Contains(t, s.Ask(t, "Go on.").Markers(), "MARKER-beforeStop")
 }
 
-func attachmentsReachModel(t *testing.T, s rig.Session, _ rig.Agent) {
+func attachmentsReachModel(t *testing.T, s rig.Session, a rig.Agent) {
 	var picture bytes.Buffer
 	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 48, 32))))
 	// They lie outside the working folder, so the agent has them from the prompt or not at all.
@@ -129,7 +127,11 @@ func attachmentsReachModel(t *testing.T, s rig.Session, _ rig.Agent) {
 
 	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").News()
 	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
-	assert.Contains(t, news, "The café opens at nine.")
+	if a.LinksFiles {
+		assert.Contains(t, news, notesPath)
+	} else {
+		assert.Contains(t, news, "The café opens at nine.")
+	}
 }
 
 // failWith runs one prompt while the vendor fails, and returns the code of the run's cause.

@@ -86,6 +86,9 @@ func (s *seen) merge(change *messages.ToolCall) {
 	if i < 0 {
 		i, s.calls = len(s.calls), append(s.calls, &messages.ToolCall{})
 	}
+	if change.GetOutputContinues() {
+		change.Output = s.calls[i].GetOutput() + change.GetOutput()
+	}
 	for field, value := range change.ProtoReflect().Range {
 		s.calls[i].ProtoReflect().Set(field, value)
 	}

@@ -90,11 +90,11 @@ func (m Message) Text() string {
 func (r *Request) isTurn() bool { return len(r.offered) > 0 }
 
 // find returns the tool of that name. Each agent has its own way to put an MCP server's
-// name in front of a tool's, and all of them end in an underscore.
+// name in front of a tool's, and all of them end in an underscore or a hyphen.
 func (r *Request) find(name string) (tool, bool) {
 	i := slices.IndexFunc(r.offered, func(t tool) bool { return t.name == name })
 	if i < 0 {
-		i = slices.IndexFunc(r.offered, func(t tool) bool { return strings.HasSuffix(t.name, "_"+name) })
+		i = slices.IndexFunc(r.offered, func(t tool) bool { return strings.HasSuffix(t.name, "_"+name) || strings.HasSuffix(t.name, "-"+name) })
 	}
 	if i < 0 {
 		return tool{}, false

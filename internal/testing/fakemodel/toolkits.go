@@ -152,7 +152,7 @@ func copilotTodos(steps []Step) []Reply {
 		status := strings.Replace(step.Status, "completed", "done", 1)
 		rows[i] = fmt.Sprintf("('%d', '%s', '%s')", i+1, strings.ReplaceAll(step.Text, "'", "''"), status)
 	}
-	return []Reply{Call("sql", object{"description": "Plan", "query": "INSERT OR REPLACE INTO todos (id, title, status) VALUES " + strings.Join(rows, ", ")})}
+	return []Reply{Call("sql", object{"description": "Plan", "query": "INSERT INTO todos (id, title, status) VALUES " + strings.Join(rows, ", ")})}
 }
 
 func with(fixed, args object) object {

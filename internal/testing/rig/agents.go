@@ -41,6 +41,10 @@ type Agent struct {
 
 	// Questions says that it passes [fakemodel.Ask] on to its client as a question.
 	Questions bool
+	// NoMCP says that no MCP server of its client's reaches the model, and NoMCPPrograms that only addresses do.
+	NoMCP, NoMCPPrograms bool
+	// LinksFiles says that it gives the model the path of an attached file, and not its text.
+	LinksFiles bool
 
 	// Sessions is the folder, in its home, of its own record of conversations.
 	Sessions string
@@ -87,15 +91,15 @@ var (
 	Copilot = Agent{
 		Name: "copilot", Program: "copilot", API: fakemodel.Chat,
 		WireModel: "small", Mode: "https://agentclientprotocol.com/protocol/session-modes#plan",
-		AskingMode: "https://agentclientprotocol.com/protocol/session-modes#agent",
-		Sessions:   ".copilot/session-state",
+		AskingMode: "https://agentclientprotocol.com/protocol/session-modes#agent", NoMCPPrograms: true, LinksFiles: true,
+		Sessions: ".copilot/session-state",
 	}
 	// With a provider like ours, Cline offers this one model.
 	Cline = Agent{
 		Name: "cline", Program: "cline", API: fakemodel.Chat,
 		Model: "gpt-4o", WireModel: "gpt-4o", Mode: "plan",
-		AskingMode: "act",
-		Sessions:   ".cline/data/sessions",
+		AskingMode: "act", NoMCP: true,
+		Sessions: ".cline/data/sessions",
 	}
 
 	PreviousCodex = Agent{
@@ -179,5 +183,7 @@ func agentEnv(modelURL string) []string {
 		"CLINE_SESSION_BACKEND_MODE=local",
 		// The newest Claude Code has no tool for a plan without this.
 		"CLAUDE_CODE_ENABLE_TODO_TOOLS=1",
+		// After a turn it would have the model guess the next prompt, in a request that looks like a turn.
+		"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false",
 	}
 }
