@@ -24,16 +24,13 @@ func (c *conn) onPermissionRequest(f *frame) {
 		// History asks for nothing, so the agent is at work.
 		s.replay = nil
 	}
-	if path := c.known.questionsPath; path != "" && c.host.Question != nil && asked.all.Get(path).IsArray() {
-		c.onQuestionsAsPermission(nativeID, f, asked.all.Get(path).Array())
-		return
-	}
 	c.release(nativeID, s)
 	c.claimCall(nativeID, s, asked.toolCallID)
 	s.turn.afterTool = true
 	call := asked.toolCall()
 	noted := s.tools.next
 	seen := s.tools.note(call, asked.meta, false)
+	c.known.tools.label(call, c.spec.MCPServers, seen, &asked)
 	if s.tools.next > noted && c.known.onlyAsks && call.GetId() != "" && s.replay == nil {
 		// Or the transcript would lack the very calls that change things, and the prompt could be sent again.
 		c.batch.addEvent(nativeID, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: proto.CloneOf(call)}})

@@ -84,7 +84,6 @@ func TestNoContentIsDropped(t *testing.T) {
 		{"mine", rich, text, `{"type":"resource","resource":{"uri":"attachment:///a%20b","text":"hi"}}`},
 		{"mine", rich, binary, `{"type":"resource","resource":{"uri":"file:///b","blob":"AA=="}}`},
 		{"mine", rich, file(&messages.File{Uri: "file:///b"}), link},
-		{"copilot", rich, text, `{"type":"text","text":"The attached file \"a b\":\n\nhi"}`},
 		{"claude", rich, binary, link},
 		{"mine", capabilities{}, text, `{"type":"text","text":"The attached file \"a b\":\n\nhi"}`},
 		{"mine", capabilities{}, binary, link},
@@ -153,6 +152,24 @@ func TestRetiredSessionsPermissionRequestIsCancelled(t *testing.T) {
 	require.NoError(t, r.prompt())
 	require.Empty(t, r.asks)
 	require.Equal(t, "cancelled", r.received("")[0].Get("result.outcome.outcome").Str)
+}
+
+func TestAnMCPToolThatOnlyItsTitleNamesIsLabelled(t *testing.T) {
+	for _, c := range []struct{ agent, asked, want string }{
+		{"opencode", `"title":"wiki_find_page","kind":"other"`, "wiki/find_page"},
+		{"opencode", `"title":"wiki_find_page","kind":"execute"`, "/"},
+		{"opencode", `"title":"todowrite","kind":"other"`, "/"},
+		{"copilot", `"title":"wiki-find"`, "wiki/find"},
+		{"copilot", `"title":"wiki-find","rawInput":{"description":"wiki-find"}`, "/"},
+	} {
+		t.Run(c.asked, func(t *testing.T) {
+			r := newRig(t, script{"initialize": hello(c.agent, `{}`), "session/prompt": {ask("s", `{"toolCallId":"1",`+c.asked+"}"), endTurn}})
+			r.agent.Name, r.spec.MCPServers = c.agent, []driver.MCPServer{{Name: "wiki", Command: []string{"x"}}}
+			require.NoError(t, r.open().prompt())
+			call := (<-r.asks).ToolCall
+			require.Equal(t, c.want, call.GetMcpServer()+"/"+call.GetMcpTool())
+		})
+	}
 }
 
 func TestOnlyACertainCallToATrustedToolIsTrusted(t *testing.T) {

@@ -71,7 +71,7 @@ func (c *conn) reportCall(id string, s *session, u *update, first bool) {
 	if s != nil {
 		c.release(id, s)
 		s.turn.afterTool = true
-		s.tools.note(call, u.meta, first)
+		c.known.tools.label(call, c.spec.MCPServers, s.tools.note(call, u.meta, first), u)
 	}
 	if first {
 		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: call}})

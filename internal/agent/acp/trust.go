@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // toolNaming is how an agent names an MCP tool when it asks for permission. A model can give a
@@ -58,6 +59,20 @@ func (n toolNaming) names(server, tool string, call seenCall, asked *update) boo
 		(n.titlePath == "" || !asked.all.Get(n.titlePath).Exists()) &&
 		strings.HasPrefix(call.id, fill(n.idPrefix)) &&
 		(n.serverPath == "" || asked.all.Get(n.serverPath).Str == server)
+}
+
+// label sets a call's MCP server and tool where a title such as "wiki_find" is all that names
+// them. A reader of the log could not split it, as it does not know the servers.
+func (n toolNaming) label(call *messages.ToolCall, servers []driver.MCPServer, seen seenCall, u *update) {
+	if !strings.HasPrefix(n.title, "{server}") || seen.builtIn || u.title != seen.firstTitle || n.titlePath != "" && u.all.Get(n.titlePath).Exists() {
+		return
+	}
+	for _, server := range servers {
+		prefix := strings.NewReplacer("{server}", server.Name, "{tool}", "").Replace(n.title)
+		if tool, ok := strings.CutPrefix(call.GetTitle(), prefix); ok && !n.ambiguous(servers, server.Name, tool) {
+			call.McpServer, call.McpTool = server.Name, tool
+		}
+	}
 }
 
 // ambiguous reports whether another server's tool could have the same name, as "view" of
