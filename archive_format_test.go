@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -38,6 +39,11 @@ func format1Events(t *testing.T) []*messages.Event {
 	return events
 }
 
+func storedEvents(t *testing.T, rt *agentruntime.Runtime, s *agentruntime.Session) []*messages.Event {
+	t.Helper()
+	return slices.Concat(collect(t, rt.Watch(t.Context(), &messages.WatchRequest{Session: s.ID(), AsStored: true}))...)
+}
+
 func requireFormat1GoesOn(t *testing.T, s *agentruntime.Session) {
 	t.Helper()
 	require.Equal(t, chosen+" #apple #pear", replyTo(t, s, "go on"), "#quince is from before a reset")
@@ -55,7 +61,7 @@ func TestAnExportOfFormat1AlwaysImportsWhole(t *testing.T) {
 
 	require.NoError(t, err)
 	require.Equal(t, "format-1", s.Name())
-	requireSameMessages(t, want[1:], collect(t, s.Events(t.Context(), 0))[1:len(want)])
+	requireSameMessages(t, want[1:], storedEvents(t, rt, s)[1:len(want)])
 	requireFormat1GoesOn(t, s)
 }
 
@@ -71,7 +77,8 @@ func TestADatabaseOfFormat1AlwaysOpensWhole(t *testing.T) {
 	s, err := rt.Session(t.Context(), "format-1")
 	require.NoError(t, err)
 	want := format1Events(t)
-	requireSameMessages(t, want, collect(t, s.Events(t.Context(), 0)))
+	requireSameMessages(t, want, storedEvents(t, rt, s))
+	require.Equal(t, "done", collect(t, s.Events(t.Context(), 40))[0].GetToolCallUpdate().GetOutput(), "an old log gets the typed view")
 	keyed, err := s.Prompt(t.Context(), agentruntime.Text("and #pear"), agentruntime.Key("once"))
 	require.NoError(t, err)
 	require.LessOrEqual(t, keyed.ID(), uint64(len(want)), "the key gives the stored run")

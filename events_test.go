@@ -159,7 +159,7 @@ func TestTextIsPublishedAtOnceAndMergingKeepsItsOrder(t *testing.T) {
 	s.Expect(&messages.AgentMessage{Text: "first"})
 	turn.Release()
 
-	require.Equal(t, want+"last", run.RequireCompleted())
+	require.Equal(t, want+"\n\nlast", run.RequireCompleted())
 	s.Expect(&messages.ToolCall{}, &messages.AgentMessage{Text: "last"})
 }
 

@@ -36,6 +36,10 @@ func (r *Run) ID() uint64 { return r.id }
 
 // Events gives the run's events from its first, waits for new ones, and ends with its RunEnded.
 func (r *Run) Events(ctx context.Context) iter.Seq2[*messages.Event, error] {
+	return r.events(ctx, false)
+}
+
+func (r *Run) events(ctx context.Context, asStored bool) iter.Seq2[*messages.Event, error] {
 	if r.id == 0 {
 		return func(yield func(*messages.Event, error) bool) {
 			if r.reloaded == nil {
@@ -43,7 +47,7 @@ func (r *Run) Events(ctx context.Context) iter.Seq2[*messages.Event, error] {
 			}
 		}
 	}
-	return flatten(r.session.rt.Watch(ctx, &messages.WatchRequest{Session: r.session.id, Run: r.id}))
+	return flatten(r.session.rt.Watch(ctx, &messages.WatchRequest{Session: r.session.id, Run: r.id, AsStored: asStored}))
 }
 
 // Wait returns when the run has ended. If it did not complete, the error is its
@@ -57,7 +61,7 @@ func (r *Run) Wait(ctx context.Context) (Result, error) {
 		reply work.Reply
 		end   *messages.RunEnded
 	)
-	for event, err := range r.Events(ctx) {
+	for event, err := range r.events(ctx, true) {
 		if err != nil {
 			return Result{Reply: reply.Text(), Final: reply.Final()}, err
 		}

@@ -150,6 +150,9 @@ func (rt *Runtime) Do(ctx context.Context, request proto.Message) (proto.Message
 
 // Watch gives a session's events once and in order, in batches.
 func (rt *Runtime) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
+	if request.GetAsStored() {
+		return rt.engine.Watch(ctx, request)
+	}
 	return typedEvents(rt.engine.Watch(ctx, request))
 }
 

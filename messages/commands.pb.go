@@ -1979,7 +1979,9 @@ type WatchRequest struct {
 	// Waits for new events, instead of ending at the newest.
 	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
 	// Gives only this run's events, and ends with the run.
-	Run           uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
+	Run uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
+	// Leaves out the typed fields that are read from an update's json, which is quicker.
+	AsStored      bool `protobuf:"varint,5,opt,name=as_stored,json=asStored,proto3" json:"as_stored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2040,6 +2042,13 @@ func (x *WatchRequest) GetRun() uint64 {
 		return x.Run
 	}
 	return 0
+}
+
+func (x *WatchRequest) GetAsStored() bool {
+	if x != nil {
+		return x.AsStored
+	}
+	return false
 }
 
 type WatchResponse struct {
@@ -2227,12 +2236,13 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +
 	"\x0fHistoryResponse\x122\n" +
 	"\x05items\x18\x01 \x03(\v2\x1c.agentruntime.v1.HistoryItemR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"h\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
 	"\fWatchRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x16\n" +
 	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x10\n" +
-	"\x03run\x18\x04 \x01(\x04R\x03run\"?\n" +
+	"\x03run\x18\x04 \x01(\x04R\x03run\x12\x1b\n" +
+	"\tas_stored\x18\x05 \x01(\bR\basStored\"?\n" +
 	"\rWatchResponse\x12.\n" +
 	"\x06events\x18\x01 \x03(\v2\x16.agentruntime.v1.EventR\x06eventsB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 

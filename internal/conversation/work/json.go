@@ -1,8 +1,6 @@
 package work
 
 import (
-	"slices"
-
 	"github.com/tidwall/gjson"
 )
 
@@ -16,7 +14,7 @@ type member struct {
 
 func members(value gjson.Result) (o object) {
 	if value.IsObject() {
-		o = make(object, 0, 8)
+		o = make(object, 0, min(2+len(value.Raw)/32, 8))
 		value.ForEach(func(key, value gjson.Result) bool {
 			o = append(o, member{key.Str, value})
 			return true
@@ -29,8 +27,8 @@ func members(value gjson.Result) (o object) {
 // repeated it takes the last, as the agent's own parser does.
 func (o object) get(keys ...string) gjson.Result {
 	for _, key := range keys {
-		for _, m := range slices.Backward(o) {
-			if m.key == key && m.value.Type != gjson.Null {
+		for i := len(o) - 1; i >= 0; i-- {
+			if m := &o[i]; m.key == key && m.value.Type != gjson.Null {
 				return m.value
 			}
 		}
