@@ -7,7 +7,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
-	"github.com/agentruntime/agentruntime/actors/provider"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
