@@ -130,7 +130,7 @@ func attachmentsReachModel(t *testing.T, s rig.Session, a rig.Agent) {
 	assert.Contains(t, input, base64.StdEncoding.EncodeToString(picture.Bytes()))
 	assert.Contains(t, input, "The café opens at nine.")
 =======
-	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").News()
+	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").LatestInput()
 	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
 	if a.LinksFiles {
 		assert.Contains(t, news, notesPath)
