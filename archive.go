@@ -19,11 +19,7 @@ import (
 // It holds the conversation, and no command, environment or token of the runtime's.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
 	// The events are written as they are stored, or an import would store their typed fields too.
-<<<<<<< HEAD
-	stored := s.rt.core.Watch(ctx, &messages.WatchRequest{Session: s.id})
-=======
 	stored := s.rt.Watch(ctx, &messages.WatchRequest{Session: s.id, AsStored: true})
->>>>>>> next
 	return failed(ctx, archive.Write(w, flatten(stored)))
 }
 
