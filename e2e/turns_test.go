@@ -125,11 +125,13 @@ func attachmentsReachModel(t *testing.T, s rig.Session, a rig.Agent) {
 	rig.WriteFile(t, picturePath, picture.String())
 	rig.WriteFile(t, notesPath, "The café opens at nine.\n")
 
-<<<<<<< HEAD
-	input := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").LatestInput()
-	assert.Contains(t, input, base64.StdEncoding.EncodeToString(picture.Bytes()))
-	assert.Contains(t, input, "The café opens at nine.")
-=======
+	if a.NoImages {
+		refusal, err := s.Command(rig.Deadline(t), "prompt", rig.SessionName, "--file", picturePath, "Look at this.").CombinedOutput()
+		require.Error(t, err, "the image was dropped in silence")
+		assert.Contains(t, string(refusal), "takes no images")
+		assert.Contains(t, s.Ask(t, "--file", notesPath, "Look at this.").LatestInput(), "The café opens at nine.")
+		return
+	}
 	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").LatestInput()
 	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
 	if a.LinksFiles {
@@ -137,7 +139,6 @@ func attachmentsReachModel(t *testing.T, s rig.Session, a rig.Agent) {
 	} else {
 		assert.Contains(t, news, "The café opens at nine.")
 	}
->>>>>>> next
 }
 
 // failWith runs one prompt while the vendor fails, and returns the code of the run's cause.

@@ -43,6 +43,8 @@ type Agent struct {
 	Questions bool
 	// NoMCP says that no MCP server of its client's reaches the model, and NoMCPPrograms that only addresses do.
 	NoMCP, NoMCPPrograms bool
+	// NoImages says that it would drop a prompt's images.
+	NoImages bool
 	// LinksFiles says that it gives the model the path of an attached file, and not its text.
 	LinksFiles bool
 
@@ -98,7 +100,7 @@ var (
 	Cline = Agent{
 		Name: "cline", Program: "cline", API: fakemodel.Chat,
 		Model: "gpt-4o", WireModel: "gpt-4o", Mode: "plan",
-		AskingMode: "act", NoMCP: true,
+		AskingMode: "act", NoMCP: true, NoImages: true,
 		Sessions: ".cline/data/sessions",
 	}
 
