@@ -16,7 +16,7 @@ import (
 )
 
 func TestSettingsAndConversationHold(t *testing.T) {
-	onEach(t, rig.AllVersions, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+	onEach(t, rig.AllAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		s := r.Start(t, a.Flags(a.Mode)...)
 
 		// check asks, and holds the model's request to the settings and to exactly these markers.

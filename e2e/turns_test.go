@@ -27,7 +27,7 @@ const (
 // The promises share one session per agent, as starting an agent takes
 // longer than all of them. None depends on another, so -run can pick one.
 func TestOneSession(t *testing.T) {
-	onEach(t, rig.AllVersions, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+	onEach(t, rig.AllAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		promises := []struct {
 			name    string
 			test    func(*testing.T, rig.Session, rig.Agent)

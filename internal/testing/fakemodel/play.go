@@ -21,7 +21,7 @@ func Read(path string) Reply {
 	return Reply{action: func(k *toolkit) []Reply { return []Reply{k.read(path)} }}
 }
 
-// Plan sets the agent's list of steps. Claude Code and Copilot add them to those before, so play one plan in a native session.
+// Plan sets the agent's list of steps. Claude Code adds them to those before, so play one plan in a native session.
 func Plan(steps ...Step) Reply {
 	return Reply{action: func(k *toolkit) []Reply {
 		if k.plan == nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 )
 
 // toolkit is the tools that one agent gives its model. Those that it lacks are nil.
@@ -54,7 +53,7 @@ var toolkits = []*toolkit{
 	{
 		agent: "copilot", introduction: "You are GitHub Copilot",
 		read: oneValue("view", "path", nil),
-		plan: copilotTodos,
+		// Its model plans in an SQL table, and the plan that it sends to its client is empty.
 		edit: replace("edit", "path", "old_str", "new_str", nil),
 		run:  oneValue("bash", "command", object{"description": reason}),
 
@@ -144,15 +143,6 @@ func claudeTasks(steps []Step) []Reply {
 		}
 	}
 	return calls
-}
-
-func copilotTodos(steps []Step) []Reply {
-	rows := make([]string, len(steps))
-	for i, step := range steps {
-		status := strings.Replace(step.Status, "completed", "done", 1)
-		rows[i] = fmt.Sprintf("('%d', '%s', '%s')", i+1, strings.ReplaceAll(step.Text, "'", "''"), status)
-	}
-	return []Reply{Call("sql", object{"description": "Plan", "query": "INSERT INTO todos (id, title, status) VALUES " + strings.Join(rows, ", ")})}
 }
 
 func with(fixed, args object) object {

@@ -117,10 +117,10 @@ var (
 		Sessions: ".claude/projects",
 	}
 
-	// Agents is the newest version of each, the slowest first.
-	Agents = []Agent{Kilo, Gemini, OpenCode, Qwen, Copilot, Cline, Claude, Codex}
-	// AllVersions has the previous adapters too.
-	AllVersions = slices.Concat(Agents, []Agent{PreviousClaude, PreviousCodex})
+	// Agents is those that every test of a real agent runs on, the slowest first.
+	Agents = []Agent{Gemini, OpenCode, Qwen, Claude, Codex}
+	// AllAgents is for the main tests. For the others, more starts would cost more than they show.
+	AllAgents = slices.Concat([]Agent{Kilo}, Agents, []Agent{Cline, Copilot, PreviousClaude, PreviousCodex})
 )
 
 // String names a subtest.
