@@ -67,6 +67,7 @@ func play(t *testing.T, s rig.Session, a rig.Agent, script ...fakemodel.Reply) s
 		case *messages.Event_OtherUpdate:
 			saw.replan(p.OtherUpdate.GetPlan().GetSteps())
 		case *messages.Event_PermissionRequested:
+			saw.merge(p.PermissionRequested.GetToolCall()) // Qwen Code names a command nowhere else.
 			if !p.PermissionRequested.GetAutomatic() {
 				open := s.Info(t).GetRequests()
 				require.Len(t, open, 1)

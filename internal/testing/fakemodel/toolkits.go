@@ -62,7 +62,7 @@ var toolkits = []*toolkit{
 	{
 		agent: "gemini", introduction: "an interactive CLI agent",
 		read: oneValue("read_file", "file_path", nil),
-		plan: list("write_todos", "todos", "description", "", nil),
+		// Only Gemini 2 models have a tool for a plan, and the client is told no more than the number of steps.
 		edit: replace("replace", "file_path", "old_string", "new_string", object{"instruction": reason}),
 		run:  oneValue("run_shell_command", "command", object{"description": reason}),
 
