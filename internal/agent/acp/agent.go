@@ -94,7 +94,7 @@ func (a Agent) launch(ctx context.Context, spec driver.Spec, host driver.Host) (
 		spec.Cwd = cwd
 	}
 	c := newConn(a, spec, host)
-	proc, err := process.Start(process.Config{Command: a.Command, Env: a.Env, Dir: spec.Cwd, Reaper: a.Reaper, Session: spec.Session})
+	proc, err := process.Start(process.Config{Command: a.Command, Env: c.known.environment(a.Env), Dir: spec.Cwd, Reaper: a.Reaper, Session: spec.Session})
 	if err != nil {
 		return nil, c.launchFailure(err)
 	}

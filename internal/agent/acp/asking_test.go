@@ -87,3 +87,15 @@ func TestSubAgentsRequestIsItsSessionsUntilThatIsRetired(t *testing.T) {
 	require.Empty(t, r.asks)
 	require.Equal(t, "cancelled", r.received("")[1].Get("result.outcome.outcome").Str)
 }
+
+func TestQwensQuestionIsNoPermissionRequest(t *testing.T) {
+	asking := ask("s", `{"toolCallId":"1","_meta":{"qwenQuestions":[{"question":"Which?","multiSelect":true,"options":[{"label":"a"},{"label":"b"}]}]}}`)
+	r := newRig(t, script{"initialize": hello("qwen-code", `{}`), "session/prompt": {asking}, "reply": {endTurn}}).open()
+	ended := r.begin(t.Context(), "hello")
+	question := <-r.questions
+	require.JSONEq(t, `{"text":"Which?","fields":[{"name":"question_0","type":"array","choices":[{"value":"a"},{"value":"b"}]}]}`, protojson.Format(question.Asked))
+	values := must(structpb.NewStruct(object{"question_0": []any{"a", "b"}}))
+	question.Answer(&messages.QuestionAnswered{Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED, Values: values})
+	require.NoError(t, (<-ended).err)
+	require.JSONEq(t, `{"outcome":{"outcome":"selected","optionId":"y"},"answers":{"0":"a, b"}}`, r.received("")[0].Get("result").Raw)
+}

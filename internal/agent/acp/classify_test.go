@@ -14,7 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// The file holds errors as the five known agents sent them, against a fake model. Their meanings are model-labelled.
+// The file holds errors as five of the known agents sent them, against a fake model. Their meanings are model-labelled.
 func TestRealAgentsErrorsAreClassified(t *testing.T) {
 	data, err := os.ReadFile("testdata/agent-errors.jsonl")
 	require.NoError(t, err)

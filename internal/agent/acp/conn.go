@@ -36,6 +36,8 @@ type conn struct {
 	logins  []LoginMethod
 	servers []object
 	shim    engineShim
+	// lacks has a warning for each thing that the session has and the agent cannot take.
+	lacks []string
 
 	// dead is closed when cause is set.
 	dead chan struct{}

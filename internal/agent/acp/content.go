@@ -23,7 +23,8 @@ type forms struct{ image, links, embedded, blobs bool }
 
 // blocks puts a prompt in the richest form that the agent takes, or fails: nothing is left out.
 func (c *conn) blocks(content []*messages.Content) ([]object, error) {
-	takes := forms{image: c.can.image, links: true, embedded: c.can.embedded, blobs: c.can.embedded && !c.known.dropsBlobs}
+	embedded := c.can.embedded && !c.known.dropsEmbedded
+	takes := forms{image: c.can.image, links: true, embedded: embedded, blobs: embedded && !c.known.dropsBlobs}
 	if c.known.filesHideImages && slices.ContainsFunc(content, isImage) {
 		takes = forms{image: c.can.image}
 	}

@@ -58,6 +58,9 @@ func (c *conn) initialize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if folders := c.spec.AdditionalDirectories; len(folders) > 0 && !c.can.directories {
+		c.lack("takes no additional directories, so it was not given %s; name them in your message", strings.Join(folders, ", "))
+	}
 	c.servers, err = c.mcpServers()
 	return err
 }

@@ -109,8 +109,11 @@ func (c *conn) adapter() (string, error) {
 // engineShim is the folder of a script that stands in for an adapter's engine, to add arguments. It may be empty.
 type engineShim string
 
+// The adapter hands the key over. In the engine's environment it would reach a snapshot of the shell,
+// as the adapter's own settings undo the argument against those.
 const shimScript = `#!/bin/sh
 : >"$0.ran"
+unset %s
 %s=$AGENTRUNTIME_ENGINE exec "$AGENTRUNTIME_ADAPTER" %s "$@" %s
 `
 
@@ -127,7 +130,7 @@ func (k *keyLogin) writeShim(adapter string, env []string) (engineShim, []string
 		return "", nil, err
 	}
 	shim := engineShim(dir)
-	script := fmt.Sprintf(shimScript, k.engineVariable, k.engineVerb, strings.Join(k.inMemory, " "))
+	script := fmt.Sprintf(shimScript, strings.Join(k.variablesOf(k.method(env)), " "), k.engineVariable, k.engineVerb, strings.Join(k.inMemory, " "))
 	if err := os.WriteFile(shim.path(), []byte(script), 0o700); err != nil { //nolint:gosec // It is a program.
 		shim.remove()
 		return "", nil, err

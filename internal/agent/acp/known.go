@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
 )
 
 // known is one kind of agent: how to get it, and how it departs from the protocol.
@@ -41,12 +43,20 @@ type known struct {
 	modeNotice, modelNotice string
 	// dropsBlobs says that it ignores an embedded file that is not text.
 	dropsBlobs bool
+	// dropsEmbedded says that it passes on only the name of any embedded file.
+	dropsEmbedded bool
+	// dropsPrograms says that it ignores an MCP server that is a program.
+	dropsPrograms bool
 	// filesHideImages says that it ignores a prompt's images if the prompt also embeds or links a file.
 	filesHideImages bool
 	// impatient says that it soon gives up on an MCP server over HTTP, silently, and waits longer for a program.
 	impatient bool
 	// onlyAsks says that a permission request may be its only word of a tool call's start.
 	onlyAsks bool
+	// questionsPath is where a permission request holds questions for the user, if it asks that way.
+	questionsPath string
+	// env has variables that it needs. The user's own values win.
+	env map[string]string
 	// runningTotals says that the token counts of a turn include those of the turns before it.
 	runningTotals bool
 	disguise      disguise
@@ -71,6 +81,15 @@ func KnownNames() []string {
 }
 
 func (k *known) install() string { return "npm install -g " + k.pkg }
+
+func (k *known) environment(env []string) []string {
+	for name, value := range k.env {
+		if environ.Get(env, name) == "" {
+			env = environ.With(env, map[string]string{name: value})
+		}
+	}
+	return env
+}
 
 // guess picks an agent's kind before it has said what it is.
 func guess(name string, command []string) *known {

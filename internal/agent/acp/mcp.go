@@ -16,6 +16,9 @@ func (c *conn) mcpServers() ([]object, error) {
 		case server.URL != "" && c.can.http && (len(server.Command) == 0 || !c.known.impatient):
 			servers = append(servers, object{"type": "http", "name": server.Name, "url": server.URL, "headers": pairs(server.Headers)})
 		case len(server.Command) > 0:
+			if c.known.dropsPrograms && len(server.TrustedTools) == 0 {
+				c.lack("ignores an MCP server that is a program, so it lacks the tools of %q; add that server in its own configuration", server.Name)
+			}
 			// The protocol asks for an absolute path. One that is not found here may exist in the agent's sandbox.
 			program := server.Command[0]
 			if found, err := process.Find(program, c.agent.Env, c.spec.Cwd); err == nil {

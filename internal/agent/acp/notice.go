@@ -43,3 +43,8 @@ func (c *conn) warn(nativeID, format string, args ...any) {
 		c.batch.addEvent(nativeID, warning(text))
 	}
 }
+
+// lack keeps a warning for each native session's first turn, when a client is there to show it.
+func (c *conn) lack(format string, args ...any) {
+	c.lacks = append(c.lacks, c.agent.Name+" "+fmt.Sprintf(format, args...))
+}

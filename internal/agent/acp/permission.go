@@ -24,6 +24,10 @@ func (c *conn) onPermissionRequest(f *frame) {
 		// History asks for nothing, so the agent is at work.
 		s.replay = nil
 	}
+	if path := c.known.questionsPath; path != "" && c.host.Question != nil && asked.all.Get(path).IsArray() {
+		c.onQuestionsAsPermission(nativeID, f, asked.all.Get(path).Array())
+		return
+	}
 	c.release(nativeID, s)
 	c.claimCall(nativeID, s, asked.toolCallID)
 	s.turn.afterTool = true

@@ -164,3 +164,13 @@ func TestFolderThatWentIsNamedAndIsNoLostSession(t *testing.T) {
 		require.ErrorContains(t, err, r.spec.Cwd)
 	}
 }
+
+func TestKnownAgentGetsTheVariablesThatItNeedsUnlessTheUserSetThem(t *testing.T) {
+	for own, want := range map[string]string{"": `{"question":"deny"}`, "mine": "[redacted]"} {
+		t.Run(own, func(t *testing.T) {
+			r := newRig(t, script{"initialize": {"!stderr $KILO_PERMISSION", "!exit 1"}})
+			r.agent.Name, r.agent.Env = "kilo", append(r.agent.Env, "KILO_PERMISSION="+own)
+			require.ErrorContains(t, r.tryStart(), want)
+		})
+	}
+}

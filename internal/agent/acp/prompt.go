@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -73,9 +72,10 @@ func (c *conn) beginTurn(nativeID string) {
 			s.replay, s.prompted, s.turn, c.sessions.current = nil, true, turn{running: true}, nativeID
 		}
 	})
-	if folders := c.spec.AdditionalDirectories; first && len(folders) > 0 && !c.can.directories {
-		text := fmt.Sprintf("%s takes no additional directories, so it was not given %s; name them in your message", c.agent.Name, strings.Join(folders, ", "))
-		c.host.Report(nativeID, driver.Update{Event: warning(text)})
+	if first {
+		for _, text := range c.lacks {
+			c.host.Report(nativeID, driver.Update{Event: warning(text)})
+		}
 	}
 }
 

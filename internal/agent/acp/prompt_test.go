@@ -84,6 +84,7 @@ func TestNoContentIsDropped(t *testing.T) {
 		{"mine", rich, text, `{"type":"resource","resource":{"uri":"attachment:///a%20b","text":"hi"}}`},
 		{"mine", rich, binary, `{"type":"resource","resource":{"uri":"file:///b","blob":"AA=="}}`},
 		{"mine", rich, file(&messages.File{Uri: "file:///b"}), link},
+		{"copilot", rich, text, `{"type":"text","text":"The attached file \"a b\":\n\nhi"}`},
 		{"claude", rich, binary, link},
 		{"mine", capabilities{}, text, `{"type":"text","text":"The attached file \"a b\":\n\nhi"}`},
 		{"mine", capabilities{}, binary, link},

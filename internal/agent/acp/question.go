@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -30,6 +31,44 @@ func (c *conn) onElicitation(f *frame) {
 		}
 		c.tell(func() { c.host.Question(nativeID, question) })
 	}
+}
+
+// onQuestionsAsPermission takes a permission request that is really a form. The answers go back with the option that allows it.
+func (c *conn) onQuestionsAsPermission(nativeID string, f *frame, questions []gjson.Result) {
+	asked := &messages.QuestionAsked{Text: str(f.params, "toolCall.title")}
+	for i, item := range questions {
+		field := &messages.QuestionField{Name: "question_" + strconv.Itoa(i), Title: str(item, "header"), Description: str(item, "question"), Type: "string"}
+		if item.Get("multiSelect").Bool() {
+			field.Type = "array"
+		}
+		for _, option := range item.Get("options").Array() {
+			field.Choices = append(field.Choices, &messages.Choice{Value: str(option, "label"), Description: str(option, "description")})
+		}
+		if len(questions) == 1 {
+			asked.Text, field.Description = field.GetDescription(), ""
+		}
+		asked.Fields = append(asked.Fields, field)
+	}
+	a, submit := c.openAsking(f.id), str(f.params, `options.#(kind=="allow_once").optionId`)
+	question := driver.Question{ID: a.name, Asked: asked, Answer: func(answer *messages.QuestionAnswered) {
+		if action(answer)["action"] == "cancel" {
+			c.answer(a, outcome(""))
+			return
+		}
+		// With no answers the turn goes on, where a refusal would end it.
+		answers := object{}
+		for name, value := range answer.GetValues().GetFields() {
+			var words []string
+			for _, item := range value.GetListValue().GetValues() {
+				words = append(words, item.GetStringValue())
+			}
+			answers[strings.TrimPrefix(name, "question_")] = cmp.Or(value.GetStringValue(), strings.Join(words, ", "))
+		}
+		result := outcome(submit)
+		result["answers"] = answers
+		c.answer(a, result)
+	}}
+	c.tell(func() { c.host.Question(nativeID, question) })
 }
 
 func action(answer *messages.QuestionAnswered) object {

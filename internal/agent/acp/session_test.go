@@ -200,6 +200,12 @@ func TestMCPServersGoInAFormThatTheAgentTakes(t *testing.T) {
 		r.spec.MCPServers = []driver.MCPServer{{Name: "own", URL: "http://mcp.test", TrustedTools: []string{"skill_view"}}}
 		require.JSONEq(t, `[]`, r.open().received("session/new")[0].Get("params.mcpServers").Raw)
 	})
+	t.Run("a program that copilot ignores", func(t *testing.T) {
+		r := newRig(t, script{"initialize": hello("Copilot", `{}`)})
+		r.spec.MCPServers = []driver.MCPServer{both}
+		require.NoError(t, r.open().prompt())
+		require.Contains(t, r.story()[0], `warning: scripted ignores an MCP server that is a program, so it lacks the tools of "own"`)
+	})
 	t.Run("no form", func(t *testing.T) {
 		r := newRig(t, nil)
 		r.spec.MCPServers = []driver.MCPServer{{Name: "remote", URL: "http://mcp.test"}}

@@ -26,7 +26,7 @@ var knownAgents = []*known{
 		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
 		info: "cline", login: "run `cline auth` and sign in, or set CLINE_API_KEY",
 		asking: "act", resets: []string{"clear", "new"},
-		grace: usualGrace, disguise: disguise{silence: true},
+		grace: usualGrace, dropsPrograms: true, disguise: disguise{silence: true},
 	},
 	{
 		name: "codex", command: []string{"codex-acp"}, pkg: codexPackage,
@@ -54,7 +54,7 @@ var knownAgents = []*known{
 		name: "copilot", command: []string{"copilot", "--acp"}, pkg: "@github/copilot@1.0.102",
 		info: "Copilot", login: "run `copilot login`, or set COPILOT_PROVIDER_BASE_URL, COPILOT_PROVIDER_API_KEY and COPILOT_MODEL",
 		asking: copilotModes + "agent", unasking: []string{copilotModes + "autopilot"}, resets: []string{"clear", "new", "reset"},
-		grace: usualGrace, runningTotals: true, disguise: disguise{prefix: "Error: "},
+		grace: usualGrace, dropsEmbedded: true, dropsPrograms: true, runningTotals: true, disguise: disguise{prefix: "Error: "},
 		tools: toolNaming{title: "{server}-{tool}", askedTitle: "{tool}", titlePath: "rawInput.description"},
 	},
 	{
@@ -69,7 +69,9 @@ var knownAgents = []*known{
 	{
 		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",
 		info: "Kilo", login: "run `kilo auth login`",
-		unasking: []string{"code", "debug"}, resets: []string{"clear", "new"},
+		unasking: []string{"code", "debug", "orchestrator"}, resets: []string{"clear", "new"},
+		// It passes no question on, so its tool for them would wait for ever.
+		env:   map[string]string{"KILO_PERMISSION": `{"question":"deny"}`},
 		grace: usualGrace,
 		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
 	},
@@ -85,7 +87,8 @@ var knownAgents = []*known{
 		info: "qwen-code", login: "run `qwen` and enter /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
 		asking: "default", unasking: []string{"auto-edit", "auto", "yolo"}, resets: []string{"clear", "new", "reset"},
 		grace: usualGrace, impatient: true, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
-		tools: toolNaming{declared: "mcp__{server}__{tool}"},
+		questionsPath: "_meta.qwenQuestions",
+		tools:         toolNaming{declared: "mcp__{server}__{tool}"},
 	},
 }
 
