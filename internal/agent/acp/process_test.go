@@ -166,7 +166,7 @@ func TestFolderThatWentIsNamedAndIsNoLostSession(t *testing.T) {
 }
 
 func TestKnownAgentGetsTheVariablesThatItNeedsUnlessTheUserSetThem(t *testing.T) {
-	for own, want := range map[string]string{"": `{"question":"deny"}`, "mine": "[redacted]"} {
+	for own, want := range map[string]string{"": `{"question":"deny","suggest":"deny"}`, "mine": "[redacted]"} {
 		t.Run(own, func(t *testing.T) {
 			r := newRig(t, script{"initialize": {"!stderr $KILO_PERMISSION", "!exit 1"}})
 			r.agent.Name, r.agent.Env = "kilo", append(r.agent.Env, "KILO_PERMISSION="+own)

@@ -70,8 +70,8 @@ var knownAgents = []*known{
 		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",
 		info: "Kilo", login: "run `kilo auth login`",
 		unasking: []string{"code", "debug", "orchestrator"}, resets: []string{"clear", "new"},
-		// It passes no question on, so its tool for them would wait for ever.
-		env:   map[string]string{"KILO_PERMISSION": `{"question":"deny"}`},
+		// It passes no question on, so its two tools for them would wait for ever.
+		env:   map[string]string{"KILO_PERMISSION": `{"question":"deny","suggest":"deny"}`},
 		grace: usualGrace,
 		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
 	},
