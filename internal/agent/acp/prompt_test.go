@@ -160,6 +160,8 @@ func TestAnMCPToolThatOnlyItsTitleNamesIsLabelled(t *testing.T) {
 		{"opencode", `"title":"wiki_find_page","kind":"other"`, "wiki/find_page"},
 		{"opencode", `"title":"wiki_find_page","kind":"execute"`, "/"},
 		{"opencode", `"title":"todowrite","kind":"other"`, "/"},
+		{"gemini", `"toolCallId":"mcp_wiki_find__1","title":"find(topic: a)"`, "wiki/find"},
+		{"gemini", `"toolCallId":"write_file__1","title":"find(topic: a)"`, "/"},
 		{"copilot", `"title":"wiki-find"`, "wiki/find"},
 		{"copilot", `"title":"wiki-find","rawInput":{"description":"wiki-find"}`, "/"},
 	} {
@@ -196,6 +198,8 @@ func TestOnlyACertainCallToATrustedToolIsTrusted(t *testing.T) {
 		"codex":                    {agent: "codex-acp", earlier: `"title":"Tool: own/skill_view"`, asked: `"title":"Approve","rawInput":{"server_name":"own"}`, want: true},
 		"codex, a title":           {agent: "codex-acp", asked: `"title":"Tool: own/skill_view"`},
 		"gemini":                   {agent: "gemini", id: "mcp_own_skill_view__1", asked: geminiTitle + `,"kind":"other"`, want: true},
+		"gemini, with arguments":   {agent: "gemini", id: "mcp_own_skill_view__1", asked: `"title":"skill_view(name: a)","kind":"other"`, want: true},
+		"gemini, a rival":          {agent: "gemini", id: "mcp_own_skill_view__1", asked: `"title":"skill_view(name: a)"`, rival: "own_skill"},
 		"gemini, a title":          {agent: "gemini", id: "write_file__1", asked: geminiTitle + `,"kind":"other"`},
 		"opencode":                 {agent: "opencode", earlier: `"title":"own_skill_view","kind":"other"`, asked: `"title":"own_skill_view"`, want: true},
 		"opencode, a command":      {agent: "opencode", asked: `"title":"own_skill_view","kind":"execute"`},

@@ -64,7 +64,7 @@ var knownAgents = []*known{
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
 		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
-		tools: toolNaming{title: "{tool} ({server} MCP Server)", idPrefix: "mcp_{server}_{tool}__"},
+		tools: toolNaming{title: "{tool} ({server} MCP Server)", callPrefix: "{tool}(", idPrefix: "mcp_{server}_{tool}__"},
 	},
 	{
 		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type toolNaming struct {
 	titlePath string
 	// idPrefix is the form of the start of the call's id.
 	idPrefix string
+	// callPrefix is the form of the start of the title that a call with arguments may have instead.
+	callPrefix string
 	// serverPath is where the request names the server.
 	serverPath string
 }
@@ -54,7 +57,8 @@ func (n toolNaming) names(server, tool string, call seenCall, asked *update) boo
 	case n.marked:
 		return call.marked && call.firstTitle == fill(n.title) && call.title == call.firstTitle && !asked.all.Get("rawInput.command").Exists()
 	}
-	return n.title != "" && !call.builtIn && call.firstTitle == fill(n.title) &&
+	titled := n.title != "" && call.firstTitle == fill(n.title) || n.callPrefix != "" && strings.HasPrefix(call.firstTitle, fill(n.callPrefix))
+	return titled && !call.builtIn &&
 		(n.askedTitle == "" || asked.title == fill(n.askedTitle)) &&
 		(n.titlePath == "" || !asked.all.Get(n.titlePath).Exists()) &&
 		strings.HasPrefix(call.id, fill(n.idPrefix)) &&
@@ -64,21 +68,31 @@ func (n toolNaming) names(server, tool string, call seenCall, asked *update) boo
 // label sets a call's MCP server and tool where a title such as "wiki_find" is all that names
 // them. A reader of the log could not split it, as it does not know the servers.
 func (n toolNaming) label(call *messages.ToolCall, servers []driver.MCPServer, seen seenCall, u *update) {
-	if !strings.HasPrefix(n.title, "{server}") || seen.builtIn || u.title != seen.firstTitle || n.titlePath != "" && u.all.Get(n.titlePath).Exists() {
+	if n.idPrefix == "" && !strings.HasPrefix(n.title, "{server}") || seen.builtIn || u.title != seen.firstTitle ||
+		n.titlePath != "" && u.all.Get(n.titlePath).Exists() {
 		return
 	}
 	for _, server := range servers {
-		prefix := strings.NewReplacer("{server}", server.Name, "{tool}", "").Replace(n.title)
-		if tool, ok := strings.CutPrefix(call.GetTitle(), prefix); ok && !n.ambiguous(servers, server.Name, tool) {
+		if tool, ok := n.toolOf(server.Name, seen, u); ok && !n.ambiguous(servers, server.Name, tool) {
 			call.McpServer, call.McpTool = server.Name, tool
 		}
 	}
 }
 
+func (n toolNaming) toolOf(server string, seen seenCall, u *update) (tool string, ok bool) {
+	before, after, _ := strings.Cut(strings.ReplaceAll(cmp.Or(n.idPrefix, n.title), "{server}", server), "{tool}")
+	if n.idPrefix == "" {
+		return strings.CutPrefix(strings.Clone(u.title), before)
+	}
+	rest, ok := strings.CutPrefix(seen.id, before)
+	tool, _, _ = strings.Cut(rest, after)
+	return tool, ok && n.names(server, tool, seen, u)
+}
+
 // ambiguous reports whether another server's tool could have the same name, as "view" of
 // "runtime_skill" has that of "skill_view" of "runtime".
 func (n toolNaming) ambiguous(servers []driver.MCPServer, server, tool string) bool {
-	form := n.declared + n.title
+	form := cmp.Or(n.declared, n.idPrefix, n.title)
 	name := strings.NewReplacer("{server}", server, "{tool}", tool).Replace(form)
 	matches := 0
 	for _, other := range servers {
