@@ -75,7 +75,7 @@ linters:
         actors-by-messages:
           files:
             - ${base-path}/**
-            - "!${base-path}/{actors/session,supervision,internal/core/engine,internal/testing/sim}/**"
+            - "!${base-path}/{actors/session,internal/core/engine,internal/testing/sim}/**"
             - "!$test"
           deny:
             - pkg: github.com/agentruntime/agentruntime/actors/
@@ -91,16 +91,6 @@ linters:
             - github.com/agentruntime/agentruntime/actors/run
             - github.com/agentruntime/agentruntime/actors/provider
             - github.com/agentruntime/agentruntime/actors/workspace
-        # The supervisor starts the sessions.
-        children-of-supervisor:
-          list-mode: lax
-          files:
-            - ${base-path}/supervision/**
-            - "!$test"
-          deny:
-            - pkg: github.com/agentruntime/agentruntime/actors/
-          allow:
-            - github.com/agentruntime/agentruntime/actors/session
         # Stores know nothing of who writes to them.
         store:
           list-mode: lax

@@ -41,6 +41,7 @@ type ImportOptions struct {
 //
 // It starts no agent, and ends the runs that were open or queued. The native session stays the
 // source's, so the next prompt carries the conversation to a new one by a handoff.
+// Once the file is read and checked, cancelling the context only stops the waiting.
 func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOptions) (*Session, error) {
 	if options.Cwd != "" {
 		var err error

@@ -27,6 +27,11 @@ type recording struct {
 	last atomic.Value
 }
 
+func (r *recording) wrap(c *agentruntime.Config) {
+	r.Provider = c.Agents[testkit.AgentName].Provider
+	c.Agents[testkit.AgentName] = agentruntime.Agent{Provider: r}
+}
+
 func (r *recording) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
 	r.last.Store(spec.MCPServers[0].Name)
 	return r.Provider.Start(ctx, spec, host)
@@ -34,10 +39,7 @@ func (r *recording) Start(ctx context.Context, spec driver.Spec, host driver.Hos
 
 func TestWhatACallerBringsAppliesOnlyIfItsCommandIsAccepted(t *testing.T) {
 	agent := &recording{}
-	k := testkit.New(t, func(c *agentruntime.Config) {
-		agent.Provider = c.Agents[testkit.AgentName].Provider
-		c.Agents[testkit.AgentName] = agentruntime.Agent{Provider: agent}
-	})
+	k := testkit.New(t, agent.wrap)
 	s := liveSession(k)
 	reset := func(server string) error {
 		_, err := k.Runtime.Do(k.Context(), &messages.ResetRequest{Session: s.ID(), Restart: true, CallerServers: bringing(server)})
@@ -61,6 +63,27 @@ func TestWhatACallerBringsAppliesOnlyIfItsCommandIsAccepted(t *testing.T) {
 	k.Clock.Advance(k.Runtime.Limits().UnloadAfter)
 	s.Prompt("again").RequireCompleted()
 	require.Equal(t, "accepted", agent.last.Load())
+}
+
+func TestWhatALaterCallerBringsWinsOverAnOperationThatBeganBefore(t *testing.T) {
+	agent := &recording{}
+	k := testkit.New(t, agent.wrap)
+	s, opening, reset := liveSession(k), k.Agent.Hold(testkit.NewSession), make(chan error)
+	go func() {
+		_, err := k.Runtime.Do(k.Context(), &messages.ResetRequest{Session: s.ID(), CallerServers: bringing("earlier")})
+		reset <- err
+	}()
+	opening.Reached()
+	content := []*messages.Content{{Block: &messages.Content_Text{Text: "hello"}}}
+	_, err := k.Runtime.Do(k.Context(), &messages.PromptRequest{Session: s.ID(), Content: content, CallerServers: bringing("later")})
+	require.NoError(t, err)
+	opening.Release()
+	require.NoError(t, <-reset)
+	s.Expect(&messages.RunEnded{})
+
+	require.NoError(t, s.Restart(k.Context()))
+
+	require.Equal(t, "later", agent.last.Load())
 }
 
 func TestEveryVerbForASessionIsServed(t *testing.T) {

@@ -57,6 +57,15 @@ func (c *child) woke() {
 	}
 }
 
+func (c *child) died(cause *messages.Failure) {
+	if c.cause != nil {
+		// It was rebuilt and died again. Its orphans have waited long enough.
+		refuse(&c.orphans, c.cause)
+		c.pause = min(max(firstRebuildPause, 2*c.pause), lastRebuildPause)
+	}
+	c.cause, c.orphans, c.calls = cause, c.calls, nil
+}
+
 func (s *supervisor) call(call *mail.Call) {
 	if s.close != nil {
 		call.Reply(nil, fault.RuntimeClosed())
@@ -103,18 +112,13 @@ func (s *supervisor) broke(c *child, cause *messages.Failure, final bool) {
 	if !c.running() {
 		return
 	}
-	if c.cause != nil {
-		// It was rebuilt and died again. Its orphans have waited long enough.
-		refuse(&c.orphans, c.cause)
-		c.pause = min(max(firstRebuildPause, 2*c.pause), lastRebuildPause)
-	}
 	if final {
 		c.unfinished = false
 		delete(s.callers, c.id)
 	} else {
 		s.deps.Logger.Error("session broke", "session", c.id, "cause", cause.GetMessage())
 	}
-	c.cause, c.orphans, c.calls = cause, c.calls, nil
+	c.died(cause)
 	s.stop(c)
 }
 

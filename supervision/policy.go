@@ -50,16 +50,6 @@ func survives(code messages.FailureCode) bool {
 	}
 }
 
-// Escalate is a session's strategy. A panic in a run or a provider is the session's own,
-// so that there is one way back from any: the session is rebuilt from its log.
-func Escalate() actor.SupervisorStrategy { return escalate{} }
-
-type escalate struct{}
-
-func (escalate) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
-	parent.EscalateFailure(reason, nil)
-}
-
 // reportCrash is the supervisor's strategy. It turns a session's panic into a message.
 type reportCrash struct{ deps *deps.Deps }
 

@@ -106,13 +106,15 @@ func (s *supervisor) Recover(message any, cause *messages.Failure) {
 		msg.Answer <- true
 	}
 	for _, c := range s.children() {
-		c.cause, c.unfinished, c.orphans, c.calls = cause, true, append(c.orphans, c.calls...), nil
+		refuse(&c.held, cause)
+		c.died(cause)
+		c.unfinished = true
 		if c.pid == nil {
 			s.awaitAgent(c)
 			continue
 		}
 		s.stop(c)
-		// If it was the word of this actor's end that was lost, this brings it again.
+		// The panic may have swallowed this actor's Terminated. Watching a dead actor sends another.
 		s.ctx.Watch(c.pid)
 	}
 	s.reportEmpty()

@@ -108,3 +108,13 @@ func TestAPanicInTheSupervisorAnswersItsCallersOnceTheirSessionsAreRebuilt(t *te
 	r.Send(r.Supervisor, &mail.Leave{Session: "s"})
 	require.False(t, r.busy())
 }
+
+func TestAPanicThatWouldComeAgainAnswersTheCallerAtOnce(t *testing.T) {
+	d, answers := depstest.New(t), make(chan *mail.Answer, 1)
+	d.Admission = depstest.NewMailbox(t, d).PID
+	d.Supervisor = depstest.Spawn(t, d, supervision.Props(d, func(*deps.Deps, mail.Wake) *actor.Props { panic("boom") }))
+
+	d.Send(d.Supervisor, &mail.Call{Session: "s", Answers: answers})
+
+	require.ErrorContains(t, (<-answers).Failure, "boom")
+}

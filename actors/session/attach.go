@@ -26,7 +26,7 @@ func (s *session) carryOutAttaching(next effect) effects {
 	a := s.attaching
 	switch e := next.(type) {
 	case operate:
-		s.phase = &operation{e.call}
+		s.phase = &operation{call: e.call}
 		return s.attach(e.plan)
 	case startExecution:
 		started := &messages.ExecutionStarted{Number: s.log.state.GetExecution().GetNumber() + 1, Agent: a.agent}

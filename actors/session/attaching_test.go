@@ -162,7 +162,7 @@ func TestTheStepsOfAttaching(t *testing.T) {
 func words(list effects) string {
 	var all []string
 	for _, next := range list {
-		word := map[any]string{startExecution{}: "start", setTimer{}: "no timer", endAgent{}: "end agent", launch{}: "launch", ready{}: "ready"}[next]
+		word := map[effect]string{startExecution{}: "start", setTimer{}: "no timer", endAgent{}: "end agent", launch{}: "launch", ready{}: "ready"}[next]
 		switch e := next.(type) {
 		case setTimer:
 			word = cmp.Or(word, "timer "+e.after.String())

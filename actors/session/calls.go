@@ -50,7 +50,7 @@ func (s *session) call(call *mail.Call) effects {
 // answerRead serves the calls that change nothing. They need not wait behind a commit.
 func (s *session) answerRead(call *mail.Call) bool {
 	switch s.phase.(type) {
-	case *mail.Wake, halted:
+	case *waking, halted:
 		return false
 	}
 	switch call.Request.(type) {
@@ -68,11 +68,18 @@ func (s *session) answerRead(call *mail.Call) bool {
 
 // answer accepts a call. Only now does what its caller brought become the session's.
 func (s *session) answer(call *mail.Call, response any) {
-	if caller := s.caller.With(call.Caller); caller != s.caller {
+	if o := s.operation(); o != nil {
+		o.later = o.later.With(call.Caller)
+	}
+	s.adopt(call.Caller)
+	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Response: response})
+}
+
+func (s *session) adopt(brought mail.Caller) {
+	if caller := s.caller.With(brought); caller != s.caller {
 		s.caller = caller
 		s.deps.Send(s.deps.Supervisor, &mail.Remember{Session: s.id, Caller: caller})
 	}
-	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Response: response})
 }
 
 // describe returns the session's info, as the response to a call.

@@ -30,7 +30,7 @@ func (s *session) establish(creator *mail.Call) effects {
 	if request.Source == "" {
 		return effects{operate{creator, plan(s.log.state, process{}, s.log.state.GetAgent())}}
 	}
-	s.phase = &operation{creator}
+	s.phase = &operation{call: creator}
 	return (&fork{request: request, numbers: map[uint64]uint64{}}).next()
 }
 

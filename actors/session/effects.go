@@ -9,11 +9,10 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// effect is one of the types below. Each sees the state that those before it have left.
-type (
-	effect  any
-	effects []effect
-)
+// effect is one of the types below, or of an attaching's. Each sees the state that those before it have left.
+type effect interface{ isEffect() }
+
+type effects []effect
 
 // These make the agenda wait.
 type (
@@ -74,6 +73,8 @@ type (
 	}
 	// becomeIdle ends the run or the operation. An operation has failed if there is a cause.
 	becomeIdle struct{ cause *messages.Failure }
+	// adopt makes what callers have brought the session's.
+	adopt struct{ caller mail.Caller }
 	// leave asks the supervisor to stop the actor, and gone says that the session no longer exists.
 	leave struct{}
 	gone  struct{}
@@ -140,6 +141,8 @@ func (s *session) carryOut(next effect) effects {
 		return s.interrupt(e.cause, e.stop)
 	case becomeIdle:
 		return s.becomeIdle(e.cause)
+	case adopt:
+		s.adopt(e.caller)
 	case leave:
 		s.leave()
 	case gone:

@@ -49,7 +49,7 @@ func (j *journal) begin(self *actor.PID, session string, events []*messages.Even
 		batch.Checkpoint, _ = proto.Marshal(j.next)
 		j.unsaved = 0
 	}
-	// An import may be huge, and other sessions should not wait for it a second time.
+	// Only an import is whole at its first commit. It is not retried, since it may be huge and all sessions wait behind it.
 	imported := j.state.GetSeq() == 0 && j.next.GetEstablished()
 	j.pending = &mail.Append{From: self, Batch: batch, Size: size, Once: imported}
 	return j.pending

@@ -14,7 +14,11 @@ import (
 )
 
 // operation is a command that needs the agent, and so excludes runs: a creation, a reset, a set or a switch.
-type operation struct{ call *mail.Call }
+type operation struct {
+	call *mail.Call
+	// later is what callers have brought since it began, which wins over what its own did.
+	later mail.Caller
+}
 
 // explain adds to the cause of its failure what is left as it was.
 func (o *operation) explain(cause *messages.Failure, now *state.State) *messages.Failure {
@@ -99,7 +103,7 @@ func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
 			answers = append(answers, refuse{call, nothingToSteer(&s.log)})
 		}
 	case *operation:
-		if answers = (effects{describe{p.call}}); cause != nil {
+		if answers = (effects{describe{p.call}, adopt{p.later}}); cause != nil {
 			answers = effects{refuse{p.call, cause}}
 		}
 	}

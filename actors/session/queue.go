@@ -6,12 +6,11 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
-	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// queue decides which run may join the line, and which is past its time-out. The runs themselves are in the state.
+// queue watches the time-outs of the runs, which are themselves in the state.
 type queue struct {
 	// timer fires when the run numbered timedRun times out.
 	timer    deps.Timer
@@ -47,7 +46,7 @@ func (q *queue) overdue(d *deps.Deps, self *actor.PID, now *state.State, stoppin
 
 // advance begins whatever comes next, once nothing is in progress.
 func (s *session) advance() effects {
-	if _, waking := s.phase.(*mail.Wake); waking {
+	if _, asleep := s.phase.(*waking); asleep {
 		return nil
 	}
 	now := s.log.state

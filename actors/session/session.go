@@ -13,28 +13,35 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
-	"github.com/agentruntime/agentruntime/supervision"
 )
 
 // Props returns the props of a session's actor.
 func Props(d *deps.Deps, wake mail.Wake) *actor.Props {
 	return d.Props(func() actor.Actor {
-		s := &session{deps: d, id: wake.Session, phase: &wake, caller: wake.Caller, log: journal{state: state.New()}}
+		s := &session{deps: d, id: wake.Session, phase: &waking{wake}, caller: wake.Caller, log: journal{state: state.New()}}
 		if wake.Yield {
 			s.departure.reason = yielding
 		}
 		return s
-	}, actor.WithSupervisor(supervision.Escalate()))
+	}, actor.WithSupervisor(deps.Escalate{}))
 }
 
-// phase is what a session is doing: *mail.Wake until its log is in order, then idle,
-// *operation or *activeRun, and halted once the supervisor has been asked to stop it.
-type phase any
+// phase is what a session is doing.
+type phase interface{ isPhase() }
 
 type (
+	// waking lasts until the log is in order.
+	waking struct{ mail.Wake }
 	idle   struct{}
+	// halted says that the supervisor has been asked to stop the actor.
 	halted struct{}
 )
+
+func (*waking) isPhase()    {}
+func (idle) isPhase()       {}
+func (*operation) isPhase() {}
+func (*activeRun) isPhase() {}
+func (halted) isPhase()     {}
 
 type session struct {
 	deps  *deps.Deps

@@ -20,7 +20,7 @@ type loaded struct {
 }
 
 func (s *session) load() effects {
-	if s.phase.(*mail.Wake).New {
+	if s.phase.(*waking).New {
 		s.log.epoch = 1
 		return nil
 	}
@@ -67,7 +67,7 @@ func (s *session) recover(result *loaded) effects {
 	if !s.log.state.GetEstablished() {
 		return remove()
 	}
-	return effects{commit{leftOpen(&s.log, s.phase.(*mail.Wake).Failed)}, woke{}}
+	return effects{commit{leftOpen(&s.log, s.phase.(*waking).Failed)}, woke{}}
 }
 
 func deletesIn(in *inbox) (deletes []*mail.Call) {

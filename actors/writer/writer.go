@@ -21,7 +21,7 @@ const (
 	// A batch of more than smallBytes is part of a flood. Each kind has groupBytes of a commit.
 	smallBytes = 16 << 10
 	groupBytes = 1 << 20
-	// hangLimit ends a commit on a store that does not answer at all.
+	// hangLimit ends a commit on a store that does not answer at all. A commit gets a second more for each MiB.
 	hangLimit  = time.Minute
 	firstPause = 20 * time.Millisecond
 	lastPause  = 500 * time.Millisecond
@@ -131,17 +131,17 @@ func (j *job) small() bool { return j.append.Size <= smallBytes }
 
 func (w *writer) write(group []*job) {
 	w.unanswered = group
-	batches := make([]store.Batch, len(group))
+	batches, limit := make([]store.Batch, len(group)), hangLimit
 	for i, j := range group {
-		batches[i] = j.append.Batch
+		batches[i], limit = j.append.Batch, limit+time.Duration(j.append.Size>>20)*time.Second
 	}
 	d := w.deps
-	d.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(d, batches)} })
+	d.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(d, batches, limit)} })
 	w.writing, w.unanswered = true, nil
 }
 
-func commit(d *deps.Deps, batches []store.Batch) (errs []error) {
-	ctx, cancel := context.WithTimeout(d.Context, hangLimit)
+func commit(d *deps.Deps, batches []store.Batch, limit time.Duration) (errs []error) {
+	ctx, cancel := context.WithTimeout(d.Context, limit)
 	defer cancel()
 	err := d.Try(func() error {
 		if errs = d.Store.Append(ctx, batches); len(errs) != len(batches) {

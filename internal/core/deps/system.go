@@ -16,3 +16,12 @@ func NewSystem() *actor.ActorSystem {
 		actor.WithDeadLetterThrottleInterval(time.Millisecond),
 	)
 }
+
+// Escalate is a session's strategy. A panic in a run or a provider is the session's own,
+// so that there is one way back from any: the session is rebuilt from its log.
+type Escalate struct{}
+
+// HandleFailure implements [actor.SupervisorStrategy].
+func (Escalate) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
+	parent.EscalateFailure(reason, nil)
+}

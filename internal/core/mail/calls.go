@@ -66,7 +66,7 @@ type View struct {
 	Caller Caller
 }
 
-// Resume wakes a session that may have been left unfinished. It is its own answer.
+// Resume wakes a session that may have been left unfinished. Its answer is a Resume too.
 type Resume struct{}
 
 // Reload gives the session the skills that are on disk. Its answer is a [messages.SkillsDiff].
