@@ -27,7 +27,7 @@ func (s *Session) Export(ctx context.Context, w io.Writer) error {
 type ImportOptions struct {
 	// Name replaces the exported name, which another session may have.
 	Name string
-	// Cwd replaces the exported working folder, which may not exist here.
+	// Cwd replaces the exported working folder, which may not exist here. The additional directories go with it.
 	Cwd string
 	// Labels win over the exported ones. A host whose hooks trust a label must set it here,
 	// since whoever wrote the file chose the others.

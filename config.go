@@ -91,7 +91,8 @@ type Profile struct {
 	Mode        string
 	Options     map[string]string
 	Permissions Policy
-	// Allow and Deny are permission rules, which a session gets beside its own.
+	// Allow and Deny are permission rules, which a new session gets beside its own.
+	// A session that moves to the profile gets only Deny, since a move never allows more.
 	Allow, Deny []string
 	// Fallback names the profiles or agents to move to at a usage limit, in order.
 	Fallback []string
@@ -157,6 +158,7 @@ const (
 //   - StopTimeout is how long a stopped turn may go on before its agent is killed. Default 5 seconds.
 //   - StallAfter is the silence in a turn after which a notice is published. Default 2 minutes.
 //   - ParkAfter is how long an idle agent stays live. Default 15 minutes.
+//   - BackgroundWork is how long a silent tool call outside a turn keeps its agent from being parked. Default 1 hour.
 //   - UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
 //   - StoreRetry is how long a failing write is tried again. Default 5 seconds, and on a node its lease.
 type Limits limits.Limits

@@ -44,6 +44,7 @@ func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error)
 		catalog.Profiles[name] = mail.Target{
 			Agent: p.Agent, Profile: name, Permissions: p.Permissions,
 			Config:    &messages.Settings{Model: p.Model, Mode: p.Mode, Options: maps.Clone(p.Options)},
+			Rules:     &messages.PermissionRules{Allow: p.Allow, Deny: p.Deny},
 			Fallbacks: slices.Clone(p.Fallback), MCPServers: slices.Clone(p.MCPServers),
 		}
 	}

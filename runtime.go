@@ -51,7 +51,8 @@ func (rt *Runtime) Busy(ctx context.Context) (bool, error) { return rt.core.Busy
 // its response. It serves hosts that pass messages on; the methods of [Session] are built on it.
 // Watch has a method of its own, and the requests about a server are not the runtime's.
 //
-// A request's Env and CallerServers decide what programs run. Clear them if it comes from anyone else.
+// A request's Env, CallerServers and AdditionalDirectories decide what programs run and what they reach.
+// Clear them if it comes from anyone else.
 func (rt *Runtime) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
 	return typedResponse(rt.core.Do(ctx, request))
 }

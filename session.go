@@ -35,6 +35,12 @@ type SessionOptions struct {
 	Mode        string
 	Options     map[string]string
 	Permissions Policy
+	// Allow and Deny are patterns of commands, paths and MCP tools, which answer requests before the policy does.
+	Allow, Deny []string
+	// Questions lets the agent's questions wait for [Session.Answer]. By default each is declined, with a notice.
+	Questions bool
+	// AdditionalDirectories are absolute paths that the agent may work in, besides Cwd.
+	AdditionalDirectories []string
 	// MCPServers names servers from the configuration.
 	MCPServers []string
 }
@@ -47,6 +53,8 @@ type Change struct {
 	// Unset names options to leave to the agent from now on.
 	Unset       []string
 	Permissions Policy
+	// Allow and Deny add permission rules, and RemoveRules names patterns to take away.
+	Allow, Deny, RemoveRules []string
 }
 
 // Target is where a session moves to: an agent or a profile, with any settings on top.
@@ -65,10 +73,15 @@ func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Ses
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
 	}
+	var questions messages.QuestionPolicy
+	if options.Questions {
+		questions = messages.QuestionPolicy_QUESTION_POLICY_ASK
+	}
 	response, err := ask[*messages.CreateSessionResponse](ctx, rt, &messages.CreateSessionRequest{
 		Name: options.Name, Agent: options.Agent, Profile: options.Profile, Cwd: cwd, Labels: options.Labels,
 		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
-		Permissions: options.Permissions, McpServers: options.MCPServers,
+		Permissions: options.Permissions, McpServers: options.MCPServers, AdditionalDirectories: options.AdditionalDirectories,
+		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions,
 	})
 	return rt.handle(response.GetSession(), err)
 }
@@ -142,16 +155,12 @@ func (s *Session) StopAll(ctx context.Context) error {
 	return s.do(ctx, &messages.StopRequest{Session: s.id, All: true})
 }
 
-// Permit answers an open permission request, or with id zero the oldest.
-func (s *Session) Permit(ctx context.Context, request uint64, allow bool) error {
-	return s.do(ctx, &messages.PermitRequest{Session: s.id, Request: request, Allow: allow})
-}
-
 // Set changes settings. A live agent must put them in force before they are stored; with
-// none, they are checked at the next start. Only the policy can change while a run is in progress.
+// none, they are checked at the next start. Only the policy and the rules can change while a run is in progress.
 func (s *Session) Set(ctx context.Context, change Change) error {
 	return s.do(ctx, &messages.SetRequest{
 		Session: s.id, Unset: change.Unset, Permissions: change.Permissions,
+		Rules: &messages.PermissionRules{Allow: change.Allow, Deny: change.Deny}, RemoveRules: change.RemoveRules,
 		Config: &messages.Settings{Model: change.Model, Mode: change.Mode, Options: change.Options},
 	})
 }

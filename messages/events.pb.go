@@ -89,6 +89,64 @@ func (RunStatus) EnumDescriptor() ([]byte, []int) {
 	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{0}
 }
 
+type RecoveryStep int32
+
+const (
+	RecoveryStep_RECOVERY_STEP_UNSPECIFIED RecoveryStep = 0
+	RecoveryStep_RECOVERY_STEP_RETRY       RecoveryStep = 1
+	// Try again in a new process.
+	RecoveryStep_RECOVERY_STEP_RESTART RecoveryStep = 2
+	// Hand the conversation to a fresh native session.
+	RecoveryStep_RECOVERY_STEP_REPLACE RecoveryStep = 3
+	// The fresh one failed in the same way, so the original is the session's again, and is kept through this error.
+	RecoveryStep_RECOVERY_STEP_GO_BACK RecoveryStep = 4
+)
+
+// Enum value maps for RecoveryStep.
+var (
+	RecoveryStep_name = map[int32]string{
+		0: "RECOVERY_STEP_UNSPECIFIED",
+		1: "RECOVERY_STEP_RETRY",
+		2: "RECOVERY_STEP_RESTART",
+		3: "RECOVERY_STEP_REPLACE",
+		4: "RECOVERY_STEP_GO_BACK",
+	}
+	RecoveryStep_value = map[string]int32{
+		"RECOVERY_STEP_UNSPECIFIED": 0,
+		"RECOVERY_STEP_RETRY":       1,
+		"RECOVERY_STEP_RESTART":     2,
+		"RECOVERY_STEP_REPLACE":     3,
+		"RECOVERY_STEP_GO_BACK":     4,
+	}
+)
+
+func (x RecoveryStep) Enum() *RecoveryStep {
+	p := new(RecoveryStep)
+	*p = x
+	return p
+}
+
+func (x RecoveryStep) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RecoveryStep) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentruntime_v1_events_proto_enumTypes[1].Descriptor()
+}
+
+func (RecoveryStep) Type() protoreflect.EnumType {
+	return &file_agentruntime_v1_events_proto_enumTypes[1]
+}
+
+func (x RecoveryStep) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RecoveryStep.Descriptor instead.
+func (RecoveryStep) EnumDescriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{1}
+}
+
 type ExecutionStatus int32
 
 const (
@@ -135,11 +193,11 @@ func (x ExecutionStatus) String() string {
 }
 
 func (ExecutionStatus) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentruntime_v1_events_proto_enumTypes[1].Descriptor()
+	return file_agentruntime_v1_events_proto_enumTypes[2].Descriptor()
 }
 
 func (ExecutionStatus) Type() protoreflect.EnumType {
-	return &file_agentruntime_v1_events_proto_enumTypes[1]
+	return &file_agentruntime_v1_events_proto_enumTypes[2]
 }
 
 func (x ExecutionStatus) Number() protoreflect.EnumNumber {
@@ -148,7 +206,7 @@ func (x ExecutionStatus) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ExecutionStatus.Descriptor instead.
 func (ExecutionStatus) EnumDescriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{1}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{2}
 }
 
 type TransferReason int32
@@ -196,11 +254,11 @@ func (x TransferReason) String() string {
 }
 
 func (TransferReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentruntime_v1_events_proto_enumTypes[2].Descriptor()
+	return file_agentruntime_v1_events_proto_enumTypes[3].Descriptor()
 }
 
 func (TransferReason) Type() protoreflect.EnumType {
-	return &file_agentruntime_v1_events_proto_enumTypes[2]
+	return &file_agentruntime_v1_events_proto_enumTypes[3]
 }
 
 func (x TransferReason) Number() protoreflect.EnumNumber {
@@ -209,7 +267,7 @@ func (x TransferReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TransferReason.Descriptor instead.
 func (TransferReason) EnumDescriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{2}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{3}
 }
 
 // Event is one entry of a session's log. All of a session's state is a fold over its events.
@@ -249,6 +307,7 @@ type Event struct {
 	//	*Event_ExecutionStopped
 	//	*Event_ExecutionFailed
 	//	*Event_BackgroundWork
+	//	*Event_RecoveryPlanned
 	//	*Event_SessionCreated
 	//	*Event_SessionForked
 	//	*Event_SettingsChanged
@@ -555,6 +614,15 @@ func (x *Event) GetBackgroundWork() *BackgroundWork {
 	return nil
 }
 
+func (x *Event) GetRecoveryPlanned() *RecoveryPlanned {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_RecoveryPlanned); ok {
+			return x.RecoveryPlanned
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetSessionCreated() *SessionCreated {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_SessionCreated); ok {
@@ -758,6 +826,10 @@ type Event_BackgroundWork struct {
 	BackgroundWork *BackgroundWork `protobuf:"bytes,45,opt,name=background_work,json=backgroundWork,proto3,oneof"`
 }
 
+type Event_RecoveryPlanned struct {
+	RecoveryPlanned *RecoveryPlanned `protobuf:"bytes,46,opt,name=recovery_planned,json=recoveryPlanned,proto3,oneof"`
+}
+
 type Event_SessionCreated struct {
 	SessionCreated *SessionCreated `protobuf:"bytes,60,opt,name=session_created,json=sessionCreated,proto3,oneof"`
 }
@@ -851,6 +923,8 @@ func (*Event_ExecutionStopped) isEvent_Payload() {}
 func (*Event_ExecutionFailed) isEvent_Payload() {}
 
 func (*Event_BackgroundWork) isEvent_Payload() {}
+
+func (*Event_RecoveryPlanned) isEvent_Payload() {}
 
 func (*Event_SessionCreated) isEvent_Payload() {}
 
@@ -1583,7 +1657,7 @@ func (x *ExecutionFailed) GetCause() *Failure {
 }
 
 // BackgroundWork says that the agent has begun, or has ended, work outside any turn.
-// The end of its execution ends that work too.
+// The start of a run, or the end of the execution, ends that too.
 type BackgroundWork struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Active        bool                   `protobuf:"varint,1,opt,name=active,proto3" json:"active,omitempty"`
@@ -1628,6 +1702,78 @@ func (x *BackgroundWork) GetActive() bool {
 	return false
 }
 
+// RecoveryPlanned says that a native session may be stuck, and what is tried next.
+// A prompt that it accepts ends the matter.
+type RecoveryPlanned struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Agent string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// In how many runs or commands in a row it has failed.
+	Failures uint32 `protobuf:"varint,2,opt,name=failures,proto3" json:"failures,omitempty"`
+	// The last error, without the numbers and ids that change from one time to the next.
+	Error         string       `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	Next          RecoveryStep `protobuf:"varint,4,opt,name=next,proto3,enum=agentruntime.v1.RecoveryStep" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecoveryPlanned) Reset() {
+	*x = RecoveryPlanned{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoveryPlanned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoveryPlanned) ProtoMessage() {}
+
+func (x *RecoveryPlanned) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoveryPlanned.ProtoReflect.Descriptor instead.
+func (*RecoveryPlanned) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RecoveryPlanned) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *RecoveryPlanned) GetFailures() uint32 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *RecoveryPlanned) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *RecoveryPlanned) GetNext() RecoveryStep {
+	if x != nil {
+		return x.Next
+	}
+	return RecoveryStep_RECOVERY_STEP_UNSPECIFIED
+}
+
 // SessionCreated is the first event of every log.
 type SessionCreated struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1647,15 +1793,15 @@ type SessionCreated struct {
 	Rules      *PermissionRules `protobuf:"bytes,12,opt,name=rules,proto3" json:"rules,omitempty"`
 	// Folders that the agent may work in, besides cwd.
 	AdditionalDirectories []string `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
-	// Whether nobody chose the permission policy.
-	DefaultPermissions bool `protobuf:"varint,14,opt,name=default_permissions,json=defaultPermissions,proto3" json:"default_permissions,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Whether the user or a profile chose the permission policy.
+	ChosenPermissions bool `protobuf:"varint,14,opt,name=chosen_permissions,json=chosenPermissions,proto3" json:"chosen_permissions,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *SessionCreated) Reset() {
 	*x = SessionCreated{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1667,7 +1813,7 @@ func (x *SessionCreated) String() string {
 func (*SessionCreated) ProtoMessage() {}
 
 func (x *SessionCreated) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1680,7 +1826,7 @@ func (x *SessionCreated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCreated.ProtoReflect.Descriptor instead.
 func (*SessionCreated) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SessionCreated) GetId() string {
@@ -1774,9 +1920,9 @@ func (x *SessionCreated) GetAdditionalDirectories() []string {
 	return nil
 }
 
-func (x *SessionCreated) GetDefaultPermissions() bool {
+func (x *SessionCreated) GetChosenPermissions() bool {
 	if x != nil {
-		return x.DefaultPermissions
+		return x.ChosenPermissions
 	}
 	return false
 }
@@ -1796,7 +1942,7 @@ type SessionForked struct {
 
 func (x *SessionForked) Reset() {
 	*x = SessionForked{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1808,7 +1954,7 @@ func (x *SessionForked) String() string {
 func (*SessionForked) ProtoMessage() {}
 
 func (x *SessionForked) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1821,7 +1967,7 @@ func (x *SessionForked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionForked.ProtoReflect.Descriptor instead.
 func (*SessionForked) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SessionForked) GetSource() string {
@@ -1857,7 +2003,7 @@ type SessionImported struct {
 
 func (x *SessionImported) Reset() {
 	*x = SessionImported{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +2015,7 @@ func (x *SessionImported) String() string {
 func (*SessionImported) ProtoMessage() {}
 
 func (x *SessionImported) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +2028,7 @@ func (x *SessionImported) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionImported.ProtoReflect.Descriptor instead.
 func (*SessionImported) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SessionImported) GetSource() string {
@@ -1904,7 +2050,7 @@ type SettingsChanged struct {
 
 func (x *SettingsChanged) Reset() {
 	*x = SettingsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1916,7 +2062,7 @@ func (x *SettingsChanged) String() string {
 func (*SettingsChanged) ProtoMessage() {}
 
 func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1929,7 +2075,7 @@ func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsChanged.ProtoReflect.Descriptor instead.
 func (*SettingsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SettingsChanged) GetSnapshot() *Snapshot {
@@ -1955,7 +2101,7 @@ type PolicyChanged struct {
 
 func (x *PolicyChanged) Reset() {
 	*x = PolicyChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2113,7 @@ func (x *PolicyChanged) String() string {
 func (*PolicyChanged) ProtoMessage() {}
 
 func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2126,7 @@ func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyChanged.ProtoReflect.Descriptor instead.
 func (*PolicyChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PolicyChanged) GetPermissions() PermissionPolicy {
@@ -2000,7 +2146,7 @@ type RulesChanged struct {
 
 func (x *RulesChanged) Reset() {
 	*x = RulesChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2158,7 @@ func (x *RulesChanged) String() string {
 func (*RulesChanged) ProtoMessage() {}
 
 func (x *RulesChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2171,7 @@ func (x *RulesChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RulesChanged.ProtoReflect.Descriptor instead.
 func (*RulesChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RulesChanged) GetRules() *PermissionRules {
@@ -2044,7 +2190,7 @@ type ContextReset struct {
 
 func (x *ContextReset) Reset() {
 	*x = ContextReset{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2202,7 @@ func (x *ContextReset) String() string {
 func (*ContextReset) ProtoMessage() {}
 
 func (x *ContextReset) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2215,7 @@ func (x *ContextReset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextReset.ProtoReflect.Descriptor instead.
 func (*ContextReset) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
 }
 
 // AgentSwitched makes another agent, or another profile, the session's.
@@ -2088,7 +2234,7 @@ type AgentSwitched struct {
 
 func (x *AgentSwitched) Reset() {
 	*x = AgentSwitched{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2100,7 +2246,7 @@ func (x *AgentSwitched) String() string {
 func (*AgentSwitched) ProtoMessage() {}
 
 func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2113,7 +2259,7 @@ func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSwitched.ProtoReflect.Descriptor instead.
 func (*AgentSwitched) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AgentSwitched) GetAgent() string {
@@ -2164,7 +2310,7 @@ type HandoffRecorded struct {
 
 func (x *HandoffRecorded) Reset() {
 	*x = HandoffRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2322,7 @@ func (x *HandoffRecorded) String() string {
 func (*HandoffRecorded) ProtoMessage() {}
 
 func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,7 +2335,7 @@ func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoffRecorded.ProtoReflect.Descriptor instead.
 func (*HandoffRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HandoffRecorded) GetText() string {
@@ -2229,7 +2375,7 @@ type TransferRecorded struct {
 
 func (x *TransferRecorded) Reset() {
 	*x = TransferRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2241,7 +2387,7 @@ func (x *TransferRecorded) String() string {
 func (*TransferRecorded) ProtoMessage() {}
 
 func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2254,7 +2400,7 @@ func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRecorded.ProtoReflect.Descriptor instead.
 func (*TransferRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *TransferRecorded) GetReason() TransferReason {
@@ -2309,7 +2455,7 @@ type SkillsChanged struct {
 
 func (x *SkillsChanged) Reset() {
 	*x = SkillsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2467,7 @@ func (x *SkillsChanged) String() string {
 func (*SkillsChanged) ProtoMessage() {}
 
 func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2480,7 @@ func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillsChanged.ProtoReflect.Descriptor instead.
 func (*SkillsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SkillsChanged) GetDiff() *SkillsDiff {
@@ -2348,7 +2494,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd3\x15\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa2\x16\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -2382,7 +2528,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0fexecution_ready\x18* \x01(\v2\x1f.agentruntime.v1.ExecutionReadyH\x00R\x0eexecutionReady\x12P\n" +
 	"\x11execution_stopped\x18+ \x01(\v2!.agentruntime.v1.ExecutionStoppedH\x00R\x10executionStopped\x12M\n" +
 	"\x10execution_failed\x18, \x01(\v2 .agentruntime.v1.ExecutionFailedH\x00R\x0fexecutionFailed\x12J\n" +
-	"\x0fbackground_work\x18- \x01(\v2\x1f.agentruntime.v1.BackgroundWorkH\x00R\x0ebackgroundWork\x12J\n" +
+	"\x0fbackground_work\x18- \x01(\v2\x1f.agentruntime.v1.BackgroundWorkH\x00R\x0ebackgroundWork\x12M\n" +
+	"\x10recovery_planned\x18. \x01(\v2 .agentruntime.v1.RecoveryPlannedH\x00R\x0frecoveryPlanned\x12J\n" +
 	"\x0fsession_created\x18< \x01(\v2\x1f.agentruntime.v1.SessionCreatedH\x00R\x0esessionCreated\x12G\n" +
 	"\x0esession_forked\x18= \x01(\v2\x1e.agentruntime.v1.SessionForkedH\x00R\rsessionForked\x12M\n" +
 	"\x10settings_changed\x18> \x01(\v2 .agentruntime.v1.SettingsChangedH\x00R\x0fsettingsChanged\x12G\n" +
@@ -2442,7 +2589,12 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0fExecutionFailed\x12.\n" +
 	"\x05cause\x18\x01 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\"(\n" +
 	"\x0eBackgroundWork\x12\x16\n" +
-	"\x06active\x18\x01 \x01(\bR\x06active\"\x90\x05\n" +
+	"\x06active\x18\x01 \x01(\bR\x06active\"\x8c\x01\n" +
+	"\x0fRecoveryPlanned\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1a\n" +
+	"\bfailures\x18\x02 \x01(\rR\bfailures\x12\x14\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\x121\n" +
+	"\x04next\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.RecoveryStepR\x04next\"\x8e\x05\n" +
 	"\x0eSessionCreated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -2458,8 +2610,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"mcpServers\x12=\n" +
 	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
 	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
-	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12/\n" +
-	"\x13default_permissions\x18\x0e \x01(\bR\x12defaultPermissions\x1a9\n" +
+	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12-\n" +
+	"\x12chosen_permissions\x18\x0e \x01(\bR\x11chosenPermissions\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
@@ -2511,7 +2663,13 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x14RUN_STATUS_COMPLETED\x10\x04\x12\x15\n" +
 	"\x11RUN_STATUS_FAILED\x10\x05\x12\x1a\n" +
 	"\x16RUN_STATUS_INTERRUPTED\x10\x06\x12\x18\n" +
-	"\x14RUN_STATUS_CANCELLED\x10\a*\xe7\x01\n" +
+	"\x14RUN_STATUS_CANCELLED\x10\a*\x97\x01\n" +
+	"\fRecoveryStep\x12\x1d\n" +
+	"\x19RECOVERY_STEP_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13RECOVERY_STEP_RETRY\x10\x01\x12\x19\n" +
+	"\x15RECOVERY_STEP_RESTART\x10\x02\x12\x19\n" +
+	"\x15RECOVERY_STEP_REPLACE\x10\x03\x12\x19\n" +
+	"\x15RECOVERY_STEP_GO_BACK\x10\x04*\xe7\x01\n" +
 	"\x0fExecutionStatus\x12 \n" +
 	"\x1cEXECUTION_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18EXECUTION_STATUS_WAITING\x10\x01\x12\x1d\n" +
@@ -2541,125 +2699,129 @@ func file_agentruntime_v1_events_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_events_proto_rawDescData
 }
 
-var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_agentruntime_v1_events_proto_goTypes = []any{
 	(RunStatus)(0),                // 0: agentruntime.v1.RunStatus
-	(ExecutionStatus)(0),          // 1: agentruntime.v1.ExecutionStatus
-	(TransferReason)(0),           // 2: agentruntime.v1.TransferReason
-	(*Event)(nil),                 // 3: agentruntime.v1.Event
-	(*UserMessage)(nil),           // 4: agentruntime.v1.UserMessage
-	(*RunStarted)(nil),            // 5: agentruntime.v1.RunStarted
-	(*AttemptStarted)(nil),        // 6: agentruntime.v1.AttemptStarted
-	(*PromptSent)(nil),            // 7: agentruntime.v1.PromptSent
-	(*PromptAccepted)(nil),        // 8: agentruntime.v1.PromptAccepted
-	(*RunStalled)(nil),            // 9: agentruntime.v1.RunStalled
-	(*AttemptEnded)(nil),          // 10: agentruntime.v1.AttemptEnded
-	(*RunEnded)(nil),              // 11: agentruntime.v1.RunEnded
-	(*ExecutionStarted)(nil),      // 12: agentruntime.v1.ExecutionStarted
-	(*ExecutionProgressed)(nil),   // 13: agentruntime.v1.ExecutionProgressed
-	(*ExecutionReady)(nil),        // 14: agentruntime.v1.ExecutionReady
-	(*ExecutionStopped)(nil),      // 15: agentruntime.v1.ExecutionStopped
-	(*ExecutionFailed)(nil),       // 16: agentruntime.v1.ExecutionFailed
-	(*BackgroundWork)(nil),        // 17: agentruntime.v1.BackgroundWork
-	(*SessionCreated)(nil),        // 18: agentruntime.v1.SessionCreated
-	(*SessionForked)(nil),         // 19: agentruntime.v1.SessionForked
-	(*SessionImported)(nil),       // 20: agentruntime.v1.SessionImported
-	(*SettingsChanged)(nil),       // 21: agentruntime.v1.SettingsChanged
-	(*PolicyChanged)(nil),         // 22: agentruntime.v1.PolicyChanged
-	(*RulesChanged)(nil),          // 23: agentruntime.v1.RulesChanged
-	(*ContextReset)(nil),          // 24: agentruntime.v1.ContextReset
-	(*AgentSwitched)(nil),         // 25: agentruntime.v1.AgentSwitched
-	(*HandoffRecorded)(nil),       // 26: agentruntime.v1.HandoffRecorded
-	(*TransferRecorded)(nil),      // 27: agentruntime.v1.TransferRecorded
-	(*SkillsChanged)(nil),         // 28: agentruntime.v1.SkillsChanged
-	nil,                           // 29: agentruntime.v1.SessionCreated.LabelsEntry
-	nil,                           // 30: agentruntime.v1.SettingsChanged.DroppedEntry
-	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
-	(*AgentMessage)(nil),          // 32: agentruntime.v1.AgentMessage
-	(*ToolCall)(nil),              // 33: agentruntime.v1.ToolCall
-	(*Usage)(nil),                 // 34: agentruntime.v1.Usage
-	(*AgentCommands)(nil),         // 35: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),           // 36: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil),   // 37: agentruntime.v1.PermissionRequested
-	(*PermissionResolved)(nil),    // 38: agentruntime.v1.PermissionResolved
-	(*QuestionAsked)(nil),         // 39: agentruntime.v1.QuestionAsked
-	(*QuestionAnswered)(nil),      // 40: agentruntime.v1.QuestionAnswered
-	(*Content)(nil),               // 41: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 42: google.protobuf.Duration
-	(*SkillsDiff)(nil),            // 43: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 44: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 45: agentruntime.v1.TokenCounts
-	(*Snapshot)(nil),              // 46: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 47: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 48: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 49: agentruntime.v1.PermissionRules
+	(RecoveryStep)(0),             // 1: agentruntime.v1.RecoveryStep
+	(ExecutionStatus)(0),          // 2: agentruntime.v1.ExecutionStatus
+	(TransferReason)(0),           // 3: agentruntime.v1.TransferReason
+	(*Event)(nil),                 // 4: agentruntime.v1.Event
+	(*UserMessage)(nil),           // 5: agentruntime.v1.UserMessage
+	(*RunStarted)(nil),            // 6: agentruntime.v1.RunStarted
+	(*AttemptStarted)(nil),        // 7: agentruntime.v1.AttemptStarted
+	(*PromptSent)(nil),            // 8: agentruntime.v1.PromptSent
+	(*PromptAccepted)(nil),        // 9: agentruntime.v1.PromptAccepted
+	(*RunStalled)(nil),            // 10: agentruntime.v1.RunStalled
+	(*AttemptEnded)(nil),          // 11: agentruntime.v1.AttemptEnded
+	(*RunEnded)(nil),              // 12: agentruntime.v1.RunEnded
+	(*ExecutionStarted)(nil),      // 13: agentruntime.v1.ExecutionStarted
+	(*ExecutionProgressed)(nil),   // 14: agentruntime.v1.ExecutionProgressed
+	(*ExecutionReady)(nil),        // 15: agentruntime.v1.ExecutionReady
+	(*ExecutionStopped)(nil),      // 16: agentruntime.v1.ExecutionStopped
+	(*ExecutionFailed)(nil),       // 17: agentruntime.v1.ExecutionFailed
+	(*BackgroundWork)(nil),        // 18: agentruntime.v1.BackgroundWork
+	(*RecoveryPlanned)(nil),       // 19: agentruntime.v1.RecoveryPlanned
+	(*SessionCreated)(nil),        // 20: agentruntime.v1.SessionCreated
+	(*SessionForked)(nil),         // 21: agentruntime.v1.SessionForked
+	(*SessionImported)(nil),       // 22: agentruntime.v1.SessionImported
+	(*SettingsChanged)(nil),       // 23: agentruntime.v1.SettingsChanged
+	(*PolicyChanged)(nil),         // 24: agentruntime.v1.PolicyChanged
+	(*RulesChanged)(nil),          // 25: agentruntime.v1.RulesChanged
+	(*ContextReset)(nil),          // 26: agentruntime.v1.ContextReset
+	(*AgentSwitched)(nil),         // 27: agentruntime.v1.AgentSwitched
+	(*HandoffRecorded)(nil),       // 28: agentruntime.v1.HandoffRecorded
+	(*TransferRecorded)(nil),      // 29: agentruntime.v1.TransferRecorded
+	(*SkillsChanged)(nil),         // 30: agentruntime.v1.SkillsChanged
+	nil,                           // 31: agentruntime.v1.SessionCreated.LabelsEntry
+	nil,                           // 32: agentruntime.v1.SettingsChanged.DroppedEntry
+	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
+	(*AgentMessage)(nil),          // 34: agentruntime.v1.AgentMessage
+	(*ToolCall)(nil),              // 35: agentruntime.v1.ToolCall
+	(*Usage)(nil),                 // 36: agentruntime.v1.Usage
+	(*AgentCommands)(nil),         // 37: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),           // 38: agentruntime.v1.OtherUpdate
+	(*PermissionRequested)(nil),   // 39: agentruntime.v1.PermissionRequested
+	(*PermissionResolved)(nil),    // 40: agentruntime.v1.PermissionResolved
+	(*QuestionAsked)(nil),         // 41: agentruntime.v1.QuestionAsked
+	(*QuestionAnswered)(nil),      // 42: agentruntime.v1.QuestionAnswered
+	(*Content)(nil),               // 43: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 44: google.protobuf.Duration
+	(*SkillsDiff)(nil),            // 45: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 46: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 47: agentruntime.v1.TokenCounts
+	(*Snapshot)(nil),              // 48: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 49: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 50: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 51: agentruntime.v1.PermissionRules
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
-	31, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
-	32, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
-	32, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
-	33, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
-	33, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
-	34, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
-	35, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
-	36, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
-	37, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
-	38, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
-	39, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
-	40, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
-	4,  // 12: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
-	5,  // 13: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
-	6,  // 14: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
-	7,  // 15: agentruntime.v1.Event.prompt_sent:type_name -> agentruntime.v1.PromptSent
-	8,  // 16: agentruntime.v1.Event.prompt_accepted:type_name -> agentruntime.v1.PromptAccepted
-	9,  // 17: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
-	10, // 18: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
-	11, // 19: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
-	12, // 20: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
-	13, // 21: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
-	14, // 22: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
-	15, // 23: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
-	16, // 24: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
-	17, // 25: agentruntime.v1.Event.background_work:type_name -> agentruntime.v1.BackgroundWork
-	18, // 26: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
-	19, // 27: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
-	21, // 28: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
-	22, // 29: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
-	24, // 30: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
-	25, // 31: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
-	26, // 32: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
-	27, // 33: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
-	28, // 34: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
-	20, // 35: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
-	23, // 36: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
-	41, // 37: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	42, // 38: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	43, // 39: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	42, // 40: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	44, // 41: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	0,  // 42: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	44, // 43: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	45, // 44: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	1,  // 45: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	44, // 46: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	29, // 47: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	46, // 48: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	47, // 49: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	48, // 50: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
-	49, // 51: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
-	46, // 52: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	30, // 53: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	47, // 54: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	49, // 55: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
-	2,  // 56: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	2,  // 57: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	43, // 58: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	33, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
+	34, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
+	34, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
+	35, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
+	35, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
+	36, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
+	37, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
+	38, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
+	39, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
+	40, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
+	41, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
+	42, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
+	5,  // 12: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
+	6,  // 13: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
+	7,  // 14: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
+	8,  // 15: agentruntime.v1.Event.prompt_sent:type_name -> agentruntime.v1.PromptSent
+	9,  // 16: agentruntime.v1.Event.prompt_accepted:type_name -> agentruntime.v1.PromptAccepted
+	10, // 17: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
+	11, // 18: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
+	12, // 19: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
+	13, // 20: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
+	14, // 21: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
+	15, // 22: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
+	16, // 23: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
+	17, // 24: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
+	18, // 25: agentruntime.v1.Event.background_work:type_name -> agentruntime.v1.BackgroundWork
+	19, // 26: agentruntime.v1.Event.recovery_planned:type_name -> agentruntime.v1.RecoveryPlanned
+	20, // 27: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
+	21, // 28: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
+	23, // 29: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
+	24, // 30: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
+	26, // 31: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
+	27, // 32: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
+	28, // 33: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
+	29, // 34: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
+	30, // 35: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
+	22, // 36: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
+	25, // 37: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
+	43, // 38: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	44, // 39: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	45, // 40: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	44, // 41: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	46, // 42: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	0,  // 43: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	46, // 44: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	47, // 45: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	2,  // 46: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	46, // 47: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	1,  // 48: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
+	31, // 49: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	48, // 50: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	49, // 51: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	50, // 52: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	51, // 53: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	48, // 54: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	32, // 55: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	49, // 56: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	51, // 57: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	3,  // 58: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	3,  // 59: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	45, // 60: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -2698,6 +2860,7 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_ExecutionStopped)(nil),
 		(*Event_ExecutionFailed)(nil),
 		(*Event_BackgroundWork)(nil),
+		(*Event_RecoveryPlanned)(nil),
 		(*Event_SessionCreated)(nil),
 		(*Event_SessionForked)(nil),
 		(*Event_SettingsChanged)(nil),
@@ -2715,8 +2878,8 @@ func file_agentruntime_v1_events_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_events_proto_rawDesc), len(file_agentruntime_v1_events_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   28,
+			NumEnums:      4,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -68,6 +68,9 @@ func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messa
 		Name: first.GetName(), Cwd: first.GetCwd(), Labels: first.GetLabels(),
 		// The file chose the agent and the other labels, which the hook has not seen yet.
 		Check: func(ctx context.Context, session *messages.SessionInfo) error {
+			if len(session.GetAdditionalDirectories()) > 0 && !s.options.Local {
+				return fault.New(fault.Forbidden, "only the server's own user may import additional directories; give the import a working folder, which drops them")
+			}
 			if err := s.authorize(ctx, first, session); err != nil {
 				return rpc.Failure(err)
 			}

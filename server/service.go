@@ -23,7 +23,7 @@ func forward[R proto.Message](ctx context.Context, s *service, request proto.Mes
 	var none R
 	if field := rpc.LocalField(request); field != nil && !s.options.Local {
 		return none, rpc.Error(fault.New(fault.Invalid,
-			"only the server's own user may send %[1]s, which decides what programs run; "+
+			"only the server's own user may send %[1]s, which decides what programs run and what they reach; "+
 				"send the request without %[1]s, and name what is in the server's configuration", field.Name()))
 	}
 	response, err := s.rt.Do(ctx, request)

@@ -15,8 +15,8 @@ const (
 	loadTries         = 4
 )
 
-func afterLoad(code messages.FailureCode, at mail.Situation) (action mail.Action, endAgent bool) {
-	switch {
+func afterLoad(failure *messages.Failure, at mail.Situation) (action mail.Action, endAgent bool) {
+	switch code := failure.GetCode(); {
 	case code == fault.ResumeFailed, code == fault.ContextExhausted, code == fault.AgentError && at.Unclassified >= unclassifiedLoads:
 		return mail.Replace, false
 	case at.Tries >= loadTries:

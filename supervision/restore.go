@@ -17,7 +17,7 @@ func Judge(failure *messages.Failure, at mail.Situation) *mail.Verdict {
 	case mail.Restoring, mail.Resting:
 		// A restore that was rejected would be rejected again, and an agent that died is of no use.
 	case mail.Loading:
-		verdict.Action, verdict.EndAgent = afterLoad(code, at)
+		verdict.Action, verdict.EndAgent = afterLoad(failure, at)
 	case mail.Creating:
 		verdict.Action = afterCreate(code, at)
 	case mail.Stopping:
@@ -25,6 +25,7 @@ func Judge(failure *messages.Failure, at mail.Situation) *mail.Verdict {
 	case mail.Preparing, mail.Sending, mail.Prompting:
 		verdict.EndAgent = !survives(code)
 	}
+	escalate(verdict, failure, at)
 	calledOff := at.Stage < mail.Preparing && (failure.GetCode() == fault.Stopped || failure.GetCode() == fault.Closed)
 	if verdict.Action == mail.Fail && verdict.EndAgent && !calledOff {
 		verdict.Failed = markFailed(failure)

@@ -39,8 +39,9 @@ type provider struct {
 	holding bool
 	held    []mail.Message
 
-	answers map[uint64]func(optionID string)
-	asked   uint64
+	// unanswered has the open requests, by their tokens.
+	unanswered map[uint64]*asked
+	lastToken  uint64
 }
 
 func (p *provider) Receive(ctx actor.Context) {
@@ -106,6 +107,8 @@ func (p *provider) serve(message any) {
 		p.prompt(msg)
 	case *asked:
 		p.ask(msg)
+	case *withdrawn:
+		p.withdraw(msg.id)
 	case *mail.Permit:
 		p.permit(msg)
 	}

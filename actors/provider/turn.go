@@ -10,11 +10,7 @@ import (
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
-	"github.com/agentruntime/agentruntime/messages"
 )
-
-// openRequests is how many permission requests one agent may have unanswered.
-const openRequests = 256
 
 type turn struct {
 	run       *actor.PID
@@ -27,12 +23,6 @@ type prompted struct {
 	mail.Private
 	turn driver.Turn
 	err  error
-}
-
-type asked struct {
-	mail.Private
-	nativeID string
-	request  driver.PermissionRequest
 }
 
 func (p *provider) prompt(msg *mail.Prompt) {
@@ -83,45 +73,19 @@ func (p *provider) endTurn(result *prompted) {
 	p.deps.Send(t.run, ended)
 }
 
+// attempt returns the number of the attempt whose turn it is, or zero between turns.
+func (p *provider) attempt() uint32 {
+	if p.turn == nil || p.holding {
+		return 0
+	}
+	return p.turn.attempt
+}
+
 // route sends what happens in a turn to its run, and anything else to the session.
-func (p *provider) route(build func(attempt uint32) mail.Message) {
-	if p.turn != nil && !p.holding {
-		p.deps.Send(p.turn.run, build(p.turn.attempt))
+func (p *provider) route(message mail.Message) {
+	if p.attempt() != 0 {
+		p.deps.Send(p.turn.run, message)
 	} else {
-		p.tell(build(0))
+		p.tell(message)
 	}
-}
-
-func (p *provider) ask(msg *asked) {
-	if len(p.answers) >= openRequests {
-		p.lose(fault.New(fault.Limit, "%s has more than %d permission requests open, and was ended", p.start.Agent, openRequests))
-		return
-	}
-	if p.answers == nil {
-		p.answers = map[uint64]func(string){}
-	}
-	p.asked++
-	p.answers[p.asked] = msg.request.Answer
-	if p.native == nil || p.native.id != msg.nativeID {
-		p.permit(&mail.Permit{Token: p.asked})
-		return
-	}
-	request := &messages.PermissionRequested{ToolCall: msg.request.ToolCall, Options: msg.request.Options}
-	p.route(func(attempt uint32) mail.Message {
-		return &mail.Ask{FromAgent: p.tag(), Attempt: attempt, Token: p.asked, Request: request, Trusted: msg.request.Trusted}
-	})
-}
-
-func (p *provider) permit(msg *mail.Permit) {
-	answer := p.answers[msg.Token]
-	delete(p.answers, msg.Token)
-	if answer == nil {
-		return
-	}
-	d, self := p.deps, p.self
-	d.Executor.Go(func() {
-		if err := d.Try(func() error { answer(msg.OptionID); return nil }); err != nil {
-			d.Send(self, &died{cause: fault.From(err, fault.Internal)})
-		}
-	})
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -45,8 +46,14 @@ func (p *provider) host() driver.Host {
 			owned := proto.CloneOf(&messages.PermissionRequested{ToolCall: request.ToolCall, Options: request.Options})
 			event.MendText(owned)
 			request.ToolCall, request.Options = owned.GetToolCall(), owned.GetOptions()
-			d.Send(self, &asked{nativeID: nativeID, request: request})
+			d.Send(self, &asked{nativeID: nativeID, request: &request})
 		},
+		Question: func(nativeID string, q driver.Question) {
+			q.Asked = cmp.Or(proto.CloneOf(q.Asked), &messages.QuestionAsked{})
+			event.MendText(q.Asked)
+			d.Send(self, &asked{nativeID: nativeID, question: &q})
+		},
+		Withdraw: func(id string) { d.Send(self, &withdrawn{id: id}) },
 		Exited: func(cause error) {
 			if cause == nil {
 				cause = fault.New(fault.AgentExited, "%s exited", agent)
@@ -88,9 +95,7 @@ func (p *provider) report(batch *reported) {
 	if len(batch.events) == 0 && batch.catalog == nil {
 		batch.loan.Repay()
 	} else {
-		p.route(func(attempt uint32) mail.Message {
-			return &mail.Updates{FromAgent: p.tag(), Attempt: attempt, Events: batch.events, Catalog: batch.catalog, Loan: batch.loan}
-		})
+		p.route(&mail.Updates{FromAgent: p.tag(), Attempt: p.attempt(), Events: batch.events, Catalog: batch.catalog, Loan: batch.loan})
 	}
 	if batch.turnOver && p.turn != nil {
 		p.holding = true

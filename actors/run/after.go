@@ -17,6 +17,8 @@ type outcome struct {
 	turn    driver.Turn
 	// unsent says that the agent never got the prompt, and interrupted that a stop or a steer asked for the end.
 	unsent, interrupted bool
+	// cleared says that the attempt stored a reset, in place of a prompt.
+	cleared bool
 }
 
 func outcomeOf(turn *mail.TurnEnded, interrupted bool) outcome {

@@ -123,11 +123,21 @@ func (r *run) attach() {
 	}
 	slices.SortFunc(r.unsent, func(a, b message) int { return cmp.Compare(a.seq, b.seq) })
 	r.gate.stage, r.attempt.messages, r.unsent = attaching, r.unsent, nil
+	r.course.spotReset(&r.attempt, nil)
 	r.tell(&mail.Attach{Attempt: r.gate.attempt, Goal: r.course.goal})
 }
 
 func (r *run) compose(attached *mail.Attached) {
+	if !r.course.goal.Reset && r.course.spotReset(&r.attempt, attached.Resets) {
+		r.tell(&mail.Attach{Attempt: r.gate.attempt, Goal: r.course.goal})
+		return
+	}
 	r.gate.stage, r.attempt.attached = composing, attached
+	if r.course.goal.Reset {
+		notice := event.Notice("info", "the conversation was cleared, and the settings are kept")
+		r.write(&composed{attempt: r.gate.attempt, events: event.List(notice)})
+		return
+	}
 	d := draft{deps: r.deps, caller: r.caller, state: attached.State, attempt: r.gate.attempt, messages: r.attempt.messages}
 	if d.plain() {
 		r.write(d.compose(r.deps.Context))

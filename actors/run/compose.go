@@ -29,11 +29,11 @@ type draft struct {
 // composed is a prompt, and the events that record it.
 type composed struct {
 	mail.Private
-	attempt uint32
-	content []*messages.Content
-	events  []*messages.Event
-	handoff bool
-	failure *messages.Failure
+	attempt          uint32
+	content          []*messages.Content
+	events           []*messages.Event
+	handoff, command bool
+	failure          *messages.Failure
 }
 
 // plain reports whether composing reads neither the store nor the disk.
@@ -63,7 +63,7 @@ func (d draft) build(ctx context.Context) (*composed, error) {
 	isCommand := len(d.messages) == 1 && word != "" && slices.Contains(d.state.Current().GetCommands(), word)
 	if isCommand && d.native().GetOwed() == nil {
 		sent.Command = true
-		return &composed{content: own, events: event.List(sent)}, nil
+		return &composed{content: own, events: event.List(sent), command: true}, nil
 	}
 
 	prompt := &composed{}

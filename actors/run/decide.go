@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/handoff"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/supervision"
 )
 
 // unsentTries is how often a prompt may miss its agent.
@@ -30,11 +32,13 @@ type course struct {
 	passedOver []string
 	limit      *messages.Failure
 	misfires   int
+	// clearedAt is the last message that asked for a reset.
+	clearedAt uint64
 }
 
 // decide says what comes of an attempt. If the run goes on, it returns the messages to send again.
 func (c *course) decide(a *attempt, o outcome) (over *mail.AttemptOver, again []message) {
-	over = &mail.AttemptOver{Accepted: o.finished() && !a.accepted, Ended: &messages.AttemptEnded{
+	over = &mail.AttemptOver{Accepted: o.finished() && a.answered && !a.accepted, Ended: &messages.AttemptEnded{
 		Unsent: o.unsent, Refused: o.stage == mail.Prompting && !a.accepted && isRefusal(o.failure),
 	}}
 	if o.failure != nil && o.stage != mail.Preparing {
@@ -45,6 +49,9 @@ func (c *course) decide(a *attempt, o outcome) (over *mail.AttemptOver, again []
 	}
 	if o.stage != mail.Stopping {
 		over.Ended.Cause = o.failure
+	}
+	if o.cleared {
+		a.messages = c.sinceReset(a.messages)
 	}
 	end := func(status messages.RunStatus, cause *messages.Failure) {
 		over.Run = &messages.RunEnded{Status: status, Cause: cause, StopReason: o.turn.StopReason, Tokens: o.turn.Tokens}
@@ -60,15 +67,35 @@ func (c *course) decide(a *attempt, o outcome) (over *mail.AttemptOver, again []
 			clear(c.replaced)
 			return over, nil
 		}
+	case o.cleared:
+		if len(a.messages) == 0 {
+			end(messages.RunStatus_RUN_STATUS_COMPLETED, nil)
+		}
 	case o.finished():
+		if !a.answered && !a.accepted {
+			over.Notice = event.Notice("warning", "%s ended its turn with no text and no tool call, so it may not have got the message", a.attached.State.GetAgent())
+		}
 		end(messages.RunStatus_RUN_STATUS_COMPLETED, nil)
 	case o.failure == nil:
 		over.Ended.Cause = fault.New(fault.Stopped, "%s cancelled the turn", a.attached.State.GetAgent())
 		end(messages.RunStatus_RUN_STATUS_INTERRUPTED, over.Ended.GetCause())
+	case c.stuck(a, o):
+		over.Ended.Refused = true
 	case !c.findAnotherWay(a, o):
 		end(messages.RunStatus_RUN_STATUS_FAILED, c.explain(a, o.failure))
 	}
 	return over, a.messages
+}
+
+// stuck reports whether the native session turned the message down, and is replaced for that.
+// The message then goes to the fresh one.
+func (c *course) stuck(a *attempt, o outcome) bool {
+	if o.stage != mail.Prompting || a.accepted {
+		return false
+	}
+	now := a.attached.State
+	suspect := mail.Suspect{Agent: now.GetAgent(), Record: now.Current(), Run: now.GetRun().GetId()}
+	return !c.replaced[suspect.Agent] && supervision.ReplacesAtOnce(o.failure, suspect)
 }
 
 // findAnotherWay sets the goal of the attempt after one that failed, and reports whether there is to be one.

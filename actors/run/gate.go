@@ -49,6 +49,6 @@ func (r *run) write(prompt *composed) {
 		return
 	}
 	a := &r.attempt
-	r.gate.stage, a.content, a.handoff = delivering, prompt.content, prompt.handoff
+	r.gate.stage, a.content, a.handoff, a.answered = delivering, prompt.content, prompt.handoff, prompt.command
 	r.tell(&mail.Deliver{Attempt: prompt.attempt, Events: slices.Concat(a.attached.Move, event.In(r.id(), prompt.attempt, prompt.events))})
 }

@@ -56,7 +56,9 @@ type attempt struct {
 	handoff  bool
 	// sent says that the provider was given the prompt, and accepted that the agent has begun work on it.
 	sent, accepted bool
-	heard          time.Time
+	// answered says that the agent has written text, or need not, as the prompt is one of its own commands.
+	answered bool
+	heard    time.Time
 }
 
 type message struct {
@@ -89,7 +91,11 @@ func (r *run) handle(message any) {
 	case *composed:
 		r.write(msg)
 	case *mail.Delivered:
-		if r.gate.admits(msg.Attempt, delivering) {
+		switch {
+		case !r.gate.admits(msg.Attempt, delivering):
+		case r.course.goal.Reset:
+			r.after(outcome{cleared: true, unsent: true})
+		default:
 			r.prompt()
 		}
 	case *mail.Detached:
@@ -101,6 +107,10 @@ func (r *run) handle(message any) {
 		r.pass(msg)
 	case *mail.Ask:
 		r.ask(msg)
+	case *mail.Retract:
+		if r.gate.stage != ended {
+			r.tell(msg)
+		}
 	case *mail.Permitted:
 		r.hear()
 	case silence:

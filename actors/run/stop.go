@@ -42,8 +42,9 @@ func (r *run) interrupt() {
 		r.timer.Set(r.deps, r.self, r.deps.Limits.StopTimeout, stopIgnored{})
 	case delivering:
 		// The write came first, so the session stores it before it hears of this.
+		cleared := r.course.goal.Reset
 		r.course.moved(r.attempt.attached)
-		fallthrough
+		r.after(outcome{interrupted: true, unsent: true, cleared: cleared})
 	default:
 		r.after(outcome{interrupted: true, unsent: true})
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -33,6 +34,7 @@ func (r *run) pass(updates *mail.Updates) {
 	}
 	r.hear()
 	events := updates.Events
+	r.attempt.answered = r.attempt.answered || slices.ContainsFunc(events, isReply)
 	if !r.attempt.accepted {
 		if at := slices.IndexFunc(events, isToolCall); at >= 0 {
 			r.attempt.accepted = true
@@ -42,6 +44,10 @@ func (r *run) pass(updates *mail.Updates) {
 	passed := *updates
 	passed.Events = event.In(r.id(), r.gate.attempt, events)
 	r.tell(&passed)
+}
+
+func isReply(e *messages.Event) bool {
+	return strings.TrimSpace(e.GetAgentMessage().GetText()) != "" || e.GetAgentMessage().GetContent() != nil
 }
 
 func isToolCall(e *messages.Event) bool {

@@ -2,9 +2,11 @@ package session
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
@@ -19,6 +21,9 @@ type link struct {
 	catalog *messages.Catalog
 	// ending says that the agenda waits for its exit.
 	ending, exited bool
+	// calls are the tool calls in the log, and workedAlone says that it has worked outside a turn since the last.
+	calls       work.Calls
+	workedAlone bool
 }
 
 func (l *link) is(provider *actor.PID) bool { return l != nil && l.pid.Equal(provider) }
@@ -82,12 +87,13 @@ func (s *session) record(first *mail.Updates) effects {
 	}
 	if followed != nil {
 		if change := followed.Since(stored); change != nil {
-			events = append(events, s.log.inRun(change)...)
+			events = append(events, s.log.inRun(s.requests.explain(s.log.state, change)...)...)
 		}
 	}
 	events = s.log.withoutRepeats(s.log.state.GetAgent(), events)
-	// A turn's last words and its end share a commit.
-	if over := takeIf(&s.inbox, func(over *mail.AttemptOver) bool { return over.Failure == nil }); over != nil {
+	events = append(events, s.noteWork(first.Attempt == 0 && slices.ContainsFunc(events, isWork))...)
+	// A turn's last words and its end share a commit, unless the agent may have to be ended between them.
+	if over := takeIf(&s.inbox, func(over *mail.AttemptOver) bool { return over.Failure == nil && !s.run().stopped }); over != nil {
 		return append(s.recordAttempt(over, events), repay{loans})
 	}
 	return effects{commit{events}, repay{loans}}

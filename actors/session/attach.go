@@ -32,7 +32,7 @@ func (s *session) carryOutAttaching(next effect) effects {
 		started := &messages.ExecutionStarted{Number: s.log.state.GetExecution().GetNumber() + 1, Agent: a.agent}
 		return effects{commit{append(s.log.stopExecution("the session is moving on"), s.log.inRun(started)...)}}
 	case launch:
-		start := deps.Start{Session: s.log.state.GetCreated(), Agent: a.agent, Caller: s.caller}
+		start := deps.Start{Session: s.log.state.CreatedWith(a.switched.GetMcpServers()), Agent: a.agent, Caller: s.caller}
 		if o := s.operation(); o != nil {
 			start.Caller = s.caller.With(o.call.Caller)
 		}
@@ -63,7 +63,7 @@ func (s *session) ready() effects {
 	switch {
 	case s.run() == nil:
 		return append(a.store(&s.log, events), becomeIdle{})
-	case a.switched == nil && a.reason == transferNone:
+	case a.switched == nil && a.reason == transferNone && !a.reset:
 		return append(a.store(&s.log, events), serve{})
 	}
 	return effects{serve{events}}

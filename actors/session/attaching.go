@@ -47,6 +47,7 @@ type attaching struct {
 	detail   string
 	opened   *messages.ExecutionReady
 	notices  []*messages.Event
+	guard    guard
 
 	limit   time.Duration
 	step    step
@@ -87,10 +88,9 @@ type (
 	// setTimer has timedOut come after a while, or with zero not at all.
 	setTimer struct{ after time.Duration }
 	ready    struct{}
-	// giveUp has the supervisor's verdict, unless the execution is only stopped.
-	giveUp struct {
+	giveUp   struct {
 		cause   *messages.Failure
-		verdict *messages.ExecutionFailed
+		verdict *mail.Verdict
 	}
 )
 
@@ -203,16 +203,17 @@ func (a *attaching) timedOut() effects {
 func (a *attaching) fail(cause *messages.Failure) effects {
 	switch {
 	case a.step != opening:
-		a.tries.Stage = mail.Restoring
+		a.tries.Stage, a.tries.Loaded = mail.Restoring, a.path == resume && a.step != launching
 	case a.path == resume:
 		a.tries.Stage = mail.Loading
-		if a.tries.Tries++; cause.GetCode() == fault.AgentError {
+		if a.tries.Tries++; cause.GetCode() == fault.AgentError && !cause.GetServiceFault() {
 			a.tries.Unclassified++
 		}
 	default:
 		a.tries.Stage, a.tries.Reset = mail.Creating, a.reset
 	}
 	a.step, a.failure = reporting, cause
+	a.tries.Suspect.Agent, a.tries.Suspect.Record = a.agent, a.stored
 	return effects{report{cause, a.tries}}
 }
 
@@ -220,7 +221,7 @@ func (a *attaching) obey(verdict judged) effects {
 	a.restart = verdict.EndAgent || verdict.agentExited
 	switch {
 	case verdict.Action == mail.Fail:
-		return effects{giveUp{a.failure, verdict.Failed}}
+		return effects{giveUp{a.failure, verdict.Verdict}}
 	case verdict.Action == mail.Replace && a.failure.GetCode() == fault.ContextExhausted:
 		a.replace(transferFull, a.failure.GetMessage())
 	case verdict.Action == mail.Replace:

@@ -18,6 +18,8 @@ type activeRun struct {
 	attempt uint32
 	served  bool
 	stopped bool
+	// verdict is on the failure of the attempt that is ending.
+	verdict *mail.Verdict
 	// steers are with the run, which drops them if it has ended.
 	steers []*mail.Call
 }
@@ -77,7 +79,7 @@ func (s *session) serve(move []*messages.Event) effects {
 		view.Seq = s.log.state.GetSeq()
 	}
 	r.served = true
-	return effects{send{r.pid, &mail.Attached{Attempt: r.attempt, Provider: s.agent.pid, Move: move, State: view}}}
+	return effects{send{r.pid, &mail.Attached{Attempt: r.attempt, Provider: s.agent.pid, Move: move, State: view, Resets: s.agent.catalog.GetResetCommands()}}}
 }
 
 func (s *session) deliver(msg *mail.Deliver) effects {
@@ -91,24 +93,34 @@ func (s *session) deliver(msg *mail.Deliver) effects {
 // endAttempt deals with the agent first, so that whoever sees the run end finds it failed or gone.
 func (s *session) endAttempt(over *mail.AttemptOver) effects {
 	if over.Failure != nil && s.agent != nil {
-		return effects{report{over.Failure, mail.Situation{Stage: over.Stage}}, recordAttempt{over}}
+		return effects{report{over.Failure, s.situation(over.Stage)}, recordAttempt{over}}
 	}
 	return effects{recordAttempt{over}}
 }
 
 // recordAttempt commits an attempt's end, after any updates that came before it.
 func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Event) effects {
-	if over.Run != nil && s.attaching != nil {
+	r, id := s.run(), s.log.state.GetRun().GetId()
+	switch {
+	case over.Run != nil && r.stopped && s.agent.mayBeWorking():
+		s.dropAttaching()
+		return append(stopWork(&s.log), recordAttempt{over})
+	case over.Run != nil && s.attaching != nil:
 		return append(s.abandon(), recordAttempt{over})
 	}
-	s.run().served = false
-	id, events := s.log.state.GetRun().GetId(), append(updates, s.log.cancelRequests()...)
+	ending := s.log.state.Cancellations()
 	if over.Accepted {
-		events = append(events, s.log.inRun(&messages.PromptAccepted{})...)
+		ending = append(ending, &messages.PromptAccepted{})
 	}
-	events = append(events, s.log.inRun(over.Ended)...)
+	if over.Notice != nil {
+		ending = append(ending, over.Notice)
+	}
+	cause, planned := advise(&s.log, over.Run.GetCause(), r.verdict)
+	events := slices.Concat(updates, s.log.inRun(append(ending, over.Ended)...), planned)
+	r.served, r.verdict, s.requests.allowedAlone = false, nil, false
 	if over.Run == nil {
 		return effects{commit{append(events, event.In(id, over.Attempt+1, event.List(&messages.AttemptStarted{}))...)}, tellAgent{&mail.TurnRecorded{}}}
 	}
+	over.Run.Cause = cause
 	return effects{commit{append(events, event.In(id, 0, event.List(over.Run))...)}, tellAgent{&mail.TurnRecorded{}}, becomeIdle{}}
 }

@@ -34,6 +34,8 @@ func (s *session) call(call *mail.Call) effects {
 		return stop(&s.log, call, request)
 	case *messages.PermitRequest:
 		return permit(&s.log, call, request)
+	case *messages.AnswerRequest:
+		return answerQuestion(&s.log, call, request)
 
 	case *messages.SetRequest:
 		return s.set(call, request)

@@ -31,14 +31,14 @@ func (s *session) establish(creator *mail.Call) effects {
 		return effects{operate{creator, plan(s.log.state, process{}, s.log.state.GetAgent())}}
 	}
 	s.phase = &operation{call: creator}
-	return (&fork{request: request, numbers: map[uint64]uint64{}}).next()
+	return effects{readPage{&fork{request: request, numbers: map[uint64]uint64{}}}}
 }
 
 // fork is a copy in progress of another session's transcript, a page at a time.
 type fork struct {
 	request *mail.Create
 	after   uint64
-	// numbers maps the source's user messages, and so its runs, to the copies.
+	// numbers maps the source's user messages and requests, whose numbers are ids, to the copies.
 	numbers map[uint64]uint64
 }
 
@@ -49,11 +49,10 @@ type pageRead struct {
 	err  error
 }
 
-func (f *fork) next() effects {
-	if r := f.request; f.after == r.Through {
-		return effects{commit{event.List(&messages.SessionForked{Source: r.Source, SourceRun: r.Run, SourceNativeIds: r.NativeIDs})}, becomeIdle{}}
-	}
-	return effects{readPage{f}}
+// end cancels the requests that were open in the source, and establishes the fork.
+func (f *fork) end(log *journal) effects {
+	forked := &messages.SessionForked{Source: f.request.Source, SourceRun: f.request.Run, SourceNativeIds: f.request.NativeIDs}
+	return effects{commit{append(log.cancelRequests(), event.List(forked)...)}, becomeIdle{}}
 }
 
 func (f *fork) read(d *deps.Deps) *pageRead {
@@ -68,8 +67,7 @@ func (s *session) copyPage(read *pageRead) effects {
 	if read.err != nil {
 		return effects{deleteLog{}, becomeIdle{fault.New(fault.Store, "fork failed: the source could not be read: %v", read.err)}, gone{}}
 	}
-	copies := read.fork.copy(read.page, s.log.nextSeq())
-	return append(effects{commit{copies}}, read.fork.next()...)
+	return effects{commit{read.fork.copy(read.page, s.log.nextSeq())}, readPage{read.fork}}
 }
 
 // copy returns the events of a page that make up the transcript, numbered from next.
@@ -79,11 +77,21 @@ func (f *fork) copy(page []*messages.Event, next uint64) (copies []*messages.Eve
 		if e.GetRun() > f.request.Run || !event.InFork(e) {
 			continue
 		}
-		if message := e.GetUserMessage(); message != nil {
-			f.numbers[e.GetSeq()], message.Key = next+uint64(len(copies)), ""
-		}
-		for i, seq := range e.GetPromptSent().GetMessages() {
-			e.GetPromptSent().Messages[i] = f.numbers[seq]
+		switch seq := next + uint64(len(copies)); p := e.GetPayload().(type) {
+		case *messages.Event_UserMessage:
+			f.numbers[e.GetSeq()], p.UserMessage.Key = seq, ""
+		case *messages.Event_PromptSent:
+			for i, old := range p.PromptSent.GetMessages() {
+				p.PromptSent.Messages[i] = f.numbers[old]
+			}
+		case *messages.Event_PermissionRequested:
+			f.numbers[e.GetSeq()], p.PermissionRequested.Id = seq, seq
+		case *messages.Event_QuestionAsked:
+			f.numbers[e.GetSeq()], p.QuestionAsked.Id = seq, seq
+		case *messages.Event_PermissionResolved:
+			p.PermissionResolved.Id = f.numbers[p.PermissionResolved.GetId()]
+		case *messages.Event_QuestionAnswered:
+			p.QuestionAnswered.Id = f.numbers[p.QuestionAnswered.GetId()]
 		}
 		e.Run = f.numbers[e.GetRun()]
 		copies = append(copies, e)

@@ -6,6 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -52,17 +53,24 @@ func (p *departure) next(log *journal) effects {
 	}
 }
 
-// rest keeps the timer that parks an idle agent, or with no agent takes the session out of memory.
-func (p *departure) rest(d *deps.Deps, self *actor.PID, log *journal, live bool) {
-	if p.timer.Running() && p.idleAt == log.state.GetSeq() {
-		return
-	}
-	after := d.Limits.UnloadAfter
-	if live {
-		after = d.Limits.ParkAfter
+// rest keeps the timer that ends work outside a turn, parks an idle agent, or takes a session without one out of memory.
+func (p *departure) rest(d *deps.Deps, self *actor.PID, log *journal, agent *link) effects {
+	working, after := log.state.GetBackgroundWork(), d.Limits.ParkAfter
+	switch {
+	case p.timer.Running() && p.idleAt == log.state.GetSeq():
+		return nil
+	case agent == nil:
+		after = d.Limits.UnloadAfter
+	case agent.calls.Open() && !working:
+		return effects{commit{event.List(&messages.BackgroundWork{Active: true})}}
+	case agent.calls.Open() || log.state.Waiting():
+		after = max(after, d.Limits.BackgroundWork)
+	case working:
+		after = min(after, quietTime)
 	}
 	p.idleAt = log.state.GetSeq()
 	p.timer.Set(d, self, after, stillIdle{})
+	return nil
 }
 
 func (p *departure) delete(log *journal, call *mail.Call) effects {
@@ -75,7 +83,7 @@ func park(log *journal, why string) effects {
 	return effects{commit{log.stopExecution(why)}, endAgent{}}
 }
 
-func remove() effects { return effects{endAgent{}, deleteLog{}, gone{}} }
+func remove() effects { return effects{endAgent{}, endStrays{}, deleteLog{}, gone{}} }
 
 // giveWay handles all that asks a session for its agent or its memory.
 func (s *session) giveWay(message any) effects {
@@ -87,13 +95,15 @@ func (s *session) giveWay(message any) effects {
 		p.reason = max(p.reason, closing)
 		return effects{interrupt{cause: fault.RuntimeClosed()}}
 	case *mail.Evict:
-		if s.busy() {
+		if s.reported.working {
 			return effects{send{s.deps.Admission, &mail.EvictDeclined{Session: s.id}}}
 		}
 		return park(&s.log, "it was parked to make room for another agent")
 	case stillIdle:
 		switch {
 		case p.idleAt != s.log.state.GetSeq() || s.busy():
+		case s.log.state.GetBackgroundWork() && !s.agent.calls.Open() && !s.log.state.Waiting():
+			return effects{commit{event.List(&messages.BackgroundWork{})}}
 		case s.agent != nil:
 			return park(&s.log, "it was idle")
 		default:

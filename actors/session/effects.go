@@ -4,6 +4,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/actors/run"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -24,7 +25,9 @@ type (
 		at    mail.Situation
 	}
 	// endAgent returns once the agent, if there is one, is gone. With kill it gets no time to save.
-	endAgent  struct{ kill bool }
+	endAgent struct{ kill bool }
+	// endStrays ends what has left the process groups of the session's agents.
+	endStrays struct{}
 	deleteLog struct{}
 	// readPage goes on with a fork's copy.
 	readPage struct{ *fork }
@@ -91,13 +94,22 @@ func (s *session) carryOut(next effect) effects {
 		}
 	case report:
 		s.agenda.wait()
+		e.at.Suspect.Run = s.log.state.GetRun().GetId()
 		d.Send(d.Supervisor, &mail.Failed{From: s.ctx.Self(), Cause: e.cause, Situation: e.at})
 	case endAgent:
 		s.endAgent(e.kill)
+	case endStrays:
+		id := s.id
+		s.await(func() mail.Message {
+			return &straysEnded{err: d.Try(func() error { return d.Host.EndStrays(d.Context, id) })}
+		})
 	case deleteLog:
 		id, epoch := s.id, s.log.epoch
 		s.await(func() mail.Message { return &logDeleted{err: d.Store.Delete(d.Context, id, epoch)} })
 	case readPage:
+		if e.after == e.request.Through {
+			return e.end(&s.log)
+		}
 		s.await(func() mail.Message { return e.read(d) })
 
 	case send:
@@ -129,11 +141,15 @@ func (s *session) carryOut(next effect) effects {
 		return s.establish(e.creator)
 	case spawnRun:
 		props := run.Props(d, s.ctx.Self(), s.log.state, s.caller, e.message, e.direct)
+		s.agent.beginTurn()
 		s.phase = &activeRun{pid: s.ctx.Spawn(props), attempt: 1, served: e.direct != nil}
 	case attachFor:
 		return s.attach(planFor(s.log.state, s.agent.process(), e.goal))
 	case attached:
 		s.agent.catalog = s.attaching.process.catalog
+		if s.attaching.path != inPlace {
+			s.agent.calls = work.Calls{}
+		}
 		s.dropAttaching()
 	case recordAttempt:
 		return s.recordAttempt(e.AttemptOver, nil)

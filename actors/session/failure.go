@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -20,7 +21,8 @@ func (s *session) appended(err error) effects {
 	}
 	stored := s.log.end()
 	s.deps.Feed.Publish(s.id, stored.Batch.Events, stored.Size)
-	return s.requests.passOn(stored.Batch.Events, s.run())
+	s.agent.noteCalls(stored.Batch.Events)
+	return s.requests.passOn(&s.log, stored.Batch.Events, s.run())
 }
 
 // failIf has the session rebuilt from its log after an error of the store, since a write that failed may be there all the same.
@@ -45,23 +47,55 @@ func (s *session) halt(cause *messages.Failure, final bool) {
 
 // obey carries out the supervisor's verdict on the failure that was reported.
 func (s *session) obey(verdict *mail.Verdict) effects {
-	switch {
-	case s.attaching != nil && s.attaching.step == reporting:
+	if s.attaching != nil && s.attaching.step == reporting {
 		return s.attaching.Step(judged{verdict, s.agent.exited})
-	case verdict.Failed != nil:
-		s.dropAttaching()
-		return effects{commit{s.log.endExecution(verdict.Failed)}, endAgent{verdict.Kill}}
 	}
-	return nil
+	if r := s.run(); r != nil {
+		r.verdict = verdict
+	}
+	if verdict.Failed == nil {
+		return nil
+	}
+	s.dropAttaching()
+	then := effects{commit{s.log.endExecution(verdict.Failed)}, endAgent{verdict.Kill}}
+	if verdict.Kill {
+		// It ignored a stop, so whatever it had started is still at work.
+		then = append(then, endStrays{})
+	}
+	return then
+}
+
+// situation describes a failure outside any attaching. Only a run that is not being stopped can find the native session stuck.
+func (s *session) situation(stage mail.Stage) mail.Situation {
+	at := mail.Situation{Stage: stage}
+	if r := s.run(); r != nil && r.served && !r.stopped {
+		if at.Suspect = (mail.Suspect{Agent: s.log.state.GetAgent(), Record: s.log.state.Current()}); stage == mail.Resting {
+			at.Stage = mail.Sending
+		}
+	}
+	return at
+}
+
+// advise returns the cause with what will be tried next, and the event that stores that, if the verdict has one.
+func advise(log *journal, cause *messages.Failure, verdict *mail.Verdict) (*messages.Failure, []*messages.Event) {
+	if verdict == nil || verdict.Recovery == nil {
+		return cause, nil
+	}
+	if cause != nil {
+		cause = fault.Reword(cause, "%s\n%s", cause.GetMessage(), verdict.Advice)
+	}
+	return cause, event.In(log.state.GetRun().GetId(), 0, event.List(verdict.Recovery))
 }
 
 // giveUp ends an attaching. The end of the execution is stored and the agent is gone before anyone is told.
-func (s *session) giveUp(cause *messages.Failure, verdict *messages.ExecutionFailed) effects {
+func (s *session) giveUp(cause *messages.Failure, verdict *mail.Verdict) effects {
 	s.dropAttaching()
 	events := s.log.stopExecution(cause.GetMessage())
-	if verdict != nil {
-		events = s.log.endExecution(verdict)
+	if verdict != nil && verdict.Failed != nil {
+		events = s.log.endExecution(verdict.Failed)
 	}
+	cause, planned := advise(&s.log, cause, verdict)
+	events = append(events, planned...)
 	if r := s.run(); r != nil {
 		return append(effects{commit{events}, endAgent{}}, r.detach(cause)...)
 	}
@@ -69,7 +103,7 @@ func (s *session) giveUp(cause *messages.Failure, verdict *messages.ExecutionFai
 	cause = s.operation().explain(cause, s.log.state)
 	stored := commit{append(events, s.log.failQueue(cause)...)}
 	if !s.log.state.GetEstablished() {
-		return effects{stored, endAgent{}, deleteLog{}, becomeIdle{cause}, gone{}}
+		return effects{stored, endAgent{}, endStrays{}, deleteLog{}, becomeIdle{cause}, gone{}}
 	}
 	return effects{stored, endAgent{}, becomeIdle{cause}}
 }

@@ -40,7 +40,7 @@ func (j *journal) begin(self *actor.PID, session string, events []*messages.Even
 	// Folding first keeps an event that cannot be folded out of the log.
 	j.next = j.state.With(events...)
 	batch := store.Batch{Session: session, Epoch: j.epoch, Events: events, Unfinished: j.next.Unfinished()}
-	if slices.ContainsFunc(events, event.ChangesState) {
+	if j.state.ChangedBy(events) {
 		batch.Info = j.next.Info()
 	}
 	size := event.Size(events)
@@ -91,13 +91,7 @@ func (j *journal) stopExecution(reason string) []*messages.Event {
 	return j.endExecution(&messages.ExecutionStopped{Reason: reason})
 }
 
-func (j *journal) cancelRequests() []*messages.Event {
-	var answers []proto.Message
-	for _, request := range j.state.GetRequests() {
-		answers = append(answers, &messages.PermissionResolved{Id: request.GetId(), Outcome: cancelled})
-	}
-	return j.inRun(answers...)
-}
+func (j *journal) cancelRequests() []*messages.Event { return j.inRun(j.state.Cancellations()...) }
 
 func (j *journal) failQueue(cause *messages.Failure) []*messages.Event {
 	return endRuns(messages.RunStatus_RUN_STATUS_FAILED, cause, j.state.GetQueue()...)
@@ -105,14 +99,14 @@ func (j *journal) failQueue(cause *messages.Failure) []*messages.Event {
 
 // withoutRepeats leaves out the updates that tell nothing. Agents list their commands at every start.
 func (j *journal) withoutRepeats(agent string, events []*messages.Event) []*messages.Event {
-	commands := j.state.GetAgents()[agent].GetCommands()
+	known := j.state.GetAgents()[agent].GetCommandsSum()
 	return slices.DeleteFunc(events, func(e *messages.Event) bool {
 		if listed := e.GetAgentCommands(); listed != nil {
-			same := slices.Equal(listed.GetNames(), commands)
-			commands = listed.GetNames()
-			return same
+			before := known
+			known = state.CommandsSum(listed)
+			return known == before
 		}
 		// The agent is not stalled if it waits for the user.
-		return e.GetRunStalled() != nil && len(j.state.GetRequests()) > 0
+		return e.GetRunStalled() != nil && j.state.Waiting()
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -35,13 +36,14 @@ func (o *operation) explain(cause *messages.Failure, now *state.State) *messages
 
 func (s *session) set(call *mail.Call, request *messages.SetRequest) effects {
 	now := s.log.state
-	var changes []proto.Message
-	if p := request.GetPermissions(); p != messages.PermissionPolicy_PERMISSION_POLICY_UNSPECIFIED && p != now.GetPermissions() {
-		changes = append(changes, &messages.PolicyChanged{Permissions: p})
+	rules, err := permission.Merge(now.GetRules(), request.GetRules(), request.GetRemoveRules())
+	if err != nil {
+		return effects{refuse{call, fault.From(err, fault.Invalid)}}
 	}
+	changes := permissionChanges(now, request.GetPermissions(), rules)
 	fields := settings.Fields(request.GetConfig())
 	if len(fields)+len(request.GetUnset()) == 0 {
-		return storeChanges(&s.log, call, changes)
+		return effects{commit{event.List(changes...)}, describe{call}}
 	}
 	a, stored := plan(now, s.agent.process(), now.GetAgent()), now.Current().GetSnapshot()
 	for _, id := range request.GetUnset() {
@@ -52,18 +54,12 @@ func (s *session) set(call *mail.Call, request *messages.SetRequest) effects {
 	}
 	snapshot := a.snapshot.Choose(request.GetConfig(), request.GetUnset()...)
 	if s.agent != nil && len(fields) > 0 {
-		return s.ifIdle(call, "change settings", operate{call, a.inPlace(snapshot, fields[0], changes)})
+		return s.ifIdle(call, "change settings", operate{call, a.inPlace(snapshot, fields[0]).storing(now, changes)})
 	}
 	if changed := snapshot.Since(stored); changed != nil {
 		changes = slices.Insert(changes, 0, proto.Message(changed))
 	}
-	return s.ifIdle(call, "change settings", storeChanges(&s.log, call, changes)...)
-}
-
-// storeChanges commits changes that the agent need not be asked about.
-func storeChanges(log *journal, call *mail.Call, changes []proto.Message) effects {
-	events := event.List(changes...)
-	return effects{commit{append(events, log.inRun(byPolicy(log.state.With(events...))...)...)}, describe{call}}
+	return s.ifIdle(call, "change settings", commit{event.List(changes...)}, describe{call})
 }
 
 // stop cancels the queued runs that a request names, and ends what is in progress if it means that too.
@@ -90,6 +86,9 @@ func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
 		return effects{send{p.pid, &mail.Stop{Cause: cause}}}
 	case *operation:
 		return s.giveUp(cause, nil)
+	}
+	if stop != nil && s.agent.mayBeWorking() {
+		return append(stopWork(&s.log), becomeIdle{})
 	}
 	return effects{commit{s.log.cancelRequests()}, becomeIdle{}}
 }

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -47,7 +48,7 @@ func plan(now *state.State, live process, agent string) *attaching {
 	native := record.GetNative()
 	a := &attaching{
 		agent: agent, stored: record, process: live, snapshot: settings.Of(record.GetSnapshot()),
-		path: fresh, stale: slices.Clone(record.GetRetired()),
+		path: fresh, stale: slices.Clone(record.GetRetired()), guard: guardOf(now),
 	}
 	if live.agent == agent {
 		a.snapshot = a.snapshot.Take(live.catalog)
@@ -57,6 +58,8 @@ func plan(now *state.State, live process, agent string) *attaching {
 		a.reason = transferFork
 	case native.GetForeign() && native.GetPrompted():
 		a.replace(transferLost, "the session was imported, and the native session is its source's")
+	case native.Stuck():
+		a.replace(transferLost, "the native session kept failing, with: "+native.GetTrouble().GetError())
 	case native.GetUncertain():
 		a.replace(transferUncertain, "")
 	case native.GetExhausted():
@@ -76,10 +79,13 @@ func plan(now *state.State, live process, agent string) *attaching {
 // planFor plans for an attempt of a run.
 func planFor(now *state.State, live process, goal mail.Goal) *attaching {
 	var a *attaching
-	if goal.Fallback != nil {
+	switch {
+	case goal.Reset:
+		a = planReset(now, live, false)
+	case goal.Fallback != nil:
 		a = planSwitch(now, live, goal.Fallback, transferLimit)
 		a.switched.Fallbacks, a.detail = now.GetFallbacks(), goal.Detail
-	} else {
+	default:
 		a = plan(now, live, now.GetAgent())
 	}
 	if goal.Exhausted {
@@ -101,8 +107,13 @@ func planReset(now *state.State, live process, restart bool) *attaching {
 }
 
 func planSwitch(now *state.State, live process, to *mail.Target, reason messages.TransferReason) *attaching {
-	a := plan(now, live, to.Agent)
-	a.switched = &messages.AgentSwitched{Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Reason: reason}
+	gained := slices.DeleteFunc(slices.Clone(to.MCPServers), func(name string) bool { return slices.Contains(now.GetCreated().GetMcpServers(), name) })
+	if len(gained) > 0 {
+		// An agent gets its servers when it starts.
+		live = process{}
+	}
+	a := plan(now, live, to.Agent).storing(now, tighten(now, to))
+	a.switched = &messages.AgentSwitched{Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Reason: reason, McpServers: gained}
 	chosen := to.Explicit
 	switch {
 	case to.Profile == "":
@@ -119,8 +130,14 @@ func planSwitch(now *state.State, live process, to *mail.Target, reason messages
 }
 
 // inPlace returns the plan that puts a snapshot in force on the live native session, beginning at a field.
-func (a *attaching) inPlace(snapshot settings.Snapshot, from string, changes []proto.Message) *attaching {
-	return &attaching{agent: a.agent, stored: a.stored, process: a.process, path: inPlace, snapshot: snapshot, from: from, changes: changes}
+func (a *attaching) inPlace(snapshot settings.Snapshot, from string) *attaching {
+	return &attaching{agent: a.agent, stored: a.stored, process: a.process, path: inPlace, snapshot: snapshot, from: from}
+}
+
+// storing adds changes of the policy and the rules, which the agent's mode must suit already.
+func (a *attaching) storing(now *state.State, changes []proto.Message) *attaching {
+	a.changes, a.guard = changes, guardOf(now.With(event.List(changes...)...))
+	return a
 }
 
 // replace turns to a new native session. A move to another agent keeps its own reason.
@@ -132,7 +149,8 @@ func (a *attaching) replace(reason messages.TransferReason, detail string) {
 // needless reports whether the agent can take a prompt as it is, with nothing to store first.
 func (a *attaching) needless() bool {
 	live := a.process.catalog
-	return a.path == inPlace && a.snapshot.InForce(live) && a.snapshot.Settle(live).Since(a.stored.GetSnapshot()) == nil
+	a.guardMode()
+	return a.path == inPlace && a.guard.notice == nil && a.snapshot.InForce(live) && a.snapshot.Settle(live).Since(a.stored.GetSnapshot()) == nil
 }
 
 // outcome returns the payloads that store an attaching whose restore has succeeded.
@@ -146,6 +164,9 @@ func (a *attaching) outcome(now *state.State) (payloads []proto.Message) {
 	payloads = append(payloads, a.changes...)
 	if changed := a.snapshot.Since(a.stored.GetSnapshot()); changed != nil {
 		payloads = append(payloads, changed)
+	}
+	if a.guard.notice != nil {
+		payloads = append(payloads, a.guard.notice)
 	}
 	if a.path != inPlace {
 		payloads = append(payloads, a.opened)

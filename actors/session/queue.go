@@ -65,7 +65,7 @@ func (s *session) advance() effects {
 	case len(now.GetQueue()) > 0:
 		return effects{commit{startEvents(now.GetQueue()[0].GetId())}, spawnRun{}}
 	default:
-		s.departure.rest(s.deps, s.ctx.Self(), &s.log, s.agent != nil)
+		return s.departure.rest(s.deps, s.ctx.Self(), &s.log, s.agent)
 	}
 	return nil
 }

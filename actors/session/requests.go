@@ -3,141 +3,104 @@ package session
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/event"
-	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-const (
-	allowed   = messages.PermissionOutcome_PERMISSION_OUTCOME_ALLOWED
-	denied    = messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED
-	cancelled = messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED
-)
-
-// requests connects the open requests in the log with the agent that waits for their answers.
+// requests connects the open permission requests and questions in the log with the agent that waits for their answers.
 type requests struct {
 	// tokens maps each to the provider's number for it.
 	tokens map[uint64]uint64
+	// allowedAlone says that one was allowed in this turn with no person's word.
+	allowedAlone bool
 }
 
-// ask stores a request, with its answer if that needs nobody. An agent that is still being attached has nothing to ask about.
-func (q *requests) ask(log *journal, agent *link, msg *mail.Ask, attaching bool) effects {
-	if attaching {
-		return effects{send{agent.pid, &mail.Permit{Token: msg.Token}}}
-	}
-	request := &messages.PermissionRequested{Id: log.nextSeq(), ToolCall: msg.Request.GetToolCall(), Options: msg.Request.GetOptions()}
+// ask returns the events that store a request, and its answer if that needs nobody.
+func (q *requests) ask(log *journal, calls *work.Calls, msg *mail.Ask) []*messages.Event {
 	if q.tokens == nil {
 		q.tokens = map[uint64]uint64{}
 	}
-	q.tokens[request.GetId()] = msg.Token
-
-	policy := log.state.GetPermissions()
-	if msg.Trusted {
-		policy = messages.PermissionPolicy_PERMISSION_POLICY_ALLOW
-	}
-	resolved := automatic(policy, request)
-	if msg.Withdrawn {
-		resolved = &messages.PermissionResolved{Id: request.GetId(), Outcome: cancelled}
-	}
-	payloads := []proto.Message{request}
-	if request.Automatic = resolved != nil; request.Automatic {
-		payloads = append(payloads, resolved)
+	id := log.nextSeq()
+	q.tokens[id] = msg.Token
+	var payloads []proto.Message
+	if asked := msg.Question; asked != nil {
+		asked.Id = id
+		payloads = append([]proto.Message{asked}, settleQuestion(log.state, asked, msg.Withdrawn)...)
+		asked.Automatic = len(payloads) > 1
+	} else {
+		request := &messages.PermissionRequested{Id: id, ToolCall: calls.Request(msg.Request.GetToolCall()), Options: msg.Request.GetOptions()}
+		resolved := &messages.PermissionResolved{Id: id, Outcome: cancelled}
+		if !msg.Withdrawn {
+			resolved = automatic(log.state, request, msg.Trusted)
+		}
+		payloads = []proto.Message{request}
+		if request.Automatic = resolved != nil; request.Automatic {
+			payloads = append(payloads, resolved)
+			q.allowedAlone = q.allowedAlone || resolved.GetOutcome() == allowed && !msg.Trusted
+		}
 	}
 	if msg.Attempt == 0 {
-		return effects{commit{event.List(payloads...)}}
+		return event.List(payloads...)
 	}
-	return effects{commit{log.inRun(payloads...)}}
+	return log.inRun(payloads...)
 }
 
-// passOn tells the agent of each answer among events that have just been stored.
-func (q *requests) passOn(stored []*messages.Event, r *activeRun) (then effects) {
+// retract returns the event that cancels a request which the agent has taken back, if it is still open.
+func (q *requests) retract(log *journal, token uint64) []*messages.Event {
+	return slices.DeleteFunc(log.cancelRequests(), func(e *messages.Event) bool { return q.tokens[answeredIn(e)] != token })
+}
+
+// answeredIn returns the id of the request that an event answers, or zero.
+func answeredIn(e *messages.Event) uint64 {
+	return cmp.Or(e.GetPermissionResolved().GetId(), e.GetQuestionAnswered().GetId())
+}
+
+// passOn tells the agent of each answer among events that have just been stored. If they change the
+// policy, the rules or what is known of a call, it then answers the open requests that need nobody now.
+func (q *requests) passOn(log *journal, stored []*messages.Event, r *activeRun) (then effects) {
 	if len(q.tokens) == 0 {
 		return nil
 	}
+	reconsider := false
 	for _, e := range stored {
-		resolved := e.GetPermissionResolved()
-		if token, open := q.tokens[resolved.GetId()]; open {
-			delete(q.tokens, resolved.GetId())
-			then = append(then, tellAgent{&mail.Permit{Token: token, OptionID: resolved.GetOptionId()}})
+		if token, open := q.tokens[answeredIn(e)]; open {
+			delete(q.tokens, answeredIn(e))
+			then = append(then, tellAgent{&mail.Permit{Token: token, OptionID: e.GetPermissionResolved().GetOptionId(), Answer: e.GetQuestionAnswered()}})
 		}
+		reconsider = reconsider || e.GetPolicyChanged() != nil || e.GetRulesChanged() != nil || log.state.AddsToRequest(e)
 	}
 	if r != nil && len(then) > 0 {
 		then = append(then, send{r.pid, &mail.Permitted{}})
 	}
+	if reconsider {
+		then = append(then, commit{log.inRun(q.settle(log.state)...)})
+	}
 	return then
 }
 
-func permit(log *journal, call *mail.Call, request *messages.PermitRequest) effects {
-	at := slices.IndexFunc(log.state.GetRequests(), func(r *messages.PermissionRequested) bool {
-		return request.GetRequest() == 0 || r.GetId() == request.GetRequest()
-	})
-	if at < 0 {
-		return effects{refuse{call, fault.New(fault.NothingPending,
-			"session %q has no such open permission request; it may have been answered already", log.name())}}
-	}
-	open := log.state.GetRequests()[at]
-	var resolved *messages.PermissionResolved
-	switch {
-	case request.GetOptionId() != "":
-		resolved = choose(open, func(o *messages.PermissionOption) bool { return o.GetId() == request.GetOptionId() })
-	case request.GetAllow():
-		resolved = cmp.Or(chooseKind(open, "allow_once"), chooseKind(open, "allow_always"))
-	default:
-		resolved = deny(open)
-	}
-	if resolved == nil {
-		return effects{refuse{call, fault.New(fault.Invalid,
-			"permission request %d does not offer that answer; show the session to see its options", open.GetId())}}
-	}
-	return effects{commit{log.inRun(resolved)}, answer{call, &messages.PermitResponse{Request: open.GetId()}}}
-}
-
-// byPolicy returns the answers that a state's policy gives to its open requests.
-func byPolicy(now *state.State) (answers []proto.Message) {
+func (q *requests) settle(now *state.State) (answers []proto.Message) {
 	for _, request := range now.GetRequests() {
-		if resolved := automatic(now.GetPermissions(), request); resolved != nil {
-			answers = append(answers, resolved)
+		if resolved := automatic(now, request, false); resolved != nil {
+			answers, q.allowedAlone = append(answers, resolved), q.allowedAlone || resolved.GetOutcome() == allowed
 		}
+	}
+	for _, asked := range now.GetQuestions() {
+		answers = append(answers, settleQuestion(now, asked, false)...)
 	}
 	return answers
 }
 
-// automatic answers a request, or returns nil to leave it to a client. It never chooses an "always" option.
-func automatic(policy messages.PermissionPolicy, request *messages.PermissionRequested) *messages.PermissionResolved {
-	kind := request.GetToolCall().GetKind()
-	switch {
-	case policy == messages.PermissionPolicy_PERMISSION_POLICY_DENY:
-		return deny(request)
-	case policy == messages.PermissionPolicy_PERMISSION_POLICY_ALLOW,
-		policy == messages.PermissionPolicy_PERMISSION_POLICY_READS && (kind == "read" || kind == "search"):
-		return chooseKind(request, "allow_once")
+// explain returns a change of settings that the agent made in a turn, with a notice if an automatic answer may have changed its mode.
+func (q *requests) explain(now *state.State, change *messages.SettingsChanged) []proto.Message {
+	was, is := now.Current().GetSnapshot().GetConfig().GetMode(), change.GetSnapshot().GetConfig().GetMode()
+	if !q.allowedAlone || was == is {
+		return []proto.Message{change}
 	}
-	return nil
-}
-
-func deny(request *messages.PermissionRequested) *messages.PermissionResolved {
-	return cmp.Or(chooseKind(request, "reject_once"), &messages.PermissionResolved{Id: request.GetId(), Outcome: denied})
-}
-
-func chooseKind(request *messages.PermissionRequested, kind string) *messages.PermissionResolved {
-	return choose(request, func(o *messages.PermissionOption) bool { return o.GetKind() == kind })
-}
-
-func choose(request *messages.PermissionRequested, wanted func(*messages.PermissionOption) bool) *messages.PermissionResolved {
-	at := slices.IndexFunc(request.GetOptions(), wanted)
-	if at < 0 {
-		return nil
-	}
-	option := request.GetOptions()[at]
-	resolved := &messages.PermissionResolved{Id: request.GetId(), Outcome: denied, OptionId: option.GetId()}
-	if strings.HasPrefix(option.GetKind(), "allow") {
-		resolved.Outcome = allowed
-	}
-	return resolved
+	return []proto.Message{change, event.Notice("warning", "after a request was allowed automatically, %s changed its mode from %q to %q", now.GetAgent(), was, is)}
 }

@@ -17,14 +17,14 @@ const catalogWait = 2 * time.Second
 
 // restoreInPlace sends nothing to a live agent that has not drifted.
 func (a *attaching) restoreInPlace() effects {
-	if a.from == "" && a.snapshot.InForce(a.process.catalog) {
+	if a.guardMode(); a.from == "" && a.snapshot.InForce(a.process.catalog) {
 		return a.restored()
 	}
 	return append(effects{setTimer{a.limit}}, a.beginRestore()...)
 }
 
 func (a *attaching) beginRestore() effects {
-	if a.snapshot.Empty() && a.path != inPlace {
+	if a.guardMode(); a.snapshot.Empty() && a.path != inPlace {
 		return a.restored()
 	}
 	announce := effects{progress{messages.ExecutionStatus_EXECUTION_STATUS_RESTORING}}
@@ -36,6 +36,7 @@ func (a *attaching) beginRestore() effects {
 }
 
 func (a *attaching) cataloged() effects {
+	a.guardMode()
 	return append(effects{setTimer{a.limit}}, a.firstSetting()...)
 }
 

@@ -32,3 +32,4 @@ func (progress) isEffect()       {}
 func (setTimer) isEffect()       {}
 func (ready) isEffect()          {}
 func (giveUp) isEffect()         {}
+func (endStrays) isEffect()      {}

@@ -62,8 +62,9 @@ type session struct {
 	attachTimer deps.Timer
 	caller      mail.Caller
 	// stops are answered when the run or the operation in progress has ended.
-	stops        []*mail.Call
-	reportedBusy bool
+	stops []*mail.Call
+	// reported is what the supervisor and admission were last told.
+	reported struct{ busy, working bool }
 }
 
 func (s *session) Receive(ctx actor.Context) {
@@ -99,6 +100,9 @@ func (s *session) receive(message mail.Message) {
 		s.agenda.resume(s.copyPage(msg))
 	case *logDeleted:
 		s.agenda.resume(s.failIf(msg.err))
+	case *straysEnded:
+		msg.warn(s.deps.Logger, s.id)
+		s.agenda.resume(nil)
 	case *mailboxRead:
 		s.agenda.resume(nil)
 
@@ -149,13 +153,16 @@ func (s *session) proceed() {
 }
 
 // reportBusy runs before every effect, so no caller hears of a change before the supervisor does,
-// and admission never takes a new agent for an idle one.
+// and admission never takes a new agent, or one that works outside a turn, for an idle one.
 func (s *session) reportBusy() {
-	if busy := s.busy(); busy != s.reportedBusy {
-		s.reportedBusy = busy
-		activity := &mail.Activity{Session: s.id, Busy: busy}
-		s.deps.Send(s.deps.Admission, activity)
-		s.deps.Send(s.deps.Supervisor, activity)
+	busy := s.busy()
+	if working := busy || s.log.state.GetBackgroundWork(); working != s.reported.working {
+		s.reported.working = working
+		s.deps.Send(s.deps.Admission, &mail.Activity{Session: s.id, Busy: working})
+	}
+	if busy != s.reported.busy {
+		s.reported.busy = busy
+		s.deps.Send(s.deps.Supervisor, &mail.Activity{Session: s.id, Busy: busy})
 	}
 }
 
@@ -195,11 +202,17 @@ func (s *session) handle(message any) effects {
 		if s.attaching != nil {
 			return s.attaching.Step(msg)
 		}
-		return effects{report{msg.Cause, mail.Situation{Stage: mail.Resting}}, detach{msg.Cause}}
+		return effects{report{msg.Cause, s.situation(mail.Resting)}, detach{msg.Cause}}
 	case *mail.Updates:
 		return s.record(msg)
 	case *mail.Ask:
-		return s.requests.ask(&s.log, s.agent, msg, s.attaching != nil)
+		if s.attaching != nil {
+			// An agent that is still being attached has nothing to ask about.
+			return effects{tellAgent{&mail.Permit{Token: msg.Token}}}
+		}
+		return effects{commit{append(s.requests.ask(&s.log, &s.agent.calls, msg), s.noteWork(msg.Attempt == 0)...)}}
+	case *mail.Retract:
+		return effects{commit{s.requests.retract(&s.log, msg.Token)}}
 	}
 	return nil
 }

@@ -57,6 +57,10 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 
 func (a Adoption) rename(created *messages.SessionCreated) {
 	created.Id, created.Name, created.Cwd = a.ID, cmp.Or(a.Name, created.GetName(), a.ID), cmp.Or(a.Cwd, created.GetCwd())
+	if a.Cwd != "" {
+		// They were chosen to go with the folder that is replaced.
+		created.AdditionalDirectories = nil
+	}
 	if created.Labels == nil {
 		created.Labels = map[string]string{}
 	}
@@ -68,6 +72,7 @@ func (a Adoption) validate(log []*messages.Event) error {
 	if err := a.Validate(&messages.CreateSessionRequest{
 		Name: created.GetName(), Cwd: created.GetCwd(), Labels: created.GetLabels(), Agent: created.GetAgent(), Profile: created.GetProfile(),
 		Config: created.GetSnapshot().GetConfig(), Permissions: created.GetPermissions(), McpServers: created.GetMcpServers(),
+		Rules: created.GetRules(), Questions: created.GetQuestions(), AdditionalDirectories: created.GetAdditionalDirectories(),
 	}); err != nil {
 		return err
 	}
@@ -93,9 +98,8 @@ func settle(s *state.State) (events []*messages.Event) {
 	add := func(run uint64, attempt uint32, payload proto.Message) {
 		events = append(events, event.In(run, attempt, event.List(payload))...)
 	}
-	for _, request := range s.GetRequests() {
-		add(run.GetId(), run.GetAttempt(),
-			&messages.PermissionResolved{Id: request.GetId(), Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED})
+	for _, answer := range s.Cancellations() {
+		add(run.GetId(), run.GetAttempt(), answer)
 	}
 	if s.Live() {
 		add(0, 0, &messages.ExecutionStopped{Reason: "the session was imported"})

@@ -39,7 +39,7 @@ func fold(ctx context.Context, log []*messages.Event) (*state.State, error) {
 		if folded, err = with(folded, page); err != nil {
 			return nil, err
 		}
-		if max(len(folded.GetQueue()), len(folded.GetRequests()), len(folded.GetAgents()), len(folded.GetSkills())) > listed {
+		if max(len(folded.GetQueue()), len(folded.GetRequests())+len(folded.GetQuestions()), len(folded.GetAgents()), len(folded.GetSkills())) > listed {
 			return nil, fault.New(fault.Limit, "the export has over %d queued runs, open requests, agents or skills, and cannot be imported", listed)
 		}
 	}
@@ -114,6 +114,11 @@ func (o *order) follows(e *messages.Event) (ok bool) {
 		}
 	case *messages.Event_PermissionRequested:
 		return p.PermissionRequested.GetId() == e.GetSeq()
+	case *messages.Event_QuestionAsked:
+		return p.QuestionAsked.GetId() == e.GetSeq()
+	case *messages.Event_ContextReset:
+		// A run of /clear makes one, and sends no prompt.
+		return o.run == 0 || open && !o.sent
 	default:
 		return o.run == 0 || !event.BetweenRuns(e)
 	}
@@ -129,6 +134,8 @@ func request(e *messages.Event) proto.Message {
 		return &messages.SetRequest{Config: p.SettingsChanged.GetSnapshot().GetConfig()}
 	case *messages.Event_PolicyChanged:
 		return &messages.SetRequest{Permissions: p.PolicyChanged.GetPermissions()}
+	case *messages.Event_RulesChanged:
+		return &messages.SetRequest{Rules: p.RulesChanged.GetRules()}
 	}
 	return nil
 }

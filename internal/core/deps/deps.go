@@ -51,6 +51,8 @@ type Host interface {
 	Fallback(ctx context.Context, name string) (*mail.Target, error)
 	// Start starts an agent for a session.
 	Start(ctx context.Context, start Start, host driver.Host) (driver.Conn, error)
+	// EndStrays ends the processes that have left the groups of a session's agents, which are gone.
+	EndStrays(ctx context.Context, session string) error
 	// Skills says where the skills are for a working folder.
 	Skills(ctx context.Context, cwd string, caller mail.Caller) (skills.Source, error)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -10,32 +11,42 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
-	if err := CheckFolder(request.GetCwd()); err != nil {
+	if err := checkFolders(request); err != nil {
 		return nil, err
 	}
 	target, err := e.deps.Host.Resolve(ctx, request.GetAgent(), request.GetProfile())
 	if err != nil {
 		return nil, err
 	}
+	rules, err := permission.Merge(target.Rules, request.GetRules(), nil)
+	if err != nil {
+		return nil, fault.From(err, fault.Invalid)
+	}
+	policy := cmp.Or(request.GetPermissions(), target.Permissions)
 	servers := slices.Concat(target.MCPServers, request.GetMcpServers())
 	slices.Sort(servers)
 	info, err := e.establish(ctx, request, &mail.Create{Created: &messages.SessionCreated{
 		Name: request.GetName(), Cwd: request.GetCwd(), Labels: request.GetLabels(), Agent: target.Agent, Profile: target.Profile,
 		Snapshot:    settings.Snapshot{}.Choose(settings.Merge(target.Config, request.GetConfig())).Proto(),
-		Permissions: cmp.Or(request.GetPermissions(), target.Permissions, messages.PermissionPolicy_PERMISSION_POLICY_ASK),
-		Fallbacks:   target.Fallbacks, McpServers: slices.Compact(servers),
+		Permissions: cmp.Or(policy, messages.PermissionPolicy_PERMISSION_POLICY_ASK), ChosenPermissions: policy != 0, Rules: rules,
+		Questions: request.GetQuestions(), AdditionalDirectories: request.GetAdditionalDirectories(),
+		Fallbacks: target.Fallbacks, McpServers: slices.Compact(servers),
 	}})
 	return &messages.CreateSessionResponse{Session: info}, err
 }
 
 // establish gives a new session its id and its first list of skills, and creates it.
 func (e *Engine) establish(ctx context.Context, request proto.Message, create *mail.Create) (*messages.SessionInfo, error) {
+	if err := e.checkName(ctx, create.Created.GetName()); err != nil {
+		return nil, err
+	}
 	id, created, caller := uuid.NewString(), create.Created, mail.CallerOf(request)
 	created.Id, created.Name = id, cmp.Or(created.GetName(), id)
 	source, err := e.deps.Host.Skills(ctx, created.GetCwd(), caller)
@@ -44,6 +55,22 @@ func (e *Engine) establish(ctx context.Context, request proto.Message, create *m
 	}
 	create.Skills = source.Scan().Briefs()
 	return call[*messages.SessionInfo](ctx, e, id, create, caller)
+}
+
+// checkName refuses a name that is a session's id. The store would take it, and
+// every command for the new session would then go to that one.
+func (e *Engine) checkName(ctx context.Context, name string) error {
+	if uuid.Validate(name) != nil {
+		return nil
+	}
+	switch _, err := e.Find(ctx, name); {
+	case err == nil:
+		return fault.NameTaken(name)
+	case errors.Is(err, fault.NotFound):
+		return nil
+	default:
+		return err
+	}
 }
 
 // Import stores the whole log of a new session, in one commit.
@@ -73,6 +100,7 @@ func ForkOf(source *state.State, name string) *mail.Create {
 	created.Name, created.Agent, created.Profile = name, source.GetAgent(), source.Current().GetProfile()
 	created.Snapshot = proto.CloneOf(source.Current().GetSnapshot())
 	created.Permissions, created.Fallbacks = source.GetPermissions(), slices.Clone(source.GetFallbacks())
+	created.ChosenPermissions, created.Rules = source.GetChosenPermissions(), proto.CloneOf(source.GetRules())
 	create := &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq()}
 	if id := source.Current().GetNative().GetId(); id != "" {
 		create.NativeIDs = []string{id}

@@ -15,6 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -38,7 +39,7 @@ func (e *Reader) Accept(request proto.Message) (proto.Message, error) {
 func (e *Reader) Validate(request proto.Message) error {
 	err := validate(request, e.Limits)
 	if create, ok := request.(*messages.CreateSessionRequest); ok && err == nil {
-		return CheckFolder(create.GetCwd())
+		return checkFolders(create)
 	}
 	return err
 }
@@ -60,9 +61,14 @@ func validate(request proto.Message, l limits.Limits) error {
 		return validContent(r.GetContent(), l)
 	case *messages.CreateSessionRequest:
 		return first(encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
-			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
+			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()), validQuestions(r.GetQuestions()))
 	case *messages.SetRequest:
-		return first(encodable(r), validSettings(r.GetConfig()), validPolicy(r.GetPermissions()))
+		return first(encodable(r), validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()))
+	case *messages.AnswerRequest:
+		if r.GetDecline() && len(r.GetValues().GetFields()) > 0 {
+			return fault.New(fault.Invalid, "the request both answers and declines; do one of the two")
+		}
+		return encodable(r)
 	case *messages.SwitchRequest:
 		return first(encodable(r), validSettings(r.GetConfig()))
 	case *messages.ForkRequest:
@@ -156,6 +162,15 @@ func indexable(what, text string) error {
 	return nil
 }
 
+func checkFolders(request *messages.CreateSessionRequest) error {
+	for _, path := range request.GetAdditionalDirectories() {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() || !filepath.IsAbs(path) {
+			return fault.New(fault.Invalid, "the additional directory %q is not the absolute path of a folder; name one that is", path)
+		}
+	}
+	return CheckFolder(request.GetCwd())
+}
+
 // CheckFolder says why a path cannot be a working folder on this machine.
 func CheckFolder(path string) error {
 	if !filepath.IsAbs(path) {
@@ -196,6 +211,20 @@ func validSettings(config *messages.Settings) error {
 func validPolicy(policy messages.PermissionPolicy) error {
 	if _, ok := messages.PermissionPolicy_name[int32(policy)]; !ok {
 		return fault.New(fault.Invalid, "%d is not a permission policy; choose ask, reads, allow or deny", int32(policy))
+	}
+	return nil
+}
+
+func validRules(rules *messages.PermissionRules) error {
+	if _, err := permission.Merge(nil, rules, nil); err != nil {
+		return fault.From(err, fault.Invalid)
+	}
+	return nil
+}
+
+func validQuestions(policy messages.QuestionPolicy) error {
+	if _, ok := messages.QuestionPolicy_name[int32(policy)]; !ok {
+		return fault.New(fault.Invalid, "%d is not a policy for questions; leave it out to have them declined", int32(policy))
 	}
 	return nil
 }

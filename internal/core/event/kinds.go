@@ -52,6 +52,7 @@ var kinds = []kind{
 	row[messages.Event_ExecutionStopped](logInfo),
 	row[messages.Event_ExecutionFailed](logWarn),
 	row[messages.Event_BackgroundWork](0),
+	row[messages.Event_RecoveryPlanned](logWarn),
 
 	row[messages.Event_SessionCreated](logInfo),
 	row[messages.Event_SessionForked](betweenRuns),
@@ -59,7 +60,7 @@ var kinds = []kind{
 	row[messages.Event_SettingsChanged](0),
 	row[messages.Event_PolicyChanged](0),
 	row[messages.Event_RulesChanged](0),
-	row[messages.Event_ContextReset](inFork | betweenRuns | endsReply | logInfo),
+	row[messages.Event_ContextReset](inFork | endsReply | logInfo),
 	row[messages.Event_AgentSwitched](logInfo),
 	row[messages.Event_HandoffRecorded](0),
 	row[messages.Event_TransferRecorded](logInfo),

@@ -102,3 +102,20 @@ func InStore(err error) *messages.Failure {
 
 // Moved reports whether an error may mean only that another node now serves the session.
 func Moved(err error) bool { return errors.Is(err, Closed) || errors.Is(err, Unavailable) }
+
+// OfService reports whether a failure is the model's service's: a login, a usage limit or an outage.
+func OfService(cause *messages.Failure) bool {
+	return cause.GetCode() == LoginNeeded || cause.GetCode() == UsageLimit || cause.GetServiceFault()
+}
+
+// Gist is what stays the same when a failure comes again: its kind, and of an agent's own error the words that hold no digit.
+func Gist(cause *messages.Failure) string {
+	const mostWords = 40
+	words := []string{cause.GetCode().Error()}
+	for word := range strings.FieldsSeq(cause.GetMessage()) {
+		if cause.GetCode() == AgentError && len(words) <= mostWords && len(word) <= 64 && !strings.ContainsAny(word, "0123456789") {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -9,41 +9,43 @@ import (
 
 // Limits declares the fields of the root package's Limits. Describe a new one there, where users read it.
 type Limits struct {
-	Processes    int
-	Starting     int
-	Queue        int
-	StartTimeout time.Duration
-	StopTimeout  time.Duration
-	StallAfter   time.Duration
-	ParkAfter    time.Duration
-	UnloadAfter  time.Duration
-	StoreRetry   time.Duration
-	PromptBytes  int
-	LineBytes    int
-	SkillBytes   int
-	Nesting      int
-	HandoffBytes int
-	Window       int
+	Processes      int
+	Starting       int
+	Queue          int
+	StartTimeout   time.Duration
+	StopTimeout    time.Duration
+	StallAfter     time.Duration
+	ParkAfter      time.Duration
+	BackgroundWork time.Duration
+	UnloadAfter    time.Duration
+	StoreRetry     time.Duration
+	PromptBytes    int
+	LineBytes      int
+	SkillBytes     int
+	Nesting        int
+	HandoffBytes   int
+	Window         int
 }
 
 // OrDefault fills in every field that is zero.
 func (l Limits) OrDefault() Limits {
 	return Limits{
-		Processes:    cmp.Or(l.Processes, 64),
-		Starting:     cmp.Or(l.Starting, 8),
-		Queue:        cmp.Or(l.Queue, 64),
-		StartTimeout: cmp.Or(l.StartTimeout, time.Minute),
-		StopTimeout:  cmp.Or(l.StopTimeout, 5*time.Second),
-		StallAfter:   cmp.Or(l.StallAfter, 2*time.Minute),
-		ParkAfter:    cmp.Or(l.ParkAfter, 15*time.Minute),
-		UnloadAfter:  cmp.Or(l.UnloadAfter, time.Minute),
-		StoreRetry:   cmp.Or(l.StoreRetry, 5*time.Second),
-		PromptBytes:  cmp.Or(l.PromptBytes, 32<<20),
-		LineBytes:    cmp.Or(l.LineBytes, 64<<20),
-		SkillBytes:   cmp.Or(l.SkillBytes, 1<<20),
-		Nesting:      cmp.Or(l.Nesting, 200),
-		HandoffBytes: cmp.Or(l.HandoffBytes, 64_000),
-		Window:       cmp.Or(l.Window, 128_000),
+		Processes:      cmp.Or(l.Processes, 64),
+		Starting:       cmp.Or(l.Starting, 8),
+		Queue:          cmp.Or(l.Queue, 64),
+		StartTimeout:   cmp.Or(l.StartTimeout, time.Minute),
+		StopTimeout:    cmp.Or(l.StopTimeout, 5*time.Second),
+		StallAfter:     cmp.Or(l.StallAfter, 2*time.Minute),
+		ParkAfter:      cmp.Or(l.ParkAfter, 15*time.Minute),
+		BackgroundWork: cmp.Or(l.BackgroundWork, time.Hour),
+		UnloadAfter:    cmp.Or(l.UnloadAfter, time.Minute),
+		StoreRetry:     cmp.Or(l.StoreRetry, 5*time.Second),
+		PromptBytes:    cmp.Or(l.PromptBytes, 32<<20),
+		LineBytes:      cmp.Or(l.LineBytes, 64<<20),
+		SkillBytes:     cmp.Or(l.SkillBytes, 1<<20),
+		Nesting:        cmp.Or(l.Nesting, 200),
+		HandoffBytes:   cmp.Or(l.HandoffBytes, 64_000),
+		Window:         cmp.Or(l.Window, 128_000),
 	}
 }
 

@@ -97,22 +97,31 @@ type Updates struct {
 	Loan    credit.Loan
 }
 
-// Ask is a permission request. Attempt is zero between turns.
+// Ask is a permission request, or else a question. Attempt is zero between turns.
 type Ask struct {
 	FromAgent
-	Attempt uint32
-	Token   uint64
-	Request *messages.PermissionRequested
-	Trusted bool
+	Attempt  uint32
+	Token    uint64
+	Request  *messages.PermissionRequested
+	Question *messages.QuestionAsked
+	Trusted  bool
 	// Withdrawn says that the turn is being stopped.
 	Withdrawn bool
 }
 
-// Permit answers an Ask with an option's id, or with "" as cancelled.
+// Retract says that the agent has taken an Ask back.
+type Retract struct {
+	FromAgent
+	Token uint64
+}
+
+// Permit answers an Ask: a permission request with an option's id, and a question with Answer.
+// With neither, it is cancelled.
 type Permit struct {
 	Private
 	Token    uint64
 	OptionID string
+	Answer   *messages.QuestionAnswered
 }
 
 // End asks for the agent to be ended. Kill gives it no time to save.

@@ -13,6 +13,8 @@ type Goal struct {
 	Fallback *Target
 	// Exhausted asks for a replacement, since the native session has no room.
 	Exhausted bool
+	// Reset asks for a fresh context, since the message is a command that clears it.
+	Reset bool
 	// Detail is the error that led to either.
 	Detail string
 }
@@ -34,6 +36,8 @@ type Attached struct {
 	Move []*messages.Event
 	// State is the session as it would be after them.
 	State *state.State
+	// Resets are the agent's own commands that clear the conversation.
+	Resets []string
 }
 
 // Detached says that an attempt has no agent: Attach failed, or the agent died before it was prompted.
@@ -63,7 +67,7 @@ type Delivered struct {
 	Attempt uint32
 }
 
-// Withdraw asks the session to answer its open permission requests as cancelled.
+// Withdraw asks the session to answer its open permission requests and questions as cancelled.
 type Withdraw struct{ Private }
 
 // Permitted tells a run that its agent no longer waits for an answer, so silence counts from now.
@@ -76,6 +80,8 @@ type AttemptOver struct {
 	// Accepted says that PromptAccepted is still to be written.
 	Accepted bool
 	Ended    *messages.AttemptEnded
+	// Notice, if it is set, is stored before the end.
+	Notice *messages.OtherUpdate
 	// Failure, if it is set, is the agent's. The session reports it to the supervisor first.
 	Failure *messages.Failure
 	Stage   Stage

@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -38,6 +39,17 @@ type Situation struct {
 	// UsedProcess says that the agent's process has had a native session before.
 	UsedProcess bool
 	Reset       bool
+	// Loaded says that the native session was loaded for this restore.
+	Loaded bool
+	// Suspect is the agent whose stored native session may be to blame, if there is one.
+	Suspect Suspect
+}
+
+// Suspect is an agent's record, as the run numbered Run finds it. Outside a run that is zero.
+type Suspect struct {
+	Agent  string
+	Record *state.Agent
+	Run    uint64
 }
 
 // Failed reports a failure to the supervisor, which answers with a [Verdict].
@@ -67,4 +79,8 @@ type Verdict struct {
 	EndAgent, Kill bool
 	// Failed, if it is set, marks the execution failed. The session stores it.
 	Failed *messages.ExecutionFailed
+	// Recovery, if it is set, is what to try next for a native session that may be stuck. The session
+	// stores it, and adds Advice to the error.
+	Recovery *messages.RecoveryPlanned
+	Advice   string
 }

@@ -87,6 +87,16 @@ func (s Snapshot) Empty() bool { return len(s.fields) == 0 }
 // ModeChosen reports whether the user or a profile chose the permission mode.
 func (s Snapshot) ModeChosen() bool { return s.fields[Mode].origin != fromAgent }
 
+// Mode returns the permission mode, or "".
+func (s Snapshot) Mode() string { return s.fields[Mode].value }
+
+// WithMode returns the snapshot with a mode that nobody has chosen.
+func (s Snapshot) WithMode(mode string) Snapshot {
+	s = s.clone()
+	s.fields[Mode] = field{value: mode}
+	return s
+}
+
 // Choose returns the snapshot with the user's choices on top, and without the fields to unset.
 func (s Snapshot) Choose(config *messages.Settings, unset ...string) Snapshot {
 	s = s.clone()

@@ -19,7 +19,7 @@ func (s *State) draft(events []*messages.Event) *State {
 		fields.Set(field, value)
 		return true
 	})
-	if !slices.ContainsFunc(events, event.ChangesState) {
+	if !s.ChangedBy(events) {
 		next.Transcript = proto.CloneOf(s.GetTranscript())
 		return next
 	}
@@ -28,4 +28,9 @@ func (s *State) draft(events []*messages.Event) *State {
 	next = proto.CloneOf(next)
 	next.Created, next.CreateTime, next.UpdateTime, next.Skills = s.GetCreated(), s.GetCreateTime(), s.GetUpdateTime(), s.GetSkills()
 	return next
+}
+
+// ChangedBy reports whether the events do more than lengthen the log and the transcript.
+func (s *State) ChangedBy(events []*messages.Event) bool {
+	return slices.ContainsFunc(events, event.ChangesState) || len(s.GetRequests()) > 0 && slices.ContainsFunc(events, s.AddsToRequest)
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -17,19 +18,26 @@ func (s *State) apply(event *messages.Event) {
 		s.Transcript.reply(event.GetSeq())
 	case *messages.Event_ToolCall:
 		s.Transcript.add(1)
+		s.completeRequests(p.ToolCall)
+	case *messages.Event_ToolCallUpdate:
+		s.completeRequests(p.ToolCallUpdate)
 	case *messages.Event_Usage:
 		s.noteUsage(p.Usage)
 	case *messages.Event_AgentCommands:
-		s.Current().Commands = slices.Clone(p.AgentCommands.GetNames())
+		s.Current().Commands, s.Current().CommandsSum = slices.Clone(p.AgentCommands.GetNames()), CommandsSum(p.AgentCommands)
 	case *messages.Event_PermissionRequested:
 		s.Requests = append(s.Requests, proto.CloneOf(p.PermissionRequested))
 	case *messages.Event_PermissionResolved:
 		s.Requests = slices.DeleteFunc(s.Requests, func(r *messages.PermissionRequested) bool { return r.GetId() == p.PermissionResolved.GetId() })
+	case *messages.Event_QuestionAsked:
+		s.Questions = append(s.Questions, proto.CloneOf(p.QuestionAsked))
+	case *messages.Event_QuestionAnswered:
+		s.Questions = slices.DeleteFunc(s.Questions, func(q *messages.QuestionAsked) bool { return q.GetId() == p.QuestionAnswered.GetId() })
 
 	case *messages.Event_UserMessage:
 		s.enqueue(event, p.UserMessage)
 	case *messages.Event_RunStarted:
-		s.Run = s.dequeue(event.GetRun())
+		s.Run, s.BackgroundWork = s.dequeue(event.GetRun()), false
 	case *messages.Event_AttemptStarted:
 		s.Run.Attempt, s.Run.Open = event.GetAttempt(), true
 	case *messages.Event_PromptSent:
@@ -50,9 +58,14 @@ func (s *State) apply(event *messages.Event) {
 		s.Established, s.Forked = true, false
 		s.Current().open(p.ExecutionReady, s.Transcript.GetFirst())
 	case *messages.Event_ExecutionStopped:
-		s.Execution.Status = messages.ExecutionStatus_EXECUTION_STATUS_STOPPED
+		s.Execution.Status, s.BackgroundWork = messages.ExecutionStatus_EXECUTION_STATUS_STOPPED, false
 	case *messages.Event_ExecutionFailed:
 		s.Execution.Status, s.Execution.Cause = messages.ExecutionStatus_EXECUTION_STATUS_FAILED, proto.CloneOf(p.ExecutionFailed.GetCause())
+		s.BackgroundWork = false
+	case *messages.Event_BackgroundWork:
+		s.BackgroundWork = p.BackgroundWork.GetActive()
+	case *messages.Event_RecoveryPlanned:
+		s.Agents[p.RecoveryPlanned.GetAgent()].planRecovery(event.GetRun(), proto.CloneOf(p.RecoveryPlanned))
 
 	case *messages.Event_SessionCreated:
 		s.create(event, proto.CloneOf(p.SessionCreated))
@@ -64,7 +77,9 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_SettingsChanged:
 		s.Current().setSnapshot(proto.CloneOf(p.SettingsChanged.GetSnapshot()))
 	case *messages.Event_PolicyChanged:
-		s.Permissions = p.PolicyChanged.GetPermissions()
+		s.Permissions, s.ChosenPermissions = p.PolicyChanged.GetPermissions(), true
+	case *messages.Event_RulesChanged:
+		s.Rules = proto.CloneOf(p.RulesChanged.GetRules())
 	case *messages.Event_ContextReset:
 		s.resetContext(event.GetSeq())
 	case *messages.Event_AgentSwitched:
@@ -78,19 +93,22 @@ func (s *State) create(event *messages.Event, created *messages.SessionCreated) 
 	s.Created, s.CreateTime = created, event.GetTime()
 	s.Agent, s.Fallbacks, s.Permissions = created.GetAgent(), created.GetFallbacks(), created.GetPermissions()
 	s.Agents = map[string]*Agent{s.Agent: {Profile: created.GetProfile(), Snapshot: created.GetSnapshot()}}
-	created.Snapshot = nil
+	// Logs of format 1 do not say who chose the policy, but only ask is a default.
+	s.ChosenPermissions = created.GetChosenPermissions() || s.Permissions > messages.PermissionPolicy_PERMISSION_POLICY_ASK
+	s.Rules, created.Rules, created.Snapshot = created.GetRules(), nil, nil
 }
 
 func (s *State) resetContext(seq uint64) {
 	s.Transcript, s.Forked = &Transcript{ResetSeq: seq}, false
 	for _, agent := range s.Agents {
 		agent.retire()
+		agent.Original = nil
 	}
 }
 
 func (s *State) disown() {
 	for _, agent := range s.Agents {
-		agent.Limited = false
+		agent.Limited, agent.Original = false, nil
 		if agent.Native != nil {
 			agent.Native.Foreign = true
 		}
@@ -103,7 +121,7 @@ func (s *State) switchAgent(switched *messages.AgentSwitched) {
 	if s.Current() == nil {
 		s.Agents[s.Agent] = &Agent{}
 	}
-	s.Current().Profile = switched.GetProfile()
+	s.Current().Profile, s.Created = switched.GetProfile(), s.CreatedWith(switched.GetMcpServers())
 }
 
 func (s *State) noteUsage(usage *messages.Usage) {
@@ -114,6 +132,12 @@ func (s *State) noteUsage(usage *messages.Usage) {
 	if usage.GetWindow() > 0 {
 		agent.Window = usage.GetWindow()
 	}
+}
+
+// CommandsSum tells two lists of commands apart, so that the state need not hold their descriptions.
+func CommandsSum(commands *messages.AgentCommands) uint32 {
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(commands)
+	return crc32.ChecksumIEEE(encoded)
 }
 
 // keepLast appends an item, and drops the oldest beyond n.

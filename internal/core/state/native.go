@@ -22,6 +22,9 @@ func (a *Agent) setSnapshot(snapshot *messages.Snapshot) {
 // open points the agent at a native session. A new one is owed the whole transcript, from first.
 func (a *Agent) open(ready *messages.ExecutionReady, first *Mark) {
 	if !ready.GetResumed() || a.Native == nil {
+		if a.Native.Stuck() && a.Original == nil {
+			a.Original = a.Native
+		}
 		a.retire()
 		a.Native = &Native{Id: ready.GetNativeId(), Owed: first}
 		return
@@ -46,7 +49,7 @@ func (a *Agent) retire() {
 
 func (n *Native) accept(delivery *Delivery) {
 	prompt := delivery.GetPrompt()
-	n.Prompted = true
+	n.Prompted, n.Trouble = true, nil
 	if prompt.GetCommand() {
 		// A command is not replayed as it was typed, and may rewrite the history, as /compact does.
 		n.Turns = nil
@@ -69,6 +72,8 @@ func (n *Native) endTurn(delivery *Delivery, cause *messages.Failure) {
 	switch {
 	case delivery.GetAccepted():
 		n.Exhausted = cause.GetCode() == fault.ContextExhausted
+	case delivery.GetPrompt().GetHandoff() && n.GetAccepted() && n.blameless(cause):
+		// It stays owed. To be told it twice costs less than the loss of all else that the native session holds.
 	case delivery.GetPrompt().GetHandoff():
 		n.Uncertain = true
 	default:

@@ -61,6 +61,7 @@ func (s *State) accept() {
 	s.Run.Delivery.Accepted = true
 	if native := s.Current().GetNative(); native != nil {
 		native.accept(s.Run.GetDelivery())
+		s.Current().Original = nil
 	}
 }
 
@@ -75,6 +76,7 @@ func (s *State) endAttempt(ended *messages.AttemptEnded) {
 		transcript.Items = mark.GetItems() + uint64(s.Run.repeated(delivery.GetPrompt()))
 		return
 	}
+	again := s.Run.repeated(delivery.GetPrompt()) == len(delivery.GetPrompt().GetMessages())
 	for _, seq := range delivery.GetPrompt().GetMessages() {
 		s.Run.Shown = max(s.Run.GetShown(), seq)
 	}
@@ -90,6 +92,9 @@ func (s *State) endAttempt(ended *messages.AttemptEnded) {
 	current := s.Current()
 	current.Limited = delivery.GetAccepted() && ended.GetCause().GetCode() == fault.UsageLimit
 	for _, agent := range s.Agents {
+		if original := agent.Original; original != nil && original.Owed == nil && (!again || agent != current) {
+			original.Owed = mark
+		}
 		switch {
 		case agent.Native == nil:
 		case agent == current:

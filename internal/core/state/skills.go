@@ -22,8 +22,10 @@ func (s *State) changeSkills(change *messages.SkillsDiff) {
 	change = diff(without(change.GetAdded(), s.Skills), without(change.GetRemoved(), without(change.GetRemoved(), s.Skills)))
 	s.Skills = sorted(append(without(s.Skills, change.GetRemoved()), change.GetAdded()...))
 	for _, agent := range s.Agents {
-		if agent.Native != nil {
-			agent.Native.Note = merge(agent.Native.Note, change)
+		for _, native := range []*Native{agent.Native, agent.Original} {
+			if native != nil {
+				native.Note = merge(native.Note, change)
+			}
 		}
 	}
 }

@@ -38,6 +38,16 @@ func (s *State) With(events ...*messages.Event) *State {
 // Current returns the record of the session's agent.
 func (s *State) Current() *Agent { return s.GetAgents()[s.GetAgent()] }
 
+// CreatedWith returns what the session was created with, and more MCP servers.
+func (s *State) CreatedWith(servers []string) *messages.SessionCreated {
+	if len(servers) == 0 {
+		return s.GetCreated()
+	}
+	created := proto.CloneOf(s.GetCreated())
+	created.McpServers = append(created.McpServers, servers...)
+	return created
+}
+
 // Live reports whether the newest execution has neither stopped nor failed.
 func (s *State) Live() bool {
 	status := s.GetExecution().GetStatus()
@@ -58,6 +68,7 @@ func (s *State) Info() *messages.SessionInfo {
 		Id: s.GetCreated().GetId(), Name: s.GetCreated().GetName(), Cwd: s.GetCreated().GetCwd(), Labels: s.GetCreated().GetLabels(),
 		Agent: s.GetAgent(), Profile: agent.GetProfile(), Config: agent.GetSnapshot().GetConfig(), Permissions: s.GetPermissions(),
 		NativeId: agent.GetNative().GetId(), Usage: agent.GetNative().GetUsage(), Execution: s.GetExecution(), Requests: s.GetRequests(),
+		Questions: s.GetQuestions(), Rules: s.GetRules(), BackgroundWork: s.GetBackgroundWork(), AdditionalDirectories: s.GetCreated().GetAdditionalDirectories(),
 		LastSeq: s.GetSeq(), CreateTime: s.GetCreateTime(), UpdateTime: s.GetUpdateTime(),
 	}
 	if run := s.GetRun(); run != nil {

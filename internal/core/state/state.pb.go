@@ -48,9 +48,15 @@ type State struct {
 	Requests   []*messages.PermissionRequested `protobuf:"bytes,16,rep,name=requests,proto3" json:"requests,omitempty"`
 	Transcript *Transcript                     `protobuf:"bytes,17,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	// The baseline of the next reload, by name.
-	Skills        []*messages.Skill `protobuf:"bytes,18,rep,name=skills,proto3" json:"skills,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Skills    []*messages.Skill         `protobuf:"bytes,18,rep,name=skills,proto3" json:"skills,omitempty"`
+	Questions []*messages.QuestionAsked `protobuf:"bytes,19,rep,name=questions,proto3" json:"questions,omitempty"`
+	Rules     *messages.PermissionRules `protobuf:"bytes,20,opt,name=rules,proto3" json:"rules,omitempty"`
+	// Whether the user or a profile chose the permission policy.
+	ChosenPermissions bool `protobuf:"varint,21,opt,name=chosen_permissions,json=chosenPermissions,proto3" json:"chosen_permissions,omitempty"`
+	// Whether the agent is at work outside any turn.
+	BackgroundWork bool `protobuf:"varint,22,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
@@ -209,6 +215,34 @@ func (x *State) GetSkills() []*messages.Skill {
 	return nil
 }
 
+func (x *State) GetQuestions() []*messages.QuestionAsked {
+	if x != nil {
+		return x.Questions
+	}
+	return nil
+}
+
+func (x *State) GetRules() *messages.PermissionRules {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *State) GetChosenPermissions() bool {
+	if x != nil {
+		return x.ChosenPermissions
+	}
+	return false
+}
+
+func (x *State) GetBackgroundWork() bool {
+	if x != nil {
+		return x.BackgroundWork
+	}
+	return false
+}
+
 // Agent is what a session keeps for each agent that it has used.
 type Agent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -221,7 +255,11 @@ type Agent struct {
 	// The context window of its model in tokens, or zero.
 	Window uint64 `protobuf:"varint,6,opt,name=window,proto3" json:"window,omitempty"`
 	// Whether it hit a usage limit in a turn that it had accepted, so that the next run makes the move.
-	Limited       bool `protobuf:"varint,7,opt,name=limited,proto3" json:"limited,omitempty"`
+	Limited bool `protobuf:"varint,7,opt,name=limited,proto3" json:"limited,omitempty"`
+	// The native session that was replaced for being stuck, until its replacement accepts a prompt.
+	Original *Native `protobuf:"bytes,8,opt,name=original,proto3" json:"original,omitempty"`
+	// A checksum of the commands with their descriptions.
+	CommandsSum   uint32 `protobuf:"varint,9,opt,name=commands_sum,json=commandsSum,proto3" json:"commands_sum,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +343,20 @@ func (x *Agent) GetLimited() bool {
 	return false
 }
 
+func (x *Agent) GetOriginal() *Native {
+	if x != nil {
+		return x.Original
+	}
+	return nil
+}
+
+func (x *Agent) GetCommandsSum() uint32 {
+	if x != nil {
+		return x.CommandsSum
+	}
+	return 0
+}
+
 // Native is what a native session is known to hold.
 type Native struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -326,7 +378,12 @@ type Native struct {
 	Indexed bool                 `protobuf:"varint,9,opt,name=indexed,proto3" json:"indexed,omitempty"`
 	Note    *messages.SkillsDiff `protobuf:"bytes,10,opt,name=note,proto3" json:"note,omitempty"`
 	// It came with an import. The source may still be writing to it.
-	Foreign       bool `protobuf:"varint,11,opt,name=foreign,proto3" json:"foreign,omitempty"`
+	Foreign bool `protobuf:"varint,11,opt,name=foreign,proto3" json:"foreign,omitempty"`
+	// Its failures since it last accepted a prompt, and the run of the last.
+	Trouble    *messages.RecoveryPlanned `protobuf:"bytes,12,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	TroubleRun uint64                    `protobuf:"varint,13,opt,name=trouble_run,json=troubleRun,proto3" json:"trouble_run,omitempty"`
+	// The errors that a fresh native session had too, and that are therefore not this one's.
+	ClearedOf     []string `protobuf:"bytes,14,rep,name=cleared_of,json=clearedOf,proto3" json:"cleared_of,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +493,27 @@ func (x *Native) GetForeign() bool {
 		return x.Foreign
 	}
 	return false
+}
+
+func (x *Native) GetTrouble() *messages.RecoveryPlanned {
+	if x != nil {
+		return x.Trouble
+	}
+	return nil
+}
+
+func (x *Native) GetTroubleRun() uint64 {
+	if x != nil {
+		return x.TroubleRun
+	}
+	return 0
+}
+
+func (x *Native) GetClearedOf() []string {
+	if x != nil {
+		return x.ClearedOf
+	}
+	return nil
 }
 
 // Mark is a place in the transcript.
@@ -824,7 +902,7 @@ var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
 	"\n" +
-	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\a\n" +
+	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdf\b\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x129\n" +
@@ -848,10 +926,14 @@ const file_state_proto_rawDesc = "" +
 	"\n" +
 	"transcript\x18\x11 \x01(\v2\x1e.agentruntime.state.TranscriptR\n" +
 	"transcript\x12.\n" +
-	"\x06skills\x18\x12 \x03(\v2\x16.agentruntime.v1.SkillR\x06skills\x1aT\n" +
+	"\x06skills\x18\x12 \x03(\v2\x16.agentruntime.v1.SkillR\x06skills\x12<\n" +
+	"\tquestions\x18\x13 \x03(\v2\x1e.agentruntime.v1.QuestionAskedR\tquestions\x126\n" +
+	"\x05rules\x18\x14 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12-\n" +
+	"\x12chosen_permissions\x18\x15 \x01(\bR\x11chosenPermissions\x12'\n" +
+	"\x0fbackground_work\x18\x16 \x01(\bR\x0ebackgroundWork\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xf4\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xcf\x02\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +
@@ -859,7 +941,9 @@ const file_state_proto_rawDesc = "" +
 	"\aretired\x18\x04 \x03(\tR\aretired\x12\x1a\n" +
 	"\bcommands\x18\x05 \x03(\tR\bcommands\x12\x16\n" +
 	"\x06window\x18\x06 \x01(\x04R\x06window\x12\x18\n" +
-	"\alimited\x18\a \x01(\bR\alimited\"\xfd\x02\n" +
+	"\alimited\x18\a \x01(\bR\alimited\x126\n" +
+	"\boriginal\x18\b \x01(\v2\x1a.agentruntime.state.NativeR\boriginal\x12!\n" +
+	"\fcommands_sum\x18\t \x01(\rR\vcommandsSum\"\xf9\x03\n" +
 	"\x06Native\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bprompted\x18\x02 \x01(\bR\bprompted\x12\x1a\n" +
@@ -872,7 +956,12 @@ const file_state_proto_rawDesc = "" +
 	"\aindexed\x18\t \x01(\bR\aindexed\x12/\n" +
 	"\x04note\x18\n" +
 	" \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\x04note\x12\x18\n" +
-	"\aforeign\x18\v \x01(\bR\aforeign\".\n" +
+	"\aforeign\x18\v \x01(\bR\aforeign\x12:\n" +
+	"\atrouble\x18\f \x01(\v2 .agentruntime.v1.RecoveryPlannedR\atrouble\x12\x1f\n" +
+	"\vtrouble_run\x18\r \x01(\x04R\n" +
+	"troubleRun\x12\x1d\n" +
+	"\n" +
+	"cleared_of\x18\x0e \x03(\tR\tclearedOf\".\n" +
 	"\x04Mark\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\"b\n" +
@@ -933,10 +1022,13 @@ var file_state_proto_goTypes = []any{
 	(*messages.Execution)(nil),           // 12: agentruntime.v1.Execution
 	(*messages.PermissionRequested)(nil), // 13: agentruntime.v1.PermissionRequested
 	(*messages.Skill)(nil),               // 14: agentruntime.v1.Skill
-	(*messages.Snapshot)(nil),            // 15: agentruntime.v1.Snapshot
-	(*messages.Usage)(nil),               // 16: agentruntime.v1.Usage
-	(*messages.SkillsDiff)(nil),          // 17: agentruntime.v1.SkillsDiff
-	(*messages.PromptSent)(nil),          // 18: agentruntime.v1.PromptSent
+	(*messages.QuestionAsked)(nil),       // 15: agentruntime.v1.QuestionAsked
+	(*messages.PermissionRules)(nil),     // 16: agentruntime.v1.PermissionRules
+	(*messages.Snapshot)(nil),            // 17: agentruntime.v1.Snapshot
+	(*messages.Usage)(nil),               // 18: agentruntime.v1.Usage
+	(*messages.SkillsDiff)(nil),          // 19: agentruntime.v1.SkillsDiff
+	(*messages.RecoveryPlanned)(nil),     // 20: agentruntime.v1.RecoveryPlanned
+	(*messages.PromptSent)(nil),          // 21: agentruntime.v1.PromptSent
 }
 var file_state_proto_depIdxs = []int32{
 	9,  // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
@@ -950,24 +1042,28 @@ var file_state_proto_depIdxs = []int32{
 	13, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
 	7,  // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
 	14, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
-	15, // 11: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
-	2,  // 12: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
-	3,  // 13: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
-	16, // 14: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
-	4,  // 15: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
-	17, // 16: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
-	3,  // 17: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
-	10, // 18: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
-	6,  // 19: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
-	3,  // 20: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
-	18, // 21: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
-	3,  // 22: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
-	1,  // 23: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	15, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
+	16, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
+	17, // 13: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
+	2,  // 14: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
+	2,  // 15: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
+	3,  // 16: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
+	18, // 17: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
+	4,  // 18: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
+	19, // 19: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
+	20, // 20: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
+	3,  // 21: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
+	10, // 22: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
+	6,  // 23: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
+	3,  // 24: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
+	21, // 25: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
+	3,  // 26: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
+	1,  // 27: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }

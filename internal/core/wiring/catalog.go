@@ -9,6 +9,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -47,6 +48,10 @@ func (c Catalog) target(agent, name string) (*mail.Target, error) {
 	}
 	if _, err := c.agent(profile.Agent); err != nil {
 		return nil, err
+	}
+	var err error
+	if profile.Rules, err = permission.Merge(nil, profile.Rules, nil); err != nil {
+		return nil, fault.New(fault.Invalid, "the profile %q has a bad rule: %v", name, err)
 	}
 	return &profile, nil
 }

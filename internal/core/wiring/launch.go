@@ -53,11 +53,17 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 			revoke()
 		}
 	}()
-	started, err := provider.Start(ctx, driver.Spec{Session: session.GetId(), Cwd: session.GetCwd(), MCPServers: append(servers, own)}, events)
+	started, err := provider.Start(ctx, driver.Spec{
+		Session: session.GetId(), Cwd: session.GetCwd(), AdditionalDirectories: session.GetAdditionalDirectories(), MCPServers: append(servers, own),
+	}, events)
 	if err != nil {
 		return nil, err
 	}
 	return granted{started, revoke, h.telemetry.AgentStarted()}, nil
+}
+
+func (h *launcher) EndStrays(ctx context.Context, session string) error {
+	return h.reaper.EndStrays(ctx, session)
 }
 
 // granted is an agent whose access to its session's tools ends with it.

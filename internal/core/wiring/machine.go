@@ -78,6 +78,9 @@ func (m machine) Describe(ctx context.Context) (agents []string, items map[strin
 	for name, p := range catalog.Profiles {
 		items["profiles."+name] = fmt.Sprintf("agent=%s model=%s mode=%s options=%v permissions=%v fallback=%v mcp_servers=%v",
 			p.Agent, p.Config.GetModel(), p.Config.GetMode(), p.Config.GetOptions(), p.Permissions, p.Fallbacks, p.MCPServers)
+		if allow, deny := p.Rules.GetAllow(), p.Rules.GetDeny(); len(allow)+len(deny) > 0 {
+			items["profiles."+name] += fmt.Sprintf(" allow=%q deny=%q", allow, deny)
+		}
 	}
 	for name, s := range catalog.MCPServers {
 		items["mcp_servers."+name] = digest(s.Command, s.URL, slices.Sorted(maps.Keys(s.Env)), slices.Sorted(maps.Keys(s.Headers)))

@@ -1,0 +1,60 @@
+package session
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// An agent can work outside any turn: a command that it left running, or its own answer to a job
+// that has ended. That is shown as work, puts off parking, and is ended by a stop.
+
+// quietTime is the silence after which work outside a turn counts as over, if no tool call is open.
+const quietTime = 5 * time.Second
+
+type straysEnded struct {
+	mail.Private
+	err error
+}
+
+func (e *straysEnded) warn(logger *slog.Logger, session string) {
+	if e.err != nil {
+		logger.Warn("an agent's children could not all be ended", "session", session, "error", e.err)
+	}
+}
+
+func isWork(e *messages.Event) bool { return event.FromAgent(e) && !event.IsNotice(e) }
+
+func (l *link) noteCalls(stored []*messages.Event) {
+	if l != nil {
+		for _, e := range stored {
+			l.calls.Note(e)
+		}
+	}
+}
+
+func (l *link) beginTurn() {
+	if l != nil {
+		l.workedAlone = false
+	}
+}
+
+// mayBeWorking is generous, since an agent that is silent may be waiting for its model.
+func (l *link) mayBeWorking() bool { return l != nil && (l.workedAlone || l.calls.Open()) }
+
+// noteWork returns the event that shows the start of work outside a turn, if this is one.
+func (s *session) noteWork(alone bool) []*messages.Event {
+	s.agent.workedAlone = s.agent.workedAlone || alone
+	if !alone || s.log.state.GetBackgroundWork() || s.log.state.GetRun() != nil {
+		return nil
+	}
+	return event.List(&messages.BackgroundWork{Active: true})
+}
+
+// stopWork ends an agent and all that it has started. The next prompt resumes it.
+func stopWork(log *journal) effects {
+	return append(park(log, "it was still at work when it was stopped"), endStrays{})
+}

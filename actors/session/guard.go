@@ -1,0 +1,76 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
+	"github.com/agentruntime/agentruntime/internal/core/state"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// A policy sees only what an agent asks, and some agents start in a mode that never does.
+
+// guard keeps an agent in a mode in which the user's policy and rules have an effect.
+type guard struct {
+	// wanted says that the user chose a policy other than allow, or a deny rule.
+	wanted bool
+	// byDefault says that nobody chose the policy, which is then ask.
+	byDefault bool
+	// notice says what was done about the mode, or that it does not ask.
+	notice *messages.OtherUpdate
+}
+
+func guardOf(now *state.State) guard {
+	strict := now.GetChosenPermissions() && now.GetPermissions() != messages.PermissionPolicy_PERMISSION_POLICY_ALLOW
+	return guard{wanted: strict || len(now.GetRules().GetDeny()) > 0, byDefault: !now.GetChosenPermissions()}
+}
+
+// guardMode puts a mode that asks into the snapshot, if one is wanted and the user chose none. Where it
+// leaves a mode that does not ask, it says so once: when that mode, or a new policy, is first stored.
+func (a *attaching) guardMode() {
+	offered := a.process.catalog
+	mode := cmp.Or(a.snapshot.Mode(), offered.GetMode().GetCurrent())
+	if !slices.Contains(offered.GetUnaskingModes(), mode) {
+		return
+	}
+	isNew := mode != a.stored.GetSnapshot().GetConfig().GetMode() || !a.stored.GetSnapshot().GetComplete() || len(a.changes) > 0
+	switch asking := offered.GetAskingMode(); {
+	case a.guard.wanted && !a.snapshot.ModeChosen() && asking != "":
+		a.snapshot = a.snapshot.WithMode(asking)
+		a.guard.notice = event.Notice("info", "%s does not ask in its mode %q, so it is put in %q for the permission policy and rules to apply", a.agent, mode, asking)
+	case isNew && (a.guard.wanted || a.guard.byDefault && !a.snapshot.ModeChosen()):
+		a.guard.notice = event.Notice("warning", "%s is in the mode %q, in which it acts without asking; the permission policy and rules see only what it asks", a.agent, mode)
+	}
+}
+
+// tighten returns what a move to a profile changes of the policy and the rules. It never allows more.
+func tighten(now *state.State, to *mail.Target) []proto.Message {
+	rules := now.GetRules()
+	for _, pattern := range to.Rules.GetDeny() {
+		if !slices.Contains(rules.GetDeny(), pattern) {
+			rules = &messages.PermissionRules{Allow: rules.GetAllow(), Deny: append(slices.Clone(rules.GetDeny()), pattern)}
+		}
+	}
+	policy := to.Permissions
+	if permission.Stricter(now.GetPermissions(), policy) != policy {
+		// The session's own is the stricter, and stays as it is.
+		policy = 0
+	}
+	return permissionChanges(now, policy, rules)
+}
+
+// permissionChanges returns the payloads that store a policy, unless it is zero, and rules.
+func permissionChanges(now *state.State, policy messages.PermissionPolicy, rules *messages.PermissionRules) (changes []proto.Message) {
+	if policy != 0 && (policy != now.GetPermissions() || !now.GetChosenPermissions()) {
+		changes = append(changes, &messages.PolicyChanged{Permissions: policy})
+	}
+	if !slices.Equal(rules.GetAllow(), now.GetRules().GetAllow()) || !slices.Equal(rules.GetDeny(), now.GetRules().GetDeny()) {
+		changes = append(changes, &messages.RulesChanged{Rules: rules})
+	}
+	return changes
+}

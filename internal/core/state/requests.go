@@ -1,0 +1,45 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// Waiting reports whether a permission request or a question is open.
+func (s *State) Waiting() bool { return len(s.GetRequests())+len(s.GetQuestions()) > 0 }
+
+// Cancellations returns the answers that cancel all that are open.
+func (s *State) Cancellations() (answers []proto.Message) {
+	for _, request := range s.GetRequests() {
+		answers = append(answers, &messages.PermissionResolved{Id: request.GetId(), Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED})
+	}
+	for _, asked := range s.GetQuestions() {
+		answers = append(answers, &messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_CANCELLED})
+	}
+	return answers
+}
+
+// AddsToRequest reports whether an event is about the tool call of an open permission request.
+func (s *State) AddsToRequest(e *messages.Event) bool {
+	id := cmp.Or(e.GetToolCall(), e.GetToolCallUpdate()).GetId()
+	return id != "" && slices.ContainsFunc(s.GetRequests(), func(r *messages.PermissionRequested) bool { return r.GetToolCall().GetId() == id })
+}
+
+// completeRequests gives an open request what the agent says of its call afterwards.
+func (s *State) completeRequests(later *messages.ToolCall) {
+	for _, request := range s.GetRequests() {
+		if later.GetId() == "" || request.GetToolCall().GetId() != later.GetId() {
+			continue
+		}
+		request.ToolCall = proto.CloneOf(work.Complete(request.GetToolCall(), later))
+		if command := work.Typed(later).GetCommand(); command != "" && command != work.Typed(request.GetToolCall()).GetCommand() {
+			// Whoever answers must see what would run now.
+			request.ToolCall.Command = command
+		}
+	}
+}
