@@ -10,6 +10,14 @@ import (
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
+func TestAProvidersOwnTypedFieldsReachClientsAsValidText(t *testing.T) {
+	k := testkit.New(t)
+	s := liveSession(k)
+	k.Agent.Next(testkit.Prompt, testkit.Send(&messages.ToolCall{Id: "1", Command: "cat a", Output: "\xff"}))
+	s.Prompt("hello").RequireCompleted()
+	s.Expect(&messages.ToolCall{Command: "cat a", Output: "\uFFFD"})
+}
+
 func TestClientsGetTypedWorkThatIsNotStoredOrExported(t *testing.T) {
 	k := testkit.New(t)
 	s := liveSession(k)

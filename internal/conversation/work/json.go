@@ -1,6 +1,8 @@
 package work
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -27,7 +29,7 @@ func members(value gjson.Result) (o object) {
 // repeated it takes the last, as the agent's own parser does.
 func (o object) get(keys ...string) gjson.Result {
 	for _, key := range keys {
-		for i := len(o) - 1; i >= 0; i-- {
+		for i := range slices.Backward(o) {
 			if m := &o[i]; m.key == key && m.value.Type != gjson.Null {
 				return m.value
 			}

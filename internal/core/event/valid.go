@@ -28,13 +28,19 @@ func invalid(text string) bool { return !utf8.ValidString(text) }
 // plainTexts returns the fields of a payload that holds nothing but text. Those are the ones that
 // come in floods, where reflection would take a quarter of the runtime's time.
 func plainTexts(e *messages.Event) (texts [5]string, plain bool) {
-	if call := cmp.Or(e.GetToolCall(), e.GetToolCallUpdate()); call != nil {
+	if call := cmp.Or(e.GetToolCall(), e.GetToolCallUpdate()); call != nil && !typed(call) {
 		return [5]string{call.GetId(), call.GetTitle(), call.GetKind(), call.GetStatus(), call.GetJson()}, true
 	}
 	if said := cmp.Or(e.GetAgentMessage(), e.GetAgentThought()); said != nil && said.GetContent() == nil {
-		return [5]string{said.GetText()}, true
+		return [5]string{said.GetText(), said.GetMessageId()}, true
 	}
 	return texts, false
+}
+
+// typed reports whether a provider has filled in any of a call's other texts.
+func typed(call *messages.ToolCall) bool {
+	return len(call.GetCommand())+len(call.GetDirectory())+len(call.GetPaths())+len(call.GetDiffs())+len(call.GetOutput())+len(call.GetInput())+
+		len(call.GetMcpServer())+len(call.GetMcpTool())+len(call.GetReason())+len(call.GetPlan())+len(call.GetSteps()) > 0
 }
 
 func mend(message protoreflect.Message) {
