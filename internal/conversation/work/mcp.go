@@ -1,7 +1,6 @@
 package work
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,10 +9,9 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// titledTool starts the id of Gemini's MCP calls, whose title has the form of toolTitle.
+// titledTool starts the id of Gemini's MCP calls. The id goes on with "SERVER_TOOL__",
+// and the title starts with the tool's name, which tells where to split those two.
 const titledTool = "mcp_"
-
-var toolTitle = regexp.MustCompile(`^(\S+) \((.+) MCP Server\)$`)
 
 // readTool returns the MCP server and tool that a call names. A model writes a call's
 // arguments and often its title, so neither is believed alone.
@@ -30,9 +28,11 @@ func readTool(call *messages.ToolCall, meta gjson.Result, input object) (server,
 			return server, tool
 		}
 	}
-	if strings.HasPrefix(call.GetId(), titledTool) {
-		if match := toolTitle.FindStringSubmatch(title); match != nil {
-			return match[2], match[1]
+	if rest, ok := strings.CutPrefix(call.GetId(), titledTool); ok {
+		tool, _, _ = strings.Cut(title, "(")
+		tool = strings.TrimSpace(tool)
+		if server, _, ok = strings.Cut(rest, "_"+tool+"__"); ok {
+			return server, tool
 		}
 	}
 	server, tool = input.text("server"), input.text("tool")

@@ -68,6 +68,7 @@ func TestAnMCPToolIsNamedOnlyByWhatAModelCannotWrite(t *testing.T) {
 		`{"title":"Tool: wiki/find","rawInput":{"server":"wiki","tool":"find"}}`:                           "wiki/find ",
 		`{"title":"wiki: find","kind":"execute","rawInput":{"server":"wiki","tool":"find"}}`:               "wiki/find ",
 		`{"toolCallId":"mcp_wiki_find__1","title":"find (wiki MCP Server)"}`:                               "wiki/find ",
+		`{"toolCallId":"mcp_my_wiki_find__1","title":"find(page: a)"}`:                                     "my_wiki/find ",
 		`{"toolCallId":"run_shell_command__1","kind":"execute","title":"find (wiki MCP Server)"}`:          "/ find (wiki MCP Server)",
 		`{"title":"mcp__wiki__find","kind":"execute","rawInput":{"command":"mcp__wiki__find"}}`:            "/ mcp__wiki__find",
 		`{"title":"wiki: find","kind":"execute","rawInput":{"server":"wiki","tool":"find","command":"x"}}`: "/ x",
