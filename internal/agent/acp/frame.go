@@ -64,6 +64,8 @@ type envelope struct {
 	before, after       string
 	nativeID, messageID string
 	kind                textKind
+	// plain says that more such text needs only to be passed on. Any other line may change that.
+	plain bool
 }
 
 // open returns the text of a line that has this envelope.

@@ -11,10 +11,16 @@ import (
 // onLine handles every frame on a line. Other programs may share the agent's stdout, so words can lie round them.
 func (c *conn) onLine(line string) error {
 	line = repairUnicode(line)
-	if text, ok := c.batch.envelope.open(line); ok {
-		c.onText(c.batch.envelope.nativeID, c.batch.envelope.kind, c.batch.envelope.messageID, text)
+	e := &c.batch.envelope
+	if text, ok := e.open(line); ok {
+		if e.plain {
+			c.batch.addText(e.nativeID, e.kind, e.messageID, text)
+		} else {
+			e.plain = c.onText(e.nativeID, e.kind, e.messageID, text)
+		}
 		return nil
 	}
+	e.plain = false
 	damaged := false
 	for rest := line; ; {
 		start := strings.IndexByte(rest, '{')

@@ -103,10 +103,11 @@ func (c *conn) onBlock(id string, kind textKind, messageID string, block gjson.R
 	return content != nil
 }
 
-func (c *conn) onText(id string, kind textKind, messageID, text string) {
+// onText reports whether it passed the text on, and would do no more with the rest of the message.
+func (c *conn) onText(id string, kind textKind, messageID, text string) bool {
 	if prefix := c.known.modeText; prefix != "" && kind == agentText {
 		if mode, ok := strings.CutPrefix(text, prefix); ok && c.onModeText(id, mode) {
-			return
+			return false
 		}
 	}
 	s := c.sessions.get(id)
@@ -119,7 +120,9 @@ func (c *conn) onText(id string, kind textKind, messageID, text string) {
 	case kind == userText:
 	case s == nil || !s.turn.running || !c.holdsBack(id, s, kind, messageID, text):
 		c.batch.addText(id, kind, messageID, text)
+		return c.known.modeText == "" && (messageID != "" || c.known.disguise == disguise{})
 	}
+	return false
 }
 
 func (c *conn) onToolCall(id string, u *update) bool {
