@@ -39,7 +39,7 @@ func logOut(t *testing.T, r *rig.Rig) []string {
 
 // opencode and Kilo are left out, as their advice needs a person.
 func TestKeyThatTheAdviceNamesLogsInAndIsNotSaved(t *testing.T) {
-	agents := slices.DeleteFunc(slices.Clone(rig.AllVersions), func(a rig.Agent) bool { return a == rig.OpenCode || a == rig.Kilo })
+	agents := slices.DeleteFunc(slices.Clone(rig.AllAgents), func(a rig.Agent) bool { return a == rig.OpenCode || a == rig.Kilo })
 	onEach(t, agents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		loggedIn := logOut(t, r)
 		r.Serve(t)

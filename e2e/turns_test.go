@@ -134,11 +134,7 @@ func attachmentsReachModel(t *testing.T, s rig.Session, a rig.Agent) {
 	}
 	news := s.Ask(t, "--file", picturePath, "--file", notesPath, "Look at these.").LatestInput()
 	assert.Contains(t, news, base64.StdEncoding.EncodeToString(picture.Bytes()))
-	if a.LinksFiles {
-		assert.Contains(t, news, notesPath)
-	} else {
-		assert.Contains(t, news, "The café opens at nine.")
-	}
+	assert.Contains(t, news, "The café opens at nine.")
 }
 
 // failWith runs one prompt while the vendor fails, and returns the code of the run's cause.

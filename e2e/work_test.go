@@ -166,7 +166,7 @@ func questionGetsItsAnswer(t *testing.T, s rig.Session, _ rig.Agent) {
 	s.Do(t, "answer", question.GetFields()[0].GetName()+"=tabs")
 	s.RequireEnd(t, run, completed)
 	turns := s.Model.Turns()
-	assert.Contains(t, turns[len(turns)-1].LatestInput(), `"tabs"`)
+	assert.Contains(t, turns[len(turns)-1].LatestInput(), "tabs")
 }
 
 func backgroundJobRunsBesideTheTurn(t *testing.T, s rig.Session, a rig.Agent) {

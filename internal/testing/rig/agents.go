@@ -45,8 +45,6 @@ type Agent struct {
 	NoMCP, NoMCPPrograms bool
 	// NoImages says that it would drop a prompt's images.
 	NoImages bool
-	// LinksFiles says that it gives the model the path of an attached file, and not its text.
-	LinksFiles bool
 
 	// Sessions is the folder, in its home, of its own record of conversations.
 	Sessions string
@@ -81,8 +79,8 @@ var (
 	Qwen = Agent{
 		Name: "qwen", Program: "qwen", API: fakemodel.Chat,
 		Model: "large(openai)", WireModel: "large", Mode: "auto-edit", EffortOption: "reasoning_effort", Effort: "low",
-		AskingMode: "default",
-		Sessions:   ".qwen/projects",
+		AskingMode: "default", Questions: true,
+		Sessions: ".qwen/projects",
 	}
 	Kilo = Agent{
 		Name: "kilo", Program: "kilo", API: fakemodel.Chat,
@@ -93,7 +91,7 @@ var (
 	Copilot = Agent{
 		Name: "copilot", Program: "copilot", API: fakemodel.Chat,
 		WireModel: "small", Mode: "https://agentclientprotocol.com/protocol/session-modes#plan",
-		AskingMode: "https://agentclientprotocol.com/protocol/session-modes#agent", NoMCPPrograms: true, LinksFiles: true,
+		AskingMode: "https://agentclientprotocol.com/protocol/session-modes#agent", NoMCPPrograms: true,
 		Sessions: ".copilot/session-state",
 	}
 	// With a provider like ours, Cline offers this one model.
