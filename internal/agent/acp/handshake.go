@@ -49,7 +49,7 @@ func (c *conn) initialize(ctx context.Context) error {
 		has := func(path string) bool { value := offered.Get(path); return value.IsObject() || value.Bool() }
 		c.can = capabilities{
 			load: has("loadSession"), resume: has("sessionCapabilities.resume"), close: has("sessionCapabilities.close"),
-			image: has("promptCapabilities.image"), embedded: has("promptCapabilities.embeddedContext"),
+			image: has("promptCapabilities.image") && !c.known.dropsImages, embedded: has("promptCapabilities.embeddedContext"),
 			http: has("mcpCapabilities.http"), list: has("sessionCapabilities.list"), directories: has("sessionCapabilities.additionalDirectories"),
 		}
 		c.greeted = true

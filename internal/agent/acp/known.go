@@ -45,6 +45,8 @@ type known struct {
 	dropsBlobs bool
 	// dropsEmbedded says that it passes on only the name of any embedded file.
 	dropsEmbedded bool
+	// dropsImages says that it claims to take images, and ignores them.
+	dropsImages bool
 	// dropsPrograms says that it ignores an MCP server that is a program.
 	dropsPrograms bool
 	// filesHideImages says that it ignores a prompt's images if the prompt also embeds or links a file.

@@ -223,3 +223,9 @@ func TestOnlyACertainCallToATrustedToolIsTrusted(t *testing.T) {
 		})
 	}
 }
+
+func TestImageThatClineWouldIgnoreIsRefused(t *testing.T) {
+	r := newRig(t, script{"initialize": hello("cline", `{"promptCapabilities":{"image":true}}`)}).open()
+	_, err := r.Prompt(t.Context(), "s", []*messages.Content{{Block: &messages.Content_Image{Image: &messages.Image{Data: []byte{1}}}}})
+	require.ErrorContains(t, err, "takes no images")
+}

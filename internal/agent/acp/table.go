@@ -26,7 +26,7 @@ var knownAgents = []*known{
 		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
 		info: "cline", login: "run `cline auth` and sign in, or set CLINE_API_KEY",
 		asking: "act", resets: []string{"clear", "new"},
-		grace: usualGrace, dropsPrograms: true, disguise: disguise{silence: true},
+		grace: usualGrace, dropsImages: true, dropsPrograms: true, disguise: disguise{silence: true},
 	},
 	{
 		name: "codex", command: []string{"codex-acp"}, pkg: codexPackage,
