@@ -45,6 +45,8 @@ func (*refusingAgent) Set(context.Context, string, driver.Setting) error {
 	return errors.New("not that one")
 }
 
+func (*refusingAgent) EndStrays(context.Context, string) error { return nil }
+
 func (a *refusingAgent) Close(context.Context) error {
 	a.closed.Store(true)
 	return nil

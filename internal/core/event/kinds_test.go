@@ -40,9 +40,9 @@ func TestListWrapsWhatTheRuntimeWritesAndNothingOfAnAgents(t *testing.T) {
 	}
 }
 
-func TestAnAgentsUpdateIsEitherANoticeOrCopiedIntoForks(t *testing.T) {
+func TestAnAgentsUpdateIsANoticeOrCopiedIntoForks(t *testing.T) {
 	for e := range everyKind() {
-		require.Equal(t, FromAgent(e) && !InFork(e), IsNotice(e), Name(e))
+		require.Equal(t, FromAgent(e), IsNotice(e) || FromAgent(e) && InFork(e), Name(e))
 	}
 }
 

@@ -1,11 +1,6 @@
 package state
 
 import (
-	"cmp"
-	"slices"
-
-	"google.golang.org/protobuf/proto"
-
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -17,7 +12,6 @@ func (s *State) noteWork(event *messages.Event) {
 		if work.HoldsPlan(event) {
 			s.Transcript.LastPlan = event.GetSeq()
 		}
-		s.completeRequests(cmp.Or(event.GetToolCall(), event.GetToolCallUpdate()))
 	case *messages.Event_QuestionAnswered:
 		if p.QuestionAnswered.GetOutcome() == messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED {
 			s.Transcript.add(1)
@@ -30,19 +24,6 @@ func (s *State) noteWork(event *messages.Event) {
 			if request.GetId() == p.PermissionResolved.GetId() && work.Typed(request.GetToolCall()).GetPlan() != "" {
 				s.Transcript.ApprovedPlan = request.GetId()
 			}
-		}
-	}
-}
-
-// completeRequests gives an open request what it lacks from a call that came after it.
-func (s *State) completeRequests(call *messages.ToolCall) {
-	for i, request := range s.GetRequests() {
-		if id := call.GetId(); id != "" && id == request.GetToolCall().GetId() {
-			request = proto.CloneOf(request)
-			request.ToolCall = work.Complete(request.GetToolCall(), call)
-			// The draft for a tool call shares its requests with the state before it.
-			s.Requests = slices.Clone(s.GetRequests())
-			s.Requests[i] = proto.CloneOf(request)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// patience is longer than any time-out or back-off, and shorter than the time after which an agent is parked.
+// patience is longer than any time-out or back-off.
 const patience = 3 * time.Minute
 
 // calm stops the faults. With nobody stopping anything, all work must end, each session

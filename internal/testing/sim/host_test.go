@@ -56,6 +56,11 @@ func (machine) Skills(context.Context, string, mail.Caller) (skills.Source, erro
 	return skills.Source{}, nil
 }
 
+func (m machine) EndStrays(context.Context, string) error {
+	m.sim.yield()
+	return nil
+}
+
 // boot starts a host, and wakes what the last one left unfinished.
 func (s *simulation) boot() {
 	s.trace("host", "starts")

@@ -137,6 +137,12 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 			// A fallback counts as another agent, even if it is only another profile.
 			clear(l.current.replaced)
 		}
+	case *messages.Event_RecoveryPlanned:
+		s.count("recovery", p.RecoveryPlanned.GetNext().String())
+		if r := l.current; r != nil && p.RecoveryPlanned.GetNext() == messages.RecoveryStep_RECOVERY_STEP_REPLACE {
+			// What a stuck native session did not take on may go to its replacement.
+			l.spent = slices.DeleteFunc(l.spent, func(t tag) bool { return slices.Contains(r.tags, t) && !slices.Contains(l.taken, t) })
+		}
 	case *messages.Event_ExecutionStarted:
 		l.down = false
 	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:

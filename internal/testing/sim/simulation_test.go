@@ -54,6 +54,7 @@ func (w *worker) simulate(seed uint64, traced *strings.Builder) string {
 	s.limits = limits.Limits{
 		Processes: pick(s, 1, 2, 64), Starting: pick(s, 1, 8), Queue: pick(s, 2, 64),
 		StoreRetry: pick(s, time.Nanosecond, 100*time.Millisecond, 0), HandoffBytes: pick(s, 1100, 0, 0, 0),
+		ParkAfter: time.Minute, BackgroundWork: 2 * time.Minute,
 	}.OrDefault()
 	s.chooseHazards()
 	s.chooseCommands()
