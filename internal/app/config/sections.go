@@ -11,6 +11,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/permission"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -92,6 +93,8 @@ func (b *builder) profile(table *node) {
 		"mode":        func(n *node) { profile.Mode = b.trimmed(n) },
 		"options":     func(n *node) { profile.Options = b.dictionary(n, b.trimmed) },
 		"permissions": func(n *node) { profile.Permissions = b.policy(n) },
+		"allow":       func(n *node) { profile.Allow = b.list(n, b.pattern) },
+		"deny":        func(n *node) { profile.Deny = b.list(n, b.pattern) },
 		"fallback":    func(n *node) { profile.Fallback = b.list(n, b.word) },
 		"mcp_servers": func(n *node) { profile.MCPServers = b.list(n, b.serverName) },
 	})
@@ -107,6 +110,14 @@ func (b *builder) policy(n *node) agentruntime.Policy {
 		b.fail(n, "%s is %q, but must be one of: %s", n.path, n.text, strings.Join(Policies(), ", "))
 	}
 	return policy
+}
+
+func (b *builder) pattern(n *node) string {
+	pattern := b.word(n)
+	if err := permission.Validate(pattern); err != nil {
+		b.fail(n, "%s: %v", n.path, err)
+	}
+	return pattern
 }
 
 // Policies lists the names of the permission policies.
