@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // turn is one prompt, and the script's answer to it.
@@ -24,7 +25,9 @@ type turn struct {
 
 	cancelled <-chan struct{}
 	stop      context.CancelFunc
-	answers   chan string
+	answers   chan answer
+	// later is a message to answer once the turn is over.
+	later string
 }
 
 func (a *agent) begin(p params) (*turn, error) {
@@ -36,7 +39,7 @@ func (a *agent) begin(p params) (*turn, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.turn = &turn{
 		agent: a, id: p.SessionID, settings: describe(s.settings["model"], s.settings["mode"], s.settings["effort"]),
-		cancelled: ctx.Done(), stop: stop, answers: make(chan string, 1),
+		cancelled: ctx.Done(), stop: stop, answers: make(chan answer, 1),
 	}
 	for _, block := range p.Prompt {
 		if block.Type == "text" {
@@ -64,11 +67,11 @@ func (a *agent) cancelAll() {
 	}
 }
 
-// answered passes on the reply to a permission request, whose id is its session's.
+// answered passes on the reply to a permission request or a question, whose id is its session's.
 func (a *agent) answered(message frame) {
 	if s := a.sessions[strings.Trim(string(message.ID), `"`)]; s != nil && s.turn != nil {
 		select {
-		case s.turn.answers <- message.Result.Outcome.OptionID:
+		case s.turn.answers <- message.Result:
 		default:
 		}
 	}
@@ -78,7 +81,11 @@ func (t *turn) play() (object, error) {
 	if err := t.save(t.id, line{"user", strings.Join(t.blocks, "\n")}); err != nil {
 		return nil, err
 	}
-	reply, err := t.reply()
+	var message string
+	if len(t.blocks) > 0 {
+		message = t.blocks[len(t.blocks)-1]
+	}
+	reply, err := t.reply(message)
 	if err != nil {
 		return nil, err
 	}
@@ -98,11 +105,7 @@ func (t *turn) stopped() bool {
 	}
 }
 
-func (t *turn) reply() (string, error) {
-	var message string
-	if len(t.blocks) > 0 {
-		message = t.blocks[len(t.blocks)-1]
-	}
+func (t *turn) reply(message string) (string, error) {
 	switch directive, rest, _ := strings.Cut(message, " "); strings.TrimSpace(directive) {
 	case "@echo":
 		return rest, nil
@@ -114,6 +117,13 @@ func (t *turn) reply() (string, error) {
 		return "", nil
 	case "@ask":
 		return t.ask(cmp.Or(rest, "Pretend to edit a file")), nil
+	case "@run":
+		return t.run(cmp.Or(rest, "true")), nil
+	case "@question":
+		return t.question(), nil
+	case "@later":
+		t.later = rest
+		return "I will do that in a second.", nil
 	case "@tools":
 		count, _ := strconv.Atoi(strings.TrimSpace(rest))
 		for i := 0; i < count && !t.stopped(); i++ {
@@ -125,20 +135,17 @@ func (t *turn) reply() (string, error) {
 	}
 }
 
-func (t *turn) ask(title string) string {
-	call := object{"toolCallId": rand.Text(), "title": title, "kind": "edit"}
-	t.update(t.id, object{"sessionUpdate": "tool_call", "toolCallId": call["toolCallId"], "title": title, "kind": "edit"})
-	t.send(object{"id": t.id, "method": "session/request_permission", "params": object{
-		"sessionId": t.id, "toolCall": call, "options": []object{
-			{"optionId": "allowed", "name": "Allow", "kind": "allow_once"},
-			{"optionId": "denied", "name": "Deny", "kind": "reject_once"},
-		},
-	}})
+// goOn is the work after the turn.
+func (t *turn) goOn() {
+	if t.later == "" {
+		return
+	}
 	select {
-	case answer := <-t.answers:
-		return "Permission was " + cmp.Or(answer, "cancelled") + "."
+	case <-time.After(time.Second):
+		if reply, err := t.reply(t.later); err == nil && !t.stopped() {
+			t.say(t.id, line{"agent", reply})
+		}
 	case <-t.cancelled:
-		return ""
 	}
 }
 

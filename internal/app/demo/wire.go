@@ -33,11 +33,14 @@ type params struct {
 	} `json:"prompt"`
 }
 
-// answer is the client's reply to a permission request.
+// answer is the client's reply to a permission request or a question.
 type answer struct {
 	Outcome struct {
 		OptionID string `json:"optionId"`
 	} `json:"outcome"`
+	Content struct {
+		Database string `json:"database"`
+	} `json:"content"`
 }
 
 type rpcError struct {
@@ -74,6 +77,7 @@ func Serve(dir string, in io.Reader, out io.Writer) error {
 				turns.Go(func() {
 					result, err := turn.play()
 					a.respond(message.ID, result, err)
+					turn.goOn()
 				})
 			}
 		default:
