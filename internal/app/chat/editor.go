@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -29,6 +30,9 @@ type Editor struct {
 	history history
 	pastes  pastes
 	restore func()
+	// shown and draft are the whole lines and the last line of a message whose Read was cancelled.
+	shown []string
+	draft string
 }
 
 // Open takes over the terminal.
@@ -75,11 +79,21 @@ func (e *Editor) OnInterrupt(interrupted func()) { e.keys.onInterrupt(interrupte
 func (e *Editor) Interrupt() { e.keys.press(key{text: ctrlC}) }
 
 // Read returns the next message. Alt-Enter gives it another line, and Ctrl-D gives [io.EOF].
+// If the context ends, the line is taken off the screen, and the next Read goes on with it.
 func (e *Editor) Read(ctx context.Context, prompt string) (string, error) {
-	var shown []string
-	for more := true; more; prompt = "  " {
+	shown, draft := e.shown, e.draft
+	e.shown, e.draft = nil, ""
+	for more := true; more; draft = "" {
+		if len(shown) > 0 {
+			prompt = "  "
+		}
 		l := e.newLine(ctx, prompt, &e.history)
+		l.pending = utf8.AppendRune([]byte(draft), probe)
 		text, err := l.read()
+		if errors.Is(err, context.Canceled) {
+			e.shown, e.draft = shown, l.wiped
+			_, _ = io.WriteString(e.screen, "\r  \r")
+		}
 		if err != nil {
 			return "", err
 		}

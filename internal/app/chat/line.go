@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type line struct {
 	pending []byte
 	// before and after are the text on each side of the cursor.
 	before, after string
+	// wiped is the text that was taken off the screen when the context ended.
+	wiped string
 	// more says that Alt-Enter ended it, and dropped that Ctrl-C did.
 	more, dropped bool
 }
@@ -59,7 +62,10 @@ func (l *line) resize() { _ = l.library.SetSize(terminal.Width(l.screen), 0) }
 func (l *line) feed(p []byte) (int, error) {
 	if len(l.pending) == 0 {
 		pressed, err := l.keys.next(l.ctx)
-		if err != nil {
+		if errors.Is(err, context.Canceled) && l.wiped == "" && l.before+l.after != "" {
+			l.wiped = l.before + l.after
+			return copy(p, "\x05\x15"), nil // Ctrl-E, Ctrl-U
+		} else if err != nil {
 			return 0, err
 		}
 		l.resize()
