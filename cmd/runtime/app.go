@@ -89,7 +89,7 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 			root.AddCommand(verb)
 		}
 	}
-	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb())
+	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb())
 	group("Change a session:", a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
 	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.eventsVerb(), a.skillsVerb())
 	group("Other ways in:", a.acpVerb(), a.webVerb())

@@ -4,118 +4,182 @@ import (
 	"bufio"
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
-	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// permissions is a follower's part in answering the agent's requests.
-type permissions struct {
-	// unasked are the open requests that the user has not been shown yet.
-	unasked []*messages.PermissionRequested
-	// question is the one on the terminal now.
-	question *messages.PermissionRequested
-	// told holds the ids of those that were left to another client.
-	told []uint64
-	// answers is nil until the first question, so that a run with none leaves typed-ahead text to the shell.
-	answers    <-chan string
+// dialog is the exchange with the user about one permission request or one question.
+type dialog interface {
+	// name is such as "request 7".
+	name() string
+	// describe returns one line, and the lines that go under it.
+	describe() (heading, details string)
+	prompt() string
+	// take reads a typed line. It returns nil if it needs another.
+	take(line string) reply
+	// refusal is the reply when nobody can be asked, and why says so.
+	refusal() (_ reply, why string)
+	// elsewhere says how another client answers.
+	elsewhere(a *app, session string) string
+}
+
+// reply sends an answer.
+type reply func(ctx context.Context, a *app, session string) error
+
+// waiting is a dialog that has no answer yet.
+type waiting struct {
+	dialog
+	id uint64
+	// call is the tool call that it is about, if any.
+	call *work.Call
+	// shown is what the user has seen of it. changed says that its call has had an update since.
+	shown   string
+	changed bool
+}
+
+// asker puts the agent's requests and questions to the user, one at a time.
+type asker struct {
+	*app
+	session string
+	// unattended refuses what there is no terminal to ask about.
+	unattended bool
+
+	open []*waiting
+	// current is the one on the terminal now.
+	current *waiting
+	// lines is nil until the first dialog, so that a run with none leaves typed-ahead text to the shell.
+	lines      <-chan string
 	stdinEnded bool
-	// withdraw gives a chat's keyboard back once a question is over.
+	// withdraw gives a chat's keyboard back once a line is typed.
 	withdraw func()
 }
 
-func (f *follower) track(event *messages.Event) {
-	if request := event.GetPermissionRequested(); request != nil && !request.GetAutomatic() {
-		f.unasked = append(f.unasked, request)
-	}
-	resolved := event.GetPermissionResolved()
-	if resolved == nil {
-		return
-	}
-	id, outcome := resolved.GetId(), resolved.GetOutcome()
-	f.unasked = slices.DeleteFunc(f.unasked, func(r *messages.PermissionRequested) bool { return r.GetId() == id })
-	mine := f.question.GetId() == id
-	if mine {
-		f.question = nil
-		f.release()
-	}
-	told := slices.Index(f.told, id)
-	if told >= 0 {
-		f.told = slices.Delete(f.told, told, told+1)
-	}
-	switch {
-	case outcome == messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED:
-	case mine || told >= 0:
-		f.notice("[request %d was %s by another client]", id, enumWord(outcome, "PERMISSION_OUTCOME_"))
-	case outcome == messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED && !f.json:
-		f.notice("[request %d was denied]", id)
+// canAsk reports whether the user is at a terminal.
+func (a *app) canAsk() bool { return a.editor() != nil || terminal.Is(a.stdin) && a.Err.Terminal() }
+
+func (k *asker) track(event *messages.Event, call *work.Call) {
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_PermissionRequested:
+		if request := p.PermissionRequested; !request.GetAutomatic() {
+			k.open = append(k.open, &waiting{dialog: &permissionDialog{request, call}, id: request.GetId(), call: call})
+		}
+	case *messages.Event_QuestionAsked:
+		if asked := p.QuestionAsked; !asked.GetAutomatic() {
+			k.open = append(k.open, &waiting{dialog: &questionDialog{asked: asked}, id: asked.GetId()})
+		}
+	case *messages.Event_PermissionResolved:
+		k.settled(p.PermissionResolved.GetId(), enumWord(p.PermissionResolved.GetOutcome(), "PERMISSION_OUTCOME_"))
+	case *messages.Event_QuestionAnswered:
+		k.settled(p.QuestionAnswered.GetId(), enumWord(p.QuestionAnswered.GetOutcome(), "QUESTION_OUTCOME_"))
+	case *messages.Event_ToolCall, *messages.Event_ToolCallUpdate:
+		for _, w := range k.open {
+			w.changed = w.changed || w.call == call
+		}
 	}
 }
 
-// ask deals with the requests that are still open after a batch. A replayed run has none.
-func (f *follower) ask(ctx context.Context) error {
-	for f.question == nil && len(f.unasked) > 0 {
-		request := f.unasked[0]
-		f.unasked = f.unasked[1:]
-		call := describeCall(request.GetToolCall())
+// settled takes the log's word that a dialog is over. One that was answered here is closed already.
+func (k *asker) settled(id uint64, outcome string) {
+	switch w := k.close(id); {
+	case w == nil || w.shown == "":
+	case outcome == "cancelled":
+		k.notice("[%s was cancelled]", w.name())
+	default:
+		k.notice("[%s was %s by another client]", w.name(), outcome)
+	}
+}
+
+func (k *asker) close(id uint64) *waiting {
+	at := slices.IndexFunc(k.open, func(w *waiting) bool { return w.id == id })
+	if at < 0 {
+		return nil
+	}
+	w := k.open[at]
+	if k.open = slices.Delete(k.open, at, at+1); w == k.current {
+		k.current = nil
+		k.release()
+	}
+	return w
+}
+
+// ask deals with what is still open after a batch. A replayed run has nothing open.
+func (k *asker) ask(ctx context.Context) error {
+	for _, w := range slices.Clone(k.open) {
+		if k.current != nil && k.current != w || !k.present(w) {
+			continue
+		}
 		switch {
-		case (f.editor() != nil || terminal.Is(f.stdin) && f.Err.Terminal()) && !f.stdinEnded:
-			f.question = request
-			f.Say(terminal.Bold, terminal.Line("The agent asks for permission: "+call))
-			f.listen(ctx)
-		case f.unattended:
-			f.notice("[permission] %s: there is no terminal to ask on; --permissions allow would allow it", call)
-			if err := f.permit(ctx, request, false); err != nil {
+		case k.canAsk() && !k.stdinEnded:
+			k.current = w
+			k.listen(ctx)
+		case k.unattended:
+			refuse, why := w.refusal()
+			k.notice("[there is no terminal to ask on; %s]", why)
+			if err := k.send(ctx, w, refuse); err != nil {
 				return err
 			}
 		default:
-			f.told = append(f.told, request.GetId())
-			f.notice("[permission] %s: waiting for allow or deny, as in: %s", call,
-				f.command("permit", f.session, "allow", "--request", strconv.FormatUint(request.GetId(), 10)))
+			k.notice("[%s]", w.elsewhere(k.app, k.session))
 		}
 	}
 	return nil
 }
 
-// editor is the line editor of the chat that the run is shown in, or nil.
-func (f *follower) editor() *chat.Editor {
-	if c := f.inChat(); c != nil {
-		return c.editor
+// present shows a dialog if the user has not seen it as it now stands, and reports whether it did.
+func (k *asker) present(w *waiting) bool {
+	if w.shown != "" && !w.changed {
+		return false
 	}
-	return nil
+	heading, details := w.describe()
+	if w.changed = false; w.shown == heading+details {
+		return false
+	}
+	w.shown = heading + details
+	k.release()
+	k.Say(terminal.Bold, terminal.Line(heading))
+	if details != "" {
+		k.Err.Print(indent(details) + "\n")
+	}
+	return true
 }
 
-func (f *follower) release() {
-	if f.withdraw != nil {
-		f.withdraw()
-		f.withdraw, f.answers = nil, nil
+// leave takes the current dialog off the terminal. The next ask shows it again.
+func (k *asker) leave() {
+	if k.release(); k.current != nil {
+		k.current.shown, k.current = "", nil
 	}
 }
 
-func (f *follower) listen(ctx context.Context) {
+func (k *asker) release() {
+	if k.withdraw != nil {
+		k.withdraw()
+		k.withdraw, k.lines = nil, nil
+	}
+}
+
+func (k *asker) listen(ctx context.Context) {
 	show := func() {
-		f.Err.Print("Allow it? [y/n] ")
-		_ = f.Flush()
+		k.Err.Print(terminal.Line(k.current.prompt()))
+		_ = k.Flush()
 	}
-	if editor := f.editor(); editor != nil {
-		f.answers, f.withdraw = editor.Answer(ctx, show)
+	if editor := k.editor(); editor != nil {
+		k.lines, k.withdraw = editor.Answer(ctx, show)
 		return
 	}
-	if show(); f.answers != nil {
+	if show(); k.lines != nil {
 		return
 	}
-	answers := make(chan string)
-	f.answers = answers
+	lines := make(chan string)
+	k.lines = lines
 	go func() {
-		defer close(answers)
-		for lines := bufio.NewScanner(f.stdin); lines.Scan(); {
+		defer close(lines)
+		for scanner := bufio.NewScanner(k.stdin); scanner.Scan(); {
 			select {
-			case answers <- lines.Text():
+			case lines <- scanner.Text():
 			case <-ctx.Done():
 				return
 			}
@@ -123,44 +187,45 @@ func (f *follower) listen(ctx context.Context) {
 	}()
 }
 
-// typed takes a line from the terminal. One that comes with no question showing answers nothing.
-func (f *follower) typed(ctx context.Context, line string, ok bool) error {
-	question := f.question
-	f.release()
-	if !ok && f.editor() != nil {
+// typed takes a line from the terminal, or its end. One that comes with no dialog showing answers nothing.
+func (k *asker) typed(ctx context.Context, line string, ok bool) error {
+	w := k.current
+	k.release()
+	var answer reply
+	switch {
+	case !ok && k.editor() == nil:
+		k.lines, k.stdinEnded = nil, true
+		k.leave()
+		return k.ask(ctx)
+	case w == nil:
+		return nil
+	case ok:
+		k.Err.LineEnded()
+		answer = w.take(line)
+	default:
 		// The keyboard is still there, and nothing else could be typed until the run has ended.
-		f.Err.EndLine()
-		line, ok = "no", true
+		k.Err.EndLine()
+		answer, _ = w.refusal()
 	}
-	if !ok {
-		f.answers, f.stdinEnded = nil, true
-		if question != nil {
-			f.question, f.unasked = nil, slices.Insert(f.unasked, 0, question)
+	if answer != nil {
+		err := k.send(ctx, w, answer)
+		if err == nil {
+			return k.ask(ctx)
+		} else if rpc.Failure(err).GetCode() != fault.Invalid {
+			return err
 		}
-		return f.ask(ctx)
+		k.Say(terminal.Red, terminal.Line(rpc.Failure(err).GetMessage()))
 	}
-	if question == nil {
-		return nil
-	}
-	f.Err.LineEnded()
-	answer := strings.ToLower(strings.TrimSpace(line))
-	allow := slices.Contains([]string{"y", "yes", "allow"}, answer)
-	if !allow && !slices.Contains([]string{"n", "no", "deny"}, answer) {
-		f.listen(ctx)
-		return nil
-	}
-	f.question = nil
-	if err := f.permit(ctx, question, allow); err != nil {
-		return err
-	}
-	return f.ask(ctx)
+	k.listen(ctx)
+	return nil
 }
 
-func (f *follower) permit(ctx context.Context, request *messages.PermissionRequested, allow bool) error {
-	_, err := f.api.Running.Permit(ctx, &messages.PermitRequest{Session: f.session, Request: request.GetId(), Allow: allow})
-	if rpc.Failure(err).GetCode() == fault.NothingPending {
-		f.notice("[request %d had been answered already]", request.GetId())
-		return nil
+func (k *asker) send(ctx context.Context, w *waiting, answer reply) error {
+	if err := answer(ctx, k.app, k.session); rpc.Failure(err).GetCode() == fault.NothingPending {
+		k.notice("[%s had been answered already]", w.name())
+	} else if err != nil {
+		return err
 	}
-	return err
+	k.close(w.id)
+	return nil
 }

@@ -41,6 +41,7 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 			c.session = response.GetSession().GetId()
 		}
 		c.stdin = c
+		c.between = c.newBetweenTurns(response.GetSession())
 		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && (a.Err.Terminal() || a.Out.Terminal()) {
 			return c.interact(ctx, keys, response.GetSession())
 		}
@@ -55,8 +56,9 @@ type conversation struct {
 	cmd     *cobra.Command
 	session string
 	// editor is nil if the chat is not on a terminal.
-	editor *chat.Editor
-	over   bool
+	editor  *chat.Editor
+	between *betweenTurns
+	over    bool
 }
 
 func (*conversation) Read([]byte) (int, error) {
@@ -69,6 +71,14 @@ func (a *app) inChat() *conversation {
 	return c
 }
 
+// editor returns the line editor of the chat that a verb runs in, or nil.
+func (a *app) editor() *chat.Editor {
+	if c := a.inChat(); c != nil {
+		return c.editor
+	}
+	return nil
+}
+
 func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 	limit, err := c.api.PromptBytes(ctx)
 	if err != nil {
@@ -77,7 +87,10 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 	lines, status := bufio.NewScanner(charset.DecodeLossy(stdin)), 0
 	lines.Buffer(nil, limit+len("\r\n"))
 	for !c.over {
-		more, err := interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
+		var more bool
+		c.between.during(ctx, func(ctx context.Context) {
+			more, err = interruptible(ctx, func() (bool, error) { return lines.Scan(), lines.Err() })
+		})
 		if errors.Is(err, bufio.ErrTooLong) {
 			return fmt.Errorf("a line is over the prompt's limit of %s; neither it nor any after it was sent", limits.Size(limit))
 		} else if err != nil {
@@ -123,6 +136,6 @@ func (c *conversation) take(ctx context.Context, line string) (status int) {
 }
 
 func (c *conversation) follow(ctx context.Context, id uint64) error {
-	run := &follower{app: c.app, session: c.session, run: id}
+	run := c.newFollower(c.session, id)
 	return run.follow(ctx, run.stop)
 }

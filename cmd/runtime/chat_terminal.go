@@ -41,7 +41,11 @@ func (c *conversation) interact(ctx context.Context, keys *os.File, session *mes
 		if err := c.flush(); err != nil {
 			return err
 		}
-		switch line, err := c.editor.Read(ctx, c.Paint(terminal.Bold, "> ")); {
+		var line string
+		prompt := c.Paint(terminal.Bold, "> ")
+		c.between.during(ctx, func(ctx context.Context) { line, err = c.editor.Read(ctx, prompt) })
+		switch {
+		case errors.Is(err, context.Canceled) && ctx.Err() == nil: // The prompt made way for the agent.
 		case errors.Is(err, chat.ErrInterrupted):
 			c.notice("Ctrl-D leaves.")
 		case errors.Is(err, io.EOF):
@@ -93,7 +97,7 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo) {
 	const recent = 2000
 	var theirs []string
-	for events := range c.watch(ctx, &messages.WatchRequest{Session: c.session, After: max(session.GetLastSeq(), recent) - recent}) {
+	for events := range watch(ctx, c.api, &messages.WatchRequest{Session: c.session, After: max(session.GetLastSeq(), recent) - recent}) {
 		for _, event := range events {
 			c.editor.Remember(event.GetUserMessage().GetText())
 			if commands := event.GetAgentCommands(); commands != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -23,6 +25,14 @@ func (a *app) completeNames(root *cobra.Command) {
 		"model":   a.offered((*messages.Catalog).GetModel),
 		"mode":    a.offered((*messages.Catalog).GetMode),
 		"cwd":     cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"add-dir": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"allow":   cobra.NoFileCompletions,
+		"deny":    cobra.NoFileCompletions,
+		"remove-rule": a.ofSession(func(s *messages.SessionInfo) []string {
+			return slices.Concat(s.GetRules().GetAllow(), s.GetRules().GetDeny())
+		}),
+		"request":  a.ofSession(func(s *messages.SessionInfo) []string { return ids(s.GetRequests()) }),
+		"question": a.ofSession(func(s *messages.SessionInfo) []string { return ids(s.GetQuestions()) }),
 	}
 	for _, verb := range root.Commands() {
 		for name, complete := range flags {
@@ -71,6 +81,8 @@ func (a *app) completeArgument(verb *cobra.Command, args []string, begun string)
 		})
 	case len(args) == 1 && verb.Name() == "permit":
 		words = []string{"allow", "deny"}
+	case len(args) > 0 && verb.Name() == "answer":
+		return a.ofSession(possibleAnswers)(verb, args, begun)
 	}
 	return matching(words, begun)
 }
@@ -93,17 +105,35 @@ func (a *app) configured(names func(agentruntime.Config) []string) cobra.Complet
 
 // offered completes to what the session's live agent offers.
 func (a *app) offered(option func(*messages.Catalog) *messages.Option) cobra.CompletionFunc {
+	values := a.ofSession(func(s *messages.SessionInfo) []string { return option(s.GetCatalog()).GetValues() })
 	return func(verb *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
-		var values []string
-		if len(args) > 0 && verb.Name() == "set" {
+		if verb.Name() != "set" {
+			return matching(nil, begun)
+		}
+		return values(verb, args, begun)
+	}
+}
+
+// ofSession completes to words from the session that the first argument names.
+func (a *app) ofSession(find func(*messages.SessionInfo) []string) cobra.CompletionFunc {
+	return func(verb *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+		var words []string
+		if len(args) > 0 {
 			a.quietly(verb, func(ctx context.Context) error {
 				response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: args[0]})
-				values = option(response.GetSession().GetCatalog()).GetValues()
+				words = find(response.GetSession())
 				return err
 			})
 		}
-		return matching(values, begun)
+		return matching(words, begun)
 	}
+}
+
+func ids[T interface{ GetId() uint64 }](open []T) (words []string) {
+	for _, one := range open {
+		words = append(words, strconv.FormatUint(one.GetId(), 10))
+	}
+	return words
 }
 
 // quietly does the work of a completion, which has no place for an error and must not hold up the shell.
@@ -115,9 +145,9 @@ func (a *app) quietly(verb *cobra.Command, work func(context.Context) error) {
 	})(verb, nil)
 }
 
-// matching leaves out a word with a line break, which the shell would take for two.
+// matching leaves out a word with a control character, which would act on the shell or the terminal.
 func matching(words []string, begun string) ([]string, cobra.ShellCompDirective) {
-	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, begun) || strings.Contains(word, "\n") })
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, begun) || terminal.Line(word) != word })
 	slices.Sort(words)
 	return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
 }

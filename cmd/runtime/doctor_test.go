@@ -21,7 +21,7 @@ func withNoAgents(t *testing.T) *user {
 func TestDoctorSaysWhatIsThereAndHowToGetTheRest(t *testing.T) {
 	u := withNoAgents(t)
 	report := u.ok("doctor")
-	for _, line := range []string{`ok +home +/`, `ok +config +there is no`, `ok +server +version v1`, `missing +codex +install it with: npm install -g @zed`, `ok +demo`, `modes: ask, plan, auto`} {
+	for _, line := range []string{`ok +home +/`, `ok +config +there is no`, `ok +server +version v1`, `missing +codex +install it with: npm install -g @agentclientprotocol/codex-acp`, `ok +demo`, `modes: ask, plan, auto`} {
 		require.Regexp(t, line, report)
 	}
 	require.JSONEq(t, `{

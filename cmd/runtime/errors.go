@@ -128,7 +128,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 
 // command writes a command line about a session, ready to paste.
 func (a *app) command(verb, session string, rest ...string) string {
-	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit") {
+	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit" && verb != "answer") {
 		return terminal.Line(terminal.Command(append([]string{"/" + verb}, rest...)...))
 	}
 	words := append([]string{"runtime", verb}, a.serverFlags()...)

@@ -29,7 +29,7 @@ func (a *app) eventsVerb() *cobra.Command {
 	cmd.Flags().BoolVar(&request.Follow, "follow", false, "go on printing new events")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]
-		for events, err := range a.watch(ctx, request) {
+		for events, err := range watch(ctx, a.api, request) {
 			if err != nil {
 				return err
 			}

@@ -20,9 +20,10 @@ func (a *app) execVerb() *cobra.Command {
 		Short: "Send one message in a session that is then deleted",
 		Long: `Send one message in a session that is then deleted, also after a failure or Ctrl-C.
 
-A TEXT of "-" reads stdin. With no terminal, it denies what it would ask.`,
+A TEXT of "-" reads stdin. With no terminal, it denies what it would ask, and declines the agent's questions.`,
 		Example: `  runtime exec --agent codex "Summarise this repository"
-  git diff | runtime exec --profile review --permissions reads -`,
+  git diff | runtime exec --profile review --permissions reads -
+  runtime exec --agent claude --allow 'go test *' --allow 'src/**' "Fix the failing test"`,
 		Args: takes("[TEXT]"),
 	}
 	session := sessionFlags(cmd)
@@ -37,6 +38,9 @@ A TEXT of "-" reads stdin. With no terminal, it denies what it would ask.`,
 		// The name is chosen here, so that the session can be deleted even if its creation is never answered.
 		session.Name = "exec-" + strings.ToLower(rand.Text()[:16])
 		request.Session = session.GetName()
+		if a.canAsk() {
+			session.Questions = messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
+		}
 		err = a.exec(ctx, session, request)
 		if ctx.Err() != nil && err != nil {
 			return &exitError{status: exitInterrupted, message: "interrupted"}
@@ -62,6 +66,7 @@ func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, 
 			}
 		}
 	}()
+	a.showNotices(ctx, session.GetName(), 0)
 	response, err := a.send(ctx, request)
 	if err != nil {
 		return err
@@ -69,7 +74,8 @@ func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, 
 	if response.GetReloaded() != nil {
 		return a.printReload(response.GetReloaded())
 	}
-	run := &follower{app: a, session: session.GetName(), run: response.GetRun(), unattended: true}
+	run := a.newFollower(session.GetName(), response.GetRun())
+	run.asker.unattended = true
 	// Deleting stops the run too, and the server sees it through even after a second Ctrl-C.
 	return run.follow(ctx, func(context.Context) error { return remove() })
 }

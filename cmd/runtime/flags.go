@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/app/config"
+	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -41,6 +43,18 @@ func pair(to *map[string]string) parsed {
 		}
 		(*to)[key] = value
 		return nil
+	}
+}
+
+// folders collects paths, made absolute here because the server has another working folder.
+func folders(to *[]string) parsed {
+	return func(path string) error {
+		if path == "" {
+			return errors.New("it is empty")
+		}
+		path, err := home.Abs(path)
+		*to = append(*to, path)
+		return err
 	}
 }
 
@@ -85,9 +99,22 @@ func permissionsFlag(cmd *cobra.Command, to *messages.PermissionPolicy) {
 	_ = cmd.RegisterFlagCompletionFunc("permissions", cobra.FixedCompletions(config.Policies(), cobra.ShellCompDirectiveNoFileComp))
 }
 
+// rulesFlags adds --allow and --deny. The rules stay nil if neither is given.
+func rulesFlags(cmd *cobra.Command, to **messages.PermissionRules) {
+	rules := new(messages.PermissionRules)
+	add := func(patterns *[]string) parsed {
+		return func(pattern string) error {
+			*to, *patterns = rules, append(*patterns, pattern)
+			return nil
+		}
+	}
+	cmd.Flags().Var(add(&rules.Allow), "allow", "allow the commands, paths or MCP tools that match a `PATTERN`, such as 'go test *' (repeatable)")
+	cmd.Flags().Var(add(&rules.Deny), "deny", "deny those that match a `PATTERN`, whatever else allows them (repeatable)")
+}
+
 // targetFlags adds --agent and --profile, of which one is required.
 func targetFlags(cmd *cobra.Command, agent, profile *string) {
-	cmd.Flags().Var(word(agent), "agent", "the `AGENT`: opencode, codex, claude, gemini, qwen, demo, or one from the configuration")
+	cmd.Flags().Var(word(agent), "agent", "the `AGENT`: "+strings.Join(acp.KnownNames(), ", ")+", demo, or one from the configuration")
 	cmd.Flags().Var(word(profile), "profile", "a `PROFILE` from the configuration")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if *agent == "" && *profile == "" {

@@ -3,61 +3,35 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 
 	"connectrpc.com/connect"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// watch gives the batches of a Watch call.
-func (a *app) watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
-	return func(yield func([]*messages.Event, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		stream, err := a.api.Watch(ctx, request)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer func() {
-			cancel() // or closing may wait for the rest of the stream
-			_ = stream.Close()
-		}()
-		for stream.Receive() {
-			if !yield(stream.Msg().GetEvents(), nil) {
-				return
-			}
-		}
-		if err := stream.Err(); err != nil {
-			yield(nil, err)
-		}
-	}
-}
-
-// follower shows one run until it ends.
+// follower shows one run until it ends, or with no run the work between a chat's turns.
 type follower struct {
 	*app
 	session string
 	run     uint64
-	// unattended denies the requests that there is no terminal to ask about.
-	unattended bool
 
-	permissions
-	// lastCause is why the latest attempt ended.
-	lastCause *messages.Failure
+	calls   work.Calls
+	display display
+	asker   asker
 	// doing is what the progress line says, or empty for none.
 	doing string
 	end   *messages.RunEnded
 }
 
-type batch struct {
-	events []*messages.Event
-	err    error
+func (a *app) newFollower(session string, run uint64) *follower {
+	return &follower{
+		app: a, session: session, run: run,
+		display: display{app: a, tools: toolLines{console: a.Console}}, asker: asker{app: a, session: session},
+	}
 }
 
 // follow returns how the run ended. When the context ends, it calls stop and goes on waiting.
@@ -69,13 +43,12 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	defer context.AfterFunc(interrupt, func() { stopped <- stop(ctx) })()
 
 	defer f.EndProgress()
-	defer f.release()
+	defer f.asker.release()
 	f.doing = "waiting for the run's turn"
-	batches := make(chan batch)
-	go f.receive(ctx, batches)
+	batches := receive(ctx, f.api, &messages.WatchRequest{Session: f.session, Run: f.run, AsStored: !f.json})
 	for interrupted := interrupt.Done(); f.end == nil; {
 		var err error
-		if f.question == nil && f.doing != "" {
+		if f.asker.current == nil && f.doing != "" {
 			f.Progress(f.doing)
 		} else {
 			f.EndProgress()
@@ -83,15 +56,17 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 		select {
 		case <-interrupted:
 			interrupted = nil
-			f.release()
+			f.asker.release()
 			f.notice("stopping run %d; press Ctrl-C again to leave without waiting", f.run)
 		case err = <-stopped:
 			// Without an answer, the server has gone, and the stream is about to say so.
 			if !connect.IsWireError(err) || rpc.Failure(err).GetCode() == fault.Closed {
 				err = nil
 			}
-		case line, ok := <-f.answers:
-			err = f.typed(ctx, line, ok)
+		case line, ok := <-f.asker.lines:
+			err = f.asker.typed(ctx, line, ok)
+		case <-f.display.tools.overdue():
+			f.display.tools.release()
 		case next := <-batches:
 			if next.err != nil {
 				err = f.brokenOff(next.err)
@@ -110,40 +85,44 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	return f.outcome()
 }
 
-func (f *follower) receive(ctx context.Context, batches chan<- batch) {
-	pass := func(next batch) bool {
-		select {
-		case batches <- next:
-			return true
-		case <-ctx.Done():
-			return false
-		}
-	}
-	for events, err := range f.watch(ctx, &messages.WatchRequest{Session: f.session, Run: f.run}) {
-		if !pass(batch{events, err}) {
-			return
-		}
-	}
-	pass(batch{err: errors.New("its events ended early")})
-}
-
 func (f *follower) take(ctx context.Context, events []*messages.Event) error {
 	for _, event := range events {
-		f.track(event)
-		f.progress(event)
-		if end := event.GetRunEnded(); end != nil {
-			f.end = end
-		}
-		if !f.json {
-			f.show(event)
-		} else if err := f.printJSON(event); err != nil {
+		if err := f.takeOne(event); err != nil {
 			return err
 		}
 	}
 	if f.end != nil {
 		return nil
 	}
-	return f.ask(ctx)
+	return f.asker.ask(ctx)
+}
+
+func (f *follower) takeOne(event *messages.Event) error {
+	call := f.calls.Note(event)
+	f.asker.track(event, call)
+	f.progress(event)
+	if end := event.GetRunEnded(); end != nil {
+		f.end = end
+	}
+	if f.json {
+		return f.printJSON(event)
+	}
+	f.display.show(event, call)
+	if endsCalls(event) {
+		f.display.tools.cutShort(f.calls.End())
+	}
+	return nil
+}
+
+// endsCalls reports whether nothing more will be heard of the calls that are open.
+func endsCalls(event *messages.Event) bool {
+	switch payload := event.GetPayload().(type) {
+	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:
+		return true
+	case *messages.Event_RunEnded:
+		return payload.RunEnded.GetStatus() != messages.RunStatus_RUN_STATUS_COMPLETED
+	}
+	return false
 }
 
 func (f *follower) stop(ctx context.Context) error {
@@ -160,7 +139,7 @@ func (f *follower) brokenOff(err error) error {
 	if f.api.Remote() {
 		message = fmt.Sprintf("the connection broke before run %d had ended, and the run may go on\nsee what is stored with: %s",
 			f.run, f.command("history", f.session))
-	} else if !f.unattended {
+	} else if !f.asker.unattended {
 		message += "\nthe next command starts another, and a run that was still queued then goes on; see what is stored with: " +
 			f.command("history", f.session)
 	}

@@ -18,12 +18,13 @@ func (a *app) newVerb() *cobra.Command {
 		Short: "Create a session",
 		Long:  "Create a session. It starts the agent and applies the settings, so a bad one fails now and leaves no session.",
 		Example: `  runtime new fix-ci --agent opencode --mode plan --option effort=high
-  runtime new review --profile review --cwd ~/src/app --label team=infra`,
+  runtime new review --profile review --cwd ~/src/app --label team=infra
+  runtime new port --agent claude --add-dir ../lib --allow 'go test *' --deny '*.env'`,
 		Args: takes("NAME"),
 	}
 	request := sessionFlags(cmd)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
-		request.Name = args[0]
+		request.Name, request.Questions = args[0], messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
 		session, err := a.create(ctx, request)
 		if err != nil && ctx.Err() != nil {
 			return &exitError{status: exitInterrupted, message: "interrupted before the session was created"}
@@ -31,6 +32,7 @@ func (a *app) newVerb() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.showNotices(ctx, session.GetId(), 0)
 		return a.doneWith("created", session)
 	})
 	return cmd
@@ -41,7 +43,9 @@ func sessionFlags(cmd *cobra.Command) *messages.CreateSessionRequest {
 	request := &messages.CreateSessionRequest{Config: settingsFlags(cmd)}
 	targetFlags(cmd, &request.Agent, &request.Profile)
 	permissionsFlag(cmd, &request.Permissions)
+	rulesFlags(cmd, &request.Rules)
 	cmd.Flags().Var(word(&request.Cwd), "cwd", "the agent's working `DIR` (default: here)")
+	cmd.Flags().Var(folders(&request.AdditionalDirectories), "add-dir", "another `DIR` that the agent may work in (repeatable)")
 	cmd.Flags().Var(pair(&request.Labels), "label", "a label to list by, as `KEY=VALUE` (repeatable)")
 	cmd.Flags().StringArrayVar(&request.McpServers, "mcp", nil, "the `NAME` of an MCP server from the configuration (repeatable)")
 	return request

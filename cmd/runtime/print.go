@@ -75,6 +75,11 @@ func (a *app) notice(format string, args ...any) {
 	a.Say(terminal.Faint, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
+// indent moves each line in, so that an agent's text cannot pose as a line of ours. The result has no final newline.
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ")
+}
+
 // table lines up columns on stdout.
 type table struct{ *tabwriter.Writer }
 
@@ -87,6 +92,13 @@ func (t table) row(cells ...string) {
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
 }
 
+// under continues the last row's second column with the lines of a text.
+func (t table) under(text string) {
+	for line := range strings.Lines(text) {
+		t.row("", "  "+strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+	}
+}
+
 func describeSettings(session *messages.SessionInfo) string {
 	words := []string{"agent=" + session.GetAgent()}
 	if model := session.GetConfig().GetModel(); model != "" {
@@ -96,7 +108,11 @@ func describeSettings(session *messages.SessionInfo) string {
 		words = append(words, "mode="+mode)
 	}
 	words = append(words, pairs(session.GetConfig().GetOptions())...)
-	return strings.Join(append(words, "permissions="+enumWord(session.GetPermissions(), "PERMISSION_POLICY_")), " ")
+	words = append(words, "permissions="+enumWord(session.GetPermissions(), "PERMISSION_POLICY_"))
+	if rules := len(session.GetRules().GetAllow()) + len(session.GetRules().GetDeny()); rules > 0 {
+		words = append(words, fmt.Sprintf("rules=%d", rules))
+	}
+	return strings.Join(words, " ")
 }
 
 // pairs returns KEY=VALUE for each entry, sorted.
@@ -117,10 +133,12 @@ func enumWord(value fmt.Stringer, prefix string) string {
 func state(session *messages.SessionInfo) string {
 	status := session.GetExecution().GetStatus()
 	switch {
-	case len(session.GetRequests()) > 0:
+	case len(session.GetRequests()) > 0, len(session.GetQuestions()) > 0:
 		return "asking"
 	case len(session.GetRuns()) > 0 && status != messages.ExecutionStatus_EXECUTION_STATUS_WAITING:
 		return enumWord(session.GetRuns()[0].GetStatus(), "RUN_STATUS_")
+	case session.GetBackgroundWork():
+		return "working"
 	case status == messages.ExecutionStatus_EXECUTION_STATUS_UNSPECIFIED, status == messages.ExecutionStatus_EXECUTION_STATUS_STOPPED:
 		return "parked"
 	default:

@@ -19,7 +19,8 @@ func (a *app) promptVerb() *cobra.Command {
 		Long: `Send a message, and stream the reply to stdout. All else goes to stderr.
 
 A TEXT of "-" reads stdin. Ctrl-C stops this run and waits for its end; a second one leaves at once.
-On a terminal it asks for permissions. Otherwise they wait for "runtime permit".`,
+On a terminal you answer the agent's permission requests and questions.
+Otherwise they wait for "runtime permit" and "runtime answer".`,
 		Example: `  runtime prompt fix-ci "Why is CI red?"
   git diff | runtime prompt review - --timeout 10m
   runtime prompt fix-ci "What is wrong here?" --file screenshot.png
@@ -43,7 +44,7 @@ On a terminal it asks for permissions. Otherwise they wait for "runtime permit".
 		case response.GetReloaded() != nil:
 			return a.printReload(response.GetReloaded())
 		case !*noWait || ctx.Err() != nil:
-			run := &follower{app: a, session: args[0], run: response.GetRun()}
+			run := a.newFollower(args[0], response.GetRun())
 			return run.follow(ctx, run.stop)
 		case a.json:
 			return a.printJSON(response)

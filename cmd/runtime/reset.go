@@ -20,6 +20,7 @@ func (a *app) resetVerb() *cobra.Command {
 	}
 	restart := cmd.Flags().Bool("restart", false, "start the agent's process anew as well")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		defer a.noticesFromNow(ctx, args[0])()
 		defer a.Progress("starting a fresh context")()
 		response, err := a.api.Reset(ctx, &messages.ResetRequest{Session: args[0], Restart: *restart, Env: home.AgentEnv()})
 		if err != nil {

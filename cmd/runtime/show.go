@@ -8,13 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/question"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 func (a *app) showVerb() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show NAME",
-		Short: "Show a session's settings, runs and open requests",
+		Short: "Show a session's settings, rules, runs, and open requests and questions",
 		Example: `  runtime show fix-ci
   runtime show fix-ci --json | jq -r .config.model`,
 		Args: takes("NAME"),
@@ -44,6 +47,9 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	field("cause", s.GetExecution().GetCause().GetMessage())
 	field("node", s.GetNode())
 	field("folder", s.GetCwd())
+	for _, folder := range s.GetAdditionalDirectories() {
+		field("also in", folder)
+	}
 	field("labels", strings.Join(pairs(s.GetLabels()), " "))
 	field("agent", s.GetAgent())
 	field("profile", s.GetProfile())
@@ -58,6 +64,12 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 		field("option", option)
 	}
 	field("permissions", enumWord(s.GetPermissions(), "PERMISSION_POLICY_"))
+	for _, pattern := range s.GetRules().GetAllow() {
+		field("allow", pattern)
+	}
+	for _, pattern := range s.GetRules().GetDeny() {
+		field("deny", pattern)
+	}
 	field("native id", s.GetNativeId())
 	if usage := s.GetUsage(); usage.GetWindow() > 0 {
 		field("context", fmt.Sprintf("%d of %d tokens", usage.GetUsed(), usage.GetWindow()))
@@ -65,11 +77,24 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	if usage := s.GetUsage(); usage.GetCost() > 0 {
 		field("cost", fmt.Sprintf("%.4f %s", usage.GetCost(), usage.GetCurrency()))
 	}
+	if s.GetBackgroundWork() {
+		field("work", "the agent is working outside a turn")
+	}
 	for _, run := range s.GetRuns() {
 		field("run", fmt.Sprintf("%d %s", run.GetId(), enumWord(run.GetStatus(), "RUN_STATUS_")))
 	}
 	for _, request := range s.GetRequests() {
-		field("request", fmt.Sprintf("%d %s", request.GetId(), describeCall(request.GetToolCall())))
+		field("request", fmt.Sprintf("%d %s", request.GetId(), summary(request.GetToolCall())))
+		table.under(work.Describe(request.GetToolCall()))
+		for _, option := range request.GetOptions() {
+			table.under(terminal.Line(fmt.Sprintf("--option %s: %s (%s)",
+				terminal.Command(option.GetId()), option.GetName(), strings.ReplaceAll(option.GetKind(), "_", " "))))
+		}
+	}
+	for _, asked := range s.GetQuestions() {
+		first, rest, _ := strings.Cut(question.Describe(asked), "\n")
+		field("question", fmt.Sprintf("%d %s", asked.GetId(), first))
+		table.under(rest)
 	}
 	field("created", s.GetCreateTime().AsTime().Local().Format(time.DateTime))
 	field("updated", s.GetUpdateTime().AsTime().Local().Format(time.DateTime))

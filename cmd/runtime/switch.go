@@ -23,6 +23,7 @@ func (a *app) switchVerb() *cobra.Command {
 	targetFlags(cmd, &request.Agent, &request.Profile)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
+		defer a.noticesFromNow(ctx, args[0])()
 		defer a.Progress("starting " + cmp.Or(request.GetAgent(), request.GetProfile()))()
 		response, err := a.api.Switch(ctx, request)
 		if err != nil {

@@ -54,7 +54,7 @@ func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 			assert.Equal(t, "fix ci\n", complete(verb.Name(), "f"), verb.Name())
 		}
 		if verb.Flags().Lookup("agent") != nil {
-			assert.Equal(t, "claude\ncodex\ndemo\ngemini\nmine\nopencode\nqwen\n", complete(verb.Name(), "--agent", ""), verb.Name())
+			assert.Equal(t, "claude\ncline\ncodex\ncopilot\ndemo\ngemini\nkilo\nmine\nopencode\nqwen\n", complete(verb.Name(), "--agent", ""), verb.Name())
 		}
 		if verb.Flags().Lookup("profile") != nil {
 			assert.Equal(t, "review\n", complete(verb.Name(), "--profile", ""), verb.Name())

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// permissionDialog asks whether the agent may make a tool call.
+type permissionDialog struct {
+	request *messages.PermissionRequested
+	// call may say more than the request, if its updates came later.
+	call *work.Call
+}
+
+func (d *permissionDialog) name() string { return fmt.Sprintf("request %d", d.request.GetId()) }
+
+func (d *permissionDialog) describe() (heading, details string) {
+	call := d.request.GetToolCall()
+	if call.GetId() != "" {
+		call = work.Complete(call, d.call.Merged())
+	}
+	return "[permission] " + summary(call), work.Describe(call)
+}
+
+func (*permissionDialog) prompt() string { return `Allow it? ("always" stores a rule) [y/n] ` }
+
+func (d *permissionDialog) take(line string) reply {
+	switch strings.ToLower(strings.TrimSpace(line)) {
+	case "y", "yes", "allow":
+		return d.reply(&messages.PermitRequest{Allow: true})
+	case "always":
+		return d.reply(&messages.PermitRequest{Allow: true, Always: true})
+	case "n", "no", "deny":
+		return d.reply(&messages.PermitRequest{})
+	}
+	return nil
+}
+
+func (d *permissionDialog) refusal() (_ reply, why string) {
+	return d.reply(&messages.PermitRequest{}), "--allow PATTERN or --permissions allow would allow it"
+}
+
+func (d *permissionDialog) elsewhere(a *app, session string) string {
+	return "waiting for allow or deny, as in: " + a.command("permit", session, "allow", "--request", fmt.Sprint(d.request.GetId()))
+}
+
+func (d *permissionDialog) reply(request *messages.PermitRequest) reply {
+	return func(ctx context.Context, a *app, session string) error {
+		request.Session, request.Request = session, d.request.GetId()
+		_, err := a.api.Running.Permit(ctx, request)
+		return err
+	}
+}

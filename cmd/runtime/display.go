@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// display sends the agent's text to stdout, and what else is worth knowing to stderr.
+type display struct {
+	*app
+	tools  toolLines
+	joiner work.Joiner
+	// plan is the list of steps as it was last shown.
+	plan string
+	// lastCause is why the latest attempt ended.
+	lastCause *messages.Failure
+}
+
+// show takes an event as it is stored, and the call that it is about, if any.
+func (d *display) show(event *messages.Event, call *work.Call) {
+	gap, _ := d.joiner.Note(event)
+	switch payload := event.GetPayload().(type) {
+	case *messages.Event_AgentMessage:
+		d.tools.release()
+		if gap == "\n\n" {
+			// On a terminal, a line on stderr has ended the last message's line already.
+			d.Out.EndLine()
+			gap = "\n"
+		}
+		d.Out.Print(gap)
+		d.Out.Print(payload.AgentMessage.GetText())
+		if payload.AgentMessage.GetContent() != nil {
+			d.notice("[the agent sent an image or a file, which is in event %d]", event.GetSeq())
+		}
+	case *messages.Event_ToolCall:
+		typed := work.Typed(payload.ToolCall)
+		d.tools.started(typed)
+		d.showPlan(typed.GetSteps())
+	case *messages.Event_ToolCallUpdate:
+		merged := call.Merged()
+		d.tools.changed(merged)
+		d.showPlan(merged.GetSteps())
+	case *messages.Event_OtherUpdate:
+		d.showPlan(work.Update(payload.OtherUpdate).GetPlan().GetSteps())
+		d.showNotice(event)
+	case *messages.Event_PermissionResolved:
+		d.showDenial(payload.PermissionResolved, call)
+	case *messages.Event_Usage, *messages.Event_PromptAccepted: // They may come between a call and its command.
+	default:
+		d.tools.release()
+		d.showStep(event)
+	}
+}
+
+func (d *display) showPlan(steps []*messages.PlanStep) {
+	if len(steps) == 0 {
+		return
+	}
+	if plan := work.Steps(steps); plan != d.plan {
+		d.plan = plan
+		d.Say(terminal.Faint, "[plan]\n"+indent(plan))
+	}
+}
+
+func (d *display) showDenial(answer *messages.PermissionResolved, call *work.Call) {
+	switch {
+	case answer.GetOutcome() != messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED:
+	case answer.GetRule() != "":
+		d.notice("[request %d was denied by the rule %s] %s", answer.GetId(), terminal.Command(answer.GetRule()), summary(call.Merged()))
+	default:
+		d.notice("[request %d was denied] %s", answer.GetId(), summary(call.Merged()))
+	}
+}
+
+// showStep shows what the runtime itself does.
+func (d *display) showStep(event *messages.Event) {
+	switch payload := event.GetPayload().(type) {
+	case *messages.Event_ExecutionProgressed:
+		if payload.ExecutionProgressed.GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING {
+			d.notice("[waiting for a slot: too many agents are live or starting]")
+		}
+	case *messages.Event_RunStalled:
+		d.notice("[stalled: the agent has been silent for %v; the run goes on until it is stopped]",
+			payload.RunStalled.GetSilence().AsDuration().Round(100*time.Millisecond))
+	case *messages.Event_SettingsChanged:
+		if dropped := payload.SettingsChanged.GetDropped(); len(dropped) > 0 {
+			d.notice("[dropped, as the agent no longer offers it: %s]", strings.Join(pairs(dropped), " "))
+		}
+	case *messages.Event_TransferRecorded:
+		transfer := payload.TransferRecorded
+		why := enumWord(transfer.GetReason(), "TRANSFER_REASON_")
+		if detail, _, _ := strings.Cut(transfer.GetDetail(), "\n"); detail != "" {
+			why += fmt.Sprintf(" (%.160s)", detail)
+		}
+		d.notice("[moved the conversation to another native session of %s: %s]", transfer.GetToAgent(), why)
+	case *messages.Event_BackgroundWork:
+		if payload.BackgroundWork.GetActive() {
+			d.notice("[the agent is working outside a turn]")
+		}
+	case *messages.Event_UserMessage:
+		if payload.UserMessage.GetSteer() {
+			d.notice("[steered by a new message]")
+		}
+	case *messages.Event_AttemptEnded:
+		d.lastCause = payload.AttemptEnded.GetCause()
+		if payload.AttemptEnded.GetRefused() {
+			d.Out.EndLine() // Any text so far was the agent's error, and must not run into the reply.
+		}
+	case *messages.Event_AttemptStarted:
+		if event.GetAttempt() > 1 && d.lastCause != nil {
+			d.notice("[attempt %d, after: %s]", event.GetAttempt(), d.lastCause.GetMessage())
+		}
+	case *messages.Event_RunEnded:
+		if reason := payload.RunEnded.GetStopReason(); payload.RunEnded.GetCause() == nil && reason != "" && reason != "end_turn" {
+			d.notice("[the agent ended the turn early: %s]", reason)
+		}
+	}
+}
