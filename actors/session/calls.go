@@ -51,8 +51,7 @@ func (s *session) call(call *mail.Call) effects {
 
 // answerRead serves the calls that change nothing. They need not wait behind a commit.
 func (s *session) answerRead(call *mail.Call) bool {
-	switch s.phase.(type) {
-	case *waking, halted:
+	if _, asleep := s.phase.(*waking); asleep {
 		return false
 	}
 	switch call.Request.(type) {

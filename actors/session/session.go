@@ -73,12 +73,16 @@ func (s *session) Receive(ctx actor.Context) {
 	case *actor.Started:
 		s.agenda.push(s.load())
 	case *actor.Stopping:
+		// Messages keep coming until its children have stopped, and must start no more of them.
+		s.phase = halted{}
 		s.queue.timer.Stop()
 		s.departure.timer.Stop()
 		s.attachTimer.Stop()
 		return
 	case mail.Message:
-		s.receive(msg)
+		if s.phase != (halted{}) {
+			s.receive(msg)
+		}
 	default:
 		return
 	}

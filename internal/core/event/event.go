@@ -46,7 +46,7 @@ func Size(events []*messages.Event) int {
 func wrap(payload proto.Message) *messages.Event {
 	of := typeID(payload)
 	for i := range kinds {
-		if k := &kinds[i]; k.payload == of && k.meaning&fromAgent == 0 {
+		if k := &kinds[i]; k.payload == of && k.meaning&(fromAgent|notice) != fromAgent {
 			e, wrapper := &messages.Event{}, k.newWrapper()
 			reflect.ValueOf(wrapper).Elem().Field(0).Set(reflect.ValueOf(payload))
 			assign(&e.Payload, wrapper)

@@ -32,7 +32,7 @@ func TestEveryKindOfEventHasOneRow(t *testing.T) {
 
 func TestListWrapsWhatTheRuntimeWritesAndNothingOfAnAgents(t *testing.T) {
 	for e, payload := range everyKind() {
-		if FromAgent(e) {
+		if FromAgent(e) && !IsNotice(e) {
 			require.Panics(t, func() { List(payload) }, Name(e))
 		} else {
 			require.Equal(t, e.GetPayload(), List(payload)[0].GetPayload(), Name(e))
