@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -91,7 +90,9 @@ func (s *session) record(first *mail.Updates) effects {
 		}
 	}
 	events = s.log.withoutRepeats(s.log.state.GetAgent(), events)
-	events = append(events, s.noteWork(first.Attempt == 0 && slices.ContainsFunc(events, isWork))...)
+	if first.Attempt == 0 {
+		events = s.noteWork(events)
+	}
 	// A turn's last words and its end share a commit, unless the agent may have to be ended between them.
 	if over := takeIf(&s.inbox, func(over *mail.AttemptOver) bool { return over.Failure == nil && !s.run().stopped }); over != nil {
 		return append(s.recordAttempt(over, events), repay{loans})

@@ -2,6 +2,7 @@ package session
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -26,7 +27,11 @@ func (e *straysEnded) warn(logger *slog.Logger, session string) {
 	}
 }
 
-func isWork(e *messages.Event) bool { return event.FromAgent(e) && !event.IsNotice(e) }
+func isWork(e *messages.Event) bool { return !event.IsNotice(e) }
+
+func usesTool(e *messages.Event) bool {
+	return isWork(e) && e.GetAgentMessage() == nil && e.GetAgentThought() == nil
+}
 
 func (l *link) noteCalls(stored []*messages.Event) {
 	if l != nil {
@@ -45,13 +50,13 @@ func (l *link) beginTurn() {
 // mayBeWorking is generous, since an agent that is silent may be waiting for its model.
 func (l *link) mayBeWorking() bool { return l != nil && (l.workedAlone || l.calls.Open()) }
 
-// noteWork returns the event that shows the start of work outside a turn, if this is one.
-func (s *session) noteWork(alone bool) []*messages.Event {
-	s.agent.workedAlone = s.agent.workedAlone || alone
-	if !alone || s.log.state.GetBackgroundWork() || s.log.state.GetRun() != nil {
-		return nil
+// noteWork sees what the agent does outside a turn. It returns the event that shows it as at work, if it has begun to use tools.
+func (s *session) noteWork(events []*messages.Event) []*messages.Event {
+	s.agent.workedAlone = s.agent.workedAlone || slices.ContainsFunc(events, isWork)
+	if !slices.ContainsFunc(events, usesTool) || s.log.state.GetBackgroundWork() || s.log.state.GetRun() != nil {
+		return events
 	}
-	return event.List(&messages.BackgroundWork{Active: true})
+	return append(events, event.List(&messages.BackgroundWork{Active: true})...)
 }
 
 // stopWork ends an agent and all that it has started. The next prompt resumes it.

@@ -41,7 +41,7 @@ func (a *attaching) cataloged() effects {
 }
 
 func (a *attaching) firstSetting() effects {
-	a.step, a.restore = restoring, a.snapshot.Restore(a.agent, a.from, a.process.catalog)
+	a.step, a.restore = restoring, a.snapshot.WithoutLegacyMode(a.process.catalog).Restore(a.agent, a.from, a.process.catalog)
 	return a.nextSetting()
 }
 

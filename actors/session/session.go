@@ -214,7 +214,11 @@ func (s *session) handle(message any) effects {
 			// An agent that is still being attached has nothing to ask about.
 			return effects{tellAgent{&mail.Permit{Token: msg.Token}}}
 		}
-		return effects{commit{append(s.requests.ask(&s.log, &s.agent.calls, msg), s.noteWork(msg.Attempt == 0)...)}}
+		events := s.requests.ask(&s.log, &s.agent.calls, msg)
+		if msg.Attempt == 0 {
+			events = s.noteWork(events)
+		}
+		return effects{commit{events}}
 	case *mail.Retract:
 		return effects{commit{s.requests.retract(&s.log, msg.Token)}}
 	}

@@ -24,6 +24,16 @@ func (s Snapshot) Take(live *messages.Catalog) Snapshot {
 	return s
 }
 
+// WithoutLegacyMode leaves out a mode that came from the agent, if the agent now offers that setting as an option alone.
+func (s Snapshot) WithoutLegacyMode(live *messages.Catalog) Snapshot {
+	isTwin := func(o *messages.Option) bool { return s.Has(o.GetId()) && slices.Contains(o.GetValues(), s.Mode()) }
+	if s.Has(Mode) && !s.ModeChosen() && live.GetMode() == nil && slices.ContainsFunc(live.GetOptions(), isTwin) {
+		s = s.clone()
+		s.drop(Mode)
+	}
+	return s
+}
+
 // Follow returns the snapshot after the agent changed its settings during a turn.
 func (s Snapshot) Follow(before, after *messages.Catalog) Snapshot {
 	s = s.clone()

@@ -45,7 +45,7 @@ func (r *Restore) Next(live *messages.Catalog) (*driver.Setting, *messages.Failu
 			return &driver.Setting{Field: id, Value: value}, nil
 		case r.snapshot.holds(live, id):
 			// An agent's own default can be missing from its list. It is in force, and cannot be set.
-		case r.dispensable(id, live):
+		case r.dispensable(id, option):
 			r.snapshot.drop(id)
 		default:
 			return nil, r.failure(id, live, "does not offer %s %q", "")
@@ -70,7 +70,7 @@ func (r *Restore) verify(live *messages.Catalog) *messages.Failure {
 	for _, id := range inOrder(r.snapshot.fields) {
 		switch {
 		case r.snapshot.holds(live, id):
-		case Find(live, id) == nil && r.dispensable(id, live):
+		case Find(live, id) == nil && r.dispensable(id, nil):
 			r.snapshot.drop(id)
 		default:
 			return r.notInForce(id, live)
@@ -80,13 +80,9 @@ func (r *Restore) verify(live *messages.Catalog) *messages.Failure {
 }
 
 // dispensable reports whether the restore may go on without a field that the agent cannot take.
-func (r *Restore) dispensable(id string, live *messages.Catalog) bool {
-	from, option := r.snapshot.fields[id].origin, Find(live, id)
-	// An agent's own mode goes too if it now offers that setting as an option alone.
-	return id == Mode && from == fromAgent && option == nil && slices.ContainsFunc(live.GetOptions(), func(o *messages.Option) bool {
-		return slices.Contains(o.GetValues(), r.snapshot.fields[id].value)
-	}) ||
-		isOption(id) && (from == fromAgent || from == fromUserForOldModel && option == nil)
+func (r *Restore) dispensable(id string, option *messages.Option) bool {
+	from := r.snapshot.fields[id].origin
+	return isOption(id) && (from == fromAgent || from == fromUserForOldModel && option == nil)
 }
 
 func (r *Restore) notInForce(id string, live *messages.Catalog) *messages.Failure {

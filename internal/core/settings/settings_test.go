@@ -93,3 +93,13 @@ func TestARestoreEndsInForceOrFailsWhateverTheAgentDoes(t *testing.T) {
 	}
 	require.Greater(t, min(restored, failed, dropped), 50, "the seeds no longer reach every case")
 }
+
+func TestAModeIsLeftOutOnlyIfAnOptionHasTakenItsPlace(t *testing.T) {
+	config := &messages.Settings{Mode: "high", Options: map[string]string{"thinking": "low"}}
+	twin := &messages.Catalog{Options: []*messages.Option{{Id: "thinking", Values: []string{"low", "high"}}}}
+	found := settings.Of(&messages.Snapshot{Config: config})
+
+	require.False(t, found.WithoutLegacyMode(twin).Has(settings.Mode))
+	require.True(t, found.WithoutLegacyMode(&messages.Catalog{}).Has(settings.Mode))
+	require.True(t, found.Choose(config).WithoutLegacyMode(twin).Has(settings.Mode))
+}
