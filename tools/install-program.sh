@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes sure of a program that the end-to-end tests need, or says how to install it.
 # What it finds or installs is linked into DIR/bin, which the Makefile puts on the PATH.
-# Usage: install-program.sh node|postgresql|chromium|curl|jq DIR
+# Usage: install-program.sh node|postgresql|chromium|curl|jq|bwrap DIR
 set -eu
 
 name=$1
@@ -53,6 +53,10 @@ node)
 postgresql)
 	has initdb || debian_postgresql || { from_debian postgresql && debian_postgresql; } || from_conda postgresql initdb postgres pg_ctl ||
 		missing PostgreSQL "put initdb, postgres and pg_ctl on the PATH (on Debian: sudo apt-get install postgresql), or install micromamba"
+	;;
+bwrap)
+	has bwrap || from_debian bubblewrap || from_conda bubblewrap bwrap ||
+		missing bubblewrap "put bwrap on the PATH (on Debian: sudo apt-get install bubblewrap), or install micromamba"
 	;;
 *)
 	has "$name" || from_debian "$name" ||
