@@ -94,6 +94,10 @@ type Profile struct {
 	// Allow and Deny are permission rules, which a new session gets beside its own.
 	// A session that moves to the profile gets only Deny, since a move never allows more.
 	Allow, Deny []string
+	// Workspace applies to a session that starts on the profile.
+	Workspace Workspace
+	// Setup is a shell command that prepares a new worktree. It ends before the agent starts.
+	Setup string
 	// Fallback names the profiles or agents to move to at a usage limit, in order.
 	Fallback []string
 	// MCPServers names servers that a session gets when it starts on this profile, or moves to it.

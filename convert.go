@@ -45,6 +45,7 @@ func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error)
 			Agent: p.Agent, Profile: name, Permissions: p.Permissions,
 			Config:    &messages.Settings{Model: p.Model, Mode: p.Mode, Options: maps.Clone(p.Options)},
 			Rules:     &messages.PermissionRules{Allow: p.Allow, Deny: p.Deny},
+			Workspace: p.Workspace.options(), Setup: p.Setup,
 			Fallbacks: slices.Clone(p.Fallback), MCPServers: slices.Clone(p.MCPServers),
 		}
 	}

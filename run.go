@@ -25,6 +25,8 @@ type Result struct {
 	Reply string
 	// StopReason is the agent's own, such as "end_turn" or "max_tokens".
 	StopReason string
+	// Files lists what the run changed, if the session takes checkpoints and the run was not stopped.
+	Files *messages.FileChanges
 	// Final is the last message of Reply alone: the answer, without what the agent said as it worked.
 	Final string
 
@@ -68,7 +70,7 @@ func (r *Run) Wait(ctx context.Context) (Result, error) {
 		reply.Note(event)
 		end = event.GetRunEnded()
 	}
-	result := Result{Status: end.GetStatus(), Reply: reply.Text(), Final: reply.Final(), StopReason: end.GetStopReason()}
+	result := Result{Status: end.GetStatus(), Reply: reply.Text(), Final: reply.Final(), StopReason: end.GetStopReason(), Files: end.GetFiles()}
 	if end.GetCause() != nil {
 		return result, end.GetCause()
 	}

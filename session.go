@@ -41,6 +41,8 @@ type SessionOptions struct {
 	Questions bool
 	// AdditionalDirectories are absolute paths that the agent may work in, besides Cwd.
 	AdditionalDirectories []string
+	// Workspace asks for a worktree, checkpoints or a sandbox, beside what the profile does.
+	Workspace Workspace
 	// MCPServers names servers from the configuration.
 	MCPServers []string
 }
@@ -81,7 +83,7 @@ func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Ses
 		Name: options.Name, Agent: options.Agent, Profile: options.Profile, Cwd: cwd, Labels: options.Labels,
 		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
 		Permissions: options.Permissions, McpServers: options.MCPServers, AdditionalDirectories: options.AdditionalDirectories,
-		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions,
+		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions, Workspace: options.Workspace.options(),
 	})
 	return rt.handle(response.GetSession(), err)
 }
@@ -206,7 +208,8 @@ func (s *Session) ReloadSkills(ctx context.Context) (*messages.ReloadSkillsRespo
 	return ask[*messages.ReloadSkillsResponse](ctx, s.rt, &messages.ReloadSkillsRequest{Session: s.id})
 }
 
-// Delete stops the session's runs, ends its agent and removes its log.
+// Delete stops the session's runs, ends its agent and removes its log. What is left in a worktree is
+// first committed to its branch; if that fails, nothing is removed.
 func (s *Session) Delete(ctx context.Context) error {
 	return s.do(ctx, &messages.DeleteSessionRequest{Session: s.id})
 }

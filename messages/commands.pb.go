@@ -166,7 +166,8 @@ type CreateSessionRequest struct {
 	// These add to the profile's.
 	Rules *PermissionRules `protobuf:"bytes,12,opt,name=rules,proto3" json:"rules,omitempty"`
 	// Absolute paths that the agent may work in, besides cwd. A server takes them only from its own user.
-	AdditionalDirectories []string `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
+	AdditionalDirectories []string          `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
+	Workspace             *WorkspaceOptions `protobuf:"bytes,14,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -288,6 +289,13 @@ func (x *CreateSessionRequest) GetRules() *PermissionRules {
 func (x *CreateSessionRequest) GetAdditionalDirectories() []string {
 	if x != nil {
 		return x.AdditionalDirectories
+	}
+	return nil
+}
+
+func (x *CreateSessionRequest) GetWorkspace() *WorkspaceOptions {
+	if x != nil {
+		return x.Workspace
 	}
 	return nil
 }
@@ -584,8 +592,15 @@ func (x *DeleteSessionRequest) GetSession() string {
 	return ""
 }
 
+// These are set if the session had a worktree.
 type DeleteSessionResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The branch that has its work.
+	Branch string `protobuf:"bytes,1,opt,name=branch,proto3" json:"branch,omitempty"`
+	// The ignored files that were removed with it.
+	Ignored []string `protobuf:"bytes,2,rep,name=ignored,proto3" json:"ignored,omitempty"`
+	// Where repositories inside it, which no commit can hold, were moved to.
+	Moved         []string `protobuf:"bytes,3,rep,name=moved,proto3" json:"moved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -618,6 +633,27 @@ func (x *DeleteSessionResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use DeleteSessionResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSessionResponse) Descriptor() ([]byte, []int) {
 	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DeleteSessionResponse) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *DeleteSessionResponse) GetIgnored() []string {
+	if x != nil {
+		return x.Ignored
+	}
+	return nil
+}
+
+func (x *DeleteSessionResponse) GetMoved() []string {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
 }
 
 type PromptRequest struct {
@@ -1554,7 +1590,11 @@ type ForkRequest struct {
 	// The new session's name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The last run to take over. If zero, all that have ended.
-	Run           uint64 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	Run uint64 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	// Another working folder, as an absolute path. For a worktree, it is in a repository that has the same base.
+	Cwd string `protobuf:"bytes,4,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// These win over the source's.
+	Labels        map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1608,6 +1648,20 @@ func (x *ForkRequest) GetRun() uint64 {
 		return x.Run
 	}
 	return 0
+}
+
+func (x *ForkRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *ForkRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 type ForkResponse struct {
@@ -2099,7 +2153,7 @@ var File_agentruntime_v1_commands_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1egoogle/protobuf/duration.proto\"H\n" +
+	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\"H\n" +
 	"\rCallerServers\x127\n" +
 	"\aservers\x18\x01 \x03(\v2\x1d.agentruntime.v1.CallerServerR\aservers\"\xc2\x02\n" +
 	"\fCallerServer\x12\x12\n" +
@@ -2113,7 +2167,7 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x05\n" +
 	"\x14CreateSessionRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
@@ -2129,7 +2183,8 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	" \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x12=\n" +
 	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
 	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
-	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x1a9\n" +
+	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12?\n" +
+	"\tworkspace\x18\x0e \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +
@@ -2151,8 +2206,11 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\bsessions\x18\x01 \x03(\v2\x1c.agentruntime.v1.SessionInfoR\bsessions\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"0\n" +
 	"\x14DeleteSessionRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\"\x17\n" +
-	"\x15DeleteSessionResponse\"\xfd\x01\n" +
+	"\asession\x18\x01 \x01(\tR\asession\"_\n" +
+	"\x15DeleteSessionResponse\x12\x16\n" +
+	"\x06branch\x18\x01 \x01(\tR\x06branch\x12\x18\n" +
+	"\aignored\x18\x02 \x03(\tR\aignored\x12\x14\n" +
+	"\x05moved\x18\x03 \x03(\tR\x05moved\"\xfd\x01\n" +
 	"\rPromptRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x122\n" +
 	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x10\n" +
@@ -2211,11 +2269,16 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
 	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"H\n" +
 	"\x0eSwitchResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"M\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\xdc\x01\n" +
 	"\vForkRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03run\x18\x03 \x01(\x04R\x03run\"F\n" +
+	"\x03run\x18\x03 \x01(\x04R\x03run\x12\x10\n" +
+	"\x03cwd\x18\x04 \x01(\tR\x03cwd\x12@\n" +
+	"\x06labels\x18\x05 \x03(\v2(.agentruntime.v1.ForkRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
 	"\fForkResponse\x126\n" +
 	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"/\n" +
 	"\x13ReloadSkillsRequest\x12\x18\n" +
@@ -2258,7 +2321,7 @@ func file_agentruntime_v1_commands_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_commands_proto_rawDescData
 }
 
-var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_agentruntime_v1_commands_proto_goTypes = []any{
 	(*CallerServers)(nil),         // 0: agentruntime.v1.CallerServers
 	(*CallerServer)(nil),          // 1: agentruntime.v1.CallerServer
@@ -2300,57 +2363,61 @@ var file_agentruntime_v1_commands_proto_goTypes = []any{
 	nil,                           // 37: agentruntime.v1.CallerServer.HeadersEntry
 	nil,                           // 38: agentruntime.v1.CreateSessionRequest.LabelsEntry
 	nil,                           // 39: agentruntime.v1.ListSessionsRequest.LabelsEntry
-	(*Settings)(nil),              // 40: agentruntime.v1.Settings
-	(PermissionPolicy)(0),         // 41: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 42: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 43: agentruntime.v1.PermissionRules
-	(*SessionInfo)(nil),           // 44: agentruntime.v1.SessionInfo
-	(*Content)(nil),               // 45: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 46: google.protobuf.Duration
-	(*Skill)(nil),                 // 47: agentruntime.v1.Skill
-	(*HistoryItem)(nil),           // 48: agentruntime.v1.HistoryItem
-	(*Event)(nil),                 // 49: agentruntime.v1.Event
+	nil,                           // 40: agentruntime.v1.ForkRequest.LabelsEntry
+	(*Settings)(nil),              // 41: agentruntime.v1.Settings
+	(PermissionPolicy)(0),         // 42: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 43: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 44: agentruntime.v1.PermissionRules
+	(*WorkspaceOptions)(nil),      // 45: agentruntime.v1.WorkspaceOptions
+	(*SessionInfo)(nil),           // 46: agentruntime.v1.SessionInfo
+	(*Content)(nil),               // 47: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 48: google.protobuf.Duration
+	(*Skill)(nil),                 // 49: agentruntime.v1.Skill
+	(*HistoryItem)(nil),           // 50: agentruntime.v1.HistoryItem
+	(*Event)(nil),                 // 51: agentruntime.v1.Event
 }
 var file_agentruntime_v1_commands_proto_depIdxs = []int32{
 	1,  // 0: agentruntime.v1.CallerServers.servers:type_name -> agentruntime.v1.CallerServer
 	36, // 1: agentruntime.v1.CallerServer.env:type_name -> agentruntime.v1.CallerServer.EnvEntry
 	37, // 2: agentruntime.v1.CallerServer.headers:type_name -> agentruntime.v1.CallerServer.HeadersEntry
 	38, // 3: agentruntime.v1.CreateSessionRequest.labels:type_name -> agentruntime.v1.CreateSessionRequest.LabelsEntry
-	40, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
-	41, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	41, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
+	42, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
 	0,  // 6: agentruntime.v1.CreateSessionRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	42, // 7: agentruntime.v1.CreateSessionRequest.questions:type_name -> agentruntime.v1.QuestionPolicy
-	43, // 8: agentruntime.v1.CreateSessionRequest.rules:type_name -> agentruntime.v1.PermissionRules
-	44, // 9: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	44, // 10: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	39, // 11: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
-	44, // 12: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
-	45, // 13: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
-	46, // 14: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
-	0,  // 15: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	29, // 16: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
-	45, // 17: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
-	40, // 18: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
-	41, // 19: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	0,  // 20: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	43, // 21: agentruntime.v1.SetRequest.rules:type_name -> agentruntime.v1.PermissionRules
-	44, // 22: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	0,  // 23: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	44, // 24: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	40, // 25: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
-	0,  // 26: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	44, // 27: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
-	44, // 28: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
-	47, // 29: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
-	47, // 30: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
-	47, // 31: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
-	48, // 32: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
-	49, // 33: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	43, // 7: agentruntime.v1.CreateSessionRequest.questions:type_name -> agentruntime.v1.QuestionPolicy
+	44, // 8: agentruntime.v1.CreateSessionRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	45, // 9: agentruntime.v1.CreateSessionRequest.workspace:type_name -> agentruntime.v1.WorkspaceOptions
+	46, // 10: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	46, // 11: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	39, // 12: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
+	46, // 13: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
+	47, // 14: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
+	48, // 15: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
+	0,  // 16: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	29, // 17: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
+	47, // 18: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
+	41, // 19: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
+	42, // 20: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	0,  // 21: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	44, // 22: agentruntime.v1.SetRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	46, // 23: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	0,  // 24: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	46, // 25: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	41, // 26: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
+	0,  // 27: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	46, // 28: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
+	40, // 29: agentruntime.v1.ForkRequest.labels:type_name -> agentruntime.v1.ForkRequest.LabelsEntry
+	46, // 30: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
+	49, // 31: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
+	49, // 32: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
+	49, // 33: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
+	50, // 34: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
+	51, // 35: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_commands_proto_init() }
@@ -2362,13 +2429,14 @@ func file_agentruntime_v1_commands_proto_init() {
 	file_agentruntime_v1_events_proto_init()
 	file_agentruntime_v1_session_proto_init()
 	file_agentruntime_v1_settings_proto_init()
+	file_agentruntime_v1_workspace_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_commands_proto_rawDesc), len(file_agentruntime_v1_commands_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

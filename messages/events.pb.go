@@ -319,6 +319,11 @@ type Event struct {
 	//	*Event_SkillsChanged
 	//	*Event_SessionImported
 	//	*Event_RulesChanged
+	//	*Event_WorkspaceProgressed
+	//	*Event_WorkspaceReady
+	//	*Event_CheckpointTaken
+	//	*Event_FilesStored
+	//	*Event_Rewound
 	Payload       isEvent_Payload `protobuf_oneof:"payload"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -722,6 +727,51 @@ func (x *Event) GetRulesChanged() *RulesChanged {
 	return nil
 }
 
+func (x *Event) GetWorkspaceProgressed() *WorkspaceProgressed {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_WorkspaceProgressed); ok {
+			return x.WorkspaceProgressed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetWorkspaceReady() *WorkspaceReady {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_WorkspaceReady); ok {
+			return x.WorkspaceReady
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetCheckpointTaken() *CheckpointTaken {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_CheckpointTaken); ok {
+			return x.CheckpointTaken
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetFilesStored() *FilesStored {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_FilesStored); ok {
+			return x.FilesStored
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRewound() *Rewound {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_Rewound); ok {
+			return x.Rewound
+		}
+	}
+	return nil
+}
+
 type isEvent_Payload interface {
 	isEvent_Payload()
 }
@@ -874,6 +924,26 @@ type Event_RulesChanged struct {
 	RulesChanged *RulesChanged `protobuf:"bytes,70,opt,name=rules_changed,json=rulesChanged,proto3,oneof"`
 }
 
+type Event_WorkspaceProgressed struct {
+	WorkspaceProgressed *WorkspaceProgressed `protobuf:"bytes,80,opt,name=workspace_progressed,json=workspaceProgressed,proto3,oneof"`
+}
+
+type Event_WorkspaceReady struct {
+	WorkspaceReady *WorkspaceReady `protobuf:"bytes,81,opt,name=workspace_ready,json=workspaceReady,proto3,oneof"`
+}
+
+type Event_CheckpointTaken struct {
+	CheckpointTaken *CheckpointTaken `protobuf:"bytes,82,opt,name=checkpoint_taken,json=checkpointTaken,proto3,oneof"`
+}
+
+type Event_FilesStored struct {
+	FilesStored *FilesStored `protobuf:"bytes,83,opt,name=files_stored,json=filesStored,proto3,oneof"`
+}
+
+type Event_Rewound struct {
+	Rewound *Rewound `protobuf:"bytes,84,opt,name=rewound,proto3,oneof"`
+}
+
 func (*Event_AgentMessage) isEvent_Payload() {}
 
 func (*Event_AgentThought) isEvent_Payload() {}
@@ -947,6 +1017,16 @@ func (*Event_SkillsChanged) isEvent_Payload() {}
 func (*Event_SessionImported) isEvent_Payload() {}
 
 func (*Event_RulesChanged) isEvent_Payload() {}
+
+func (*Event_WorkspaceProgressed) isEvent_Payload() {}
+
+func (*Event_WorkspaceReady) isEvent_Payload() {}
+
+func (*Event_CheckpointTaken) isEvent_Payload() {}
+
+func (*Event_FilesStored) isEvent_Payload() {}
+
+func (*Event_Rewound) isEvent_Payload() {}
 
 // UserMessage queues a run, or steers the one in progress.
 type UserMessage struct {
@@ -1114,7 +1194,9 @@ type PromptSent struct {
 	// Whether it is one of the agent's own commands, sent alone.
 	Command bool `protobuf:"varint,5,opt,name=command,proto3" json:"command,omitempty"`
 	// The end of the user's text, by which it is found again when the agent replays its history.
-	Tail          string `protobuf:"bytes,6,opt,name=tail,proto3" json:"tail,omitempty"`
+	Tail string `protobuf:"bytes,6,opt,name=tail,proto3" json:"tail,omitempty"`
+	// Whether it tells the agent that its working folder was made again.
+	MovedNote     bool `protobuf:"varint,7,opt,name=moved_note,json=movedNote,proto3" json:"moved_note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1189,6 +1271,13 @@ func (x *PromptSent) GetTail() string {
 		return x.Tail
 	}
 	return ""
+}
+
+func (x *PromptSent) GetMovedNote() bool {
+	if x != nil {
+		return x.MovedNote
+	}
+	return false
 }
 
 // PromptAccepted says that the agent started a tool call for the prompt, or finished the turn.
@@ -1341,8 +1430,10 @@ type RunEnded struct {
 	// Absent if the run completed.
 	Cause *Failure `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// As the agent gave it: "end_turn", "max_tokens", "refusal", "cancelled" and so on.
-	StopReason    string       `protobuf:"bytes,3,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
-	Tokens        *TokenCounts `protobuf:"bytes,4,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	StopReason string       `protobuf:"bytes,3,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
+	Tokens     *TokenCounts `protobuf:"bytes,4,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// What the run changed, if the session takes checkpoints. For one that was stopped, a later CheckpointTaken has it.
+	Files         *FileChanges `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1401,6 +1492,13 @@ func (x *RunEnded) GetStopReason() string {
 func (x *RunEnded) GetTokens() *TokenCounts {
 	if x != nil {
 		return x.Tokens
+	}
+	return nil
+}
+
+func (x *RunEnded) GetFiles() *FileChanges {
+	if x != nil {
+		return x.Files
 	}
 	return nil
 }
@@ -1795,8 +1893,10 @@ type SessionCreated struct {
 	AdditionalDirectories []string `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
 	// Whether the user or a profile chose the permission policy.
 	ChosenPermissions bool `protobuf:"varint,14,opt,name=chosen_permissions,json=chosenPermissions,proto3" json:"chosen_permissions,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Absent if the runtime does nothing about its files.
+	Workspace     *Workspace `protobuf:"bytes,15,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SessionCreated) Reset() {
@@ -1925,6 +2025,13 @@ func (x *SessionCreated) GetChosenPermissions() bool {
 		return x.ChosenPermissions
 	}
 	return false
+}
+
+func (x *SessionCreated) GetWorkspace() *Workspace {
+	if x != nil {
+		return x.Workspace
+	}
+	return nil
 }
 
 // SessionForked follows the events that were copied from the source.
@@ -2494,7 +2601,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa2\x16\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x19\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -2540,7 +2647,12 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x11transfer_recorded\x18C \x01(\v2!.agentruntime.v1.TransferRecordedH\x00R\x10transferRecorded\x12G\n" +
 	"\x0eskills_changed\x18D \x01(\v2\x1e.agentruntime.v1.SkillsChangedH\x00R\rskillsChanged\x12M\n" +
 	"\x10session_imported\x18E \x01(\v2 .agentruntime.v1.SessionImportedH\x00R\x0fsessionImported\x12D\n" +
-	"\rrules_changed\x18F \x01(\v2\x1d.agentruntime.v1.RulesChangedH\x00R\frulesChangedB\t\n" +
+	"\rrules_changed\x18F \x01(\v2\x1d.agentruntime.v1.RulesChangedH\x00R\frulesChanged\x12Y\n" +
+	"\x14workspace_progressed\x18P \x01(\v2$.agentruntime.v1.WorkspaceProgressedH\x00R\x13workspaceProgressed\x12J\n" +
+	"\x0fworkspace_ready\x18Q \x01(\v2\x1f.agentruntime.v1.WorkspaceReadyH\x00R\x0eworkspaceReady\x12M\n" +
+	"\x10checkpoint_taken\x18R \x01(\v2 .agentruntime.v1.CheckpointTakenH\x00R\x0fcheckpointTaken\x12A\n" +
+	"\ffiles_stored\x18S \x01(\v2\x1c.agentruntime.v1.FilesStoredH\x00R\vfilesStored\x124\n" +
+	"\arewound\x18T \x01(\v2\x18.agentruntime.v1.RewoundH\x00R\arewoundB\t\n" +
 	"\apayload\"\xb2\x01\n" +
 	"\vUserMessage\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
@@ -2550,7 +2662,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05steer\x18\x05 \x01(\bR\x05steer\"\f\n" +
 	"\n" +
 	"RunStarted\"\x10\n" +
-	"\x0eAttemptStarted\"\xcf\x01\n" +
+	"\x0eAttemptStarted\"\xee\x01\n" +
 	"\n" +
 	"PromptSent\x12\x1a\n" +
 	"\bmessages\x18\x01 \x03(\x04R\bmessages\x12\x18\n" +
@@ -2560,7 +2672,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\vskills_note\x18\x04 \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\n" +
 	"skillsNote\x12\x18\n" +
 	"\acommand\x18\x05 \x01(\bR\acommand\x12\x12\n" +
-	"\x04tail\x18\x06 \x01(\tR\x04tail\"\x10\n" +
+	"\x04tail\x18\x06 \x01(\tR\x04tail\x12\x1d\n" +
+	"\n" +
+	"moved_note\x18\a \x01(\bR\tmovedNote\"\x10\n" +
 	"\x0ePromptAccepted\"A\n" +
 	"\n" +
 	"RunStalled\x123\n" +
@@ -2568,13 +2682,14 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\fAttemptEnded\x12.\n" +
 	"\x05cause\x18\x01 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x16\n" +
 	"\x06unsent\x18\x02 \x01(\bR\x06unsent\x12\x18\n" +
-	"\arefused\x18\x03 \x01(\bR\arefused\"\xc5\x01\n" +
+	"\arefused\x18\x03 \x01(\bR\arefused\"\xf9\x01\n" +
 	"\bRunEnded\x122\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\x06status\x12.\n" +
 	"\x05cause\x18\x02 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x1f\n" +
 	"\vstop_reason\x18\x03 \x01(\tR\n" +
 	"stopReason\x124\n" +
-	"\x06tokens\x18\x04 \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\"@\n" +
+	"\x06tokens\x18\x04 \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\x122\n" +
+	"\x05files\x18\x05 \x01(\v2\x1c.agentruntime.v1.FileChangesR\x05files\"@\n" +
 	"\x10ExecutionStarted\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\"O\n" +
@@ -2594,7 +2709,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1a\n" +
 	"\bfailures\x18\x02 \x01(\rR\bfailures\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x121\n" +
-	"\x04next\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.RecoveryStepR\x04next\"\x8e\x05\n" +
+	"\x04next\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.RecoveryStepR\x04next\"\xc8\x05\n" +
 	"\x0eSessionCreated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -2611,7 +2726,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
 	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
 	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12-\n" +
-	"\x12chosen_permissions\x18\x0e \x01(\bR\x11chosenPermissions\x1a9\n" +
+	"\x12chosen_permissions\x18\x0e \x01(\bR\x11chosenPermissions\x128\n" +
+	"\tworkspace\x18\x0f \x01(\v2\x1a.agentruntime.v1.WorkspaceR\tworkspace\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
@@ -2745,15 +2861,22 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*PermissionResolved)(nil),    // 40: agentruntime.v1.PermissionResolved
 	(*QuestionAsked)(nil),         // 41: agentruntime.v1.QuestionAsked
 	(*QuestionAnswered)(nil),      // 42: agentruntime.v1.QuestionAnswered
-	(*Content)(nil),               // 43: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 44: google.protobuf.Duration
-	(*SkillsDiff)(nil),            // 45: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 46: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 47: agentruntime.v1.TokenCounts
-	(*Snapshot)(nil),              // 48: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 49: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 50: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 51: agentruntime.v1.PermissionRules
+	(*WorkspaceProgressed)(nil),   // 43: agentruntime.v1.WorkspaceProgressed
+	(*WorkspaceReady)(nil),        // 44: agentruntime.v1.WorkspaceReady
+	(*CheckpointTaken)(nil),       // 45: agentruntime.v1.CheckpointTaken
+	(*FilesStored)(nil),           // 46: agentruntime.v1.FilesStored
+	(*Rewound)(nil),               // 47: agentruntime.v1.Rewound
+	(*Content)(nil),               // 48: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 49: google.protobuf.Duration
+	(*SkillsDiff)(nil),            // 50: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 51: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 52: agentruntime.v1.TokenCounts
+	(*FileChanges)(nil),           // 53: agentruntime.v1.FileChanges
+	(*Snapshot)(nil),              // 54: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 55: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 56: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 57: agentruntime.v1.PermissionRules
+	(*Workspace)(nil),             // 58: agentruntime.v1.Workspace
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	33, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -2794,34 +2917,41 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	30, // 35: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
 	22, // 36: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
 	25, // 37: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
-	43, // 38: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	44, // 39: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	45, // 40: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	44, // 41: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	46, // 42: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	0,  // 43: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	46, // 44: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	47, // 45: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	2,  // 46: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	46, // 47: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	1,  // 48: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
-	31, // 49: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	48, // 50: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	49, // 51: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	50, // 52: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
-	51, // 53: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
-	48, // 54: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	32, // 55: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	49, // 56: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	51, // 57: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
-	3,  // 58: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	3,  // 59: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	45, // 60: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	61, // [61:61] is the sub-list for method output_type
-	61, // [61:61] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	43, // 38: agentruntime.v1.Event.workspace_progressed:type_name -> agentruntime.v1.WorkspaceProgressed
+	44, // 39: agentruntime.v1.Event.workspace_ready:type_name -> agentruntime.v1.WorkspaceReady
+	45, // 40: agentruntime.v1.Event.checkpoint_taken:type_name -> agentruntime.v1.CheckpointTaken
+	46, // 41: agentruntime.v1.Event.files_stored:type_name -> agentruntime.v1.FilesStored
+	47, // 42: agentruntime.v1.Event.rewound:type_name -> agentruntime.v1.Rewound
+	48, // 43: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	49, // 44: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	50, // 45: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	49, // 46: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	51, // 47: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	0,  // 48: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	51, // 49: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	52, // 50: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	53, // 51: agentruntime.v1.RunEnded.files:type_name -> agentruntime.v1.FileChanges
+	2,  // 52: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	51, // 53: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	1,  // 54: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
+	31, // 55: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	54, // 56: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	55, // 57: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	56, // 58: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	57, // 59: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	58, // 60: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
+	54, // 61: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	32, // 62: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	55, // 63: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	57, // 64: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	3,  // 65: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	3,  // 66: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	50, // 67: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	68, // [68:68] is the sub-list for method output_type
+	68, // [68:68] is the sub-list for method input_type
+	68, // [68:68] is the sub-list for extension type_name
+	68, // [68:68] is the sub-list for extension extendee
+	0,  // [0:68] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -2834,6 +2964,7 @@ func file_agentruntime_v1_events_proto_init() {
 	file_agentruntime_v1_questions_proto_init()
 	file_agentruntime_v1_settings_proto_init()
 	file_agentruntime_v1_updates_proto_init()
+	file_agentruntime_v1_workspace_proto_init()
 	file_agentruntime_v1_events_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_AgentMessage)(nil),
 		(*Event_AgentThought)(nil),
@@ -2872,6 +3003,11 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_SkillsChanged)(nil),
 		(*Event_SessionImported)(nil),
 		(*Event_RulesChanged)(nil),
+		(*Event_WorkspaceProgressed)(nil),
+		(*Event_WorkspaceReady)(nil),
+		(*Event_CheckpointTaken)(nil),
+		(*Event_FilesStored)(nil),
+		(*Event_Rewound)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

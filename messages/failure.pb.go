@@ -71,6 +71,8 @@ const (
 	FailureCode_FAILURE_CODE_FORBIDDEN FailureCode = 24
 	// No node of the cluster can serve the session now.
 	FailureCode_FAILURE_CODE_UNAVAILABLE FailureCode = 25
+	// The session's worktree, checkpoints or sandbox could not be made or used.
+	FailureCode_FAILURE_CODE_WORKSPACE FailureCode = 26
 )
 
 // Enum value maps for FailureCode.
@@ -102,6 +104,7 @@ var (
 		23: "FAILURE_CODE_UNAUTHENTICATED",
 		24: "FAILURE_CODE_FORBIDDEN",
 		25: "FAILURE_CODE_UNAVAILABLE",
+		26: "FAILURE_CODE_WORKSPACE",
 	}
 	FailureCode_value = map[string]int32{
 		"FAILURE_CODE_UNSPECIFIED":       0,
@@ -130,6 +133,7 @@ var (
 		"FAILURE_CODE_UNAUTHENTICATED":   23,
 		"FAILURE_CODE_FORBIDDEN":         24,
 		"FAILURE_CODE_UNAVAILABLE":       25,
+		"FAILURE_CODE_WORKSPACE":         26,
 	}
 )
 
@@ -309,7 +313,7 @@ const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\x0eRefusedSetting\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x18\n" +
-	"\aoffered\x18\x03 \x03(\tR\aoffered*\x8b\x06\n" +
+	"\aoffered\x18\x03 \x03(\tR\aoffered*\xa7\x06\n" +
 	"\vFailureCode\x12\x1c\n" +
 	"\x18FAILURE_CODE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14FAILURE_CODE_INVALID\x10\x01\x12\x1a\n" +
@@ -337,7 +341,8 @@ const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\x15FAILURE_CODE_INTERNAL\x10\x16\x12 \n" +
 	"\x1cFAILURE_CODE_UNAUTHENTICATED\x10\x17\x12\x1a\n" +
 	"\x16FAILURE_CODE_FORBIDDEN\x10\x18\x12\x1c\n" +
-	"\x18FAILURE_CODE_UNAVAILABLE\x10\x19B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\x18FAILURE_CODE_UNAVAILABLE\x10\x19\x12\x1a\n" +
+	"\x16FAILURE_CODE_WORKSPACE\x10\x1aB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_failure_proto_rawDescOnce sync.Once

@@ -194,14 +194,14 @@ var File_agentruntime_v1_service_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\"\x12\n" +
+	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1fagentruntime/v1/workspace.proto\"\x12\n" +
 	"\x10GetServerRequest\"?\n" +
 	"\x11GetServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x03R\x03pid\"*\n" +
 	"\x0fShutdownRequest\x12\x17\n" +
 	"\aif_idle\x18\x01 \x01(\bR\x06ifIdle\"\x12\n" +
-	"\x10ShutdownResponse2\xfd\x0e\n" +
+	"\x10ShutdownResponse2\x8d\x10\n" +
 	"\x0eRuntimeService\x12^\n" +
 	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12U\n" +
 	"\n" +
@@ -217,7 +217,9 @@ const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\x05Reset\x12\x1d.agentruntime.v1.ResetRequest\x1a\x1e.agentruntime.v1.ResetResponse\x12C\n" +
 	"\x04Park\x12\x1c.agentruntime.v1.ParkRequest\x1a\x1d.agentruntime.v1.ParkResponse\x12I\n" +
 	"\x06Switch\x12\x1e.agentruntime.v1.SwitchRequest\x1a\x1f.agentruntime.v1.SwitchResponse\x12C\n" +
-	"\x04Fork\x12\x1c.agentruntime.v1.ForkRequest\x1a\x1d.agentruntime.v1.ForkResponse\x12[\n" +
+	"\x04Fork\x12\x1c.agentruntime.v1.ForkRequest\x1a\x1d.agentruntime.v1.ForkResponse\x12C\n" +
+	"\x04Diff\x12\x1c.agentruntime.v1.DiffRequest\x1a\x1d.agentruntime.v1.DiffResponse\x12I\n" +
+	"\x06Rewind\x12\x1e.agentruntime.v1.RewindRequest\x1a\x1f.agentruntime.v1.RewindResponse\x12[\n" +
 	"\fReloadSkills\x12$.agentruntime.v1.ReloadSkillsRequest\x1a%.agentruntime.v1.ReloadSkillsResponse\x12U\n" +
 	"\n" +
 	"ListSkills\x12\".agentruntime.v1.ListSkillsRequest\x1a#.agentruntime.v1.ListSkillsResponse\x12L\n" +
@@ -262,36 +264,40 @@ var file_agentruntime_v1_service_proto_goTypes = []any{
 	(*ParkRequest)(nil),           // 15: agentruntime.v1.ParkRequest
 	(*SwitchRequest)(nil),         // 16: agentruntime.v1.SwitchRequest
 	(*ForkRequest)(nil),           // 17: agentruntime.v1.ForkRequest
-	(*ReloadSkillsRequest)(nil),   // 18: agentruntime.v1.ReloadSkillsRequest
-	(*ListSkillsRequest)(nil),     // 19: agentruntime.v1.ListSkillsRequest
-	(*HistoryRequest)(nil),        // 20: agentruntime.v1.HistoryRequest
-	(*WatchRequest)(nil),          // 21: agentruntime.v1.WatchRequest
-	(*ExportRequest)(nil),         // 22: agentruntime.v1.ExportRequest
-	(*ImportRequest)(nil),         // 23: agentruntime.v1.ImportRequest
-	(*BackupRequest)(nil),         // 24: agentruntime.v1.BackupRequest
-	(*ListNodesRequest)(nil),      // 25: agentruntime.v1.ListNodesRequest
-	(*CreateSessionResponse)(nil), // 26: agentruntime.v1.CreateSessionResponse
-	(*GetSessionResponse)(nil),    // 27: agentruntime.v1.GetSessionResponse
-	(*ListSessionsResponse)(nil),  // 28: agentruntime.v1.ListSessionsResponse
-	(*DeleteSessionResponse)(nil), // 29: agentruntime.v1.DeleteSessionResponse
-	(*PromptResponse)(nil),        // 30: agentruntime.v1.PromptResponse
-	(*StopResponse)(nil),          // 31: agentruntime.v1.StopResponse
-	(*SteerResponse)(nil),         // 32: agentruntime.v1.SteerResponse
-	(*PermitResponse)(nil),        // 33: agentruntime.v1.PermitResponse
-	(*AnswerResponse)(nil),        // 34: agentruntime.v1.AnswerResponse
-	(*SetResponse)(nil),           // 35: agentruntime.v1.SetResponse
-	(*ResetResponse)(nil),         // 36: agentruntime.v1.ResetResponse
-	(*ParkResponse)(nil),          // 37: agentruntime.v1.ParkResponse
-	(*SwitchResponse)(nil),        // 38: agentruntime.v1.SwitchResponse
-	(*ForkResponse)(nil),          // 39: agentruntime.v1.ForkResponse
-	(*ReloadSkillsResponse)(nil),  // 40: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsResponse)(nil),    // 41: agentruntime.v1.ListSkillsResponse
-	(*HistoryResponse)(nil),       // 42: agentruntime.v1.HistoryResponse
-	(*WatchResponse)(nil),         // 43: agentruntime.v1.WatchResponse
-	(*ExportResponse)(nil),        // 44: agentruntime.v1.ExportResponse
-	(*ImportResponse)(nil),        // 45: agentruntime.v1.ImportResponse
-	(*BackupResponse)(nil),        // 46: agentruntime.v1.BackupResponse
-	(*ListNodesResponse)(nil),     // 47: agentruntime.v1.ListNodesResponse
+	(*DiffRequest)(nil),           // 18: agentruntime.v1.DiffRequest
+	(*RewindRequest)(nil),         // 19: agentruntime.v1.RewindRequest
+	(*ReloadSkillsRequest)(nil),   // 20: agentruntime.v1.ReloadSkillsRequest
+	(*ListSkillsRequest)(nil),     // 21: agentruntime.v1.ListSkillsRequest
+	(*HistoryRequest)(nil),        // 22: agentruntime.v1.HistoryRequest
+	(*WatchRequest)(nil),          // 23: agentruntime.v1.WatchRequest
+	(*ExportRequest)(nil),         // 24: agentruntime.v1.ExportRequest
+	(*ImportRequest)(nil),         // 25: agentruntime.v1.ImportRequest
+	(*BackupRequest)(nil),         // 26: agentruntime.v1.BackupRequest
+	(*ListNodesRequest)(nil),      // 27: agentruntime.v1.ListNodesRequest
+	(*CreateSessionResponse)(nil), // 28: agentruntime.v1.CreateSessionResponse
+	(*GetSessionResponse)(nil),    // 29: agentruntime.v1.GetSessionResponse
+	(*ListSessionsResponse)(nil),  // 30: agentruntime.v1.ListSessionsResponse
+	(*DeleteSessionResponse)(nil), // 31: agentruntime.v1.DeleteSessionResponse
+	(*PromptResponse)(nil),        // 32: agentruntime.v1.PromptResponse
+	(*StopResponse)(nil),          // 33: agentruntime.v1.StopResponse
+	(*SteerResponse)(nil),         // 34: agentruntime.v1.SteerResponse
+	(*PermitResponse)(nil),        // 35: agentruntime.v1.PermitResponse
+	(*AnswerResponse)(nil),        // 36: agentruntime.v1.AnswerResponse
+	(*SetResponse)(nil),           // 37: agentruntime.v1.SetResponse
+	(*ResetResponse)(nil),         // 38: agentruntime.v1.ResetResponse
+	(*ParkResponse)(nil),          // 39: agentruntime.v1.ParkResponse
+	(*SwitchResponse)(nil),        // 40: agentruntime.v1.SwitchResponse
+	(*ForkResponse)(nil),          // 41: agentruntime.v1.ForkResponse
+	(*DiffResponse)(nil),          // 42: agentruntime.v1.DiffResponse
+	(*RewindResponse)(nil),        // 43: agentruntime.v1.RewindResponse
+	(*ReloadSkillsResponse)(nil),  // 44: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsResponse)(nil),    // 45: agentruntime.v1.ListSkillsResponse
+	(*HistoryResponse)(nil),       // 46: agentruntime.v1.HistoryResponse
+	(*WatchResponse)(nil),         // 47: agentruntime.v1.WatchResponse
+	(*ExportResponse)(nil),        // 48: agentruntime.v1.ExportResponse
+	(*ImportResponse)(nil),        // 49: agentruntime.v1.ImportResponse
+	(*BackupResponse)(nil),        // 50: agentruntime.v1.BackupResponse
+	(*ListNodesResponse)(nil),     // 51: agentruntime.v1.ListNodesResponse
 }
 var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	4,  // 0: agentruntime.v1.RuntimeService.CreateSession:input_type -> agentruntime.v1.CreateSessionRequest
@@ -308,42 +314,46 @@ var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	15, // 11: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
 	16, // 12: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
 	17, // 13: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
-	18, // 14: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
-	19, // 15: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
-	20, // 16: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
-	21, // 17: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
-	22, // 18: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
-	23, // 19: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
-	24, // 20: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
-	25, // 21: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
-	0,  // 22: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
-	2,  // 23: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
-	26, // 24: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
-	27, // 25: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
-	28, // 26: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
-	29, // 27: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
-	30, // 28: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
-	31, // 29: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
-	32, // 30: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
-	33, // 31: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
-	34, // 32: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
-	35, // 33: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
-	36, // 34: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
-	37, // 35: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
-	38, // 36: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
-	39, // 37: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
-	40, // 38: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
-	41, // 39: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
-	42, // 40: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
-	43, // 41: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
-	44, // 42: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
-	45, // 43: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
-	46, // 44: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
-	47, // 45: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
-	1,  // 46: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
-	3,  // 47: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
-	24, // [24:48] is the sub-list for method output_type
-	0,  // [0:24] is the sub-list for method input_type
+	18, // 14: agentruntime.v1.RuntimeService.Diff:input_type -> agentruntime.v1.DiffRequest
+	19, // 15: agentruntime.v1.RuntimeService.Rewind:input_type -> agentruntime.v1.RewindRequest
+	20, // 16: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
+	21, // 17: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
+	22, // 18: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
+	23, // 19: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
+	24, // 20: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
+	25, // 21: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
+	26, // 22: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
+	27, // 23: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
+	0,  // 24: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
+	2,  // 25: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
+	28, // 26: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
+	29, // 27: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
+	30, // 28: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
+	31, // 29: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
+	32, // 30: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
+	33, // 31: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
+	34, // 32: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
+	35, // 33: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
+	36, // 34: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
+	37, // 35: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
+	38, // 36: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
+	39, // 37: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
+	40, // 38: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
+	41, // 39: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
+	42, // 40: agentruntime.v1.RuntimeService.Diff:output_type -> agentruntime.v1.DiffResponse
+	43, // 41: agentruntime.v1.RuntimeService.Rewind:output_type -> agentruntime.v1.RewindResponse
+	44, // 42: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
+	45, // 43: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
+	46, // 44: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
+	47, // 45: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
+	48, // 46: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
+	49, // 47: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
+	50, // 48: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
+	51, // 49: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
+	1,  // 50: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
+	3,  // 51: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
+	26, // [26:52] is the sub-list for method output_type
+	0,  // [0:26] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -358,6 +368,7 @@ func file_agentruntime_v1_service_proto_init() {
 	file_agentruntime_v1_commands_proto_init()
 	file_agentruntime_v1_nodes_proto_init()
 	file_agentruntime_v1_questions_proto_init()
+	file_agentruntime_v1_workspace_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

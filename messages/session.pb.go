@@ -110,8 +110,12 @@ type SessionInfo struct {
 	// Whether the agent is at work outside any turn.
 	BackgroundWork        bool     `protobuf:"varint,21,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
 	AdditionalDirectories []string `protobuf:"bytes,22,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	// Absent if the runtime does nothing about its files.
+	Workspace *Workspace `protobuf:"bytes,23,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// What has been taken back, oldest first.
+	Rewinds       []*Rewind `protobuf:"bytes,24,rep,name=rewinds,proto3" json:"rewinds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SessionInfo) Reset() {
@@ -298,6 +302,20 @@ func (x *SessionInfo) GetAdditionalDirectories() []string {
 	return nil
 }
 
+func (x *SessionInfo) GetWorkspace() *Workspace {
+	if x != nil {
+		return x.Workspace
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetRewinds() []*Rewind {
+	if x != nil {
+		return x.Rewinds
+	}
+	return nil
+}
+
 type Execution struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -426,9 +444,11 @@ type HistoryItem struct {
 	// The message, the whole reply, or one line for the other kinds.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	// The event at which the item begins.
-	Seq           uint64                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
-	Run           uint64                 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
-	Time          *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
+	Seq  uint64                 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
+	Run  uint64                 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
+	Time *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
+	// Whether a rewind has taken it back, so that no agent sees it.
+	Rewound       bool `protobuf:"varint,6,opt,name=rewound,proto3" json:"rewound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,11 +518,18 @@ func (x *HistoryItem) GetTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *HistoryItem) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
+	}
+	return false
+}
+
 var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\b\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\b\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -528,7 +555,9 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\tquestions\x18\x13 \x03(\v2\x1e.agentruntime.v1.QuestionAskedR\tquestions\x126\n" +
 	"\x05rules\x18\x14 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12'\n" +
 	"\x0fbackground_work\x18\x15 \x01(\bR\x0ebackgroundWork\x125\n" +
-	"\x16additional_directories\x18\x16 \x03(\tR\x15additionalDirectories\x1a9\n" +
+	"\x16additional_directories\x18\x16 \x03(\tR\x15additionalDirectories\x128\n" +
+	"\tworkspace\x18\x17 \x01(\v2\x1a.agentruntime.v1.WorkspaceR\tworkspace\x121\n" +
+	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
@@ -539,13 +568,14 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\aRunInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x122\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\x06status\x12\x18\n" +
-	"\aattempt\x18\x03 \x01(\rR\aattempt\"\xa7\x01\n" +
+	"\aattempt\x18\x03 \x01(\rR\aattempt\"\xc1\x01\n" +
 	"\vHistoryItem\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.agentruntime.v1.HistoryKindR\x04kind\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x04R\x03run\x12.\n" +
-	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time*\x8a\x01\n" +
+	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\arewound\x18\x06 \x01(\bR\arewound*\x8a\x01\n" +
 	"\vHistoryKind\x12\x1c\n" +
 	"\x18HISTORY_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11HISTORY_KIND_USER\x10\x01\x12\x16\n" +
@@ -582,9 +612,11 @@ var file_agentruntime_v1_session_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 	(*QuestionAsked)(nil),         // 12: agentruntime.v1.QuestionAsked
 	(*PermissionRules)(nil),       // 13: agentruntime.v1.PermissionRules
-	(ExecutionStatus)(0),          // 14: agentruntime.v1.ExecutionStatus
-	(*Failure)(nil),               // 15: agentruntime.v1.Failure
-	(RunStatus)(0),                // 16: agentruntime.v1.RunStatus
+	(*Workspace)(nil),             // 14: agentruntime.v1.Workspace
+	(*Rewind)(nil),                // 15: agentruntime.v1.Rewind
+	(ExecutionStatus)(0),          // 16: agentruntime.v1.ExecutionStatus
+	(*Failure)(nil),               // 17: agentruntime.v1.Failure
+	(RunStatus)(0),                // 18: agentruntime.v1.RunStatus
 }
 var file_agentruntime_v1_session_proto_depIdxs = []int32{
 	5,  // 0: agentruntime.v1.SessionInfo.labels:type_name -> agentruntime.v1.SessionInfo.LabelsEntry
@@ -599,16 +631,18 @@ var file_agentruntime_v1_session_proto_depIdxs = []int32{
 	11, // 9: agentruntime.v1.SessionInfo.update_time:type_name -> google.protobuf.Timestamp
 	12, // 10: agentruntime.v1.SessionInfo.questions:type_name -> agentruntime.v1.QuestionAsked
 	13, // 11: agentruntime.v1.SessionInfo.rules:type_name -> agentruntime.v1.PermissionRules
-	14, // 12: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
-	15, // 13: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
-	16, // 14: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
-	0,  // 15: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
-	11, // 16: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	14, // 12: agentruntime.v1.SessionInfo.workspace:type_name -> agentruntime.v1.Workspace
+	15, // 13: agentruntime.v1.SessionInfo.rewinds:type_name -> agentruntime.v1.Rewind
+	16, // 14: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
+	17, // 15: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
+	18, // 16: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
+	0,  // 17: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
+	11, // 18: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_session_proto_init() }
@@ -621,6 +655,7 @@ func file_agentruntime_v1_session_proto_init() {
 	file_agentruntime_v1_questions_proto_init()
 	file_agentruntime_v1_settings_proto_init()
 	file_agentruntime_v1_updates_proto_init()
+	file_agentruntime_v1_workspace_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

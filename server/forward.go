@@ -58,6 +58,14 @@ func (s *service) Fork(ctx context.Context, r *messages.ForkRequest) (*messages.
 	return forward[*messages.ForkResponse](ctx, s, r)
 }
 
+func (s *service) Diff(ctx context.Context, r *messages.DiffRequest) (*messages.DiffResponse, error) {
+	return forward[*messages.DiffResponse](ctx, s, r)
+}
+
+func (s *service) Rewind(ctx context.Context, r *messages.RewindRequest) (*messages.RewindResponse, error) {
+	return forward[*messages.RewindResponse](ctx, s, r)
+}
+
 func (s *service) ReloadSkills(ctx context.Context, r *messages.ReloadSkillsRequest) (*messages.ReloadSkillsResponse, error) {
 	return forward[*messages.ReloadSkillsResponse](ctx, s, r)
 }

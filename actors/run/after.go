@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -54,12 +55,39 @@ func (r *run) after(o outcome) {
 	o.interrupted = o.interrupted || r.gate.stage == cancelling
 	over, again := r.course.decide(&r.attempt, o)
 	over.Attempt = r.gate.attempt
-	r.tell(over)
-	r.attempt = attempt{}
-	if over.Run != nil {
-		r.gate.stage = ended
+	r.worked, r.attempt = r.worked || r.attempt.sent, attempt{}
+	if over.Run == nil {
+		r.tell(over)
+		r.gate, r.unsent = gate{attempt: over.Attempt + 1}, append(r.unsent, again...)
+		r.attach()
 		return
 	}
-	r.gate, r.unsent = gate{attempt: over.Attempt + 1}, append(r.unsent, again...)
-	r.attach()
+	if r.gate.stage, r.last = finishing, over; r.started.KeepsFiles() && r.worked && r.course.stop == nil {
+		r.tell(&mail.Checkpoint{After: true})
+	} else {
+		r.end()
+	}
+}
+
+// checkpointed ends the stage that waited for a checkpoint.
+func (r *run) checkpointed(msg *mail.Checkpointed) {
+	switch {
+	case r.gate.stage == ended:
+	case r.gate.stage == finishing:
+		if r.last.Run.Files = msg.Files; msg.Failure != nil {
+			r.last.Notice = event.Notice("warning", "no checkpoint was taken after this run: %s", msg.Failure.GetMessage())
+		}
+		r.end()
+	case msg.Failure != nil:
+		r.course.giveUp()
+		r.after(outcome{stage: mail.Preparing, failure: msg.Failure, unsent: true})
+	default:
+		r.missing--
+		r.attach()
+	}
+}
+
+func (r *run) end() {
+	r.gate.stage = ended
+	r.tell(r.last)
 }

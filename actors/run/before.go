@@ -24,7 +24,7 @@ import (
 func Direct(idle *state.State, provider *actor.PID, first *messages.UserMessage) *mail.Direct {
 	id := idle.GetSeq() + 1
 	d := draft{state: idle, attempt: 1, messages: []message{{id, first.Blocks()}}}
-	if !d.plain() || len(idle.GetFallbacks()) > 0 {
+	if !d.plain() || len(idle.GetFallbacks()) > 0 || idle.KeepsFiles() {
 		return nil
 	}
 	prompt := d.compose(context.Background())
@@ -55,6 +55,10 @@ func (r *run) begin() {
 		return
 	}
 	r.missing++
+	if r.started.KeepsFiles() {
+		r.missing++
+		r.tell(&mail.Checkpoint{})
+	}
 	if d, started := r.deps, r.started; first == nil || len(started.GetFallbacks()) > 0 {
 		r.work(func(ctx context.Context) mail.Message { return gather(ctx, d, started, first) })
 	} else {
@@ -90,6 +94,8 @@ func fallbacks(ctx context.Context, host deps.Host, s *state.State) (targets []*
 		case err != nil:
 			passedOver = append(passedOver, fmt.Sprintf("%s: %v", name, err))
 		case target.Agent == s.GetAgent() && (target.Profile == "" || target.Profile == s.Current().GetProfile()):
+		case target.Unconfined(s) != nil:
+			passedOver = append(passedOver, name+": it needs a sandbox, and this session has none")
 		case modeChosen && target.Config.GetMode() == "":
 			passedOver = append(passedOver, name+": it names no mode, and its default may allow more than the one chosen")
 		default:
@@ -101,7 +107,7 @@ func fallbacks(ctx context.Context, host deps.Host, s *state.State) (targets []*
 
 func (r *run) gathered(msg *gathered) {
 	switch {
-	case r.gate.stage == ended:
+	case r.gate.closed():
 	case msg.failure != nil:
 		r.after(outcome{stage: mail.Preparing, failure: msg.failure, unsent: true})
 	default:

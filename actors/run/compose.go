@@ -76,7 +76,8 @@ func (d draft) build(ctx context.Context) (*composed, error) {
 		return nil, fault.New(fault.Invalid,
 			"/%s must be sent alone, but %s is still owed the conversation; send an ordinary message first", word, d.state.GetAgent())
 	}
-	rest := slices.Concat(texts(skills.Note(sent.GetSkillsNote())), invoked, own)
+	sent.MovedNote = d.state.GetFiles().GetMoved()
+	rest := slices.Concat(texts(movedNote(d.state)), texts(skills.Note(sent.GetSkillsNote())), invoked, own)
 	history, err := d.handoff(ctx, sent.GetMessages(), slices.Concat(index, rest))
 	if err != nil {
 		return nil, err
@@ -98,7 +99,7 @@ func (d draft) skills(ctx context.Context, prompt *composed, sent *messages.Prom
 	if !d.needsSkills() {
 		return nil, nil, nil
 	}
-	source, err := d.deps.Host.Skills(ctx, d.state.GetCreated().GetCwd(), d.caller)
+	source, err := d.deps.Host.Skills(ctx, d.state.Cwd(), d.caller)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -135,6 +136,18 @@ func (d draft) handoff(ctx context.Context, skip []uint64, rest []*messages.Cont
 		return nil, fault.InStore(err)
 	}
 	return history, nil
+}
+
+// movedNote tells an agent that its worktree was rebuilt, or is empty.
+func movedNote(now *state.State) string {
+	if !now.GetFiles().GetMoved() {
+		return ""
+	}
+	note := "[Your working folder was made again from the stored changes, and is now " + now.Cwd() + ". Ignored files, such as build output, were not carried over."
+	if now.GetFiles().GetTurnLost() {
+		note += " The changes of the last turn were lost, so look at the files before you rely on them."
+	}
+	return note + "]"
 }
 
 // slashWord returns "name" for a message that starts with "/name", and "" for any other.

@@ -163,6 +163,9 @@ func (c *course) begin(started *state.State, fallbacks []*mail.Target, passedOve
 	}
 }
 
+// giveUp is for a failure that no other agent would be spared.
+func (c *course) giveUp() { c.goal, c.fallbacks = mail.Goal{}, nil }
+
 func (c *course) fallBack(cause *messages.Failure) {
 	if c.goal.Fallback != nil {
 		c.passOver(cause)

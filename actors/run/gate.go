@@ -15,12 +15,13 @@ import (
 type stage int
 
 const (
-	gathering  stage = iota // before: its messages are being read or stored
+	gathering  stage = iota // before: its messages are being read or stored, and a checkpoint taken
 	attaching               // before: the session is finding it a native session
 	composing               // before: the handoff and the skills are being read
 	delivering              // before: its one write is being committed
 	turning                 // turn: the agent has the prompt
 	cancelling              // turn: the agent has been asked to stop
+	finishing               // after: the last attempt is over, and the checkpoint after it is being taken
 	ended                   // the run is over, and no attempt is current
 )
 
@@ -32,8 +33,10 @@ type gate struct {
 
 // admits reports whether an attempt is current, and at this stage. Whatever is not admitted changes nothing.
 func (g gate) admits(attempt uint32, at stage) bool {
-	return g.stage != ended && g == gate{attempt, at}
+	return !g.closed() && g == gate{attempt, at}
 }
+
+func (g gate) closed() bool { return g.stage >= finishing }
 
 func (g gate) inTurn(attempt uint32) bool {
 	return g.admits(attempt, turning) || g.admits(attempt, cancelling)

@@ -43,7 +43,10 @@ type run struct {
 	// unsent are the messages for the next attempt, and missing counts what it still waits for.
 	unsent  []message
 	missing int
-	timer   deps.Timer
+	// worked says that an agent has had a prompt. last is the end of the run, once that is decided.
+	worked bool
+	last   *mail.AttemptOver
+	timer  deps.Timer
 	// cancelTask ends the slow work of the current stage, if it has any.
 	cancelTask context.CancelFunc
 }
@@ -84,6 +87,8 @@ func (r *run) handle(message any) {
 	switch msg := message.(type) {
 	case *gathered:
 		r.gathered(msg)
+	case *mail.Checkpointed:
+		r.checkpointed(msg)
 	case *mail.Attached:
 		if r.gate.admits(msg.Attempt, attaching) {
 			r.compose(msg)

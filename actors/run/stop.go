@@ -9,7 +9,10 @@ import (
 type stopIgnored struct{}
 
 func (r *run) stop(cause *messages.Failure) {
-	if r.gate.stage != ended && r.course.stop == nil {
+	if r.gate.stage == finishing {
+		// The session takes the checkpoint all the same, and the stop does not wait for it.
+		r.end()
+	} else if !r.gate.closed() && r.course.stop == nil {
 		r.course.stop = cause
 		r.interrupt()
 	}
@@ -19,7 +22,7 @@ func (r *run) stop(cause *messages.Failure) {
 // while the run goes on, and then with its sequence number.
 func (r *run) steer(msg *mail.Steer) {
 	switch {
-	case r.gate.stage == ended || r.course.stop != nil:
+	case r.gate.closed() || r.course.stop != nil:
 	case msg.Seq != 0:
 		r.got(message{msg.Seq, msg.Message.Blocks()})
 	default:

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentruntime/agentruntime/actors/provider"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
@@ -32,7 +34,15 @@ func (s *session) carryOutAttaching(next effect) effects {
 		started := &messages.ExecutionStarted{Number: s.log.state.GetExecution().GetNumber() + 1, Agent: a.agent}
 		return effects{commit{append(s.log.stopExecution("the session is moving on"), s.log.inRun(started)...)}}
 	case launch:
-		start := deps.Start{Session: s.log.state.CreatedWith(a.switched.GetMcpServers()), Agent: a.agent, Caller: s.caller}
+		if now := s.log.state; now.KeepsFiles() && (!s.files.ready || now.Rewinding()) {
+			return s.files.add(forLaunch, s.operation().callIfAny())
+		}
+		created := s.log.state.CreatedWith(a.switched.GetMcpServers())
+		if cwd := s.log.state.Cwd(); cwd != created.GetCwd() {
+			created = proto.CloneOf(created)
+			created.Cwd = cwd
+		}
+		start := deps.Start{Session: created, State: s.log.state, Agent: a.agent, Caller: s.caller}
 		if o := s.operation(); o != nil {
 			start.Caller = s.caller.With(o.call.Caller)
 		}
@@ -91,4 +101,5 @@ func (s *session) abandon() effects {
 func (s *session) dropAttaching() {
 	s.attachTimer.Stop()
 	s.attaching = nil
+	s.agenda.push(s.files.drop(forLaunch))
 }

@@ -41,7 +41,14 @@ func (s *session) call(call *mail.Call) effects {
 		return s.set(call, request)
 	case *messages.ResetRequest:
 		return s.ifIdle(call, "reset", operate{call, planReset(s.log.state, s.agent.process(), request.GetRestart())})
+	case *mail.Rewind:
+		return s.rewind(call, request)
+	case mail.TakeCheckpoint:
+		return s.files.add(forDiff, call)
 	case *mail.Target:
+		if failure := request.Unconfined(s.log.state); failure != nil {
+			return effects{refuse{call, failure}}
+		}
 		return s.ifIdle(call, "switch", operate{call, planSwitch(s.log.state, s.agent.process(), request, transferSwitch)})
 	case *messages.ParkRequest:
 		return s.ifIdle(call, "park", append(park(&s.log, "it was parked"), answer{call, &messages.ParkResponse{}})...)

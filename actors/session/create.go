@@ -49,14 +49,34 @@ type pageRead struct {
 	err  error
 }
 
-// end cancels the requests that were open in the source, and establishes the fork.
-func (f *fork) end(log *journal) effects {
-	forked := &messages.SessionForked{Source: f.request.Source, SourceRun: f.request.Run, SourceNativeIds: f.request.NativeIDs}
-	return effects{commit{append(log.cancelRequests(), event.List(forked)...)}, becomeIdle{}}
+func (f *fork) through() uint64 { return max(f.request.Through, f.request.FilesThrough) }
+
+// end cancels the requests that were open in the source, and establishes the fork once it has its files.
+func (f *fork) end(log *journal, disk *files, creator *mail.Call) effects {
+	if log.state.KeepsFiles() {
+		disk.add(forFork, creator)
+		return effects{commit{log.cancelRequests()}}
+	}
+	return effects{commit{log.cancelRequests()}, forked(creator), becomeIdle{}}
+}
+
+func forked(creator *mail.Call) effect {
+	r := creator.Request.(*mail.Create)
+	return commit{event.List(&messages.SessionForked{Source: r.Source, SourceRun: r.Run, SourceNativeIds: r.NativeIDs})}
+}
+
+// takes reports whether an event of the source's belongs to the fork.
+func (f *fork) takes(e *messages.Event) bool {
+	r := f.request
+	if event.InWorktreeFork(e) {
+		// Stored changes build on those before them, rewound or not.
+		return e.GetSeq() <= r.FilesThrough && (e.GetFilesStored() != nil || !state.TakenBack(r.Rewinds, e))
+	}
+	return event.InFork(e) && e.GetSeq() <= r.Through && e.GetRun() <= r.Run && !state.TakenBack(r.Rewinds, e)
 }
 
 func (f *fork) read(d *deps.Deps) *pageRead {
-	page, err := d.Store.Read(d.Context, f.request.Source, store.Range{After: f.after, Through: f.request.Through})
+	page, err := d.Store.Read(d.Context, f.request.Source, store.Range{After: f.after, Through: f.through()})
 	if err == nil && len(page) == 0 {
 		err = fmt.Errorf("event %d is missing", f.after+1)
 	}
@@ -74,7 +94,7 @@ func (s *session) copyPage(read *pageRead) effects {
 func (f *fork) copy(page []*messages.Event, next uint64) (copies []*messages.Event) {
 	for _, e := range page {
 		f.after = e.GetSeq()
-		if e.GetRun() > f.request.Run || !event.InFork(e) {
+		if !f.takes(e) {
 			continue
 		}
 		switch seq := next + uint64(len(copies)); p := e.GetPayload().(type) {
@@ -88,6 +108,9 @@ func (f *fork) copy(page []*messages.Event, next uint64) (copies []*messages.Eve
 			f.numbers[e.GetSeq()], p.PermissionRequested.Id = seq, seq
 		case *messages.Event_QuestionAsked:
 			f.numbers[e.GetSeq()], p.QuestionAsked.Id = seq, seq
+		case *messages.Event_CheckpointTaken:
+			taken := p.CheckpointTaken
+			taken.BeforeRun, taken.AfterRun = f.numbers[taken.GetBeforeRun()], f.numbers[taken.GetAfterRun()]
 		case *messages.Event_PermissionResolved:
 			p.PermissionResolved.Id = f.numbers[p.PermissionResolved.GetId()]
 		case *messages.Event_QuestionAnswered:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -16,6 +17,9 @@ import (
 type departure struct {
 	reason  reason
 	deletes []*mail.Call
+	// freed says what became of the files, and before is the reason that a delete overrode.
+	freed  *messages.DeleteSessionResponse
+	before reason
 	// timer was set when the log ended at the event idleAt.
 	timer  deps.Timer
 	idleAt uint64
@@ -74,25 +78,38 @@ func (p *departure) rest(d *deps.Deps, self *actor.PID, log *journal, agent *lin
 }
 
 func (p *departure) delete(log *journal, call *mail.Call) effects {
+	if p.reason != deleting {
+		p.before = p.reason
+	}
 	p.reason, p.deletes = deleting, append(p.deletes, call)
 	cause := fault.New(fault.Stopped, "the session was deleted")
 	return effects{commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, log.state.GetQueue()...)}, interrupt{cause: cause}}
 }
 
+func (p *departure) refuseDeletes(cause *messages.Failure) (refusals effects) {
+	for _, call := range p.deletes {
+		refusals = append(refusals, refuse{call, cause})
+	}
+	p.reason, p.deletes = p.before, nil
+	return refusals
+}
+
+func (p *departure) ask(why reason) { p.reason, p.before = max(p.reason, why), max(p.before, why) }
+
 func park(log *journal, why string) effects {
 	return effects{commit{log.stopExecution(why)}, endAgent{}}
 }
 
-func remove() effects { return effects{endAgent{}, endStrays{}, deleteLog{}, gone{}} }
+func remove() effects { return effects{endAgent{}, endStrays{}, freeFiles{}, deleteLog{}, gone{}} }
 
 // giveWay handles all that asks a session for its agent or its memory.
 func (s *session) giveWay(message any) effects {
 	p := &s.departure
 	switch message.(type) {
 	case *mail.Drain:
-		p.reason = max(p.reason, yielding)
+		p.ask(yielding)
 	case *mail.Close:
-		p.reason = max(p.reason, closing)
+		p.ask(closing)
 		return effects{interrupt{cause: fault.RuntimeClosed()}}
 	case *mail.Evict:
 		if s.reported.working {
@@ -101,7 +118,7 @@ func (s *session) giveWay(message any) effects {
 		return park(&s.log, "it was parked to make room for another agent")
 	case stillIdle:
 		switch {
-		case p.idleAt != s.log.state.GetSeq() || s.busy():
+		case p.idleAt != s.log.state.GetSeq() || s.busy() || len(s.files.errands) > 0:
 		case s.log.state.GetBackgroundWork() && !s.agent.calls.Open() && !s.log.state.Waiting():
 			return effects{commit{event.List(&messages.BackgroundWork{})}}
 		case s.agent != nil:
@@ -124,7 +141,7 @@ func (s *session) leave() {
 
 func (s *session) gone() {
 	for _, call := range s.departure.deletes {
-		s.answer(call, &messages.DeleteSessionResponse{})
+		s.answer(call, cmp.Or(proto.CloneOf(s.departure.freed), &messages.DeleteSessionResponse{}))
 	}
 	cause := fault.NoSession(cmp.Or(s.log.name(), s.id))
 	s.deps.Feed.End(s.id, cause)

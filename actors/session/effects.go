@@ -28,6 +28,8 @@ type (
 	endAgent struct{ kill bool }
 	// endStrays ends what has left the process groups of the session's agents.
 	endStrays struct{}
+	// freeFiles commits and removes a worktree, and frees the checkpoints. If it fails, the agenda is dropped.
+	freeFiles struct{}
 	deleteLog struct{}
 	// readPage goes on with a fork's copy.
 	readPage struct{ *fork }
@@ -103,12 +105,19 @@ func (s *session) carryOut(next effect) effects {
 		s.await(func() mail.Message {
 			return &straysEnded{err: d.Try(func() error { return d.Host.EndStrays(d.Context, id) })}
 		})
+	case freeFiles:
+		if s.log.state.KeepsFiles() {
+			s.agenda.wait()
+			s.tellWorkspace(&mail.Free{State: s.log.state})
+		}
+	case storeRewind:
+		return s.operation().storeRewind(&s.log, e.plan)
 	case deleteLog:
 		id, epoch := s.id, s.log.epoch
 		s.await(func() mail.Message { return &logDeleted{err: d.Store.Delete(d.Context, id, epoch)} })
 	case readPage:
-		if e.after == e.request.Through {
-			return e.end(&s.log)
+		if e.after == e.through() {
+			return e.end(&s.log, &s.files, s.operation().call)
 		}
 		s.await(func() mail.Message { return e.read(d) })
 

@@ -48,7 +48,7 @@ func (s *session) halt(cause *messages.Failure, final bool) {
 // obey carries out the supervisor's verdict on the failure that was reported.
 func (s *session) obey(verdict *mail.Verdict) effects {
 	if s.attaching != nil && s.attaching.step == reporting {
-		return s.attaching.Step(judged{verdict, s.agent.exited})
+		return s.attaching.Step(judged{verdict, s.agent != nil && s.agent.exited})
 	}
 	if r := s.run(); r != nil {
 		r.verdict = verdict
@@ -90,6 +90,7 @@ func advise(log *journal, cause *messages.Failure, verdict *mail.Verdict) (*mess
 // giveUp ends an attaching. The end of the execution is stored and the agent is gone before anyone is told.
 func (s *session) giveUp(cause *messages.Failure, verdict *mail.Verdict) effects {
 	s.dropAttaching()
+	s.agenda.push(s.files.drop(forFork, planningRewind))
 	events := s.log.stopExecution(cause.GetMessage())
 	if verdict != nil && verdict.Failed != nil {
 		events = s.log.endExecution(verdict.Failed)
@@ -103,7 +104,7 @@ func (s *session) giveUp(cause *messages.Failure, verdict *mail.Verdict) effects
 	cause = s.operation().explain(cause, s.log.state)
 	stored := commit{append(events, s.log.failQueue(cause)...)}
 	if !s.log.state.GetEstablished() {
-		return effects{stored, endAgent{}, endStrays{}, deleteLog{}, becomeIdle{cause}, gone{}}
+		return effects{stored, endAgent{}, endStrays{}, freeFiles{}, deleteLog{}, becomeIdle{cause}, gone{}}
 	}
 	return effects{stored, endAgent{}, becomeIdle{cause}}
 }

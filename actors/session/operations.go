@@ -14,11 +14,21 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// operation is a command that needs the agent, and so excludes runs: a creation, a reset, a set or a switch.
+// operation is a command that needs the agent, and so excludes runs: a creation, a reset, a set, a switch or a rewind.
 type operation struct {
 	call *mail.Call
 	// later is what callers have brought since it began, which wins over what its own did.
 	later mail.Caller
+	// rewound is set once a rewind is stored, and can no longer be stopped.
+	rewound *messages.RewindResponse
+}
+
+// callIfAny returns the call of the operation, if there is one.
+func (o *operation) callIfAny() *mail.Call {
+	if o == nil {
+		return nil
+	}
+	return o.call
 }
 
 // explain adds to the cause of its failure what is left as it was.
@@ -28,6 +38,10 @@ func (o *operation) explain(cause *messages.Failure, now *state.State) *messages
 		return fault.Reword(cause, "reset failed: %s\nthe old conversation is unchanged", cause.GetMessage())
 	case *messages.SetRequest:
 		return fault.Reword(cause, "set failed: %s\nthe stored settings are unchanged", cause.GetMessage())
+	case *mail.Rewind:
+		if o.rewound == nil {
+			return fault.Reword(cause, "rewind failed: %s\nnothing was changed", cause.GetMessage())
+		}
 	case *mail.Target:
 		return fault.Reword(cause, "switch failed: %s\nthe session stays on %s", cause.GetMessage(), now.GetAgent())
 	}
@@ -77,6 +91,13 @@ func stop(log *journal, call *mail.Call, request *messages.StopRequest) effects 
 }
 
 func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
+	if o := s.operation(); o != nil && o.rewound != nil {
+		// A rewind that is stored must go to its end, and no agent is at work meanwhile.
+		if stop == nil {
+			return nil
+		}
+		return effects{answer{stop, &messages.StopResponse{}}}
+	}
 	if stop != nil {
 		s.stops = append(s.stops, stop)
 	}
@@ -98,12 +119,18 @@ func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
 	switch p := s.phase.(type) {
 	case *activeRun:
 		s.ctx.Stop(p.pid)
+		answers = s.files.drop(beforeRun, afterRun)
 		for _, call := range p.steers {
 			answers = append(answers, refuse{call, nothingToSteer(&s.log)})
 		}
 	case *operation:
-		if answers = (effects{describe{p.call}, adopt{p.later}}); cause != nil {
+		switch {
+		case cause != nil:
 			answers = effects{refuse{p.call, cause}}
+		case p.rewound != nil:
+			answers = effects{answer{p.call, p.rewound}}
+		default:
+			answers = effects{describe{p.call}, adopt{p.later}}
 		}
 	}
 	for _, call := range s.stops {

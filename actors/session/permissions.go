@@ -52,7 +52,7 @@ func permit(log *journal, call *mail.Call, request *messages.PermitRequest) effe
 
 // withRuleFor returns the session's rules, and one that gives this outcome to a request from now on.
 func withRuleFor(now *state.State, request *messages.PermissionRequested, outcome messages.PermissionOutcome) (*messages.PermissionRules, error) {
-	patterns, err := permission.Exact(work.Typed(request.GetToolCall()), now.GetCreated().GetCwd())
+	patterns, err := permission.Exact(work.Typed(request.GetToolCall()), now.Cwd())
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func automatic(now *state.State, request *messages.PermissionRequested, trusted 
 	if trusted {
 		policy = messages.PermissionPolicy_PERMISSION_POLICY_ALLOW
 	}
-	switch decision := permission.Decide(policy, now.GetRules(), work.Typed(request.GetToolCall()), now.GetCreated().GetCwd()); {
+	switch decision := permission.Decide(policy, now.GetRules(), work.Typed(request.GetToolCall()), now.Cwd()); {
 	case decision.Verdict == permission.Deny:
 		resolved = deny(request)
 		resolved.Rule = decision.Rule

@@ -33,3 +33,5 @@ func (setTimer) isEffect()       {}
 func (ready) isEffect()          {}
 func (giveUp) isEffect()         {}
 func (endStrays) isEffect()      {}
+func (freeFiles) isEffect()      {}
+func (storeRewind) isEffect()    {}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Props returns the props of a session's actor.
@@ -54,6 +55,7 @@ type session struct {
 	log       journal
 	queue     queue
 	requests  requests
+	files     files
 	departure departure
 
 	// agent is nil while there is no process, and attaching unless a native session is being made ready.
@@ -107,6 +109,8 @@ func (s *session) receive(message mail.Message) {
 	case *straysEnded:
 		msg.warn(s.deps.Logger, s.id)
 		s.agenda.resume(nil)
+	case *mail.Freed:
+		s.agenda.resume(s.freed(msg))
 	case *mailboxRead:
 		s.agenda.resume(nil)
 
@@ -197,6 +201,15 @@ func (s *session) handle(message any) effects {
 		return s.recordSteer(msg)
 	case *mail.AttemptOver:
 		return s.endAttempt(msg)
+	case *mail.Checkpoint:
+		if msg.After {
+			return s.files.add(afterRun, nil)
+		}
+		return s.files.add(beforeRun, nil)
+	case *mail.Synced:
+		return s.synced(msg)
+	case *mail.Progress:
+		return effects{commit{s.log.inRun(&messages.WorkspaceProgressed{Text: msg.Text})}}
 	case *mail.Withdraw:
 		return effects{commit{s.log.cancelRequests()}}
 

@@ -65,6 +65,10 @@ const (
 	RuntimeServiceSwitchProcedure = "/agentruntime.v1.RuntimeService/Switch"
 	// RuntimeServiceForkProcedure is the fully-qualified name of the RuntimeService's Fork RPC.
 	RuntimeServiceForkProcedure = "/agentruntime.v1.RuntimeService/Fork"
+	// RuntimeServiceDiffProcedure is the fully-qualified name of the RuntimeService's Diff RPC.
+	RuntimeServiceDiffProcedure = "/agentruntime.v1.RuntimeService/Diff"
+	// RuntimeServiceRewindProcedure is the fully-qualified name of the RuntimeService's Rewind RPC.
+	RuntimeServiceRewindProcedure = "/agentruntime.v1.RuntimeService/Rewind"
 	// RuntimeServiceReloadSkillsProcedure is the fully-qualified name of the RuntimeService's
 	// ReloadSkills RPC.
 	RuntimeServiceReloadSkillsProcedure = "/agentruntime.v1.RuntimeService/ReloadSkills"
@@ -119,6 +123,10 @@ type RuntimeServiceClient interface {
 	Switch(context.Context, *messages.SwitchRequest) (*messages.SwitchResponse, error)
 	// Makes a new session from this one's transcript and settings.
 	Fork(context.Context, *messages.ForkRequest) (*messages.ForkResponse, error)
+	// Gives a patch of what a run, or the whole session, has changed.
+	Diff(context.Context, *messages.DiffRequest) (*messages.DiffResponse, error)
+	// Takes the files, the conversation and the settings back to just before a run.
+	Rewind(context.Context, *messages.RewindRequest) (*messages.RewindResponse, error)
 	// Queues a note of what changed on disk for the next message. It sends the agent nothing.
 	ReloadSkills(context.Context, *messages.ReloadSkillsRequest) (*messages.ReloadSkillsResponse, error)
 	ListSkills(context.Context, *messages.ListSkillsRequest) (*messages.ListSkillsResponse, error)
@@ -232,6 +240,18 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(runtimeServiceMethods.ByName("Fork")),
 			connect.WithClientOptions(opts...),
 		),
+		diff: connect.NewClient[messages.DiffRequest, messages.DiffResponse](
+			httpClient,
+			baseURL+RuntimeServiceDiffProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Diff")),
+			connect.WithClientOptions(opts...),
+		),
+		rewind: connect.NewClient[messages.RewindRequest, messages.RewindResponse](
+			httpClient,
+			baseURL+RuntimeServiceRewindProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Rewind")),
+			connect.WithClientOptions(opts...),
+		),
 		reloadSkills: connect.NewClient[messages.ReloadSkillsRequest, messages.ReloadSkillsResponse](
 			httpClient,
 			baseURL+RuntimeServiceReloadSkillsProcedure,
@@ -311,6 +331,8 @@ type runtimeServiceClient struct {
 	park          *connect.Client[messages.ParkRequest, messages.ParkResponse]
 	_switch       *connect.Client[messages.SwitchRequest, messages.SwitchResponse]
 	fork          *connect.Client[messages.ForkRequest, messages.ForkResponse]
+	diff          *connect.Client[messages.DiffRequest, messages.DiffResponse]
+	rewind        *connect.Client[messages.RewindRequest, messages.RewindResponse]
 	reloadSkills  *connect.Client[messages.ReloadSkillsRequest, messages.ReloadSkillsResponse]
 	listSkills    *connect.Client[messages.ListSkillsRequest, messages.ListSkillsResponse]
 	history       *connect.Client[messages.HistoryRequest, messages.HistoryResponse]
@@ -449,6 +471,24 @@ func (c *runtimeServiceClient) Fork(ctx context.Context, req *messages.ForkReque
 	return nil, err
 }
 
+// Diff calls agentruntime.v1.RuntimeService.Diff.
+func (c *runtimeServiceClient) Diff(ctx context.Context, req *messages.DiffRequest) (*messages.DiffResponse, error) {
+	response, err := c.diff.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Rewind calls agentruntime.v1.RuntimeService.Rewind.
+func (c *runtimeServiceClient) Rewind(ctx context.Context, req *messages.RewindRequest) (*messages.RewindResponse, error) {
+	response, err := c.rewind.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ReloadSkills calls agentruntime.v1.RuntimeService.ReloadSkills.
 func (c *runtimeServiceClient) ReloadSkills(ctx context.Context, req *messages.ReloadSkillsRequest) (*messages.ReloadSkillsResponse, error) {
 	response, err := c.reloadSkills.CallUnary(ctx, connect.NewRequest(req))
@@ -551,6 +591,10 @@ type RuntimeServiceHandler interface {
 	Switch(context.Context, *messages.SwitchRequest) (*messages.SwitchResponse, error)
 	// Makes a new session from this one's transcript and settings.
 	Fork(context.Context, *messages.ForkRequest) (*messages.ForkResponse, error)
+	// Gives a patch of what a run, or the whole session, has changed.
+	Diff(context.Context, *messages.DiffRequest) (*messages.DiffResponse, error)
+	// Takes the files, the conversation and the settings back to just before a run.
+	Rewind(context.Context, *messages.RewindRequest) (*messages.RewindResponse, error)
 	// Queues a note of what changed on disk for the next message. It sends the agent nothing.
 	ReloadSkills(context.Context, *messages.ReloadSkillsRequest) (*messages.ReloadSkillsResponse, error)
 	ListSkills(context.Context, *messages.ListSkillsRequest) (*messages.ListSkillsResponse, error)
@@ -660,6 +704,18 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		connect.WithSchema(runtimeServiceMethods.ByName("Fork")),
 		connect.WithHandlerOptions(opts...),
 	)
+	runtimeServiceDiffHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceDiffProcedure,
+		svc.Diff,
+		connect.WithSchema(runtimeServiceMethods.ByName("Diff")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceRewindHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceRewindProcedure,
+		svc.Rewind,
+		connect.WithSchema(runtimeServiceMethods.ByName("Rewind")),
+		connect.WithHandlerOptions(opts...),
+	)
 	runtimeServiceReloadSkillsHandler := connect.NewUnaryHandlerSimple(
 		RuntimeServiceReloadSkillsProcedure,
 		svc.ReloadSkills,
@@ -750,6 +806,10 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 			runtimeServiceSwitchHandler.ServeHTTP(w, r)
 		case RuntimeServiceForkProcedure:
 			runtimeServiceForkHandler.ServeHTTP(w, r)
+		case RuntimeServiceDiffProcedure:
+			runtimeServiceDiffHandler.ServeHTTP(w, r)
+		case RuntimeServiceRewindProcedure:
+			runtimeServiceRewindHandler.ServeHTTP(w, r)
 		case RuntimeServiceReloadSkillsProcedure:
 			runtimeServiceReloadSkillsHandler.ServeHTTP(w, r)
 		case RuntimeServiceListSkillsProcedure:
@@ -833,6 +893,14 @@ func (UnimplementedRuntimeServiceHandler) Switch(context.Context, *messages.Swit
 
 func (UnimplementedRuntimeServiceHandler) Fork(context.Context, *messages.ForkRequest) (*messages.ForkResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Fork is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Diff(context.Context, *messages.DiffRequest) (*messages.DiffResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Diff is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Rewind(context.Context, *messages.RewindRequest) (*messages.RewindResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Rewind is not implemented"))
 }
 
 func (UnimplementedRuntimeServiceHandler) ReloadSkills(context.Context, *messages.ReloadSkillsRequest) (*messages.ReloadSkillsResponse, error) {

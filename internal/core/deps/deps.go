@@ -17,6 +17,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -32,6 +33,7 @@ type Deps struct {
 	Store      store.Store
 	Feed       *feed.Hub
 	Host       Host
+	Disk       Disk
 	Executor   sched.Executor
 	Clock      sched.Clock
 	Limits     limits.Limits
@@ -59,9 +61,12 @@ type Host interface {
 
 // Start says which agent to start, and for whom.
 type Start struct {
+	// Session has the working folder and the MCP servers as they are now.
 	Session *messages.SessionCreated
-	Agent   string
-	Caller  mail.Caller
+	// State is for the workspace, which the sandbox needs.
+	State  *state.State
+	Agent  string
+	Caller mail.Caller
 }
 
 // Send posts a message.

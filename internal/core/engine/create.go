@@ -32,7 +32,9 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 	policy := cmp.Or(request.GetPermissions(), target.Permissions)
 	servers := slices.Concat(target.MCPServers, request.GetMcpServers())
 	slices.Sort(servers)
-	info, err := e.establish(ctx, request, &mail.Create{Created: &messages.SessionCreated{
+	wanted := cmp.Or(proto.CloneOf(target.Workspace), &messages.WorkspaceOptions{})
+	proto.Merge(wanted, request.GetWorkspace())
+	info, err := e.establish(ctx, request, wanted, &mail.Create{Created: &messages.SessionCreated{
 		Name: request.GetName(), Cwd: request.GetCwd(), Labels: request.GetLabels(), Agent: target.Agent, Profile: target.Profile,
 		Snapshot:    settings.Snapshot{}.Choose(settings.Merge(target.Config, request.GetConfig())).Proto(),
 		Permissions: cmp.Or(policy, messages.PermissionPolicy_PERMISSION_POLICY_ASK), ChosenPermissions: policy != 0, Rules: rules,
@@ -43,12 +45,15 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 }
 
 // establish gives a new session its id and its first list of skills, and creates it.
-func (e *Engine) establish(ctx context.Context, request proto.Message, create *mail.Create) (*messages.SessionInfo, error) {
+func (e *Engine) establish(ctx context.Context, request proto.Message, wanted *messages.WorkspaceOptions, create *mail.Create) (*messages.SessionInfo, error) {
 	if err := e.checkName(ctx, create.Created.GetName()); err != nil {
 		return nil, err
 	}
 	id, created, caller := uuid.NewString(), create.Created, mail.CallerOf(request)
 	created.Id, created.Name = id, cmp.Or(created.GetName(), id)
+	if err := e.locate(ctx, created, wanted); err != nil {
+		return nil, err
+	}
 	source, err := e.deps.Host.Skills(ctx, created.GetCwd(), caller)
 	if err != nil {
 		return nil, err
@@ -80,18 +85,37 @@ func (e *Engine) Import(ctx context.Context, id string, log []*messages.Event) e
 }
 
 func (e *Engine) fork(ctx context.Context, id string, request *messages.ForkRequest) (*messages.SessionInfo, error) {
-	source, err := e.inspect(ctx, id)
+	view, err := e.inspect(ctx, id)
+	worktree := view.State.GetCreated().GetWorkspace().GetWorktree()
+	if err == nil && worktree != nil {
+		// This also closes a run that was stopped, so that the fork has its files.
+		if _, err = call[*messages.CheckpointTaken](ctx, e, id, mail.TakeCheckpoint{}, mail.Caller{}); err == nil {
+			view, err = e.inspect(ctx, id)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	create := ForkOf(source.State, request.GetName())
+	source := view.State
+	create := ForkOf(source, request.GetName())
 	if run := request.GetRun(); run != 0 {
 		create.Run = run
-		if create.Through, err = e.endOf(ctx, source.State, run); err != nil {
+		if create.Through, err = e.endOf(ctx, source, run); err == nil && worktree != nil {
+			create.FilesThrough, err = e.filesThrough(ctx, source, run)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	return e.establish(ctx, request, create)
+	created := create.Created
+	if cwd := request.GetCwd(); cwd != "" {
+		if err := CheckFolder(cwd); err != nil {
+			return nil, err
+		}
+		created.Cwd, created.AdditionalDirectories = cwd, nil
+	}
+	proto.Merge(created, &messages.SessionCreated{Labels: request.GetLabels()})
+	return e.establish(ctx, request, OptionsOf(created.GetWorkspace()), create)
 }
 
 // ForkOf returns the request for a fork of all the runs that have ended. It lacks only an id.
@@ -101,7 +125,10 @@ func ForkOf(source *state.State, name string) *mail.Create {
 	created.Snapshot = proto.CloneOf(source.Current().GetSnapshot())
 	created.Permissions, created.Fallbacks = source.GetPermissions(), slices.Clone(source.GetFallbacks())
 	created.ChosenPermissions, created.Rules = source.GetChosenPermissions(), proto.CloneOf(source.GetRules())
-	create := &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq()}
+	create := &mail.Create{Created: created, Source: source.GetCreated().GetId(), Run: source.GetLastRun(), Through: source.GetSeq(), Rewinds: source.GetRewinds()}
+	if created.GetWorkspace().GetWorktree() != nil {
+		create.FilesThrough = source.GetSeq()
+	}
 	if id := source.Current().GetNative().GetId(); id != "" {
 		create.NativeIDs = []string{id}
 	}
@@ -120,6 +147,9 @@ func (e *Engine) endOf(ctx context.Context, source *state.State, run uint64) (en
 			return 0, err
 		}
 		for _, event := range events {
+			if state.TakenBack(source.GetRewinds(), event) {
+				return 0, fault.New(fault.Invalid, "run %d was rewound; fork at one that was not", run)
+			}
 			started, end = started || event.GetRunStarted() != nil, event.GetSeq()
 		}
 	}

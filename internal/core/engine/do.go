@@ -73,6 +73,10 @@ func (e *Engine) onSession(ctx context.Context, id string, request proto.Message
 	case *messages.ForkRequest:
 		info, err := e.fork(ctx, id, r)
 		return &messages.ForkResponse{Session: info}, err
+	case *messages.DiffRequest:
+		return e.diff(ctx, id, r)
+	case *messages.RewindRequest:
+		return e.rewind(ctx, id, r)
 	case *messages.ReloadSkillsRequest:
 		return e.reloadSkills(ctx, id, caller)
 	case *messages.ListSkillsRequest:

@@ -72,7 +72,7 @@ func validate(request proto.Message, l limits.Limits) error {
 	case *messages.SwitchRequest:
 		return first(encodable(r), validSettings(r.GetConfig()))
 	case *messages.ForkRequest:
-		return validName(r.GetName())
+		return first(validName(r.GetName()), validLabels(r.GetLabels()))
 	case *messages.ListSessionsRequest:
 		return validLabels(r.GetLabels())
 	}

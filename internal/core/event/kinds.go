@@ -12,13 +12,14 @@ import (
 type meaning uint16
 
 const (
-	fromAgent   meaning = 1 << iota // a provider may report it; every other kind is the runtime's own
-	notice                          // it is no part of the conversation, and so is kept while an agent starts
-	keepsState                      // it only lengthens the log and the transcript
-	inFork                          // a fork copies it
-	betweenRuns                     // an import refuses it while a run is in progress
-	endsReply                       // in a transcript, the agent's text after it is a new reply
-	logDebug                        // the host's log gets a line for it, at this level
+	fromAgent      meaning = 1 << iota // a provider may report it; every other kind is the runtime's own
+	notice                             // it is no part of the conversation, and so is kept while an agent starts
+	keepsState                         // it only lengthens the log and the transcript
+	inFork                             // a fork copies it
+	inWorktreeFork                     // a fork copies it if the session has a worktree
+	betweenRuns                        // an import refuses it while a run is in progress
+	endsReply                          // in a transcript, the agent's text after it is a new reply
+	logDebug                           // the host's log gets a line for it, at this level
 	logInfo
 	logWarn
 )
@@ -65,6 +66,12 @@ var kinds = []kind{
 	row[messages.Event_HandoffRecorded](0),
 	row[messages.Event_TransferRecorded](logInfo),
 	row[messages.Event_SkillsChanged](0),
+
+	row[messages.Event_WorkspaceProgressed](0),
+	row[messages.Event_WorkspaceReady](logInfo),
+	row[messages.Event_CheckpointTaken](inWorktreeFork),
+	row[messages.Event_FilesStored](inWorktreeFork),
+	row[messages.Event_Rewound](betweenRuns | endsReply | logInfo),
 }
 
 // kind is a row of the table. A wrapper is what Event.Payload holds: an *Event_RunEnded, whose one field is a *RunEnded.
@@ -105,6 +112,9 @@ func ChangesState(e *messages.Event) bool { return !is(e, keepsState) }
 
 // InFork reports whether a fork copies the event from its source.
 func InFork(e *messages.Event) bool { return is(e, inFork) }
+
+// InWorktreeFork reports whether the event is part of a worktree's files, which a fork takes too.
+func InWorktreeFork(e *messages.Event) bool { return is(e, inWorktreeFork) }
 
 // BetweenRuns reports whether the event can happen only while no run is in progress.
 func BetweenRuns(e *messages.Event) bool { return is(e, betweenRuns) }

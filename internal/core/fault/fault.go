@@ -36,6 +36,7 @@ const (
 	Unauthenticated  = messages.FailureCode_FAILURE_CODE_UNAUTHENTICATED
 	Forbidden        = messages.FailureCode_FAILURE_CODE_FORBIDDEN
 	Unavailable      = messages.FailureCode_FAILURE_CODE_UNAVAILABLE
+	Workspace        = messages.FailureCode_FAILURE_CODE_WORKSPACE
 )
 
 // New returns a failure whose message is valid UTF-8, so that it can be stored.

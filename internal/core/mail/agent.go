@@ -70,7 +70,7 @@ type Prompt struct {
 	Settings settings.Snapshot
 }
 
-// Cancel asks the agent to stop its turn.
+// Cancel asks the agent to stop its turn, or the workspace its Sync.
 type Cancel struct{ Private }
 
 // TurnEnded answers Prompt.

@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -50,6 +51,9 @@ type Create struct {
 	Source  string
 	Run     uint64
 	Through uint64
+	// FilesThrough, if set, is the last event of the worktree's files to copy. Rewinds are left out.
+	FilesThrough uint64
+	Rewinds      []*messages.Rewind
 	// NativeIDs are the source's.
 	NativeIDs []string
 }
@@ -84,4 +88,15 @@ type Target struct {
 	Rules       *messages.PermissionRules
 	Fallbacks   []string
 	MCPServers  []string
+	// Workspace is what the profile asks of a new session, and Setup the command that prepares its worktree.
+	Workspace *messages.WorkspaceOptions
+	Setup     string
+}
+
+// Unconfined says why a session may not move to the target, or returns nil. A sandbox is made only with its session.
+func (t *Target) Unconfined(session *state.State) *messages.Failure {
+	if t.Workspace.GetSandbox() && !session.GetCreated().GetWorkspace().GetSandbox() {
+		return fault.New(fault.Invalid, "the profile %q needs a sandbox, and this session has none; start a new session on it", t.Profile)
+	}
+	return nil
 }

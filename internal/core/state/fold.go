@@ -86,6 +86,15 @@ func (s *State) apply(event *messages.Event) {
 		s.switchAgent(p.AgentSwitched)
 	case *messages.Event_SkillsChanged:
 		s.changeSkills(p.SkillsChanged.GetDiff())
+
+	case *messages.Event_WorkspaceReady:
+		s.files().ready(p.WorkspaceReady)
+	case *messages.Event_CheckpointTaken:
+		s.files().checkpoint(p.CheckpointTaken)
+	case *messages.Event_FilesStored:
+		s.files().Stored = p.FilesStored.GetCheckpoint()
+	case *messages.Event_Rewound:
+		s.rewind(proto.CloneOf(p.Rewound))
 	}
 }
 
@@ -107,6 +116,12 @@ func (s *State) resetContext(seq uint64) {
 }
 
 func (s *State) disown() {
+	if s.GetCreated().GetWorkspace().GetWorktree() == nil {
+		// Its checkpoints stay with the source.
+		s.Files = nil
+	} else {
+		s.files().Cwd = ""
+	}
 	for _, agent := range s.Agents {
 		agent.Limited, agent.Original = false, nil
 		if agent.Native != nil {

@@ -59,6 +59,9 @@ func (r *Run) repeated(prompt *messages.PromptSent) int {
 
 func (s *State) accept() {
 	s.Run.Delivery.Accepted = true
+	if s.Run.Delivery.GetPrompt().GetMovedNote() {
+		s.files().Moved, s.files().TurnLost = false, false
+	}
 	if native := s.Current().GetNative(); native != nil {
 		native.accept(s.Run.GetDelivery())
 		s.Current().Original = nil

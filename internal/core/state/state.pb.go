@@ -54,7 +54,9 @@ type State struct {
 	// Whether the user or a profile chose the permission policy.
 	ChosenPermissions bool `protobuf:"varint,21,opt,name=chosen_permissions,json=chosenPermissions,proto3" json:"chosen_permissions,omitempty"`
 	// Whether the agent is at work outside any turn.
-	BackgroundWork bool `protobuf:"varint,22,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
+	BackgroundWork bool               `protobuf:"varint,22,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
+	Files          *Files             `protobuf:"bytes,23,opt,name=files,proto3" json:"files,omitempty"`
+	Rewinds        []*messages.Rewind `protobuf:"bytes,24,rep,name=rewinds,proto3" json:"rewinds,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -243,6 +245,143 @@ func (x *State) GetBackgroundWork() bool {
 	return false
 }
 
+func (x *State) GetFiles() *Files {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *State) GetRewinds() []*messages.Rewind {
+	if x != nil {
+		return x.Rewinds
+	}
+	return nil
+}
+
+// Files is what the log says of the session's folder. Checkpoints are named by their ids.
+type Files struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The worktree's working folder, once a machine has made it.
+	Cwd string `protobuf:"bytes,1,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// The first checkpoint, the newest, and the newest whose changes are in the log.
+	First  string `protobuf:"bytes,2,opt,name=first,proto3" json:"first,omitempty"`
+	Last   string `protobuf:"bytes,3,opt,name=last,proto3" json:"last,omitempty"`
+	Stored string `protobuf:"bytes,4,opt,name=stored,proto3" json:"stored,omitempty"`
+	// Whether the last try to take one failed.
+	Missed bool `protobuf:"varint,5,opt,name=missed,proto3" json:"missed,omitempty"`
+	// The run that has had its checkpoint before, and not yet the one after.
+	OpenRun uint64 `protobuf:"varint,6,opt,name=open_run,json=openRun,proto3" json:"open_run,omitempty"`
+	// A rewind that may not be carried out yet.
+	RewindFrom string `protobuf:"bytes,7,opt,name=rewind_from,json=rewindFrom,proto3" json:"rewind_from,omitempty"`
+	RewindTo   string `protobuf:"bytes,8,opt,name=rewind_to,json=rewindTo,proto3" json:"rewind_to,omitempty"`
+	// What the agent is yet to be told: that the worktree was made again, and that it lacks some work.
+	Moved         bool `protobuf:"varint,9,opt,name=moved,proto3" json:"moved,omitempty"`
+	TurnLost      bool `protobuf:"varint,10,opt,name=turn_lost,json=turnLost,proto3" json:"turn_lost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Files) Reset() {
+	*x = Files{}
+	mi := &file_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Files) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Files) ProtoMessage() {}
+
+func (x *Files) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Files.ProtoReflect.Descriptor instead.
+func (*Files) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Files) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *Files) GetFirst() string {
+	if x != nil {
+		return x.First
+	}
+	return ""
+}
+
+func (x *Files) GetLast() string {
+	if x != nil {
+		return x.Last
+	}
+	return ""
+}
+
+func (x *Files) GetStored() string {
+	if x != nil {
+		return x.Stored
+	}
+	return ""
+}
+
+func (x *Files) GetMissed() bool {
+	if x != nil {
+		return x.Missed
+	}
+	return false
+}
+
+func (x *Files) GetOpenRun() uint64 {
+	if x != nil {
+		return x.OpenRun
+	}
+	return 0
+}
+
+func (x *Files) GetRewindFrom() string {
+	if x != nil {
+		return x.RewindFrom
+	}
+	return ""
+}
+
+func (x *Files) GetRewindTo() string {
+	if x != nil {
+		return x.RewindTo
+	}
+	return ""
+}
+
+func (x *Files) GetMoved() bool {
+	if x != nil {
+		return x.Moved
+	}
+	return false
+}
+
+func (x *Files) GetTurnLost() bool {
+	if x != nil {
+		return x.TurnLost
+	}
+	return false
+}
+
 // Agent is what a session keeps for each agent that it has used.
 type Agent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -266,7 +405,7 @@ type Agent struct {
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +417,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +430,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{1}
+	return file_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Agent) GetProfile() string {
@@ -390,7 +529,7 @@ type Native struct {
 
 func (x *Native) Reset() {
 	*x = Native{}
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +541,7 @@ func (x *Native) String() string {
 func (*Native) ProtoMessage() {}
 
 func (x *Native) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +554,7 @@ func (x *Native) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Native.ProtoReflect.Descriptor instead.
 func (*Native) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{2}
+	return file_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Native) GetId() string {
@@ -529,7 +668,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -541,7 +680,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -554,7 +693,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{3}
+	return file_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Mark) GetSeq() uint64 {
@@ -584,7 +723,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +735,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +748,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{4}
+	return file_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Turn) GetTail() string {
@@ -649,7 +788,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +800,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +813,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{5}
+	return file_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Run) GetId() uint64 {
@@ -731,7 +870,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +882,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +895,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{6}
+	return file_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Delivery) GetMark() *Mark {
@@ -807,7 +946,7 @@ type Transcript struct {
 
 func (x *Transcript) Reset() {
 	*x = Transcript{}
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +958,7 @@ func (x *Transcript) String() string {
 func (*Transcript) ProtoMessage() {}
 
 func (x *Transcript) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +971,7 @@ func (x *Transcript) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transcript.ProtoReflect.Descriptor instead.
 func (*Transcript) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{7}
+	return file_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Transcript) GetResetSeq() uint64 {
@@ -902,7 +1041,7 @@ var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
 	"\n" +
-	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdf\b\n" +
+	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\t\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x129\n" +
@@ -930,10 +1069,25 @@ const file_state_proto_rawDesc = "" +
 	"\tquestions\x18\x13 \x03(\v2\x1e.agentruntime.v1.QuestionAskedR\tquestions\x126\n" +
 	"\x05rules\x18\x14 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12-\n" +
 	"\x12chosen_permissions\x18\x15 \x01(\bR\x11chosenPermissions\x12'\n" +
-	"\x0fbackground_work\x18\x16 \x01(\bR\x0ebackgroundWork\x1aT\n" +
+	"\x0fbackground_work\x18\x16 \x01(\bR\x0ebackgroundWork\x12/\n" +
+	"\x05files\x18\x17 \x01(\v2\x19.agentruntime.state.FilesR\x05files\x121\n" +
+	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xcf\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xff\x01\n" +
+	"\x05Files\x12\x10\n" +
+	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\tR\x05first\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\tR\x04last\x12\x16\n" +
+	"\x06stored\x18\x04 \x01(\tR\x06stored\x12\x16\n" +
+	"\x06missed\x18\x05 \x01(\bR\x06missed\x12\x19\n" +
+	"\bopen_run\x18\x06 \x01(\x04R\aopenRun\x12\x1f\n" +
+	"\vrewind_from\x18\a \x01(\tR\n" +
+	"rewindFrom\x12\x1b\n" +
+	"\trewind_to\x18\b \x01(\tR\brewindTo\x12\x14\n" +
+	"\x05moved\x18\t \x01(\bR\x05moved\x12\x1b\n" +
+	"\tturn_lost\x18\n" +
+	" \x01(\bR\bturnLost\"\xcf\x02\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +
@@ -1005,65 +1159,69 @@ func file_state_proto_rawDescGZIP() []byte {
 	return file_state_proto_rawDescData
 }
 
-var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_state_proto_goTypes = []any{
 	(*State)(nil),                        // 0: agentruntime.state.State
-	(*Agent)(nil),                        // 1: agentruntime.state.Agent
-	(*Native)(nil),                       // 2: agentruntime.state.Native
-	(*Mark)(nil),                         // 3: agentruntime.state.Mark
-	(*Turn)(nil),                         // 4: agentruntime.state.Turn
-	(*Run)(nil),                          // 5: agentruntime.state.Run
-	(*Delivery)(nil),                     // 6: agentruntime.state.Delivery
-	(*Transcript)(nil),                   // 7: agentruntime.state.Transcript
-	nil,                                  // 8: agentruntime.state.State.AgentsEntry
-	(*messages.SessionCreated)(nil),      // 9: agentruntime.v1.SessionCreated
-	(*timestamppb.Timestamp)(nil),        // 10: google.protobuf.Timestamp
-	(messages.PermissionPolicy)(0),       // 11: agentruntime.v1.PermissionPolicy
-	(*messages.Execution)(nil),           // 12: agentruntime.v1.Execution
-	(*messages.PermissionRequested)(nil), // 13: agentruntime.v1.PermissionRequested
-	(*messages.Skill)(nil),               // 14: agentruntime.v1.Skill
-	(*messages.QuestionAsked)(nil),       // 15: agentruntime.v1.QuestionAsked
-	(*messages.PermissionRules)(nil),     // 16: agentruntime.v1.PermissionRules
-	(*messages.Snapshot)(nil),            // 17: agentruntime.v1.Snapshot
-	(*messages.Usage)(nil),               // 18: agentruntime.v1.Usage
-	(*messages.SkillsDiff)(nil),          // 19: agentruntime.v1.SkillsDiff
-	(*messages.RecoveryPlanned)(nil),     // 20: agentruntime.v1.RecoveryPlanned
-	(*messages.PromptSent)(nil),          // 21: agentruntime.v1.PromptSent
+	(*Files)(nil),                        // 1: agentruntime.state.Files
+	(*Agent)(nil),                        // 2: agentruntime.state.Agent
+	(*Native)(nil),                       // 3: agentruntime.state.Native
+	(*Mark)(nil),                         // 4: agentruntime.state.Mark
+	(*Turn)(nil),                         // 5: agentruntime.state.Turn
+	(*Run)(nil),                          // 6: agentruntime.state.Run
+	(*Delivery)(nil),                     // 7: agentruntime.state.Delivery
+	(*Transcript)(nil),                   // 8: agentruntime.state.Transcript
+	nil,                                  // 9: agentruntime.state.State.AgentsEntry
+	(*messages.SessionCreated)(nil),      // 10: agentruntime.v1.SessionCreated
+	(*timestamppb.Timestamp)(nil),        // 11: google.protobuf.Timestamp
+	(messages.PermissionPolicy)(0),       // 12: agentruntime.v1.PermissionPolicy
+	(*messages.Execution)(nil),           // 13: agentruntime.v1.Execution
+	(*messages.PermissionRequested)(nil), // 14: agentruntime.v1.PermissionRequested
+	(*messages.Skill)(nil),               // 15: agentruntime.v1.Skill
+	(*messages.QuestionAsked)(nil),       // 16: agentruntime.v1.QuestionAsked
+	(*messages.PermissionRules)(nil),     // 17: agentruntime.v1.PermissionRules
+	(*messages.Rewind)(nil),              // 18: agentruntime.v1.Rewind
+	(*messages.Snapshot)(nil),            // 19: agentruntime.v1.Snapshot
+	(*messages.Usage)(nil),               // 20: agentruntime.v1.Usage
+	(*messages.SkillsDiff)(nil),          // 21: agentruntime.v1.SkillsDiff
+	(*messages.RecoveryPlanned)(nil),     // 22: agentruntime.v1.RecoveryPlanned
+	(*messages.PromptSent)(nil),          // 23: agentruntime.v1.PromptSent
 }
 var file_state_proto_depIdxs = []int32{
-	9,  // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
-	10, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
-	10, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
-	11, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	8,  // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
-	12, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
-	5,  // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
-	5,  // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
-	13, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
-	7,  // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
-	14, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
-	15, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
-	16, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
-	17, // 13: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
-	2,  // 14: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
-	2,  // 15: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
-	3,  // 16: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
-	18, // 17: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
-	4,  // 18: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
-	19, // 19: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
-	20, // 20: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
-	3,  // 21: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
-	10, // 22: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
-	6,  // 23: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
-	3,  // 24: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
-	21, // 25: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
-	3,  // 26: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
-	1,  // 27: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	10, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
+	11, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
+	11, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
+	12, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	9,  // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
+	13, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
+	6,  // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
+	6,  // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
+	14, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
+	8,  // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
+	15, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
+	16, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
+	17, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
+	1,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
+	18, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
+	19, // 15: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
+	3,  // 16: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
+	3,  // 17: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
+	4,  // 18: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
+	20, // 19: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
+	5,  // 20: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
+	21, // 21: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
+	22, // 22: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
+	4,  // 23: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
+	11, // 24: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
+	7,  // 25: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
+	4,  // 26: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
+	23, // 27: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
+	4,  // 28: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
+	2,  // 29: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -1077,7 +1235,7 @@ func file_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_proto_rawDesc), len(file_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -56,6 +56,8 @@ var table = map[protoreflect.Name]Verb{
 	"Park":   {Place: Owner},
 	"Switch": {Place: Owner},
 	"Fork":   {Place: Owner},
+	"Diff":   {Place: Owner, Repeat: true},
+	"Rewind": {Place: Owner},
 
 	"ReloadSkills": {Place: Owner},
 	"ListSkills":   {Place: Owner, Repeat: true},

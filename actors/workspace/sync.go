@@ -1,0 +1,64 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// synchronise first finishes whatever the log has as an intent: the worktree, and a rewind.
+// So a crash at any point is mended by the next one.
+func synchronise(ctx context.Context, disk deps.Disk, request *mail.Sync, progress func(string)) *mail.Synced {
+	now, result := request.State, &mail.Synced{}
+	var err error
+	if result.Ready, err = disk.Prepare(ctx, now, request.Caller, progress); err == nil && now.Rewinding() {
+		if result.Left, err = disk.Apply(ctx, now, now.GetFiles().GetRewindFrom(), now.GetFiles().GetRewindTo()); err != nil {
+			err = fmt.Errorf("the conversation is rewound, but not all of the files are back: %w\nmend that, and the next prompt finishes the rewind first", err)
+		}
+	}
+	if err == nil {
+		err = checkpoint(ctx, disk, request, result)
+	}
+	if err != nil {
+		return &mail.Synced{Ready: result.Ready, Failure: fault.From(err, fault.Workspace)}
+	}
+	return result
+}
+
+// checkpoint fails only if it is cancelled, or a rewind needs it. Work can go on without one, as long as the user is told.
+func checkpoint(ctx context.Context, disk deps.Disk, request *mail.Sync, result *mail.Synced) error {
+	now, files := request.State, request.State.GetFiles()
+	id, err := disk.Checkpoint(ctx, now)
+	result.Taken = &messages.CheckpointTaken{Id: id, AfterRun: files.GetOpenRun()}
+	if err == nil && files.GetOpenRun() != 0 && !files.GetMissed() {
+		result.Taken.Files, err = disk.Changes(ctx, now, files.GetLast(), id)
+	}
+	if err != nil && request.Undo == nil {
+		result.Taken.Id, result.Taken.Problem = "", fault.From(err, fault.Workspace).GetMessage()
+		return ctx.Err()
+	}
+	needed := []string{id}
+	if err == nil && request.Undo != nil {
+		turns := slices.Clone(request.Undo)
+		turns[len(turns)-1].After = cmp.Or(turns[len(turns)-1].After, id)
+		if result.Plan, err = disk.Plan(ctx, now, turns, id); err == nil {
+			needed = []string{result.Plan.To, id}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	switch data, err := disk.Export(ctx, now, needed...); {
+	case err != nil:
+		result.Unstored = fault.From(err, fault.Workspace).GetMessage()
+	case data != nil || now.GetCreated().GetWorkspace().GetWorktree() != nil && id != files.GetStored():
+		result.Stored = &messages.FilesStored{Checkpoint: id, Data: data}
+	}
+	return ctx.Err()
+}

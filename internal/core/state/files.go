@@ -1,0 +1,81 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// KeepsFiles reports whether the session takes checkpoints.
+func (s *State) KeepsFiles() bool { return s.GetCreated().GetWorkspace().GetCheckpoints() }
+
+// Cwd returns the agent's working folder.
+func (s *State) Cwd() string { return cmp.Or(s.GetFiles().GetCwd(), s.GetCreated().GetCwd()) }
+
+// Rewinding reports whether a rewind is stored, and its files may not be back yet.
+func (s *State) Rewinding() bool { return s.GetFiles().GetRewindTo() != "" }
+
+// TakenBack reports whether one of the rewinds has taken an event back.
+func TakenBack(rewinds []*messages.Rewind, e *messages.Event) bool {
+	return slices.ContainsFunc(rewinds, func(r *messages.Rewind) bool {
+		return e.GetSeq() < r.GetSeq() && (e.GetSeq() >= r.GetFirstSeq() || e.GetRun() >= r.GetRun())
+	})
+}
+
+// RewindTo returns the event that brings a session back to this state, which it had just before a run started.
+func (s *State) RewindTo(run uint64) (*messages.Rewound, error) {
+	position, err := proto.Marshal(s.GetTranscript())
+	rewound := &messages.Rewound{
+		Rewind: &messages.Rewind{Run: run, FirstSeq: s.GetSeq() + 1}, Agent: s.GetAgent(), Fallbacks: s.GetFallbacks(), LastRun: s.GetLastRun(),
+		Position: position, Profiles: map[string]string{}, Snapshots: map[string]*messages.Snapshot{},
+	}
+	for name, agent := range s.GetAgents() {
+		if rewound.Profiles[name] = agent.GetProfile(); agent.GetSnapshot() != nil {
+			rewound.Snapshots[name] = agent.GetSnapshot()
+		}
+	}
+	return rewound, err
+}
+
+func (s *State) files() *Files {
+	if s.Files == nil {
+		s.Files = &Files{}
+	}
+	return s.Files
+}
+
+func (f *Files) checkpoint(taken *messages.CheckpointTaken) {
+	f.First, f.Last = cmp.Or(f.First, taken.GetId()), cmp.Or(taken.GetId(), f.Last)
+	f.OpenRun, f.Missed = taken.GetBeforeRun(), taken.GetId() == ""
+	f.RewindFrom, f.RewindTo = "", ""
+}
+
+func (f *Files) ready(ready *messages.WorkspaceReady) {
+	// A fork or an import has had no folder yet, and its agent has seen none.
+	if ready.GetRebuilt() && f.Cwd != "" {
+		f.Moved, f.TurnLost = true, f.TurnLost || f.OpenRun != 0 || f.Missed || f.Stored != f.Last
+	}
+	f.Cwd = ready.GetCwd()
+}
+
+// rewind drops every native session, since each may remember what is taken back.
+func (s *State) rewind(rewound *messages.Rewound) {
+	s.Transcript = &Transcript{}
+	if err := proto.Unmarshal(rewound.GetPosition(), s.Transcript); err != nil || s.Agents[rewound.GetAgent()] == nil {
+		panic("the rewind names no state that the session has had")
+	}
+	s.Agent, s.Fallbacks, s.LastRun = rewound.GetAgent(), rewound.GetFallbacks(), rewound.GetLastRun()
+	for name, agent := range s.Agents {
+		agent.retire()
+		agent.setSnapshot(rewound.GetSnapshots()[name])
+		agent.Profile, agent.Original, agent.Limited = rewound.GetProfiles()[name], nil, false
+	}
+	covered := func(r *messages.Rewind) bool { return r.GetFirstSeq() >= rewound.GetRewind().GetFirstSeq() }
+	s.Rewinds = append(slices.DeleteFunc(s.Rewinds, covered), rewound.GetRewind())
+	if rewound.GetToCheckpoint() != "" {
+		s.files().RewindFrom, s.files().RewindTo = rewound.GetFromCheckpoint(), rewound.GetToCheckpoint()
+	}
+}
