@@ -36,6 +36,7 @@ The flags describe each session that the editor creates. Its working folder is t
 		options := editor.Options{API: a.api, Running: a.api.Running, Create: a.create, Session: session, Version: currentVersion()}
 		if !a.api.Remote() {
 			options.Env = append([]string{}, home.AgentEnv()...)
+			options.Login = agentLogin{app: a, session: session}
 		}
 		if session.GetCwd() != "" {
 			if session.Cwd, err = home.Abs(session.GetCwd()); err != nil {

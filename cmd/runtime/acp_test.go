@@ -77,6 +77,20 @@ func TestEditorLoadsWithReplayAndResumesWithout(t *testing.T) {
 	require.Contains(t, load("elsewhere").Get("message").Str, "and not in "+u.cwd)
 }
 
+func TestEditorDeletesASessionEvenMidTurn(t *testing.T) {
+	u, e := inEditor(t)
+	turn := e.Prompt("s", "@wait")
+	e.Until("Working")
+	e.Call("session/delete", params{"sessionId": "s"})
+	require.Equal(t, "cancelled", e.Result(turn).Get("stopReason").Str)
+	e.Call("session/delete", params{"sessionId": "s"})
+
+	require.Empty(t, e.Call("session/list", params{}).Get("sessions").Array())
+	for _, method := range []string{"session/load", "session/resume", "session/prompt"} {
+		require.Contains(t, e.Response(e.Begin(method, params{"sessionId": "s", "cwd": u.cwd})).Get("error.message").Str, "not found", method)
+	}
+}
+
 func TestEditorSetsOptionsInEveryForm(t *testing.T) {
 	u, e := inEditor(t)
 	// Nothing is awaited, so this also shows that a session's calls keep their order.

@@ -69,8 +69,12 @@ func (r *tapped) validate(t *testing.T, session string) (asAgent, asClient *sche
 	require.NoError(t, err)
 	for line := range strings.Lines(string(sent)) {
 		require.True(t, gjson.Valid(line), line)
-		// The runtime serves no other request of an agent's.
-		require.NoError(t, asClient.validate(gjson.Parse(line), "session/request_permission"), line)
+		// The runtime serves no other requests of an agent's than these two.
+		answers := "session/request_permission"
+		if gjson.Get(line, "result.action").Exists() {
+			answers = "elicitation/create"
+		}
+		require.NoError(t, asClient.validate(gjson.Parse(line), answers), line)
 	}
 	t.Logf("checked %d frames to editors, and %d to the agent", count, bytes.Count(sent, []byte("\n")))
 	return asAgent, asClient

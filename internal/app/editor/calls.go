@@ -70,7 +70,7 @@ func (s *server) receive(ctx context.Context, line []byte, whole bool) {
 
 // begin starts a call. Those of one session take effect in the order in which they were sent.
 func (s *server) begin(ctx context.Context, c *call) {
-	if c.method == "session/close" {
+	if c.method == "session/close" || c.method == "session/delete" {
 		s.cancelPrompts(c.session)
 	}
 	s.mu.Lock()
@@ -146,7 +146,7 @@ func (s *server) inSession(ctx context.Context, c *call, handle func(*session, c
 	}
 	var open *session
 	if s.locked(func() { open = s.sessions[id] }); open == nil {
-		return nil, refusal(resourceNotFound, "session %q is not open here; load or resume it first", id)
+		return nil, refusal(resourceNotFound, "session %q was not found among those open here; load or resume it first", id)
 	}
 	return handle(open, ctx, c)
 }

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -134,8 +135,14 @@ func (s *session) refreshCommands(ctx context.Context) error {
 	for _, skill := range found.GetSkills() {
 		add(command{skill.GetName(), skill.GetDescription(), "arguments"})
 	}
-	for _, name := range s.agentCommands[s.agent] {
-		add(command{name, "A command of " + s.agent, "arguments"})
+	offered := s.agentCommands[s.agent]
+	for _, name := range offered.GetNames() {
+		if description := offered.GetDescriptions()[name]; description != "" {
+			add(command{name, description, offered.GetHints()[name]})
+		} else {
+			// Older logs have only the names, so any such command may take input.
+			add(command{name, "A command of " + s.agent, cmp.Or(offered.GetHints()[name], "arguments")})
+		}
 	}
 	if !slices.Equal(commands, s.commands) {
 		s.commands = commands

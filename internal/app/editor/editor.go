@@ -6,10 +6,8 @@ import (
 	"context"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -30,7 +28,9 @@ type Options struct {
 	// Session is the pattern of each new one. A Cwd in it wins over the editor's.
 	Session *messages.CreateSessionRequest
 	// Env is the environment for agents. It is nil for a remote server, which takes neither that nor MCP servers.
-	Env     []string
+	Env []string
+	// Login is nil for a remote server too.
+	Login   Login
 	Version string
 }
 
@@ -42,13 +42,12 @@ type server struct {
 	life context.Context
 	// answering counts the calls in flight, and background all else that runs.
 	answering, background sync.WaitGroup
-	// notices says that the editor can show notices apart from the agent's text.
-	notices atomic.Bool
 
-	mu       sync.Mutex
-	leaving  bool
-	calls    []*call
-	sessions map[string]*session
+	mu        sync.Mutex
+	abilities abilities
+	leaving   bool
+	calls     []*call
+	sessions  map[string]*session
 	// catalogs are the last that were seen, by agent. They stand in while a session has no live agent.
 	catalogs map[string]*messages.Catalog
 }
@@ -73,7 +72,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	}
 
 	s.locked(func() { s.leaving = true })
-	s.cancel((*call).isPrompt)
+	s.cancel(func(c *call) bool { return c.isPrompt() || c.method == "authenticate" })
 	// An editor that has stopped reading must not keep this process alive.
 	await(&s.answering, answerWait)
 	hangUp()
@@ -105,7 +104,9 @@ func (s *server) locked(do func()) {
 func (s *server) handle(ctx context.Context, c *call) (object, error) {
 	switch c.method {
 	case "initialize":
-		return s.initialize(c)
+		return s.initialize(ctx, c) // handshake.go
+	case "authenticate":
+		return s.authenticate(ctx, c)
 	case "session/new":
 		return s.create(ctx, c) // open.go
 	case "session/load":
@@ -114,6 +115,8 @@ func (s *server) handle(ctx context.Context, c *call) (object, error) {
 		return s.reopen(ctx, c, false)
 	case "session/list":
 		return s.list(ctx, c) // list.go
+	case "session/delete":
+		return s.delete(ctx, c)
 	case "session/close":
 		return s.inSession(ctx, c, (*session).close)
 	case "session/prompt":
@@ -122,19 +125,4 @@ func (s *server) handle(ctx context.Context, c *call) (object, error) {
 		return s.inSession(ctx, c, (*session).set) // settings.go
 	}
 	return nil, refusal(methodNotFound, "the runtime has no method %q", c.method)
-}
-
-func (s *server) initialize(c *call) (object, error) {
-	s.notices.Store(c.params.Get("clientCapabilities.session.notices").IsObject())
-	return object{
-		"protocolVersion": acp.ProtocolVersion,
-		"agentInfo":       object{"name": "agentruntime", "version": s.Version},
-		"authMethods":     []object{},
-		"agentCapabilities": object{
-			"loadSession":         true,
-			"promptCapabilities":  object{"image": true, "embeddedContext": true},
-			"mcpCapabilities":     object{"http": s.Env != nil},
-			"sessionCapabilities": object{"list": object{}, "resume": object{}, "close": object{}},
-		},
-	}, nil
 }

@@ -53,7 +53,8 @@ func describe(err error) *rpcError {
 	described := &rpcError{Code: internalError, Message: failure.Error(), Data: object{"failure": failure.GetCode().String()}}
 	switch failure.GetCode() {
 	case fault.NotFound:
-		described.Code = resourceNotFound
+		// Some clients know a lost session by these words, and not by the code.
+		described.Code, described.Message = resourceNotFound, "session not found: "+described.Message
 	case fault.LoginNeeded:
 		described.Code = authRequired
 	case fault.Invalid, fault.SettingRefused:

@@ -25,7 +25,7 @@ var errStreamEnded = errors.New("the runtime's server ended the session's events
 func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, follow bool, take func([]*messages.Event)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.translator.after, Follow: follow})
+	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.translator.after, Follow: follow, AsStored: true})
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s *session) take(events []*messages.Event) {
 		s.translator.take(event, s.match(event))
 		if listed := event.GetAgentCommands(); listed != nil {
 			s.showing.Lock()
-			s.agentCommands[s.translator.speaker] = listed.GetNames()
+			s.agentCommands[s.translator.speaker] = listed
 			s.showing.Unlock()
 		}
 	}

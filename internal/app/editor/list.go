@@ -25,7 +25,8 @@ func (s *server) list(ctx context.Context, c *call) (object, error) {
 			if cwd == "" || sameFolder(cwd, info.GetCwd()) {
 				sessions = append(sessions, object{
 					"sessionId": info.GetId(), "cwd": info.GetCwd(), "title": s.title(ctx, info),
-					"updatedAt": info.GetUpdateTime().AsTime().Format(time.RFC3339),
+					"additionalDirectories": append([]string{}, info.GetAdditionalDirectories()...),
+					"updatedAt":             info.GetUpdateTime().AsTime().Format(time.RFC3339),
 				})
 			}
 		}

@@ -31,6 +31,12 @@ func (s *server) create(ctx context.Context, c *call) (object, error) {
 		return nil, err
 	}
 	request := proto.CloneOf(s.Session)
+	directories, err := additionalDirectories(c)
+	if err != nil {
+		return nil, err
+	}
+	request.AdditionalDirectories = append(request.AdditionalDirectories, directories...)
+	request.Questions = messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
 	request.Name, request.Cwd = namePrefix+strings.ToLower(rand.Text()[:8]), cmp.Or(request.GetCwd(), cwd)
 	request.Env, request.CallerServers = s.Env, servers
 	info, err := s.Create(ctx, request)
@@ -112,6 +118,26 @@ func (s *session) close(ctx context.Context, _ *call) (object, error) {
 	s.prompts.Wait()
 	s.detach()
 	return object{}, s.park(ctx)
+}
+
+// delete removes a session, open here or not. One that is gone already is no error, so the call is safe to repeat.
+func (s *server) delete(ctx context.Context, c *call) (object, error) {
+	id, err := c.text("sessionId")
+	if err != nil {
+		return nil, err
+	}
+	var open *session
+	if s.locked(func() { open = s.sessions[id] }); open != nil {
+		open.prompts.Wait()
+		id = open.key
+	}
+	if _, err := twice(ctx, s.API.DeleteSession, &messages.DeleteSessionRequest{Session: id}); err != nil && rpc.Failure(err).GetCode() != fault.NotFound {
+		return nil, err
+	}
+	if open != nil {
+		open.detach()
+	}
+	return object{}, nil
 }
 
 // park leaves the agent alone if it is at work for another client.

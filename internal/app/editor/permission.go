@@ -13,7 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// settleRequests asks the editor about the open permission requests, and takes back those that another client has answered.
+// settleRequests asks the editor about the open permission requests and questions, and takes back those that have closed.
 func (s *session) settleRequests() {
 	open := s.translator.requests
 	for id, withdraw := range s.asked {
@@ -23,15 +23,20 @@ func (s *session) settleRequests() {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(open)) {
-		if event := open[id]; s.asked[id] == nil {
-			s.asked[id] = s.peer.ask("session/request_permission", s.question(event.GetPermissionRequested()), func(result gjson.Result) {
-				s.background.Go(func() { s.permit(event, result) })
+		switch request := open[id]; {
+		case s.asked[id] != nil:
+		case request.event.GetQuestionAsked() != nil:
+			s.asked[id] = s.askQuestion(request.event)
+		default:
+			s.asked[id] = s.peer.ask("session/request_permission", s.permissionRequest(request), func(result gjson.Result) {
+				s.background.Go(func() { s.permit(request.event, result) })
 			})
 		}
 	}
 }
 
-func (s *session) question(request *messages.PermissionRequested) object {
+func (s *session) permissionRequest(open *openRequest) object {
+	request := open.event.GetPermissionRequested()
 	options := []object{}
 	for _, option := range request.GetOptions() {
 		// An editor refuses a kind that it does not know. One that chooses by itself takes the "always" kinds last.
@@ -43,7 +48,7 @@ func (s *session) question(request *messages.PermissionRequested) object {
 		}
 		options = append(options, object{"optionId": option.GetId(), "name": cmp.Or(option.GetName(), option.GetId()), "kind": kind})
 	}
-	return object{"sessionId": s.id, "toolCall": toolCall(request.GetToolCall()), "options": options}
+	return object{"sessionId": s.id, "toolCall": requestedCall(request.GetToolCall(), open.call.Merged()), "options": options}
 }
 
 // permit passes on the editor's answer. Anything but one of the options denies a request of the
@@ -52,21 +57,20 @@ func (s *session) permit(event *messages.Event, result gjson.Result) {
 	request := event.GetPermissionRequested()
 	answer := &messages.PermitRequest{Session: s.key, Request: request.GetId()}
 	chosen := result.Get("outcome.optionId").Str
-	var ours bool
-	s.locked(func() {
-		// A stop answers the requests of its run as cancelled, and a denial must not get there first.
-		t := s.turnOf(event.GetRun())
-		ours = t != nil && !isClosed(t.cancelled) || s.adopted[event.GetRun()]
-	})
 	switch {
 	case result.Get("outcome.outcome").Str == "selected" &&
 		slices.ContainsFunc(request.GetOptions(), func(o *messages.PermissionOption) bool { return o.GetId() == chosen }):
 		answer.OptionId = chosen
-	case !ours:
+	case !s.owns(event):
 		return
 	}
 	_, err := s.Running.Permit(s.life, answer)
+	s.reportLostAnswer(err)
+}
+
+// reportLostAnswer says nothing if another client answered first.
+func (s *session) reportLostAnswer(err error) {
 	if err != nil && s.life.Err() == nil && rpc.Failure(err).GetCode() != fault.NothingPending {
-		s.show(notice(s.notices.Load(), "your answer did not reach the agent: "+describe(err).Message))
+		s.tell("your answer did not reach the agent: " + describe(err).Message)
 	}
 }

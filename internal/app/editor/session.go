@@ -24,25 +24,27 @@ type session struct {
 	wake chan struct{}
 	// These two belong to the follower while there is one.
 	translator *translator
-	asked      map[uint64]func() bool
+	asked      map[uint64]func()
 
-	// The server's lock guards these two. Turns are the editor's own prompts, by key. Adopted are the
+	// The server's lock guards these three. Turns are the editor's own prompts, by key. Adopted are the
 	// runs that an editor had started before the session was opened here: one that was killed, usually.
 	turns   map[string]*turn
 	adopted map[uint64]bool
+	// endedOwn says that the last run to end was one of those, and so the work that follows it is the editor's too.
+	endedOwn bool
 
 	// showing is held while a value is read from the runtime and sent to the editor, so that an older value never follows a newer.
 	showing       sync.Mutex
 	settings      *messages.Catalog
 	agent         string
-	agentCommands map[string][]string
+	agentCommands map[string]*messages.AgentCommands
 	commands      []command
 }
 
 func (s *server) newSession(id string, info *messages.SessionInfo) *session {
 	return &session{
 		server: s, id: id, key: info.GetId(), pause: func() {}, wake: make(chan struct{}, 1),
-		asked: map[uint64]func() bool{}, turns: map[string]*turn{}, adopted: map[uint64]bool{}, agentCommands: map[string][]string{},
+		asked: map[uint64]func(){}, turns: map[string]*turn{}, adopted: map[uint64]bool{}, agentCommands: map[string]*messages.AgentCommands{},
 	}
 }
 
@@ -51,7 +53,7 @@ func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInf
 	s.pause()
 	earlier := s.translator
 	if earlier == nil || replay {
-		s.translator = newTranslator(s.notices.Load())
+		s.translator = newTranslator(s.can())
 		if err := s.catchUp(ctx, replay); err != nil {
 			// A session that was open stays so, as a prompt may be waiting on it.
 			if s.translator = earlier; earlier != nil {
@@ -60,13 +62,16 @@ func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInf
 			return nil, err
 		}
 	}
+	if text := otherDirectories(c, info); text != "" {
+		s.translator.tell(text)
+	}
 	s.locked(func() { s.sessions[s.id] = s })
 	s.showing.Lock()
 	defer s.showing.Unlock()
 	s.settings, s.agent, s.commands = s.offered(info), info.GetAgent(), nil
 	s.translator.staleSettings, s.translator.staleCommands = true, true
 	s.startFollowing(c.answered)
-	return describeSettings(s.settings), nil
+	return describeSettings(s.settings, s.can()), nil
 }
 
 func (s *session) detach() {
@@ -90,6 +95,9 @@ func (s *session) startFollowing(answered <-chan struct{}) {
 		s.follow(ctx)
 	})
 }
+
+// tell sends a notice.
+func (s *session) tell(text string) { s.show(notice(s.can(), "info", text)) }
 
 // show sends updates.
 func (s *session) show(updates ...object) {

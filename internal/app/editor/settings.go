@@ -39,7 +39,7 @@ func (s *session) set(ctx context.Context, c *call) (object, error) {
 	if err != nil || c.method != "session/set_config_option" {
 		return object{}, err
 	}
-	return object{"configOptions": configOptions(settings)}, nil
+	return object{"configOptions": configOptions(settings, s.can())}, nil
 }
 
 func readSetting(c *call) (field, value string, err error) {
@@ -70,7 +70,7 @@ func (s *session) refreshSettings(ctx context.Context) (*messages.Catalog, error
 	before := s.settings
 	s.settings, s.agent = s.offered(found.GetSession()), found.GetSession().GetAgent()
 	if !proto.Equal(before, s.settings) {
-		s.show(object{"sessionUpdate": "config_option_update", "configOptions": configOptions(s.settings)})
+		s.show(object{"sessionUpdate": "config_option_update", "configOptions": configOptions(s.settings, s.can())})
 	}
 	if mode := s.settings.GetMode().GetCurrent(); mode != "" && mode != before.GetMode().GetCurrent() {
 		s.show(object{"sessionUpdate": "current_mode_update", "currentModeId": mode})
@@ -95,7 +95,8 @@ func (s *server) offered(info *messages.SessionInfo) *messages.Catalog {
 		if stored == "" && !slices.Contains(choices.GetValues(), "") {
 			return nil
 		}
-		option := &messages.Option{Id: id, Current: stored, Values: slices.Clone(choices.GetValues())}
+		option := cmp.Or(proto.CloneOf(choices), &messages.Option{})
+		option.Id, option.Current = id, stored
 		if !slices.Contains(option.GetValues(), stored) {
 			option.Values = append(option.Values, stored)
 		}
@@ -115,42 +116,4 @@ func (s *server) offered(info *messages.SessionInfo) *messages.Catalog {
 		}
 	}
 	return merged
-}
-
-// describeSettings gives the mode and the model in their older forms too, for editors that know no others.
-func describeSettings(settings *messages.Catalog) object {
-	result := object{"configOptions": configOptions(settings)}
-	if mode := settings.GetMode(); mode != nil {
-		result["modes"] = object{"currentModeId": mode.GetCurrent(), "availableModes": choices(mode, "id")}
-	}
-	if model := settings.GetModel(); model != nil {
-		result["models"] = object{"currentModelId": model.GetCurrent(), "availableModels": choices(model, "modelId")}
-	}
-	return result
-}
-
-func configOptions(settings *messages.Catalog) []object {
-	list := []object{}
-	for _, option := range append([]*messages.Option{settings.GetMode(), settings.GetModel()}, settings.GetOptions()...) {
-		if option == nil {
-			continue
-		}
-		id := option.GetId()
-		item := object{"id": id, "name": id, "type": "select", "currentValue": option.GetCurrent(), "options": choices(option, "value")}
-		if id == modelField || id == modeField {
-			item["category"] = id
-		} else if strings.HasSuffix(id, "effort") {
-			item["category"] = "thought_level"
-		}
-		list = append(list, item)
-	}
-	return list
-}
-
-func choices(option *messages.Option, idKey string) []object {
-	list := make([]object, len(option.GetValues()))
-	for i, value := range option.GetValues() {
-		list[i] = object{idKey: value, "name": value}
-	}
-	return list
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -15,18 +16,27 @@ type translator struct {
 	after uint64
 	// past is set for the events from before the session was opened, and muted if those are not to be shown.
 	past, muted bool
-	notices     bool
+	can         abilities
 
 	// staleSettings and staleCommands say that what the editor was told may have changed.
 	staleSettings, staleCommands bool
 	// speaker is the agent of the newest execution.
 	speaker string
-	// requests are the open permission requests.
-	requests map[uint64]*messages.Event
+	// requests are the open permission requests and questions.
+	requests map[uint64]*openRequest
 	// queued messages are shown when their run starts, and not in the middle of another's reply.
-	queued  map[uint64]*messages.UserMessage
-	attempt attempt
-	updates []object
+	queued   map[uint64]*messages.Event
+	calls    work.Calls
+	reply    speech
+	thoughts work.Joiner
+	attempt  attempt
+	updates  []object
+}
+
+// openRequest waits for a client's answer. A question has no call.
+type openRequest struct {
+	event *messages.Event
+	call  *work.Call
 }
 
 // attempt is what has been seen of the current attempt.
@@ -42,49 +52,45 @@ type attempt struct {
 	after *messages.Failure
 }
 
-func newTranslator(notices bool) *translator {
-	return &translator{notices: notices, requests: map[uint64]*messages.Event{}, queued: map[uint64]*messages.UserMessage{}}
+func newTranslator(can abilities) *translator {
+	return &translator{can: can, requests: map[uint64]*openRequest{}, queued: map[uint64]*messages.Event{}}
 }
 
 // take adds an event. Own says that it begins or ends a prompt that the editor is waiting on.
 func (t *translator) take(event *messages.Event, own bool) {
 	t.after = event.GetSeq()
+	t.takeWork(event)
+	said := t.reply.note(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_UserMessage:
 		if p.UserMessage.GetSteer() {
-			t.user(p.UserMessage)
+			t.user(event)
 		} else if t.past || !own {
-			t.queued[event.GetRun()] = p.UserMessage
+			t.queued[event.GetRun()] = event
 		}
 	case *messages.Event_RunStarted, *messages.Event_RunEnded:
+		if event.GetRunStarted() != nil {
+			t.reply, t.thoughts = speech{}, work.Joiner{}
+		}
 		t.user(t.queued[event.GetRun()])
 		delete(t.queued, event.GetRun())
 	case *messages.Event_AgentMessage:
 		if event.GetAttempt() != 0 && !t.attempt.accepted && !t.muted {
 			t.attempt.doubtful = append(t.attempt.doubtful, len(t.updates))
 		}
-		t.add(chunk("agent_message_chunk", p.AgentMessage))
+		t.add(said)
 	case *messages.Event_AgentThought:
-		t.add(chunk("agent_thought_chunk", p.AgentThought))
-	case *messages.Event_ToolCall:
-		t.call(p.ToolCall, true)
-	case *messages.Event_ToolCallUpdate:
-		t.call(p.ToolCallUpdate, false)
+		gap, _ := t.thoughts.Piece(p.AgentThought.GetMessageId(), p.AgentThought.GetText())
+		t.add(chunk("agent_thought_chunk", &messages.AgentMessage{Text: gap + p.AgentThought.GetText(), Content: p.AgentThought.GetContent()}))
 	case *messages.Event_Usage:
 		t.add(usage(p.Usage))
 	case *messages.Event_OtherUpdate:
-		t.add(other(p.OtherUpdate))
-	case *messages.Event_PermissionRequested:
-		if !p.PermissionRequested.GetAutomatic() {
-			t.requests[p.PermissionRequested.GetId()] = event
-		}
-	case *messages.Event_PermissionResolved:
-		delete(t.requests, p.PermissionResolved.GetId())
+		t.add(other(t.can, p.OtherUpdate))
 	case *messages.Event_PromptAccepted:
 		t.attempt.accepted, t.attempt.doubtful = true, nil
 	case *messages.Event_AttemptStarted:
 		if cause := t.attempt.after; event.GetAttempt() > 1 && cause != nil {
-			t.add(notice(t.notices, fmt.Sprintf("attempt %d, after: %s", event.GetAttempt(), cause.GetMessage())))
+			t.tell(fmt.Sprintf("attempt %d, after: %s", event.GetAttempt(), cause.GetMessage()))
 		}
 	case *messages.Event_AttemptEnded:
 		t.endAttempt(p.AttemptEnded)
@@ -99,7 +105,7 @@ func (t *translator) take(event *messages.Event, own bool) {
 	}
 	// The end of the editor's own run is told by the response.
 	if text := noticeText(event, t.past); text != "" && !own {
-		t.add(notice(t.notices, text))
+		t.tell(text)
 	}
 }
 
@@ -109,28 +115,15 @@ func (t *translator) add(update object) {
 	}
 }
 
-func (t *translator) user(message *messages.UserMessage) {
-	if message == nil || t.muted {
-		return
-	}
-	for _, content := range message.Blocks() {
-		t.add(object{"sessionUpdate": "user_message_chunk", "content": acp.Block(content)})
-	}
-}
+func (t *translator) tell(text string) { t.add(notice(t.can, "info", text)) }
 
-func (t *translator) call(call *messages.ToolCall, first bool) {
-	if t.muted {
+func (t *translator) user(event *messages.Event) {
+	if event == nil || t.muted {
 		return
 	}
-	switch status := call.GetStatus(); {
-	case status == "completed" || status == "failed":
-		delete(t.attempt.calls, call.GetId())
-	case first && t.attempt.calls == nil:
-		t.attempt.calls = map[string]bool{call.GetId(): true}
-	case first:
-		t.attempt.calls[call.GetId()] = true
+	for _, content := range event.GetUserMessage().Blocks() {
+		t.add(object{"sessionUpdate": "user_message_chunk", "messageId": messageID(event), "content": acp.Block(content)})
 	}
-	t.add(callUpdate(call, first))
 }
 
 func (t *translator) endAttempt(end *messages.AttemptEnded) {
@@ -141,13 +134,14 @@ func (t *translator) endAttempt(end *messages.AttemptEnded) {
 		// The protocol cannot take text back.
 		if t.attempt.spoke {
 			t.add(say("\n\n"))
-			t.add(notice(t.notices, "the text above was the agent's error, and no reply"))
+			t.tell("the text above was the agent's error, and no reply")
 		}
+		t.reply = speech{}
 	}
 	if end.GetCause() != nil {
 		// An editor would show these as running for ever.
 		for _, id := range slices.Sorted(maps.Keys(t.attempt.calls)) {
-			t.add(callUpdate(&messages.ToolCall{Id: id, Status: "failed"}, false))
+			t.takeWork(&messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: &messages.ToolCall{Id: id, Status: "failed"}}})
 		}
 	}
 	t.attempt = attempt{after: end.GetCause()}

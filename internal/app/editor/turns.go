@@ -44,6 +44,7 @@ func (s *session) match(event *messages.Event) bool {
 		return true
 	}
 	if end != nil {
+		s.endedOwn = s.adopted[event.GetRun()] || s.turnOf(event.GetRun()) != nil
 		delete(s.adopted, event.GetRun())
 	} else if s.translator.past && strings.HasPrefix(message.GetKey(), namePrefix) {
 		s.adopted[event.GetRun()] = true
@@ -54,6 +55,17 @@ func (s *session) match(event *messages.Event) bool {
 	}
 	t.end = end
 	return true
+}
+
+// owns reports whether a request comes of the editor's own prompts, so that no other client can be counted on to answer it.
+func (s *session) owns(request *messages.Event) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.turnOf(request.GetRun()); t != nil {
+		// A stop answers the requests of its run as cancelled, and a denial must not get there first.
+		return !isClosed(t.cancelled)
+	}
+	return s.adopted[request.GetRun()] || request.GetRun() == 0 && s.endedOwn
 }
 
 // turnOf needs the server's lock. It returns nil for another client's run.

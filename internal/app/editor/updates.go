@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -118,7 +119,7 @@ func usage(u *messages.Usage) object {
 }
 
 // other returns nil for a kind that the editor may not know.
-func other(update *messages.OtherUpdate) object {
+func other(can abilities, update *messages.OtherUpdate) object {
 	body := gjson.Parse(update.GetJson())
 	switch kind := update.GetKind(); {
 	case kind == "plan" && body.Get("entries").IsArray():
@@ -129,6 +130,18 @@ func other(update *messages.OtherUpdate) object {
 				"status":   oneOf(entry.Get("status").Str, "pending", "in_progress", "completed"),
 			}
 		})}
+	case kind == "plan" && update.GetPlan() != nil:
+		entries := []object{}
+		for _, step := range update.GetPlan().GetSteps() {
+			entries = append(entries, object{"content": step.GetText(), "priority": "medium", "status": oneOf(step.GetStatus(), "pending", "in_progress", "completed")})
+		}
+		return object{"sessionUpdate": kind, "entries": entries}
+	case kind == "notice":
+		if said := work.Update(update).GetNotice(); said.GetText() != "" {
+			return notice(can, said.GetSeverity(), said.GetText())
+		}
+	case kind == "compaction_update" || kind == "compaction_summary_chunk":
+		return compaction(can, kind, body)
 	case kind == "session_info_update" && body.Get("title").Str != "":
 		return object{"sessionUpdate": kind, "title": body.Get("title").Str}
 	}

@@ -83,8 +83,8 @@ func (p *peer) respond(id json.RawMessage, result object, err error) {
 }
 
 // ask sends a request. The result does not exist if the editor answers with an error.
-// Withdraw takes the request back, and reports whether it was still open.
-func (p *peer) ask(method string, params object, answered func(result gjson.Result)) (withdraw func() bool) {
+// Withdraw takes the request back, if it is still open.
+func (p *peer) ask(method string, params object, answered func(result gjson.Result)) (withdraw func()) {
 	p.mu.Lock()
 	if p.asked == nil {
 		p.asked = map[int64]func(gjson.Result){}
@@ -95,12 +95,10 @@ func (p *peer) ask(method string, params object, answered func(result gjson.Resu
 	p.mu.Unlock()
 
 	p.send(object{"id": id, "method": method, "params": params})
-	return func() bool {
-		open := p.take(id) != nil
-		if open {
+	return func() {
+		if p.take(id) != nil {
 			p.send(object{"method": "$/cancel_request", "params": object{"requestId": id}})
 		}
-		return open
 	}
 }
 
