@@ -3,11 +3,12 @@
 /** @import {Api} from "./api.js" */
 /** @import {Feed} from "./feed.js" */
 /** @import {Item} from "./transcript.js" */
-/** @import {Request} from "./types.js" */
+/** @import {Question, Request} from "./types.js" */
 import { asApiError } from "./api.js";
-import { button, byId, el, keyedList } from "./dom.js";
-import { clip, stateOf, unmasked } from "./format.js";
-import { callDetail } from "./views.js";
+import { describe, summary } from "./calls.js";
+import { button, byId, el, keyedList, setText } from "./dom.js";
+import { stateOf, unmasked } from "./format.js";
+import { questionView } from "./question.js";
 
 export class Controls {
   /** @type {Api | undefined} */
@@ -18,6 +19,10 @@ export class Controls {
   #drafts = new Map();
   #message = byId("message", HTMLTextAreaElement);
   #drawRequests = keyedList(byId("requests"), (/** @type {Request} */ request) => request.id, (request) => this.#requestView(request));
+  #drawQuestions = keyedList(byId("questions"), (/** @type {Question} */ question) => question.id, (question) => {
+    const session = this.#feed?.session;
+    return questionView(question, async (answer) => this.#api?.call("Answer", { session, question: question.id, ...answer }));
+  });
   #drawQueue = keyedList(byId("queue"), (/** @type {[string, Item]} */ [run]) => run, ([run, { text }]) => ({
     node: el("li", "", el("span", "quiet", "Queued"), el("span", "title", text), button("Cancel", () => void this.#act("Stop", { run }))),
   }));
@@ -52,6 +57,7 @@ export class Controls {
     byId("problem").textContent = "";
     // Requests and runs are numbered within their session.
     this.#drawRequests([]);
+    this.#drawQuestions([]);
     this.#drawQueue([]);
   }
 
@@ -63,6 +69,7 @@ export class Controls {
     byId("reset", HTMLButtonElement).disabled = working;
     // A request waits for the events before it, which may hold the command that it is about.
     this.#drawRequests(loaded ? (info.requests ?? []).filter(({ automatic, id }) => !automatic && Number(id) <= seq) : []);
+    this.#drawQuestions(loaded ? (info.questions ?? []).filter(({ automatic }) => !automatic) : []);
     const first = info.runs?.[0]?.id;
     this.#drawQueue(loaded && first ? [...transcript.queued].filter(([run]) => run !== first) : []);
   }
@@ -98,9 +105,8 @@ export class Controls {
   }
 
   /** @param {Request} request */
-  #requestView({ id, toolCall = {}, options = [] }) {
-    const known = this.#feed?.transcript.calls.get(toolCall.id ?? "");
-    const detail = callDetail([...(known?.updates ?? []), toolCall.json ?? "{}"]);
+  #requestView(request) {
+    const { id, toolCall = {}, options = [] } = request;
     // The second half of a double click may land on the next request, which nobody has read.
     const answer = (/** @type {object} */ choice) => (/** @type {MouseEvent} */ click) => {
       if (click.detail < 2) void this.#act("Permit", { request: id, ...choice }, true);
@@ -117,12 +123,27 @@ export class Controls {
     if (!options.some((option) => option.kind === "reject_once")) {
       buttons.push(button("Deny", answer({ allow: false })));
     }
-    const node = el("section", "request",
-      el("h3", "", `The agent asks for permission${toolCall.kind ? `: ${unmasked(toolCall.kind)}` : ""}`),
-      el("p", "title", unmasked(clip(toolCall.title ?? known?.text ?? "A tool call"))),
-      detail && el("pre", "", detail),
-      el("p", "actions", ...buttons));
-    return { node };
+    for (const { id: optionId, name = "", kind } of options) {
+      if (!answers.some((known) => known.kind === kind)) buttons.push(button(`Choose: ${unmasked(name || (optionId ?? ""))}`, answer({ optionId })));
+    }
+    const [heading, title, detail] = [el("h3"), el("p", "title"), el("pre")];
+    /** @type {Item["call"] | null} */
+    let known = null;
+    // The call may come after its request.
+    const update = () => {
+      const transcript = this.#feed?.transcript;
+      const latest = transcript?.calls.get(toolCall.id ?? "")?.call;
+      if (!transcript || latest === known) return;
+      known = latest;
+      const call = transcript.callOf(request);
+      setText(heading, `The agent asks for permission${call.kind ? `: ${unmasked(call.kind)}` : ""}`);
+      // With nothing else to go by, the title is shown whole.
+      const text = describe(call);
+      setText(title, unmasked(text ? summary(call) : (call.title ?? summary(call))));
+      setText(detail, text);
+      detail.hidden = !text;
+    };
+    return { node: el("section", "request", heading, title, detail, el("p", "actions", ...buttons)), update };
   }
 }
 

@@ -54,8 +54,10 @@ export function settingPairs({ model = "", mode = "", options = {} } = {}) {
 export function stateOf(session) {
   const execution = words(session.execution?.status);
   if (session.requests?.length) return { label: "needs permission", tone: "warn", working: true };
+  if (session.questions?.length) return { label: "needs an answer", tone: "warn", working: true };
   if (["waiting", "starting", "restoring"].includes(execution)) return { label: execution, tone: "busy", working: true };
   if (session.runs?.length) return { label: "running", tone: "busy", working: true };
+  if (session.backgroundWork) return { label: "background work", tone: "busy", working: true };
   if (execution === "failed") return { label: "failed", tone: "bad", working: false };
   if (execution === "ready") return { label: "ready", tone: "good", working: false };
   return { label: "parked", tone: "", working: false };

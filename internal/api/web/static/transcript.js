@@ -1,22 +1,21 @@
 // The fold from events to what was said and done. It knows nothing of the page.
 
-/** @import {AgentMessage, LogEvent, ToolCall} from "./types.js" */
+/** @import {AgentMessage, LogEvent, Request, ToolCall} from "./types.js" */
 /** @import {Tone} from "./format.js" */
-import { clip, contentText, words } from "./format.js";
+import { finished, merge, stepLines, summary } from "./calls.js";
+import { clip, contentText, unmasked, words } from "./format.js";
 
 // A reply is kept in parts of at most this length, so that a pane can show only its end.
 const partLength = 8000;
-// An agent may send a tool's whole output again with each update.
-const keptUpdates = 4;
 
 /**
  * @typedef {object} Item
- * @property {"user" | "agent" | "thought" | "tool" | "notice" | "boundary"} kind
+ * @property {"user" | "agent" | "thought" | "tool" | "plan" | "notice" | "boundary"} kind
  * @property {string} text
  * @property {Tone} [tone]
  * @property {boolean} [continued] Whether it goes on from the item before.
  * @property {ToolCall} [call]
- * @property {string[]} [updates] The JSON of a tool call's first and latest updates.
+ * @property {string} [messageId]
  */
 
 export class Transcript {
@@ -26,13 +25,20 @@ export class Transcript {
   queued = new Map();
   /** @type {Map<string, Item>} */
   calls = new Map();
-  /** The titles of the requests that a person must answer. @type {Map<string, string>} */
+  /** The open permission requests. @type {Map<string, Request>} */
   #asked = new Map();
+  /** The calls that the live agent has not ended. @type {Set<Item>} */
+  #open = new Set();
+  /** The message that more text may go on with. @type {Item | undefined} */
+  #speaking;
+  /** The plan of this attempt, which is changed where it stands. @type {Item | undefined} */
+  #plan;
   #attemptStart = 0;
 
   /** @param {LogEvent} event */
   apply(event) {
     const run = event.run ?? "";
+    if (event.permissionRequested || event.promptSent || event.attemptEnded) this.#speaking = undefined;
     if (event.agentMessage) this.#say("agent", event.agentMessage);
     else if (event.agentThought) this.#say("thought", event.agentThought);
     else if (event.toolCall) this.#call(event.toolCall, undefined);
@@ -44,19 +50,47 @@ export class Transcript {
       if (steer) this.items.push(item);
       else this.queued.set(run, item);
     } else if (event.runStarted) this.#dequeue(run);
-    else if (event.attemptStarted) this.#attemptStart = this.items.length;
-    else if (event.attemptEnded) this.#endAttempt(event.attemptEnded.refused);
+    else if (event.attemptStarted) [this.#attemptStart, this.#plan] = [this.items.length, undefined];
+    else if (event.attemptEnded) this.#endAttempt(event.attemptEnded);
+    else if (event.executionStopped || event.executionFailed || event.executionStarted) this.#endCalls(this.#open);
+    else if (event.otherUpdate) this.#other(event.otherUpdate);
+    else if (event.permissionRequested) this.#asked.set(event.permissionRequested.id, event.permissionRequested);
+    else if (event.permissionResolved) this.#resolve(event.permissionResolved);
     else if (event.runEnded) this.#endRun(run, event.runEnded);
     else this.#note(event);
   }
 
+  /**
+   * Gives a request's call, with what its other updates say, whichever came first.
+   * @param {Request} request
+   */
+  callOf({ toolCall = {} }) {
+    return merge(this.calls.get(toolCall.id ?? "")?.call ?? {}, toolCall);
+  }
+
+  /** Of the runtime's own answers, only a denial is worth a line. @param {NonNullable<LogEvent["permissionResolved"]>} answer */
+  #resolve({ id, outcome, rule }) {
+    const [request, denied] = [this.#asked.get(id), words(outcome) === "denied"];
+    this.#asked.delete(id);
+    if (!request || (request.automatic && !denied)) return;
+    const by = rule ? ` by the rule "${rule}"` : request.automatic ? " by the session's policy" : "";
+    this.#add("notice", unmasked(`Permission ${words(outcome)}${by}: ${summary(this.callOf(request))}`), denied ? "warn" : undefined);
+  }
+
+  /** @param {NonNullable<LogEvent["otherUpdate"]>} update */
+  #other({ plan, notice }) {
+    if (notice?.text) this.#add("notice", notice.text, notice.severity === "error" ? "bad" : notice.severity === "warning" ? "warn" : undefined);
+    else if (plan && this.#plan) this.#plan.text = clip(stepLines(plan.steps) || "The plan is empty.");
+    else if (plan?.steps) this.items.push((this.#plan = { kind: "plan", text: clip(stepLines(plan.steps)) }));
+  }
+
   /** @param {LogEvent} event */
-  #note({ permissionRequested: asked, permissionResolved: answer, runStalled, contextReset, agentSwitched, transferRecorded }) {
-    if (asked && !asked.automatic) {
-      this.#asked.set(asked.id, asked.toolCall?.title ?? this.calls.get(asked.toolCall?.id ?? "")?.text ?? "a tool call");
-    } else if (answer && this.#asked.has(answer.id)) {
-      this.#add("notice", `Permission ${words(answer.outcome)}: ${this.#asked.get(answer.id)}`);
-      this.#asked.delete(answer.id);
+  #note({ questionAsked: asked, questionAnswered: answer, runStalled, contextReset, agentSwitched, transferRecorded }) {
+    if (asked) {
+      this.#add("notice", `The agent asks: ${asked.text ?? ""}`);
+    } else if (answer) {
+      const values = Object.entries(answer.values ?? {}).map(([name, value]) => `\n${name}: ${String(value)}`);
+      this.#add("notice", `Question ${words(answer.outcome)}${values.join("")}`);
     } else if (runStalled) {
       this.#add("notice", `The agent has been silent for ${Math.round(parseFloat(runStalled.silence ?? "0"))} s. The run goes on until it is stopped.`, "warn");
     } else if (contextReset) this.#add("boundary", "Context reset");
@@ -71,8 +105,12 @@ export class Transcript {
 
   /** @param {"agent" | "thought"} kind @param {AgentMessage} piece */
   #say(kind, piece) {
-    let item = this.items.length > this.#attemptStart ? this.items.at(-1) : undefined;
-    if (item?.kind !== kind) this.items.push((item = { kind, text: "" }));
+    let item = this.items.at(-1);
+    const { messageId } = piece;
+    if (item?.kind !== kind || item !== this.#speaking || (messageId && item.messageId && messageId !== item.messageId)) {
+      this.items.push((item = { kind, text: "" }));
+    }
+    const id = messageId ?? item.messageId;
     let text = item.text + (piece.text ?? contentText(piece.content));
     while (text.length > partLength) {
       const cut = cutPoint(text);
@@ -80,18 +118,19 @@ export class Transcript {
       text = text.slice(cut);
       this.items.push((item = { kind, text: "", continued: true }));
     }
-    item.text = text;
+    this.#speaking = Object.assign(item, { text, messageId: id });
   }
 
   /** @param {ToolCall} change @param {Item | undefined} item */
-  #call({ json, ...change }, item) {
+  #call(change, item) {
     if (!item) {
-      this.items.push((item = { kind: "tool", text: "", updates: [] }));
+      this.items.push((item = { kind: "tool", text: "" }));
       this.calls.set(change.id ?? "", item);
     }
-    item.call = { ...item.call, ...change };
-    item.text = clip(item.call.title ?? "Tool call");
-    if (json && item.updates && item.updates.push(json) > keptUpdates) item.updates.splice(keptUpdates / 2, 1);
+    item.call = merge(item.call ?? {}, change);
+    item.text = summary(item.call);
+    if (finished(item.call)) this.#open.delete(item);
+    else if (item.call.status !== "unfinished") this.#open.add(item);
   }
 
   /** @param {string} run */
@@ -101,13 +140,20 @@ export class Transcript {
     this.queued.delete(run);
   }
 
-  /** @param {boolean} [refused] says that the agent's text was an error, and no reply. */
-  #endAttempt(refused) {
-    for (const item of this.items.slice(this.#attemptStart)) {
-      if (refused && item.kind === "agent") item.tone = "bad";
-      if (item.call && item.call.status !== "completed" && item.call.status !== "failed") item.call.status = "unfinished";
-    }
+  /**
+   * A call may outlast a turn that ends well, as a job in the background does. Refused says that the agent's text was an error.
+   * @param {NonNullable<LogEvent["attemptEnded"]>} ended
+   */
+  #endAttempt({ cause, refused }) {
+    const items = this.items.slice(this.#attemptStart);
+    for (const item of items) if (refused && item.kind === "agent") item.tone = "bad";
+    if (cause) this.#endCalls(items);
     this.#attemptStart = this.items.length;
+  }
+
+  /** @param {Iterable<Item>} items */
+  #endCalls(items) {
+    for (const item of items) if (this.#open.delete(item)) item.call = { ...item.call, status: "unfinished" };
   }
 
   /** @param {string} run @param {NonNullable<LogEvent["runEnded"]>} ended */

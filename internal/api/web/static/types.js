@@ -5,11 +5,38 @@
  * @typedef {{code?: string, message?: string}} Failure
  * @typedef {{model?: string, mode?: string, options?: Record<string, string>}} Settings
  * @typedef {{text?: string, image?: {mimeType?: string}, file?: {name?: string, uri?: string}}} Content
- * @typedef {{text?: string, content?: Content}} AgentMessage
- * @typedef {{id?: string, title?: string, kind?: string, status?: string, json?: string}} ToolCall
+ * @typedef {{text?: string, content?: Content, messageId?: string}} AgentMessage
+ * @typedef {{path?: string, oldText?: string, newText?: string, linesOmitted?: string}} Diff
+ * @typedef {{text?: string, status?: string}} PlanStep
+ * @typedef {{value?: string, name?: string, description?: string}} Choice
+ * @typedef {{name?: string, title?: string, description?: string, type?: string, required?: boolean, choices?: Choice[]}} QuestionField
+ * @typedef {{id: string, text?: string, fields?: QuestionField[], automatic?: boolean}} Question
  * @typedef {{id?: string, name?: string, kind?: string}} PermissionOption
  * @typedef {{id: string, toolCall?: ToolCall, options?: PermissionOption[], automatic?: boolean}} Request
  * @typedef {{used?: string, window?: string, cost?: number, currency?: string}} Usage
+ */
+
+/**
+ * @typedef {object} ToolCall
+ * @property {string} [id]
+ * @property {string} [title]
+ * @property {string} [kind]
+ * @property {string} [status]
+ * @property {string} [json]
+ * @property {string} [command]
+ * @property {string} [directory]
+ * @property {string} [input]
+ * @property {string} [reason]
+ * @property {string} [plan]
+ * @property {string} [mcpServer]
+ * @property {string} [mcpTool]
+ * @property {string} [output]
+ * @property {string} [outputOmitted]
+ * @property {boolean} [outputContinues]
+ * @property {number} [exitCode]
+ * @property {string[]} [paths]
+ * @property {Diff[]} [diffs]
+ * @property {PlanStep[]} [steps]
  */
 
 /**
@@ -28,6 +55,8 @@
  * @property {{status?: string, cause?: Failure}} [execution]
  * @property {{id: string, status: string}[]} [runs]
  * @property {Request[]} [requests]
+ * @property {Question[]} [questions]
+ * @property {boolean} [backgroundWork]
  * @property {Usage} [usage]
  */
 
@@ -41,9 +70,12 @@
  * @property {AgentMessage} [agentThought]
  * @property {ToolCall} [toolCall]
  * @property {ToolCall} [toolCallUpdate]
- * @property {object} [otherUpdate]
+ * @property {{kind?: string, plan?: {steps?: PlanStep[]}, notice?: {severity?: string, text?: string}}} [otherUpdate]
  * @property {Request} [permissionRequested]
- * @property {{id: string, outcome?: string}} [permissionResolved]
+ * @property {{id: string, outcome?: string, rule?: string}} [permissionResolved]
+ * @property {Question} [questionAsked]
+ * @property {{id: string, outcome?: string, values?: Record<string, unknown>}} [questionAnswered]
+ * @property {object} [promptSent]
  * @property {{text?: string, content?: Content[], steer?: boolean}} [userMessage]
  * @property {object} [runStarted]
  * @property {object} [attemptStarted]
