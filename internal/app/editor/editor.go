@@ -110,9 +110,9 @@ func (s *server) handle(ctx context.Context, c *call) (object, error) {
 	case "session/new":
 		return s.create(ctx, c) // open.go
 	case "session/load":
-		return s.reopen(ctx, c, true)
+		return s.reopen(ctx, c, loaded)
 	case "session/resume":
-		return s.reopen(ctx, c, false)
+		return s.reopen(ctx, c, resumed)
 	case "session/list":
 		return s.list(ctx, c) // list.go
 	case "session/delete":

@@ -38,17 +38,31 @@ func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceC
 	return err
 }
 
+// arrival is how the editor came to have a session open, which decides what it is shown of the log so far.
+type arrival int
+
+const (
+	// created shows it after the response, since the editor does not know the session before. It holds notices about the start.
+	created arrival = iota
+	// loaded replays it before the response.
+	loaded
+	// resumed shows none of it.
+	resumed
+)
+
 // catchUp reads the log to its present end. It does so even with no replay, to learn the agent's commands and the open requests.
-func (s *session) catchUp(ctx context.Context, replay bool) error {
-	s.translator.past, s.translator.muted = true, !replay
+func (s *session) catchUp(ctx context.Context, how arrival) error {
+	s.translator.past, s.translator.muted = true, how == resumed
 	err := s.watch(ctx, s.API, false, func(events []*messages.Event) {
 		s.take(events)
 		// Replayed text is held back until it is known to be a reply, and not the agent's error.
-		if !s.translator.inDoubt() {
+		if how == loaded && !s.translator.inDoubt() {
 			s.show(s.translator.drain()...)
 		}
 	})
-	s.show(s.translator.drain()...)
+	if how == loaded {
+		s.show(s.translator.drain()...)
+	}
 	s.translator.past, s.translator.muted = false, false
 	return err
 }

@@ -45,7 +45,7 @@ func (s *server) create(ctx context.Context, c *call) (object, error) {
 	}
 	opened := s.newSession(info.GetId(), info)
 	opened.servers.Store(servers)
-	result, err := opened.attach(ctx, c, info, false)
+	result, err := opened.attach(ctx, c, info, created)
 	if err == nil {
 		result["sessionId"] = info.GetId()
 	}
@@ -53,7 +53,7 @@ func (s *server) create(ctx context.Context, c *call) (object, error) {
 }
 
 // reopen serves a load or a resume. Neither starts the agent: the next prompt does, with recovery if it is needed.
-func (s *server) reopen(ctx context.Context, c *call, replay bool) (object, error) {
+func (s *server) reopen(ctx context.Context, c *call, how arrival) (object, error) {
 	id, err := c.text("sessionId")
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (s *server) reopen(ctx context.Context, c *call, replay bool) (object, erro
 			return nil, keepSession(err)
 		}
 	}
-	result, err := opened.attach(ctx, c, info, replay)
+	result, err := opened.attach(ctx, c, info, how)
 	return result, keepSession(err)
 }
 

@@ -49,12 +49,12 @@ func (s *server) newSession(id string, info *messages.SessionInfo) *session {
 }
 
 // attach reads the log so far, showing it if it is to be replayed, and then follows it. It returns the settings.
-func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInfo, replay bool) (object, error) {
+func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInfo, how arrival) (object, error) {
 	s.pause()
 	earlier := s.translator
-	if earlier == nil || replay {
+	if earlier == nil || how == loaded {
 		s.translator = newTranslator(s.can())
-		if err := s.catchUp(ctx, replay); err != nil {
+		if err := s.catchUp(ctx, how); err != nil {
 			// A session that was open stays so, as a prompt may be waiting on it.
 			if s.translator = earlier; earlier != nil {
 				s.startFollowing(c.answered)
