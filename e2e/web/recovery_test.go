@@ -125,10 +125,9 @@ func longLogKeepsThePageSmall(t *testing.T, b *browser) {
 	p.until(small)
 }
 
-func verbOutlivesAKilledServer(t *testing.T, b *browser) {
-	r := rig.New(t)
-	r.Serve(t)
-	r.Run(t, "new", "fix-ci", "--agent", "demo", "--cwd", r.Work, "--model", "large")
+// webVerb runs "runtime web" until the test ends, and returns its address.
+func webVerb(t *testing.T, r *rig.Rig) string {
+	t.Helper()
 	verb := r.Command(rig.Deadline(t), "web")
 	stdout, err := verb.StdoutPipe()
 	require.NoError(t, err)
@@ -140,8 +139,15 @@ func verbOutlivesAKilledServer(t *testing.T, b *browser) {
 	})
 	address, err := bufio.NewReader(stdout).ReadString('\n')
 	require.NoError(t, err)
+	return strings.TrimSpace(address)
+}
 
-	p := b.open(t, strings.TrimSpace(address))
+func verbOutlivesAKilledServer(t *testing.T, b *browser) {
+	r := rig.New(t)
+	r.Serve(t)
+	r.Run(t, "new", "fix-ci", "--agent", "demo", "--cwd", r.Work, "--model", "large")
+
+	p := b.open(t, webVerb(t, r))
 	p.click("#sessions a", "fix-ci")
 	p.sees("#state", "ready")
 	p.enter("@wait MARKER-apple")

@@ -3,6 +3,7 @@
 package web
 
 import (
+	"encoding/json"
 	"errors"
 	"testing"
 
@@ -19,8 +20,9 @@ func markupStaysText(t *testing.T, b *browser) {
 	const markup = `<img id=made src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>`
 	site := newSite(t)
 	s := site.NewSession(agentruntime.SessionOptions{Name: markup, Labels: map[string]string{"note": markup}})
-	input := `{"rawInput": "` + markup + `", "content": [null, 7, {"type": "diff", "path": {}}]}`
-	site.Agent.Next(testkit.Prompt, testkit.Say(markup), testkit.Send(&messages.ToolCall{Id: "1", Title: markup, Kind: markup, Json: input}))
+	input, err := json.Marshal(object{"rawInput": markup, "content": []any{nil, 7, object{"type": "diff", "path": object{}}}})
+	require.NoError(t, err)
+	site.Agent.Next(testkit.Prompt, testkit.Say(markup), testkit.Send(&messages.ToolCall{Id: "1", Title: markup, Kind: markup, Json: string(input)}))
 	s.Prompt(markup).RequireCompleted()
 	site.Agent.Next(testkit.Prompt, testkit.Fail(errors.New(markup)))
 	s.Prompt("fail").RequireFailed(fault.AgentError)

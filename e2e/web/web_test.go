@@ -15,6 +15,10 @@ func TestPage(t *testing.T) {
 	}{
 		{"ReplyShowsWhileItStreams", replyShowsWhileItStreams},
 		{"PermissionIsAnsweredByKeyboard", permissionIsAnsweredByKeyboard},
+		{"WorkIsShownAsWhatItIs", workIsShownAsWhatItIs},
+		{"RequestShowsTheChangedLinesOfALongFile", requestShowsTheChangedLinesOfALongFile},
+		{"QuestionIsAnsweredOrDeclined", questionIsAnsweredOrDeclined},
+		{"BackgroundWorkIsShownAndStopped", backgroundWorkIsShownAndStopped},
 		{"StopEndsTheRunAndCancelEndsAQueuedOne", stopEndsTheRunAndCancelEndsAQueuedOne},
 		{"ResetAsksFirstAndSaysWhyItFailed", resetAsksFirstAndSaysWhyItFailed},
 		{"ListFollowsTheServer", listFollowsTheServer},

@@ -45,7 +45,7 @@ export function summary({ title = "", kind = "", command, paths = [], diffs, mcp
   if (mcpTool) line = `${mcpServer}: ${mcpTool}`;
   else if (command) line = command.trim();
   else if (listed && ["read", "edit", "delete", "move"].includes(kind)) line = `${kind} ${listed}`;
-  else if (diffs) line = `edit ${listed}`;
+  else if (listed && diffs) line = `edit ${listed}`;
   else if (paths.some((path) => !line.includes(path.split("/").at(-1) ?? ""))) line = `${line} ${listed}`;
   return (line.length > summaryLength ? `${line.slice(0, summaryLength)}…` : line).replaceAll("\n", " ⏎ ") || "Tool call";
 }
