@@ -12,6 +12,9 @@ import (
 // reorder a line. It needs no memory of earlier text, so a sequence split between calls is safe too.
 // The spelling is JSON's, so that JSON stays valid and keeps its meaning.
 func Neutralise(text string) string {
+	if printableASCII(text) {
+		return text
+	}
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if !strings.ContainsFunc(text, acts) {
 		return text
@@ -30,6 +33,16 @@ func Neutralise(text string) string {
 	return safe.String()
 }
 
+// printableASCII is the quick way out for most lines, of which an agent can send a flood.
+func printableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 func acts(r rune) bool {
 	reorders := ('\u202a' <= r && r <= '\u202e') || ('\u2066' <= r && r <= '\u2069')
 	return reorders || (unicode.IsControl(r) && r != '\n' && r != '\t')
@@ -37,6 +50,9 @@ func acts(r rune) bool {
 
 // Line makes text safe and puts it on one line, so that it cannot pose as a message or a column of its own.
 func Line(text string) string {
+	if printableASCII(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\t' {
 			return ' '
