@@ -12,7 +12,7 @@ func (a *app) stopVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop NAME",
 		Short: "Stop what a session is doing",
-		Long:  "Stop what a session is doing. It returns once the run has ended, and succeeds if there is none.",
+		Long:  "Stop what a session is doing, in a turn or outside one. It returns once the run has ended, and succeeds if there is none.",
 		Example: `  runtime stop fix-ci
   runtime stop fix-ci --run 17
   runtime stop fix-ci --all`,
