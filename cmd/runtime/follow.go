@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"connectrpc.com/connect"
 
@@ -41,6 +42,9 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	// The stop is sent from outside the loop, which a full pipe on stdout may be holding up.
 	stopped := make(chan error, 1)
 	defer context.AfterFunc(interrupt, func() { stopped <- stop(ctx) })()
+
+	// So little is live that a flood of events would otherwise spend its time in the collector.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 
 	defer f.EndProgress()
 	defer f.asker.release()
