@@ -25,7 +25,7 @@ var errStreamEnded = errors.New("the runtime's server ended the session's events
 func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, follow bool, take func([]*messages.Event)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.translator.after, Follow: follow})
+	stream, err := api.Watch(ctx, &messages.WatchRequest{Session: s.key, After: s.translator.after, Follow: follow, AsStored: true})
 	if err != nil {
 		return err
 	}
@@ -38,17 +38,31 @@ func (s *session) watch(ctx context.Context, api messagesconnect.RuntimeServiceC
 	return err
 }
 
+// arrival is how the editor came to have a session open, which decides what it is shown of the log so far.
+type arrival int
+
+const (
+	// created shows it after the response, since the editor does not know the session before. It holds notices about the start.
+	created arrival = iota
+	// loaded replays it before the response.
+	loaded
+	// resumed shows none of it.
+	resumed
+)
+
 // catchUp reads the log to its present end. It does so even with no replay, to learn the agent's commands and the open requests.
-func (s *session) catchUp(ctx context.Context, replay bool) error {
-	s.translator.past, s.translator.muted = true, !replay
+func (s *session) catchUp(ctx context.Context, how arrival) error {
+	s.translator.past, s.translator.muted = true, how == resumed
 	err := s.watch(ctx, s.API, false, func(events []*messages.Event) {
 		s.take(events)
 		// Replayed text is held back until it is known to be a reply, and not the agent's error.
-		if !s.translator.inDoubt() {
+		if how == loaded && !s.translator.inDoubt() {
 			s.show(s.translator.drain()...)
 		}
 	})
-	s.show(s.translator.drain()...)
+	if how == loaded {
+		s.show(s.translator.drain()...)
+	}
 	s.translator.past, s.translator.muted = false, false
 	return err
 }
@@ -98,7 +112,7 @@ func (s *session) take(events []*messages.Event) {
 		s.translator.take(event, s.match(event))
 		if listed := event.GetAgentCommands(); listed != nil {
 			s.showing.Lock()
-			s.agentCommands[s.translator.speaker] = listed.GetNames()
+			s.agentCommands[s.translator.speaker] = listed
 			s.showing.Unlock()
 		}
 	}
