@@ -37,7 +37,9 @@ type Config struct {
 	ErrorPhrases map[messages.FailureCode][]string
 	// SkillDirs are searched for skills after the working folder and the user's home.
 	SkillDirs []string
-	// Reload, if set, is called whenever one of the five fields above is needed, and those
+	// Sandbox changes what the agents of sandboxed sessions can reach.
+	Sandbox Sandbox
+	// Reload, if set, is called whenever one of the six fields above is needed, and those
 	// of its result are used instead. No other field of the result ever is.
 	Reload func(context.Context) (Config, error)
 

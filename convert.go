@@ -23,6 +23,7 @@ func (c Config) wiring() wiring.Config {
 }
 
 func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error) {
+	hidden := c.Sandbox.Hide
 	if c.Reload != nil {
 		defer func() {
 			if reason := recover(); reason != nil {
@@ -36,6 +37,7 @@ func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error)
 	catalog = wiring.Catalog{
 		Agents: map[string]wiring.Agent{}, Profiles: map[string]mail.Target{}, MCPServers: map[string]driver.MCPServer{},
 		ErrorPhrases: c.ErrorPhrases, SkillDirs: c.SkillDirs,
+		Sandbox: wiring.Sandbox{Read: c.Sandbox.Read, Write: c.Sandbox.Write, Hide: slices.Concat(hidden, c.Sandbox.Hide)},
 	}
 	for name, agent := range c.Agents {
 		catalog.Agents[name] = wiring.Agent(agent)

@@ -48,3 +48,11 @@ type RewindOptions struct {
 func (s *Session) Rewind(ctx context.Context, options RewindOptions) (*messages.RewindResponse, error) {
 	return ask[*messages.RewindResponse](ctx, s.rt, &messages.RewindRequest{Session: s.id, Run: options.Run, Force: options.Force, KeepFiles: options.KeepFiles})
 }
+
+// Sandbox lists absolute paths for every sandboxed session. Where two overlap, the longer one wins.
+type Sandbox struct {
+	// Read can be read even within the user's home, and Write can be changed. Each must exist.
+	Read, Write []string
+	// Hide cannot be seen, like Dir and WorkspaceDir: a host's socket or secrets, say. A reload can only add to it.
+	Hide []string
+}

@@ -20,6 +20,7 @@ type Catalog struct {
 	MCPServers   map[string]driver.MCPServer
 	ErrorPhrases map[messages.FailureCode][]string
 	SkillDirs    []string
+	Sandbox      Sandbox
 }
 
 // Agent says how to start an agent. The root package's type converts to it.

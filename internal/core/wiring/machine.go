@@ -88,6 +88,9 @@ func (m machine) Describe(ctx context.Context) (agents []string, items map[strin
 	if len(catalog.SkillDirs) > 0 {
 		items["skills"] = strings.Join(catalog.SkillDirs, ", ")
 	}
+	if s := catalog.Sandbox; len(s.Read)+len(s.Write) > 0 {
+		items["sandbox"] = fmt.Sprintf("read=%q write=%q", s.Read, s.Write)
+	}
 	if len(catalog.ErrorPhrases) > 0 {
 		items["error_phrases"] = digest(catalog.ErrorPhrases)
 	}
