@@ -24,6 +24,9 @@ type Config struct {
 	Store store.Store
 	// Cluster makes the runtime a node of a cluster, whose database is its store.
 	Cluster *Cluster
+	// WorkspaceDir is the folder of this machine's worktrees and checkpoints. By default it is
+	// "workspaces" in Dir. With Store or Cluster, no session can have either until it is set.
+	WorkspaceDir string
 
 	// Agents adds to, or changes, the agents that are known without configuration:
 	// opencode, codex, claude, gemini and qwen.

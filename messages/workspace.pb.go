@@ -295,7 +295,9 @@ type WorkspaceReady struct {
 	// The session's working folder from now on.
 	Cwd string `protobuf:"bytes,1,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// Whether it was made again from the stored changes.
-	Rebuilt       bool `protobuf:"varint,2,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
+	Rebuilt bool `protobuf:"varint,2,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
+	// Tells this copy of the worktree from one that the session has left behind on another machine. Opaque.
+	Copy          string `protobuf:"bytes,3,opt,name=copy,proto3" json:"copy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -342,6 +344,13 @@ func (x *WorkspaceReady) GetRebuilt() bool {
 		return x.Rebuilt
 	}
 	return false
+}
+
+func (x *WorkspaceReady) GetCopy() string {
+	if x != nil {
+		return x.Copy
+	}
+	return ""
 }
 
 // CheckpointTaken records the state of the session's folder.
@@ -1029,10 +1038,11 @@ const file_agentruntime_v1_workspace_proto_rawDesc = "" +
 	"\x06branch\x18\x05 \x01(\tR\x06branch\x12\x1a\n" +
 	"\bimported\x18\x06 \x01(\bR\bimported\")\n" +
 	"\x13WorkspaceProgressed\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"<\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"P\n" +
 	"\x0eWorkspaceReady\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x18\n" +
-	"\arebuilt\x18\x02 \x01(\bR\arebuilt\"\xab\x01\n" +
+	"\arebuilt\x18\x02 \x01(\bR\arebuilt\x12\x12\n" +
+	"\x04copy\x18\x03 \x01(\tR\x04copy\"\xab\x01\n" +
 	"\x0fCheckpointTaken\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1d\n" +

@@ -34,9 +34,10 @@ func New(t testing.TB, configure ...func(*agentruntime.Config)) *Kit {
 	t.Helper()
 	k := &Kit{t: t, Agent: NewAgent(t), Clock: NewClock(t)}
 	k.config = agentruntime.Config{
-		Agents:   map[string]agentruntime.Agent{AgentName: {Provider: k.Agent}},
-		Profiles: map[string]agentruntime.Profile{},
-		Clock:    k.Clock,
+		Agents:       map[string]agentruntime.Agent{AgentName: {Provider: k.Agent}},
+		Profiles:     map[string]agentruntime.Profile{},
+		Clock:        k.Clock,
+		WorkspaceDir: t.TempDir(),
 	}
 	for _, edit := range configure {
 		edit(&k.config)

@@ -85,6 +85,7 @@ func (w Workspace) Export(ctx context.Context, since Checkpoint, checkpoints ...
 
 // Rebuild makes the worktree, its branch and its checkpoints from the base commit and the blobs of
 // [Workspace.Export], oldest first, and leaves the files as of the checkpoint at. The blobs need not be trusted.
+// If at is "", nothing was ever stored, and the files are the branch's.
 //
 // A worktree or branch that is already here is taken over. The result is a checkpoint of what it held,
 // and commits that the branch would lose get a branch of their own.
@@ -94,7 +95,7 @@ func (w Workspace) Rebuild(ctx context.Context, blobs iter.Seq2[[]byte, error], 
 		return "", err
 	}
 	defer o.close()
-	if err := o.create(ctx, progress, true); err != nil {
+	if err := o.create(ctx, progress, true); err != nil || at == "" {
 		return "", err
 	}
 	c := o.checkout

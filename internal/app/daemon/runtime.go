@@ -24,7 +24,7 @@ const (
 
 func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings := d.file.Runtime
-	settings.HomeSkills = true
+	settings.HomeSkills, settings.WorkspaceDir = true, d.Home.Workspaces()
 	settings.Env = home.AgentEnv()
 	settings.Launch = withoutSecrets(token, d.Store)
 	settings.Logger, settings.Metrics = d.Logger, d.metrics

@@ -85,6 +85,9 @@ func (d Dir) Log() string { return d.join("server.log") }
 // PostgresMark is the path of an empty file that says that the last server kept its sessions in PostgreSQL.
 func (d Dir) PostgresMark() string { return d.join("store.postgres") }
 
+// Workspaces is where the worktrees and checkpoints of sessions are.
+func (d Dir) Workspaces() string { return d.join("workspaces") }
+
 // DemoSessions is where the scripted agent keeps its own sessions.
 func (d Dir) DemoSessions() string { return d.join("demo") }
 

@@ -58,7 +58,7 @@ func (f *Files) ready(ready *messages.WorkspaceReady) {
 	if ready.GetRebuilt() && f.Cwd != "" {
 		f.Moved, f.TurnLost = true, f.TurnLost || f.OpenRun != 0 || f.Missed || f.Stored != f.Last
 	}
-	f.Cwd = ready.GetCwd()
+	f.Cwd, f.Copy = ready.GetCwd(), ready.GetCopy()
 }
 
 // rewind drops every native session, since each may remember what is taken back.

@@ -120,7 +120,7 @@ func (s *State) disown() {
 		// Its checkpoints stay with the source.
 		s.Files = nil
 	} else {
-		s.files().Cwd = ""
+		s.files().Cwd, s.files().Copy = "", ""
 	}
 	for _, agent := range s.Agents {
 		agent.Limited, agent.Original = false, nil

@@ -276,8 +276,10 @@ type Files struct {
 	RewindFrom string `protobuf:"bytes,7,opt,name=rewind_from,json=rewindFrom,proto3" json:"rewind_from,omitempty"`
 	RewindTo   string `protobuf:"bytes,8,opt,name=rewind_to,json=rewindTo,proto3" json:"rewind_to,omitempty"`
 	// What the agent is yet to be told: that the worktree was made again, and that it lacks some work.
-	Moved         bool `protobuf:"varint,9,opt,name=moved,proto3" json:"moved,omitempty"`
-	TurnLost      bool `protobuf:"varint,10,opt,name=turn_lost,json=turnLost,proto3" json:"turn_lost,omitempty"`
+	Moved    bool `protobuf:"varint,9,opt,name=moved,proto3" json:"moved,omitempty"`
+	TurnLost bool `protobuf:"varint,10,opt,name=turn_lost,json=turnLost,proto3" json:"turn_lost,omitempty"`
+	// The copy of the worktree that has the newest files.
+	Copy          string `protobuf:"bytes,11,opt,name=copy,proto3" json:"copy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +382,13 @@ func (x *Files) GetTurnLost() bool {
 		return x.TurnLost
 	}
 	return false
+}
+
+func (x *Files) GetCopy() string {
+	if x != nil {
+		return x.Copy
+	}
+	return ""
 }
 
 // Agent is what a session keeps for each agent that it has used.
@@ -1074,7 +1083,7 @@ const file_state_proto_rawDesc = "" +
 	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xff\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\x93\x02\n" +
 	"\x05Files\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\tR\x05first\x12\x12\n" +
@@ -1087,7 +1096,8 @@ const file_state_proto_rawDesc = "" +
 	"\trewind_to\x18\b \x01(\tR\brewindTo\x12\x14\n" +
 	"\x05moved\x18\t \x01(\bR\x05moved\x12\x1b\n" +
 	"\tturn_lost\x18\n" +
-	" \x01(\bR\bturnLost\"\xcf\x02\n" +
+	" \x01(\bR\bturnLost\x12\x12\n" +
+	"\x04copy\x18\v \x01(\tR\x04copy\"\xcf\x02\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +

@@ -10,6 +10,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/tools"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/workspace/disk"
 )
 
 // ownServer is the name of the runtime's own MCP server.
@@ -20,6 +21,7 @@ type launcher struct {
 	*host
 	reaper *acp.Reaper
 	tools  *tools.Server
+	disk   *disk.Disk
 }
 
 func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Host) (conn driver.Conn, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/node"
 	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/internal/workspace/disk"
 )
 
 // local is a set of actors, and what their agents need. A runtime has one, and a node one for each lease.
@@ -22,10 +23,11 @@ type local struct {
 
 func (h *host) startLocal(on node.Lease) *local {
 	l := &local{launcher: &launcher{host: h, reaper: acp.NewReaper()}}
+	l.launcher.disk = &disk.Disk{Root: h.config.WorkspaceDir, Skip: []string{h.config.Dir}, Store: on.Store, Setup: l.launcher.setup}
 	limits := h.limits
 	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
 	l.Engine = engine.Start(&deps.Deps{
-		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher,
+		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher, Disk: l.launcher.disk,
 		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing, Yielded: on.Yielded,
 	})
 	l.launcher.tools = tools.New(l.Engine, h.config.Logger)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"reflect"
 	"sync"
 
@@ -29,6 +30,7 @@ type Config struct {
 	Dir            string
 	Store          store.Store
 	Cluster        *node.Cluster
+	WorkspaceDir   string
 	HomeSkills     bool
 	Env            []string
 	Limits         limits.Limits
@@ -110,6 +112,18 @@ func (c *Config) fill() error {
 	for field, value := range reflect.ValueOf(c.Limits).Fields() {
 		if value.Int() < 0 {
 			return fault.New(fault.Invalid, "the limit %s is negative; leave it zero for the default", field.Name)
+		}
+	}
+	if c.WorkspaceDir == "" && c.Dir != "" {
+		c.WorkspaceDir = filepath.Join(c.Dir, "workspaces")
+	}
+	for _, dir := range []*string{&c.Dir, &c.WorkspaceDir} {
+		if *dir == "" {
+			continue
+		}
+		var err error
+		if *dir, err = filepath.Abs(*dir); err != nil {
+			return fault.From(err, fault.Invalid)
 		}
 	}
 	if c.Logger == nil {
