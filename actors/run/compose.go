@@ -125,7 +125,7 @@ func (d draft) handoff(ctx context.Context, skip []uint64, rest []*messages.Cont
 	if d.native().GetOwed() == nil {
 		return nil, nil
 	}
-	history, err := handoff.Build(ctx, d.deps.Log(s.GetCreated().GetId()), handoff.Request{
+	history, err := handoff.Build(ctx, d.deps.Log(s), handoff.Request{
 		From: d.native().GetOwed(), Through: s.GetSeq(), Transcript: s.GetTranscript(), Skip: skip,
 		Budget: handoff.Budget(s.Current().GetWindow(), d.native().GetUsage().GetUsed(), rest, d.deps.Limits),
 	})

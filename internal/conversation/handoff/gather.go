@@ -32,6 +32,7 @@ func gather(ctx context.Context, from *source, chief []*item) (*gathered, error)
 		g.byID[next.id] = next
 	}
 	walk, sawAll := from.walk(from.Through), true
+	walk.working = &g.working
 	for {
 		next, err := walk.next(ctx)
 		if err != nil {

@@ -19,12 +19,18 @@ import (
 
 var framed = regexp.MustCompile(`(?s)<handoff:omitted/>|<handoff:(?:user|agent|tool|question)>\n?(.*?)\n?</handoff:(?:user|agent|tool|question)>`)
 
-func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) {
+func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) { requireFaithful(t, logtest.Random) }
+
+func TestAHandoffIsAsIfRewoundRunsHadNeverBeen(t *testing.T) {
+	requireFaithful(t, logtest.RandomWithRewinds)
+}
+
+func requireFaithful(t *testing.T, write func(seed uint64) *logtest.Conversation) {
 	var whole, partial, cut, catchUps int
 	for seed := range uint64(600) {
-		c, random := logtest.Random(seed), rand.New(rand.NewPCG(seed, 1))
+		c, random := write(seed), rand.New(rand.NewPCG(seed, 1))
 		r := request(c.Session, []int{1700, 2500, 6000, 64_000}[random.IntN(4)]+random.IntN(100))
-		want := c.Items
+		want, rewinds := c.Items, c.State().GetRewinds()
 		// A message that is sent again belongs to an earlier prompt, so a catch-up starts at a first sending.
 		if c.Resends == 0 && len(want) > 0 && random.IntN(2) == 0 {
 			prompt := want[random.IntN(len(want))].Prompt
@@ -32,7 +38,7 @@ func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) {
 			r.From, want = &state.Mark{Seq: prompt, Items: r.From.GetItems() + uint64(at)}, want[at:]
 		}
 
-		built, err := Build(t.Context(), c.Log(1000), r)
+		built, err := Build(t.Context(), c.Log(1000).Without(rewinds), r)
 		if errors.Is(err, ErrNoRoom) {
 			require.Less(t, r.Budget, 2000, "seed %d", seed)
 			continue
@@ -43,9 +49,9 @@ func TestRandomLogsGiveFaithfulHandoffs(t *testing.T) {
 			continue
 		}
 		text := built.GetText()
-		require.Equal(t, text, build(t, c.Log(1+seed%7), r).GetText(), "seed %d", seed)
+		require.Equal(t, text, build(t, c.Log(1+seed%7).Without(rewinds), r).GetText(), "seed %d", seed)
 		if seed%100 == 0 {
-			require.Equal(t, text, build(t, c.Stored(t), r).GetText(), "seed %d", seed)
+			require.Equal(t, text, build(t, c.Stored(t).Without(rewinds), r).GetText(), "seed %d", seed)
 		}
 		require.True(t, utf8.ValidString(text), "seed %d", seed)
 		require.NotContains(t, text, logtest.Hidden, "seed %d", seed)

@@ -63,6 +63,8 @@ type walker struct {
 	// ended is the end of the attempt that the walker is in.
 	ended *messages.Event
 	calls calls
+	// working, if set, is told of the files that each run changed.
+	working *workingState
 	// effort and tools are the two meters.
 	effort, tools int
 	// lost says that the walker gave up in the middle of a turn.
@@ -177,6 +179,8 @@ func (w *walker) peek(ctx context.Context) (*messages.Event, error) {
 	if len(w.page) == 0 {
 		return nil, nil
 	}
+	// The read may have stepped over what was rewound.
+	w.at = w.page[len(w.page)-1].GetSeq()
 	return w.page[len(w.page)-1], nil
 }
 
@@ -184,6 +188,9 @@ func (w *walker) pass(event *messages.Event) {
 	w.at, w.page = event.GetSeq()-1, w.page[:len(w.page)-1]
 	w.effort += effort(event)
 	w.calls.pass(event)
+	if w.working != nil {
+		w.working.addChanges(changesIn(event))
+	}
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AttemptEnded:
 		w.ended = event
@@ -198,7 +205,7 @@ func (w *walker) pass(event *messages.Event) {
 
 func effort(event *messages.Event) int {
 	text := len(event.GetAgentMessage().GetText()) + len(event.GetAgentThought().GetText()) + len(event.GetUserMessage().GetText()) +
-		len(event.GetOtherUpdate().GetJson())
+		len(event.GetOtherUpdate().GetJson()) + eventEffort*len(changesIn(event))
 	return min(eventEffort+text, longEffort)
 }
 

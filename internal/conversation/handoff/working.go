@@ -16,8 +16,6 @@ const (
 	// The working state takes at most one part in stateShare of the budget.
 	stateShare   = 3
 	lastCommands = 8
-	mostFiles    = 200
-	pathBytes    = 500
 )
 
 var (
@@ -32,7 +30,7 @@ type workingState struct {
 	steps    []*messages.PlanStep
 	approved string
 	// files and commands are newest first.
-	files    []string
+	files    []file
 	commands []*messages.ToolCall
 }
 
@@ -40,9 +38,7 @@ type workingState struct {
 func (s *workingState) add(call *messages.ToolCall) {
 	if call.GetStatus() == "completed" && (len(call.GetDiffs()) > 0 || slices.Contains([]string{"edit", "delete", "move"}, call.GetKind())) {
 		for _, path := range call.GetPaths() {
-			if path = work.Line(path, pathBytes); len(s.files) < mostFiles && !slices.Contains(s.files, path) {
-				s.files = append(s.files, path)
-			}
+			s.addFile(file{path: path})
 		}
 	}
 	if call.GetCommand() == "" && (call.GetKind() != "execute" || call.GetMcpTool() != "") {
@@ -89,7 +85,7 @@ func (s *workingState) text(room int) string {
 	sections := slices.DeleteFunc([]*section{
 		{frame: planFrame, text: s.planText},
 		{frame: approvedFrame, text: func(int) string { return s.approved }},
-		{frame: filesFrame, text: func(int) string { return strings.Join(s.files, "\n") }},
+		{frame: filesFrame, text: s.filesText},
 		{frame: commandsFrame, text: s.commandsText},
 	}, func(next *section) bool { return next.text(room) == "" })
 	bySize := slices.Clone(sections)

@@ -18,6 +18,11 @@ func notice(event *messages.Event) string {
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_ContextReset:
 		text = "context reset"
+	case *messages.Event_Rewound:
+		text = fmt.Sprintf("rewound to before run %d", p.Rewound.GetRewind().GetRun())
+		if p.Rewound.GetToCheckpoint() == "" {
+			text += ", leaving the files as they were"
+		}
 	case *messages.Event_AgentSwitched:
 		text = "switched to " + p.AgentSwitched.GetAgent()
 		if profile := p.AgentSwitched.GetProfile(); profile != "" {

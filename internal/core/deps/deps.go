@@ -72,11 +72,11 @@ type Start struct {
 // Send posts a message.
 func (d *Deps) Send(to *actor.PID, message mail.Message) { d.System.Root.Send(to, message) }
 
-// Log returns the reader of a session's log.
-func (d *Deps) Log(session string) transcript.Log {
-	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
-		return d.Store.Read(ctx, session, r)
-	}
+// Log returns the reader of a session's log for its agents, who are never shown what was rewound.
+func (d *Deps) Log(now *state.State) transcript.Log {
+	return transcript.Log(func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
+		return d.Store.Read(ctx, now.GetCreated().GetId(), r)
+	}).Without(now.GetRewinds())
 }
 
 // Go runs a task outside the mailbox, and posts its result. If the task panics, so does the actor.

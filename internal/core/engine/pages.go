@@ -61,5 +61,6 @@ func (e *Reader) history(ctx context.Context, request *messages.HistoryRequest) 
 	if err != nil {
 		return nil, e.StoreError(ctx, err, session.GetName())
 	}
+	transcript.MarkRewound(page.GetItems(), session.GetRewinds())
 	return page, nil
 }

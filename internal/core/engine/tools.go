@@ -21,8 +21,8 @@ func (e *Engine) skillsOf(ctx context.Context, session string, caller mail.Calle
 	return e.deps.Host.Skills(ctx, view.State.Cwd(), view.Caller.With(caller))
 }
 
-// Transcript returns a session's log and its last reset, for its MCP server.
+// Transcript returns what an agent may see of a session's log, and its last reset, for its MCP server.
 func (e *Engine) Transcript(ctx context.Context, session string) (transcript.Log, uint64, error) {
 	view, err := e.inspect(ctx, session)
-	return e.deps.Log(session), view.State.GetTranscript().GetResetSeq(), err
+	return e.deps.Log(view.State), view.State.GetTranscript().GetResetSeq(), err
 }

@@ -36,10 +36,14 @@ type Conversation struct {
 	markers int
 	// paused says that the attempt in which the agent last spoke has ended.
 	paused bool
+	// moments are those that a rewind can go back to.
+	moments []moment
 }
 
 // Random writes a log with queued, cancelled, steered, refused and unsent messages, tool calls and resets.
-func Random(seed uint64) *Conversation {
+func Random(seed uint64) *Conversation { return random(seed, nil) }
+
+func random(seed uint64, rewinds *rand.Rand) *Conversation {
 	c := &Conversation{Session: New(), random: rand.New(rand.NewPCG(seed, 0)), texts: map[uint64]string{}}
 	for range 1 + c.random.IntN(25) {
 		c.maybeQueue()
@@ -50,6 +54,9 @@ func Random(seed uint64) *Conversation {
 		c.run()
 		if c.prompt > 0 && c.chance(5) {
 			c.speak()
+		}
+		if rewinds != nil && rewinds.IntN(4) == 0 {
+			c.goBack(1 + rewinds.IntN(3))
 		}
 	}
 	c.Queue(Hidden + " still queued")
@@ -95,6 +102,7 @@ func (c *Conversation) run() {
 	}
 	run := c.queue[0]
 	c.queue = c.queue[1:]
+	c.remember(run)
 	c.Start(run)
 	for pending, shown := []uint64{run}, 0; ; {
 		switch c.random.IntN(12) {
