@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -70,8 +71,8 @@ const batchBytes = 1 << 20
 // fitting returns how many of the events go into the next response.
 func fitting(events []*messages.Event) int {
 	size := 0
-	for i, event := range events {
-		if size += proto.Size(event); size > batchBytes {
+	for i := range events {
+		if size += event.Size(events[i : i+1]); size > batchBytes {
 			return max(i, 1)
 		}
 	}

@@ -145,16 +145,29 @@ func (c *Calls) find(id string) *Call {
 		c.byID = map[string]*Call{}
 	}
 	if len(c.byID) >= mostCalls {
-		for _, old := range c.byID {
-			if old.number <= c.count-mostCalls/2 {
-				c.forget(old)
-			}
-		}
+		c.keepNewest()
 	}
 	c.count++
 	call = &Call{id: id, number: c.count}
 	call.updates, c.byID[id] = call.first[:0], call
 	return call
+}
+
+// keepNewest refills the map, which in a flood of calls is much quicker than deleting from it.
+func (c *Calls) keepNewest() {
+	kept := make([]*Call, 0, mostCalls/8)
+	for _, call := range c.byID {
+		if call.number > c.count-mostCalls/8 {
+			kept = append(kept, call)
+		} else {
+			c.setOpen(call, false)
+			c.resize(call, 0)
+		}
+	}
+	clear(c.byID)
+	for _, call := range kept {
+		c.byID[call.id] = call
+	}
 }
 
 func (c *Calls) add(call *Call, update *messages.ToolCall, opens bool) *Call {

@@ -32,27 +32,34 @@ type Row struct {
 
 // Pack encodes adjacent events into as few rows as MaxBytes allows. A larger event has its own.
 func Pack(session string, events []*messages.Event) ([]Row, error) {
-	var packed []Row
-	for len(events) > 0 {
-		count, size := 0, sumBytes
-		for ; count < len(events); count++ {
-			next := size + protowire.SizeBytes(proto.Size(events[count]))
-			if count > 0 && next > MaxBytes {
-				break
-			}
-			size = next
+	var (
+		packed        []Row
+		data, encoded []byte
+		first         uint64
+	)
+	for i, e := range events {
+		var err error
+		encoded = appendToolCall(encoded[:0], e)
+		length := len(encoded)
+		if length == 0 {
+			length = proto.Size(e)
 		}
-		data := make([]byte, 0, size)
-		sized := proto.MarshalOptions{UseCachedSize: true}
-		for _, event := range events[:count] {
-			var err error
-			data = binary.AppendUvarint(data, uint64(sized.Size(event)))
-			if data, err = sized.MarshalAppend(data, event); err != nil {
-				return nil, fmt.Errorf("event %d of session %q cannot be encoded: %w", event.GetSeq(), session, err)
-			}
+		size := protowire.SizeBytes(length)
+		if data != nil && len(data)+size+sumBytes > MaxBytes {
+			packed, data = append(packed, Row{First: first, Data: Seal(session, data)}), nil
 		}
-		packed = append(packed, Row{First: events[0].GetSeq(), Data: Seal(session, data)})
-		events = events[count:]
+		if data == nil {
+			// The events that follow are likely of this one's size.
+			first, data = e.GetSeq(), make([]byte, 0, max(size, min(size*(len(events)-i), MaxBytes))+sumBytes)
+		}
+		if data = binary.AppendUvarint(data, uint64(length)); len(encoded) > 0 {
+			data = append(data, encoded...)
+		} else if data, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(data, e); err != nil {
+			return nil, fmt.Errorf("event %d of session %q cannot be encoded: %w", e.GetSeq(), session, err)
+		}
+	}
+	if data != nil {
+		packed = append(packed, Row{First: first, Data: Seal(session, data)})
 	}
 	return packed, nil
 }
