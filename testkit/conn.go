@@ -23,6 +23,8 @@ type conn struct {
 	gone   chan struct{}
 	open   map[string]*native
 	newest *native
+	// requests counts its permission requests and questions. Each has its number as its id.
+	requests int
 }
 
 // begin records a call and runs its steps.
@@ -125,8 +127,7 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	case errors.Is(err, context.Canceled):
 		return driver.Turn{StopReason: "cancelled"}, nil
 	case errors.Is(err, driver.ErrNotSent) && x.native != nil:
-		m := x.native.memory
-		c.agent.change(func() { m.turns = m.turns[:max(0, len(m.turns)-1)] })
+		x.dropPrompt()
 		return driver.Turn{}, err
 	case err != nil:
 		return driver.Turn{}, err

@@ -19,7 +19,7 @@ type exchange struct {
 	id     string
 	turn   driver.Turn
 
-	scripted, withhold, noReplay, pretend bool
+	scripted, withhold, noReplay, pretend, noWait bool
 }
 
 func (x *exchange) run(s script) error {
@@ -69,18 +69,7 @@ func (x *exchange) change(field, value string) (err error) {
 	return err
 }
 
-func (x *exchange) ask(request driver.PermissionRequest) error {
-	answered := make(chan string, 1)
-	request.Answer = func(optionID string) { answered <- optionID }
-	x.conn.host.Ask(x.id, request)
-	select {
-	case <-x.conn.gone:
-		return errGone
-	case option := <-answered:
-		if option == "" {
-			return context.Canceled
-		}
-		x.send(&messages.AgentMessage{Text: "[" + option + "]"})
-		return nil
-	}
+func (x *exchange) dropPrompt() {
+	m := x.native.memory
+	x.conn.agent.change(func() { m.turns = m.turns[:max(0, len(m.turns)-1)] })
 }

@@ -69,6 +69,21 @@ func parseStep(name, rest string) (Step, error) {
 		return CallTool(first, others), nil
 	case "ask":
 		return Ask(first, others), nil
+	case "done":
+		return EndTool(rest), nil
+	case "request":
+		call := &messages.ToolCall{}
+		return AskAbout(call), prototext.Unmarshal([]byte(rest), call)
+	case "question":
+		asked := &messages.QuestionAsked{}
+		return Question(asked), prototext.Unmarshal([]byte(rest), asked)
+	case "nowait":
+		inner, err := parseStep(first, others)
+		return NoWait(inner), err
+	case "takeback":
+		return TakeBack(), nil
+	case "ignore":
+		return Ignore(), nil
 	case "change":
 		return Change(first, others), nil
 	case "die":

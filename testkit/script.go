@@ -42,8 +42,9 @@ import (
 //	advance 5s                wait for a timer of that length, and advance the clock by it
 //	crash                     kill the host, and open the database again
 //
-// The steps are pause, say TEXT, tool KIND TITLE, ask KIND TITLE, change FIELD VALUE, fail CODE TEXT,
-// die TEXT, id ID, pretend, defaults and send EVENT. A line that starts with # is a comment.
+// The steps are pause, say TEXT, tool KIND TITLE, done TITLE, ask KIND TITLE, request TOOLCALL,
+// question QUESTION, nowait STEP, takeback, ignore, change FIELD VALUE, fail CODE TEXT, die TEXT,
+// id ID, pretend, defaults and send EVENT. A line that starts with # is a comment.
 func RunScripts(t *testing.T, glob string, configure ...func(*agentruntime.Config)) {
 	t.Helper()
 	paths, err := filepath.Glob(glob)

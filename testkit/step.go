@@ -77,24 +77,16 @@ func CallTool(kind, title string) Step {
 	return Send(&messages.ToolCall{Id: title, Title: title, Kind: kind, Status: "in_progress"})
 }
 
+// EndTool reports that the tool call with this title has completed. Until then it counts as work in progress.
+func EndTool(title string) Step {
+	return Send(&messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: &messages.ToolCall{Id: title, Status: "completed"}}})
+}
+
 // Send reports any update, as an event or its payload: [messages.Usage], say.
 func Send(update proto.Message) Step { return step(func(x *exchange) { x.send(update) }) }
 
-// Ask asks for permission, waits, and says the id of the option that was chosen, in brackets.
-// A cancelled request cancels the turn. An option's id is its kind, and by default the kinds
-// are allow_always, reject_always, allow_once and reject_once.
-func Ask(kind, title string, optionKinds ...string) Step {
-	if len(optionKinds) == 0 {
-		optionKinds = []string{"allow_always", "reject_always", "allow_once", "reject_once"}
-	}
-	return Step{do: func(x *exchange) error {
-		request := driver.PermissionRequest{ToolCall: &messages.ToolCall{Id: title, Title: title, Kind: kind}}
-		for _, option := range optionKinds {
-			request.Options = append(request.Options, &messages.PermissionOption{Id: option, Name: option, Kind: option})
-		}
-		return x.ask(request)
-	}}
-}
+// Ignore makes the native session drop the prompt. With no other step, the turn then ends with no word.
+func Ignore() Step { return step((*exchange).dropPrompt) }
 
 // EndTurn gives the turn another result than "end_turn" with no token counts.
 func EndTurn(turn driver.Turn) Step { return step(func(x *exchange) { x.turn = turn }) }
