@@ -23,6 +23,8 @@ type link struct {
 	// calls are the tool calls in the log, and workedAlone says that it has worked outside a turn since the last.
 	calls       work.Calls
 	workedAlone bool
+	// leftCalls says that calls were open in an earlier native session of this process.
+	leftCalls bool
 }
 
 func (l *link) is(provider *actor.PID) bool { return l != nil && l.pid.Equal(provider) }
@@ -62,7 +64,7 @@ func (s *session) record(first *mail.Updates) effects {
 	if a := s.attaching; a != nil {
 		var kept []*messages.Event
 		if a.path == inPlace {
-			kept = s.log.withoutRepeats(a.agent, first.Events)
+			kept = s.noteWork(s.log.withoutRepeats(a.agent, first.Events))
 		}
 		return append(effects{commit{kept}, repay{[]credit.Loan{first.Loan}}}, a.Step(first)...)
 	}

@@ -66,6 +66,10 @@ func TestTheStepsOfAttaching(t *testing.T) {
 		{&mail.Applied{Catalog: chosen}, "no timer, ready"},
 	}
 	parked := func() *attaching { return plan(stored(), process{}, "a") }
+	stuck, unguarded, unasking := stored(), stored(), offering("large", "ask")
+	stuck.Current().Native.Trouble = &messages.RecoveryPlanned{Next: messages.RecoveryStep_RECOVERY_STEP_REPLACE}
+	unasking.UnaskingModes, unasking.AskingMode = []string{"ask"}, "plan"
+	unguarded.Current().Snapshot = settings.Snapshot{}.Settle(unasking).Proto()
 
 	for name, test := range map[string]struct {
 		plan    *attaching
@@ -141,6 +145,35 @@ func TestTheStepsOfAttaching(t *testing.T) {
 			{&mail.Launched{}, "open"},
 			{&mail.Opened{NativeID: "new", Catalog: defaults}, "RESTORING, set model=large"},
 		}, restored), "ContextReset ExecutionReady"},
+
+		"a stuck native session is not loaded again": {plan(stuck, process{}, "a"), slices.Concat(launched[:2], []row{
+			{&mail.Launched{}, "open"},
+			{&mail.Opened{NativeID: "new", Catalog: defaults}, "RESTORING, set model=large"},
+		}, restored), "ExecutionReady TransferRecorded"},
+
+		"a load that hangs once too often is replaced in a new process": {parked(), slices.Concat(launched, []row{
+			{timedOut{}, "report TIMED_OUT loading"},
+			{judged{Verdict: &mail.Verdict{Action: mail.Replace, EndAgent: true}}, "no timer, end agent, launch"},
+			{&mail.Launched{}, "open"},
+			{&mail.Opened{NativeID: "new", Catalog: defaults}, "RESTORING, set model=large"},
+		}, restored), "ExecutionReady TransferRecorded"},
+
+		"a clear is a reset in the live process": {planFor(stored(), live(chosen), mail.Goal{Reset: true}), slices.Concat([]row{
+			{start, "start, timer 1m0s, open"},
+			{&mail.Opened{NativeID: "new", Catalog: defaults}, "RESTORING, set model=large"},
+		}, restored), "ContextReset ExecutionReady"},
+
+		"a move that gains a server starts the agent again": {
+			planSwitch(stored(), live(chosen), &mail.Target{Agent: "a", MCPServers: []string{"notes"}}, transferSwitch), launched, "",
+		},
+
+		"a stricter policy is stored with the mode that asks": {
+			planSwitch(unguarded, live(unasking), &mail.Target{Agent: "a", Permissions: messages.PermissionPolicy_PERMISSION_POLICY_DENY}, transferSwitch), []row{
+				{start, "timer 1m0s, RESTORING, set model=large"},
+				{&mail.Applied{Catalog: unasking}, "set mode=plan"},
+				{&mail.Applied{Catalog: chosen}, "no timer, ready"},
+			}, "AgentSwitched PolicyChanged SettingsChanged OtherUpdate",
+		},
 
 		"a restart does not use the live process": {planReset(stored(), live(chosen), true), launched[:1], ""},
 	} {

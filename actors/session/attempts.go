@@ -101,6 +101,7 @@ func (s *session) endAttempt(over *mail.AttemptOver) effects {
 // recordAttempt commits an attempt's end, after any updates that came before it.
 func (s *session) recordAttempt(over *mail.AttemptOver, updates []*messages.Event) effects {
 	r, id := s.run(), s.log.state.GetRun().GetId()
+	s.agent.noteTurn(over.Ended)
 	switch {
 	case over.Run != nil && r.stopped && s.agent.mayBeWorking():
 		s.dropAttaching()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -41,14 +42,20 @@ func (l *link) noteCalls(stored []*messages.Event) {
 	}
 }
 
-func (l *link) beginTurn() {
-	if l != nil {
+// noteTurn sees the end of an attempt. Only a prompt that reached the agent takes the place of what it was doing alone.
+func (l *link) noteTurn(ended *messages.AttemptEnded) {
+	if l != nil && !ended.GetUnsent() {
 		l.workedAlone = false
 	}
 }
 
+// leaveNative forgets the calls of a native session that is given up. The process may still be running them.
+func (l *link) leaveNative() { l.calls, l.leftCalls = work.Calls{}, l.leftCalls || l.calls.Open() }
+
+func (l *link) hasOpenCall() bool { return l != nil && l.calls.Open() }
+
 // mayBeWorking is generous, since an agent that is silent may be waiting for its model.
-func (l *link) mayBeWorking() bool { return l != nil && (l.workedAlone || l.calls.Open()) }
+func (l *link) mayBeWorking() bool { return l != nil && (l.workedAlone || l.leftCalls || l.calls.Open()) }
 
 // noteWork sees what the agent does outside a turn. It returns the event that shows it as at work, if it has begun to use tools.
 func (s *session) noteWork(events []*messages.Event) []*messages.Event {

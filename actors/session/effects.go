@@ -4,7 +4,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/actors/run"
-	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
@@ -141,14 +140,13 @@ func (s *session) carryOut(next effect) effects {
 		return s.establish(e.creator)
 	case spawnRun:
 		props := run.Props(d, s.ctx.Self(), s.log.state, s.caller, e.message, e.direct)
-		s.agent.beginTurn()
 		s.phase = &activeRun{pid: s.ctx.Spawn(props), attempt: 1, served: e.direct != nil}
 	case attachFor:
 		return s.attach(planFor(s.log.state, s.agent.process(), e.goal))
 	case attached:
 		s.agent.catalog = s.attaching.process.catalog
 		if s.attaching.path != inPlace {
-			s.agent.calls = work.Calls{}
+			s.agent.leaveNative()
 		}
 		s.dropAttaching()
 	case recordAttempt:

@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -57,12 +58,15 @@ func (s *session) obey(verdict *mail.Verdict) effects {
 		return nil
 	}
 	s.dropAttaching()
-	then := effects{commit{s.log.endExecution(verdict.Failed)}, endAgent{verdict.Kill}}
-	if verdict.Kill {
-		// It ignored a stop, so whatever it had started is still at work.
-		then = append(then, endStrays{})
+	return append(effects{commit{s.log.endExecution(verdict.Failed)}}, s.dismiss(verdict.Kill)...)
+}
+
+// dismiss ends the agent. If it ignored a stop, or a stop waits and finds it at work, what it has started ends too.
+func (s *session) dismiss(kill bool) effects {
+	if kill || len(s.stops) > 0 && s.agent.mayBeWorking() {
+		return effects{endAgent{kill}, endStrays{}}
 	}
-	return then
+	return effects{endAgent{}}
 }
 
 // situation describes a failure outside any attaching. Only a run that is not being stopped can find the native session stuck.
@@ -97,7 +101,7 @@ func (s *session) giveUp(cause *messages.Failure, verdict *mail.Verdict) effects
 	cause, planned := advise(&s.log, cause, verdict)
 	events = append(events, planned...)
 	if r := s.run(); r != nil {
-		return append(effects{commit{events}, endAgent{}}, r.detach(cause)...)
+		return slices.Concat(effects{commit{events}}, s.dismiss(false), r.detach(cause))
 	}
 	// The prompts that waited behind an operation counted on it.
 	cause = s.operation().explain(cause, s.log.state)
@@ -105,5 +109,5 @@ func (s *session) giveUp(cause *messages.Failure, verdict *mail.Verdict) effects
 	if !s.log.state.GetEstablished() {
 		return effects{stored, endAgent{}, endStrays{}, deleteLog{}, becomeIdle{cause}, gone{}}
 	}
-	return effects{stored, endAgent{}, becomeIdle{cause}}
+	return slices.Concat(effects{stored}, s.dismiss(false), effects{becomeIdle{cause}})
 }

@@ -56,10 +56,10 @@ func tighten(now *state.State, to *mail.Target) []proto.Message {
 			rules = &messages.PermissionRules{Allow: rules.GetAllow(), Deny: append(slices.Clone(rules.GetDeny()), pattern)}
 		}
 	}
-	policy := to.Permissions
-	if permission.Stricter(now.GetPermissions(), policy) != policy {
-		// The session's own is the stricter, and stays as it is.
-		policy = 0
+	var policy messages.PermissionPolicy
+	if to.Permissions != 0 && to.Permissions != messages.PermissionPolicy_PERMISSION_POLICY_ALLOW {
+		// Even the default counts as chosen from now on, or an agent that never asks would get round both.
+		policy = permission.Stricter(now.GetPermissions(), to.Permissions)
 	}
 	return permissionChanges(now, policy, rules)
 }

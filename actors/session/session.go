@@ -160,7 +160,7 @@ func (s *session) proceed() {
 // and admission never takes a new agent, or one that works outside a turn, for an idle one.
 func (s *session) reportBusy() {
 	busy := s.busy()
-	if working := busy || s.log.state.GetBackgroundWork(); working != s.reported.working {
+	if working := busy || s.log.state.GetBackgroundWork() || s.agent.hasOpenCall(); working != s.reported.working {
 		s.reported.working = working
 		s.deps.Send(s.deps.Admission, &mail.Activity{Session: s.id, Busy: working})
 	}
@@ -210,8 +210,8 @@ func (s *session) handle(message any) effects {
 	case *mail.Updates:
 		return s.record(msg)
 	case *mail.Ask:
-		if s.attaching != nil {
-			// An agent that is still being attached has nothing to ask about.
+		if s.attaching != nil && s.attaching.path != inPlace {
+			// A native session that is still being opened has nothing to ask about.
 			return effects{tellAgent{&mail.Permit{Token: msg.Token}}}
 		}
 		events := s.requests.ask(&s.log, &s.agent.calls, msg)
