@@ -29,6 +29,8 @@ type process struct {
 	native *native
 	// A stuck turn goes on once the faults have stopped.
 	gone, inCall, stuck bool
+	// engineless fails every prompt.
+	engineless bool
 }
 
 func (m machine) Start(ctx context.Context, start deps.Start, host driver.Host) (driver.Conn, error) {
@@ -121,6 +123,9 @@ func (p *process) LoadSession(ctx context.Context, id string) (loaded driver.Loa
 	}
 	s, natives := p.sim, p.ledger.natives[p.agent]
 	n := natives[slices.IndexFunc(natives, func(n *native) bool { return n.id == id })]
+	if err := p.loadTrouble(ctx, n); err != nil {
+		return loaded, err
+	}
 	if n.lost = n.lost || s.strikes(agentForgets); n.lost {
 		n.turns, n.firm = nil, 0
 		if p.agent == blind || s.oneIn(2) {

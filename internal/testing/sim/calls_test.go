@@ -18,6 +18,8 @@ type call struct {
 	answered bool
 	response any
 	failure  *messages.Failure
+	// jobs were known to be running when it was sent.
+	jobs []*job
 }
 
 func (c *call) String() string { return fmt.Sprintf("%s to %s", describe(c.request), c.session) }
@@ -32,7 +34,7 @@ func (c *call) uncertain() bool {
 
 // call sends a request as the engine does, and waits. Only a crash leaves it unanswered.
 func (s *simulation) call(l *ledger, request any) *call {
-	h, c := s.host, &call{session: l.id, request: request, ledger: l, answers: make(chan *mail.Answer, 2)}
+	h, c := s.host, &call{session: l.id, request: request, ledger: l, jobs: l.knownJobs(), answers: make(chan *mail.Answer, 2)}
 	if h.closing || h.dead {
 		// The engine answers such a caller by itself, once it has closed.
 		return c
@@ -79,6 +81,9 @@ func (l *ledger) checkAnswer(c *call) {
 	case *messages.SteerRequest:
 		stored = l.holds(c.response.(*messages.SteerResponse).GetRun(), request.GetContent())
 	case *messages.StopRequest:
+		if request.GetRun() == 0 {
+			l.checkStopped(c)
+		}
 		stored = request.GetRun() == 0 || l.run(request.GetRun()).ended != nil
 	case *messages.DeleteSessionRequest:
 		stored = !l.exists

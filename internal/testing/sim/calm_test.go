@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -14,7 +15,7 @@ import (
 const patience = 3 * time.Minute
 
 // calm stops the faults. With nobody stopping anything, all work must end, each session
-// must take another prompt, and in the end nothing may be left running.
+// must answer again, and in the end nothing may be left running.
 func (s *simulation) calm() {
 	s.trace("FAULT", "no more from here on")
 	s.calmed, s.odds, s.storeBack = true, nil, s.now
@@ -68,6 +69,7 @@ func (s *simulation) checkStops() {
 		s.violate("the shutdown does not end")
 	}
 	for _, l := range s.sessions() {
+		l.checkWithdrawn()
 		for _, r := range l.runs {
 			if r.ended == nil && l.events[r.id-1].GetUserMessage().GetTimeout() != nil {
 				s.violate("run %d of %s outlives its time-out", r.id, l.id)
@@ -89,6 +91,10 @@ func (s *simulation) finishWork() {
 				helped = true
 				s.Go(func() { s.permit(l) })
 			}
+			if len(l.state.GetQuestions()) > 0 {
+				helped = true
+				s.Go(func() { s.answer(l) })
+			}
 		}
 	}
 	for _, c := range s.calls {
@@ -107,18 +113,27 @@ func (s *simulation) finishWork() {
 }
 
 // goOn wants a prompt to complete, unless the user chose a setting that the agent does not have.
+// A native session or a process that is wedged may fail two, so that the third is answered.
 func (s *simulation) goOn(l *ledger) {
-	c := s.call(l, &messages.PromptRequest{Content: s.message("")})
-	if !c.ok() {
-		s.violate("%v failed with no fault: %v", c, c.failure)
-		return
-	}
-	r := l.run(c.response.(*messages.PromptResponse).GetRun())
-	s.await(func() bool { return r.ended != nil })
-	switch cause := r.ended.GetRunEnded().GetCause(); {
-	case cause == nil:
-	case cause.GetCode() == fault.SettingRefused && cause.GetSetting().GetField() == "effort":
-	default:
-		s.violate("run %d of %s failed with no fault: %v", r.id, l.id, cause)
+	clear(l.met)
+	for failed := 1; s.violation == ""; failed++ {
+		c := s.call(l, &messages.PromptRequest{Content: s.message("")})
+		if !c.ok() {
+			s.violate("%v failed with no fault: %v", c, c.failure)
+			return
+		}
+		r := l.run(c.response.(*messages.PromptResponse).GetRun())
+		s.await(func() bool { return r.ended != nil })
+		switch cause := r.ended.GetRunEnded().GetCause(); {
+		case cause == nil && failed == 3:
+			s.count("path", "the third prompt is answered")
+			return
+		case cause == nil, cause.GetCode() == fault.SettingRefused && cause.GetSetting().GetField() == "effort":
+			return
+		case failed > 2*len(l.met):
+			s.violate("run %d of %s is failure %d with the service well and %d lasting troubles: %v", r.id, l.id, failed, len(l.met), cause)
+		case !strings.Contains(cause.GetMessage(), "the next prompt"):
+			s.violate("run %d of %s does not say what is tried next: %v", r.id, l.id, cause)
+		}
 	}
 }

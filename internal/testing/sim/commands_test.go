@@ -18,9 +18,11 @@ type command struct {
 
 type moment func(*ledger) bool
 
-func idle(l *ledger) bool    { return l.current == nil && len(l.state.GetQueue()) == 0 }
-func turning(l *ledger) bool { return l.current != nil && l.current.prompt != nil }
-func asking(l *ledger) bool  { return len(l.state.GetRequests()) > 0 }
+func idle(l *ledger) bool      { return l.current == nil && len(l.state.GetQueue()) == 0 }
+func turning(l *ledger) bool   { return l.current != nil && l.current.prompt != nil }
+func asking(l *ledger) bool    { return len(l.state.GetRequests()) > 0 }
+func wondering(l *ledger) bool { return len(l.state.GetQuestions()) > 0 }
+func working(l *ledger) bool   { return len(l.knownJobs()) > 0 }
 func restoring(l *ledger) bool {
 	return l.state.GetExecution().GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_RESTORING
 }
@@ -28,8 +30,12 @@ func restoring(l *ledger) bool {
 var commands = []command{
 	{"prompt", 14, (*simulation).prompt, nil},
 	{"steer", 3, (*simulation).steer, []moment{turning, restoring}},
-	{"stop", 3, (*simulation).stop, []moment{turning, restoring}},
+	{"stop", 3, (*simulation).stop, []moment{turning, restoring, working}},
 	{"permit", 2, (*simulation).permit, []moment{asking}},
+	{"answer", 1, (*simulation).answer, []moment{wondering}},
+	{"rules", 1, (*simulation).changeRules, nil},
+	{"clear", 1, (*simulation).clear, nil},
+	{"insist", 2, (*simulation).insist, nil},
 	{"set", 2, (*simulation).set, []moment{idle}},
 	{"switch", 3, (*simulation).switchAgent, []moment{idle}},
 	{"reset", 2, (*simulation).reset, []moment{idle}},

@@ -1,5 +1,7 @@
 package sim
 
+import "slices"
+
 // hazard is a kind of fault.
 type hazard string
 
@@ -31,6 +33,18 @@ const (
 	crashAnyTime     hazard = "the host crashes at any time"
 	sessionIsPassing hazard = "a call wakes a session only to hand it over"
 	machineIsSlow    hazard = "a timer overtakes work"
+
+	loadHangs         hazard = "every load of a native session hangs"
+	lockIsStale       hazard = "every load of a native session meets a lock"
+	loadKills         hazard = "every load of a native session kills the agent"
+	historyIsRejected hazard = "the model rejects a native session's history"
+	engineDies        hazard = "an adapter outlives its engine"
+	serviceIsDown     hazard = "the service is down, and says so"
+	serviceFailsOddly hazard = "the service is down, with an error of no known kind"
+	turnIsEmpty       hazard = "an agent drops a prompt and says nothing"
+	agentWorksAlone   hazard = "an agent works outside a turn"
+	callStaysOpen     hazard = "a tool call outlasts its turn"
+	agentWithdraws    hazard = "an agent withdraws a request"
 )
 
 // hazards has the usual odds against each fault, each time that it could happen.
@@ -44,16 +58,21 @@ var hazards = []struct {
 	{commitFails, 30}, {commitLosesAck, 30}, {storeIsDown, 120}, {storeCallFails, 10},
 	{actorPanics, 250}, {calleePanics, 150}, {crashAtCommit, 100}, {crashAnyTime, 800}, {machineIsSlow, 80},
 	{sessionIsPassing, 3},
+	{loadHangs, 16}, {lockIsStale, 12}, {loadKills, 12}, {historyIsRejected, 8}, {engineDies, 10}, {serviceIsDown, 12}, {serviceFailsOddly, 8},
+	{turnIsEmpty, 4}, {agentWorksAlone, 25}, {callStaysOpen, 2}, {agentWithdraws, 3},
 }
+
+// blameless are the faults that give no reason to replace a native session.
+var blameless = []hazard{serviceIsDown, serviceFailsOddly, usageLimit, agentWorksAlone, callStaysOpen, agentWithdraws, agentLingers, sessionIsPassing}
 
 // injected is the reason of every panic that the simulation causes.
 const injected = "injected"
 
 // chooseHazards turns on some faults and not others. With all at once, little would get far.
 func (s *simulation) chooseHazards() {
-	share := pick(s, 2, 3, 6)
+	share, onlyBlameless := pick(s, 2, 3, 6), s.oneIn(8)
 	for _, h := range hazards {
-		if s.oneIn(share) {
+		if onlyBlameless && slices.Contains(blameless, h.hazard) && !s.oneIn(3) || !onlyBlameless && s.oneIn(share) {
 			s.odds[h.hazard] = max(2, h.odds*pick(s, 1, 2, 2, 4)/2)
 		}
 	}
@@ -65,6 +84,7 @@ func (s *simulation) strikes(h hazard) bool {
 	if odds == 0 || s.host.dead || !s.oneIn(odds) {
 		return false
 	}
+	s.blamed = s.blamed || !slices.Contains(blameless, h)
 	s.count("fault", string(h))
 	s.trace("FAULT", "%s", h)
 	return true

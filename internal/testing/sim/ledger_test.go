@@ -33,6 +33,12 @@ type ledger struct {
 	changed []string
 	// wishes are the users' settings that may yet be stored.
 	wishes []*messages.Settings
+
+	jobs []*job
+	// withdrawn are requests, and replaced the native sessions that were given up though only the service was at fault.
+	withdrawn, replaced []string
+	// met has the native sessions and processes whose lasting trouble has failed a call.
+	met map[any]bool
 }
 
 // record is what the log says.
@@ -46,7 +52,7 @@ type record struct {
 	current *run
 	// down says that the newest execution has stopped or failed.
 	down bool
-	// answers has the option chosen for each tool call.
+	// answers has the answer to each request.
 	answers map[string]string
 	// Since the last reset: all that was sent or said, and the part that is in accepted turns.
 	said, accepted []tag
@@ -69,6 +75,9 @@ type run struct {
 	// replaced counts its replacements, by agent.
 	replaced map[string]int
 	ended    *messages.Event
+	stopped  bool
+	// toClear are its messages up to the last that asks for a reset, and cleared those that a reset has made void.
+	toClear, cleared []tag
 }
 
 func newRecord() record {
@@ -107,6 +116,7 @@ func (l *ledger) written(batch []*messages.Event) {
 	before := l.state
 	l.state = before.With(batch...)
 	l.folds[l.state.GetSeq()] = l.state
+	l.checkKept(before, batch)
 	if slices.ContainsFunc(batch, func(e *messages.Event) bool { return e.GetSettingsChanged() != nil }) {
 		l.checkSettings(before, batch)
 	}
@@ -116,7 +126,10 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 	s := l.sim
 	switch p := e.GetPayload().(type) {
 	case *messages.Event_ContextReset:
-		if l.state.GetEstablished() {
+		if r := l.current; r != nil && len(r.toClear) > 0 {
+			s.count("path", "a message clears the conversation")
+			r.cleared = r.toClear
+		} else if l.state.GetEstablished() {
 			l.resets--
 		}
 		l.forgotten = append(l.forgotten, l.said...)
@@ -131,6 +144,7 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 		if moved := e.GetTransferRecorded(); moved != nil {
 			s.count("transfer", moved.GetReason().String())
 			l.checkReplacements(moved)
+			l.checkLoss(moved)
 		}
 	case *messages.Event_AgentSwitched:
 		if l.current != nil {
@@ -147,17 +161,18 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 		l.down = false
 	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:
 		l.down = true
+		l.checkRoom(e.GetExecutionStopped())
+	case *messages.Event_ToolCall:
+		l.noteCall(p.ToolCall)
 	case *messages.Event_ExecutionReady:
 		if p.ExecutionReady.GetTurnsMissing() > 0 {
 			s.count("path", "a replay lacks turns")
 		}
 	case *messages.Event_PermissionResolved:
-		call := l.events[p.PermissionResolved.GetId()-1].GetPermissionRequested().GetToolCall().GetId()
-		if _, again := l.answers[call]; again {
-			s.violate("request %d of %s was answered twice", p.PermissionResolved.GetId(), l.id)
-		}
-		l.answers[call] = p.PermissionResolved.GetOptionId()
-		s.count("permission", p.PermissionResolved.GetOutcome().String())
+		l.noteResolved(p.PermissionResolved)
+	case *messages.Event_QuestionAnswered:
+		l.noteAnswer(l.events[p.QuestionAnswered.GetId()-1].GetQuestionAsked().GetText(), inWords(p.QuestionAnswered))
+		s.count("question", p.QuestionAnswered.GetOutcome().String())
 	case *messages.Event_SessionForked:
 		l.checkFork(p.SessionForked)
 	}

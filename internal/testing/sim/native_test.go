@@ -48,6 +48,8 @@ type native struct {
 	// rewritten them, or the last has a message that was refused before and so is there twice.
 	firm int
 	lost bool
+	// wedge is what is wrong with it for good, if anything.
+	wedge hazard
 	// shown is all that it was ever told, kept or not.
 	shown []tag
 }
@@ -88,7 +90,7 @@ func (n *native) catalog() *messages.Catalog {
 			options = append(options, &messages.Option{Id: field, Current: current, Values: values[field]})
 		}
 	}
-	return &messages.Catalog{Model: options[0], Mode: options[1], Options: options[2:]}
+	return &messages.Catalog{Model: options[0], Mode: options[1], Options: options[2:], ResetCommands: []string{"new"}}
 }
 
 func (n *native) knows(t tag) bool {

@@ -112,6 +112,10 @@ func (p *probe) sends(message any) {
 		if p.stopped {
 			p.sim.violate("a run of %s wrote for an attempt that was stopped", p.id)
 		}
+	case *mail.Stop:
+		if r := p.sim.ledger(p.id).current; r != nil {
+			r.stopped = true
+		}
 	case *mail.Prompt:
 		p.sim.ledger(p.id).prompting()
 	}

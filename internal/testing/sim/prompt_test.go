@@ -33,6 +33,9 @@ func (l *ledger) checkPrompt(p *process, id string, blocks []string, prompt *tur
 	if !slices.Equal(own, r.sent) {
 		s.violate("%s got %v, and the log has %v", p.name(), own, r.sent)
 	}
+	if slices.ContainsFunc(blocks, func(text string) bool { return strings.HasPrefix(text, "/clear") }) {
+		s.violate("%s was sent /clear, which the next load would undo", p.name())
+	}
 	for _, t := range own {
 		if slices.Contains(l.spent, t) {
 			s.violate("%s was sent %v a second time", p.name(), t)

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -20,6 +21,9 @@ func (l *ledger) noteRun(e *messages.Event) {
 			l.runs = append(l.runs, r)
 		}
 		r.tags = append(r.tags, t)
+		if text := message.GetText(); strings.HasPrefix(text, "/clear") || strings.HasPrefix(text, "/new") {
+			r.toClear = slices.Clone(r.tags)
+		}
 	}
 	switch {
 	case r == nil || r.ended != nil:
@@ -85,7 +89,7 @@ func (l *ledger) noteEnd(r *run, e *messages.Event, wrong func(string)) {
 	case status == messages.RunStatus_RUN_STATUS_CANCELLED && r == l.current,
 		status == messages.RunStatus_RUN_STATUS_INTERRUPTED && r != l.current:
 		wrong("has the wrong status")
-	case completed && l.state.GetEstablished() && !containsAll(slices.Concat(l.reached, l.doubtful), r.tags):
+	case completed && l.state.GetEstablished() && !containsAll(slices.Concat(l.reached, l.doubtful, r.cleared), r.tags):
 		wrong("completes a run that has a message which no agent got")
 	}
 	if r.ended = e; r == l.current {

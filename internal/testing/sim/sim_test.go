@@ -148,9 +148,12 @@ func wanted() (all []counter) {
 	}
 	add("transfer", slices.Collect(maps.Values(messages.TransferReason_name))...)
 	add("permission", slices.Collect(maps.Values(messages.PermissionOutcome_name))...)
+	add("question", slices.Collect(maps.Values(messages.QuestionOutcome_name))...)
+	add("recovery", slices.Collect(maps.Values(messages.RecoveryStep_name))...)
 	add("run", "RUN_STATUS_COMPLETED", "RUN_STATUS_FAILED", "RUN_STATUS_INTERRUPTED", "RUN_STATUS_CANCELLED")
 	add("panic in", "session", "run", "provider", "supervision", "admission", "writer")
 	add("path", "a handoff", "a handoff leaves items out", "a replay lacks turns", "a refused message is sent again",
-		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away")
+		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away", "a stop finds work",
+		"an agent makes room", "a rule answers", "a message clears the conversation", "the third prompt is answered")
 	return all
 }

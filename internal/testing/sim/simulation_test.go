@@ -24,6 +24,9 @@ type simulation struct {
 	odds   map[hazard]int
 	menu   []command
 	calmed bool
+	outage outage
+	// blamed says that a fault has struck which is not blameless, and oddOutage that the service has failed with no name.
+	blamed, oddOutage bool
 
 	steps     int
 	tasks     []*task
@@ -96,6 +99,8 @@ func (s *simulation) disturb() {
 			p.die()
 		case s.strikes(agentDrifts):
 			p.change()
+		case p.ledger.current == nil && !p.inCall && s.strikes(agentWorksAlone):
+			p.workAlone()
 		}
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-var permissionOptions = []*messages.PermissionOption{{Id: "yes", Kind: "allow_once"}, {Id: "no", Kind: "reject_once"}}
-
 // ballast makes a checkpoint due.
 var ballast = strings.Repeat("hm", 33_000)
 
@@ -50,8 +48,12 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 		n.firm = len(n.turns)
 	}
 
-	err := x.work()
-	if err != nil && !x.worked && n.firm < len(n.turns) && s.oneIn(2) {
+	err := x.promptTrouble()
+	empty := err == nil && conversational(texts[0]) && s.strikes(turnIsEmpty)
+	if err == nil && !empty {
+		err = x.work()
+	}
+	if n.firm < len(n.turns) && (empty || err != nil && !x.worked && s.oneIn(2)) {
 		// Some agents keep a prompt that they did not accept, and some do not.
 		n.turns = n.turns[:len(n.turns)-1]
 	}
@@ -150,19 +152,14 @@ func (x *exchange) reportUsage() {
 func (x *exchange) callTool() {
 	x.worked = true
 	x.accept()
-	x.report(&messages.Event{Payload: &messages.Event_ToolCall{ToolCall: &messages.ToolCall{Id: "call", Title: "edit", Kind: "edit"}}})
+	j := x.startJob()
+	if x.sim.yield(); !x.sim.strikes(callStaysOpen) {
+		j.end()
+	}
 }
 
 func (x *exchange) ask() {
-	s, answered := x.sim, false
-	call := &messages.ToolCall{Id: s.newTag().String(), Kind: pick(s, "read", "edit")}
 	x.worked = true
 	x.accept()
-	x.host.Ask(x.native.id, driver.PermissionRequest{ToolCall: call, Options: permissionOptions, Answer: func(option string) {
-		if stored := x.ledger.answers[call.GetId()]; answered || option != stored {
-			s.violate("%s got the answer %q (again: %v), and the log has %q", x.name(), option, answered, stored)
-		}
-		answered = true
-	}})
-	s.await(func() bool { return answered || x.gone })
+	pick(x.sim, x.askPermission, x.askPermission, x.askQuestion)().wait()
 }

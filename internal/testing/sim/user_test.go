@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
@@ -51,7 +52,42 @@ func (s *simulation) stop(l *ledger) *call {
 }
 
 func (s *simulation) permit(l *ledger) *call {
-	return s.call(l, &messages.PermitRequest{Allow: s.oneIn(2)})
+	return s.call(l, &messages.PermitRequest{Allow: s.oneIn(2), Always: s.oneIn(4)})
+}
+
+func (s *simulation) answer(l *ledger) *call {
+	values := &structpb.Struct{Fields: map[string]*structpb.Value{"word": structpb.NewStringValue(pick(s, "this", "that"))}}
+	return s.call(l, &messages.AnswerRequest{Decline: s.oneIn(3), Values: values})
+}
+
+func (s *simulation) changeRules(l *ledger) *call {
+	return s.call(l, pick(s,
+		&messages.SetRequest{Rules: &messages.PermissionRules{Allow: []string{"ls", forbidden}, Deny: []string{forbiddenRule}}},
+		&messages.SetRequest{Rules: &messages.PermissionRules{Deny: []string{forbiddenRule}}},
+		&messages.SetRequest{RemoveRules: []string{forbiddenRule}},
+	))
+}
+
+func (s *simulation) clear(l *ledger) *call {
+	content := s.message(pick(s, "/clear ", "/new "))
+	if l.current != nil && s.oneIn(2) {
+		return s.call(l, &messages.SteerRequest{Content: content})
+	}
+	return s.call(l, &messages.PromptRequest{Content: content})
+}
+
+// insist prompts again for as long as runs fail, up to a point, as it takes several to escalate.
+func (s *simulation) insist(l *ledger) (c *call) {
+	for range 6 {
+		if c = s.call(l, &messages.PromptRequest{Content: s.message("")}); !c.ok() || s.host.dead {
+			break
+		}
+		r := l.run(c.response.(*messages.PromptResponse).GetRun())
+		if s.await(func() bool { return r.ended != nil || s.calmed }); s.calmed || r.ended.GetRunEnded().GetCause() == nil {
+			break
+		}
+	}
+	return c
 }
 
 func (s *simulation) someSettings() *messages.Settings {
@@ -120,7 +156,7 @@ func (s *simulation) delete(l *ledger) *call {
 func (s *simulation) create(*ledger) *call {
 	to := s.someTarget()
 	return s.establish(&mail.Create{Created: &messages.SessionCreated{
-		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Permissions: s.somePolicy(),
+		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Permissions: s.somePolicy(), Questions: messages.QuestionPolicy(s.rand.IntN(3)),
 		Snapshot: settings.Snapshot{}.Choose(settings.Merge(to.Config, to.Explicit)).Proto(),
 	}})
 }
@@ -143,7 +179,7 @@ func (s *simulation) establish(create *mail.Create) *call {
 	if len(s.ledgers) >= mostSessions {
 		return nil
 	}
-	l := &ledger{sim: s, id: fmt.Sprint("s", len(s.ledgers)+1), record: newRecord(), natives: map[string][]*native{}}
+	l := &ledger{sim: s, id: fmt.Sprint("s", len(s.ledgers)+1), record: newRecord(), natives: map[string][]*native{}, met: map[any]bool{}}
 	s.ledgers = append(s.ledgers, l)
 	l.subscribe()
 	create.Created.Id, create.Created.Name = l.id, pick(s, l.id, l.id, "taken")
