@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/agent/process"
+	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -37,9 +38,14 @@ type Agent struct {
 	// ErrorPhrases classify the agent's errors, ahead of the built-in table.
 	ErrorPhrases map[messages.FailureCode][]string
 	Limits       limits.Limits
+	// Confine, if set, wraps every start of the program. The spec has what the program itself needs.
+	Confine func(context.Context, sandbox.Spec) (command, env []string, err error)
 	// Reaper and Logger may be nil.
 	Reaper *Reaper
 	Logger *slog.Logger
+
+	// shim is set for the start that logs in with a key.
+	shim engineShim
 }
 
 // Start runs the program and shakes hands with it.
@@ -94,7 +100,11 @@ func (a Agent) launch(ctx context.Context, spec driver.Spec, host driver.Host) (
 		spec.Cwd = cwd
 	}
 	c := newConn(a, spec, host)
-	proc, err := process.Start(process.Config{Command: a.Command, Env: c.known.environment(a.Env), Dir: spec.Cwd, Reaper: a.Reaper, Session: spec.Session})
+	command, env, err := c.commandLine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	proc, err := process.Start(process.Config{Command: command, Env: env, Dir: spec.Cwd, Reaper: a.Reaper, Session: spec.Session})
 	if err != nil {
 		return nil, c.launchFailure(err)
 	}

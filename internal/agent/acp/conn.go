@@ -35,7 +35,6 @@ type conn struct {
 	can     capabilities
 	logins  []LoginMethod
 	servers []object
-	shim    engineShim
 	// lacks has a warning for each thing that the session has and the agent cannot take.
 	lacks []string
 
@@ -182,7 +181,7 @@ func (c *conn) Close(ctx context.Context) error {
 		}
 	}
 	c.proc.Release()
-	c.shim.remove()
+	c.agent.shim.remove()
 	return nil
 }
 

@@ -34,7 +34,7 @@ type minuteFiles struct {
 }
 
 // guardFiles makes a load safe, and returns what to do once it is over. Where the files cannot be
-// reached, as in a sandbox, the agent loses the session, and recovery carries the conversation over.
+// reached, as in a container, the agent loses the session, and recovery carries the conversation over.
 func (c *conn) guardFiles(nativeID string) (after func()) {
 	m := c.known.minuteFiles
 	if m == nil {

@@ -67,19 +67,17 @@ func (c *conn) startWithKey(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	var shim engineShim
 	if k.engineVariable == "" {
 		agent.Command = slices.Concat(agent.Command, k.inMemory)
-	} else if shim, agent.Env, err = k.writeShim(adapter, agent.Env); err != nil {
+	} else if agent.shim, agent.Env, err = k.writeShim(adapter, agent.Env); err != nil {
 		return nil, err
 	}
 	again, err := agent.launch(ctx, c.spec, c.host)
 	if err != nil {
-		shim.remove()
+		agent.shim.remove()
 		return nil, err
 	}
-	again.shim = shim
-	if err = shim.check(); err == nil {
+	if err = agent.shim.check(); err == nil {
 		err = again.authenticate(ctx, k.method(agent.Env))
 	}
 	if err != nil {

@@ -59,6 +59,10 @@ type known struct {
 	questionsPath string
 	// env has variables that it needs. The user's own values win.
 	env map[string]string
+	// state is what it writes of its own, and so may in a sandbox.
+	state []place
+	// confinedEnv is set in a sandbox, whatever the user's own values.
+	confinedEnv map[string]string
 	// runningTotals says that the token counts of a turn include those of the turns before it.
 	runningTotals bool
 	disguise      disguise

@@ -71,7 +71,7 @@ func (c *conn) authenticate(ctx context.Context, method string) error {
 }
 
 func (c *conn) loginFailed(cause error) error {
-	if errors.Is(cause, fault.LoginNeeded) {
+	if errors.Is(cause, fault.LoginNeeded) || errors.Is(cause, fault.Workspace) {
 		return cause
 	}
 	return fault.New(fault.LoginNeeded, "%s needs you to log in, and the runtime could not do it for you: %v\n%s", c.agent.Name, cause, c.loginAdvice())

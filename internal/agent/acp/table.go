@@ -13,6 +13,8 @@ const (
 // codexInMemory keeps a key out of Codex's home. Its snapshot of a shell would hold the whole environment.
 var codexInMemory = []string{"-c", "cli_auth_credentials_store=ephemeral", "-c", "features.shell_snapshot=false"}
 
+var codexState = []place{{variable: "CODEX_HOME", usual: ".codex"}}
+
 // knownAgents is sorted by name. Of two rows with one name, the first is assumed until the handshake.
 var knownAgents = []*known{
 	{
@@ -21,12 +23,16 @@ var knownAgents = []*known{
 		asking: "default", unasking: []string{"auto", "acceptEdits", "bypassPermissions"}, resets: []string{"clear", "new", "reset"},
 		grace: usualGrace, dropsBlobs: true,
 		tools: toolNaming{declared: "mcp__{server}__{tool}", asksEarly: true},
+		state: []place{{variable: "CLAUDE_CONFIG_DIR", usual: ".claude"}, {variable: "CLAUDE_CONFIG_DIR", usual: ".", name: ".claude.json", file: true}},
 	},
 	{
 		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
 		info: "cline", login: "run `cline auth` and sign in, or set CLINE_API_KEY",
 		asking: "act", resets: []string{"clear", "new"},
 		grace: usualGrace, dropsImages: true, dropsPrograms: true, disguise: disguise{silence: true},
+		state: []place{{variable: "CLINE_DIR", usual: ".cline"}, {variable: "CLINE_DATA_DIR"}},
+		// Otherwise it hands its sessions to a daemon that all share, which may be outside the sandbox.
+		confinedEnv: map[string]string{"CLINE_SESSION_BACKEND_MODE": "local"},
 	},
 	{
 		name: "codex", command: []string{"codex-acp"}, pkg: codexPackage,
@@ -39,6 +45,7 @@ var knownAgents = []*known{
 		grace: usualGrace, dropsBlobs: true,
 		disguise: disguise{statusPath: "_meta.codex.threadStatus.type", failed: "systemError"},
 		tools:    toolNaming{title: "{server}: {tool}", marked: true},
+		state:    codexState,
 	},
 	{
 		// This is @zed-industries/codex-acp 0.16.0, which is archived.
@@ -49,6 +56,7 @@ var knownAgents = []*known{
 		// It never exits when its stdin closes.
 		grace: 200 * time.Millisecond, dropsBlobs: true,
 		tools: toolNaming{title: "Tool: {server}/{tool}", serverPath: "rawInput.server_name"},
+		state: codexState,
 	},
 	{
 		name: "copilot", command: []string{"copilot", "--acp"}, pkg: "@github/copilot@1.0.102",
@@ -56,6 +64,7 @@ var knownAgents = []*known{
 		asking: copilotModes + "agent", unasking: []string{copilotModes + "autopilot"}, resets: []string{"clear", "new", "reset"},
 		grace: usualGrace, dropsEmbedded: true, dropsPrograms: true, runningTotals: true, disguise: disguise{prefix: "Error: "},
 		tools: toolNaming{title: "{server}-{tool}", askedTitle: "{tool}", titlePath: "rawInput.description"},
+		state: []place{{variable: "COPILOT_HOME", usual: ".copilot"}, {variable: "XDG_CACHE_HOME", usual: ".cache", name: "copilot"}},
 	},
 	{
 		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.72.0",
@@ -65,6 +74,7 @@ var knownAgents = []*known{
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
 		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", callPrefix: "{tool}(", idPrefix: "mcp_{server}_{tool}__"},
+		state: []place{{variable: "GEMINI_CLI_HOME", usual: ".", name: ".gemini"}},
 	},
 	{
 		name: "kilo", command: []string{"kilo", "acp"}, pkg: "@kilocode/cli@7.7.7",
@@ -74,6 +84,7 @@ var knownAgents = []*known{
 		env:   map[string]string{"KILO_PERMISSION": `{"question":"deny","suggest":"deny"}`},
 		grace: usualGrace,
 		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		state: append(xdgPlaces("kilo"), place{variable: "KILO_CONFIG_DIR"}),
 	},
 	{
 		name: "opencode", command: []string{"opencode", "acp"}, pkg: "opencode-ai@1.19.5",
@@ -81,6 +92,7 @@ var knownAgents = []*known{
 		unasking: []string{"build"}, resets: []string{"clear", "new"},
 		grace: usualGrace,
 		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		state: append(xdgPlaces("opencode"), place{variable: "OPENCODE_CONFIG_DIR"}),
 	},
 	{
 		name: "qwen", command: []string{"qwen", "--acp"}, pkg: "@qwen-code/qwen-code@0.24.4",
@@ -89,6 +101,7 @@ var knownAgents = []*known{
 		grace: usualGrace, impatient: true, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
 		questionsPath: "_meta.qwenQuestions",
 		tools:         toolNaming{declared: "mcp__{server}__{tool}"},
+		state:         []place{{variable: "QWEN_HOME", usual: ".qwen"}, {variable: "QWEN_RUNTIME_DIR"}},
 	},
 }
 

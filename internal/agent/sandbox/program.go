@@ -15,6 +15,18 @@ import (
 // it may be ~/.local or ~/.cargo, which hold keys.
 var installed = []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"}
 
+// showCommand shows a command's program, and the scripts among its arguments.
+func (v *view) showCommand(command, env []string, dir string) {
+	if program, err := process.Find(command[0], env, dir); err == nil {
+		v.showProgram(program, env, 0)
+	}
+	for _, arg := range command[1:] {
+		if filepath.IsAbs(arg) {
+			v.showProgram(arg, env, 0)
+		}
+	}
+}
+
 // showProgram shows a program or script, what it was installed with, and its interpreter.
 func (v *view) showProgram(path string, env []string, depth int) {
 	target, links, ok := v.trusted(path)

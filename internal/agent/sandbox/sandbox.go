@@ -22,16 +22,22 @@ import (
 // Spec says what to confine. Paths are absolute. Where two lists overlap, the longer path wins.
 type Spec struct {
 	Command []string
+	// Children are commands that it will start, whose programs are shown as its own is.
+	Children [][]string
 	// Env is the whole environment. Its PATH finds the program, and its HOME is hidden.
 	Env []string
 	// Dir is the working folder. It can be written, but for the git folders in it.
 	Dir string
+	// Additional are more folders to work in, which are treated alike.
+	Additional []string
 	// Worktree lets the program commit to one branch. Without it, no repository can be committed to.
 	Worktree *Worktree
 	// State is the agent's own folders and files. They can be written, and a missing one is made as a folder.
 	State []string
 	// Read and Write must exist. The folder of the tools' bridge belongs in Write.
 	Read, Write []string
+	// Show can be read where it would be hidden. What is missing, or can be written, is left as it is.
+	Show []string
 	// Hide is folders, files and sockets that must not be seen, such as the runtime's home.
 	Hide []string
 }
@@ -77,11 +83,11 @@ func Wrap(ctx context.Context, spec Spec) (command, env []string, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	v.showProgram(program, spec.Env, 0)
-	for _, arg := range spec.Command[1:] {
-		if filepath.IsAbs(arg) {
-			v.showProgram(arg, spec.Env, 0)
-		}
+	for _, command := range append([][]string{spec.Command}, spec.Children...) {
+		v.showCommand(command, spec.Env, spec.Dir)
+	}
+	for _, path := range spec.Show {
+		v.reveal(path)
 	}
 	command = slices.Concat([]string{bwrap}, isolation, v.arguments(), []string{"--chdir", spec.Dir, "--"})
 	if err := try(ctx, command, program); err != nil {
@@ -136,11 +142,12 @@ func try(ctx context.Context, sandbox []string, program string) error {
 func viewFor(ctx context.Context, spec Spec) (*view, error) {
 	v := &view{mounts: map[string]mount{}, links: map[string]string{}}
 	// A socket can be used even on a read-only mount, and the system's are in /run.
+	// The same goes for the FIFOs of other sessions' tools, which are in the temporary folder.
 	homes := []string{environ.Get(spec.Env, "HOME"), os.Getenv("HOME")}
 	if account, err := user.Current(); err == nil {
 		homes = append(homes, account.HomeDir)
 	}
-	for _, path := range append([]string{"/tmp", "/run", environ.Get(spec.Env, "XDG_RUNTIME_DIR")}, homes...) {
+	for _, path := range append([]string{"/tmp", os.TempDir(), "/run", environ.Get(spec.Env, "XDG_RUNTIME_DIR")}, homes...) {
 		v.hide(path)
 	}
 	if home := homes[0]; filepath.IsAbs(home) && missing(home) && v.accessAt(home) == hidden {
@@ -157,7 +164,7 @@ func viewFor(ctx context.Context, spec Spec) (*view, error) {
 	if spec.Worktree != nil {
 		top = spec.Worktree.Folder
 	}
-	if err := v.showAll(spec.Read, slices.Concat([]string{top, spec.Dir}, spec.State, spec.Write)); err != nil {
+	if err := v.showAll(spec.Read, slices.Concat([]string{top, spec.Dir}, spec.Additional, spec.State, spec.Write)); err != nil {
 		return nil, err
 	}
 	for _, path := range append(homes, "/") {
@@ -168,8 +175,10 @@ func viewFor(ctx context.Context, spec Spec) (*view, error) {
 	for _, path := range []string{"/etc/resolv.conf", "/run/current-system", environ.Get(spec.Env, "SSL_CERT_FILE"), environ.Get(spec.Env, "NODE_EXTRA_CA_CERTS")} {
 		v.reveal(path)
 	}
-	if err := v.guardRepositories(ctx, top); err != nil {
-		return nil, err
+	for _, folder := range append([]string{top}, spec.Additional...) {
+		if err := v.guardRepositories(ctx, folder); err != nil {
+			return nil, err
+		}
 	}
 	if spec.Worktree != nil {
 		if err := v.lend(*spec.Worktree); err != nil {

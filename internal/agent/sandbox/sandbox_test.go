@@ -1,4 +1,4 @@
-//go:build linux
+//go:build e2e && linux
 
 package sandbox_test
 
@@ -160,6 +160,32 @@ func TestGitInAPlainCheckoutCanBeReadButNotChanged(t *testing.T) {
 	r.cannot(`echo x >.git`, `git branch other`)
 }
 
+func TestAnAdditionalDirectoryCanBeWrittenButNotItsGit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.outside(`git init -q ~/second; mkdir ~/skill ~/repo/skill; echo x >~/skill/s`)
+	r.spec.Additional, r.spec.Show = []string{r.home + "/second"}, []string{r.home + "/skill", r.home + "/repo/skill", r.home + "/gone"}
+	r.can(`cp ~/skill/s ~/second/s; cp ~/skill/s skill/s`)
+	r.outside(`cat ~/second/s ~/repo/skill/s`)
+	r.cannot(`git -C ~/second config a.b c`, `echo y >~/skill/s`)
+}
+
+func TestAnotherSessionsBridgeIsHiddenInAnyTemporaryFolder(t *testing.T) {
+	r, server := newRig(t), tools.New(nil, nil)
+	defer func() { require.NoError(t, server.Close()) }()
+	r.outside(`mkdir temp`)
+	t.Setenv("TMPDIR", r.root+"/temp")
+	var folders []string
+	for _, session := range []string{"own", "other"} {
+		granted, _, err := server.Grant(session)
+		require.NoError(t, err)
+		folders = append(folders, granted.Env[tools.FolderVariable])
+	}
+	r.spec.Write = folders[:1]
+	r.can(`test -p ` + folders[0] + `/door`)
+	r.cannot(`test -e ` + folders[1])
+}
+
 func TestInAWorktreeOnlyItsOwnBranchCanChange(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -250,7 +276,7 @@ func TestTheBridgeReachesOurTools(t *testing.T) {
 	granted, revoke, err := server.Grant("s")
 	require.NoError(t, err)
 	defer revoke()
-	r.spec.Env, r.spec.Write = environ.With(r.spec.Env, granted.Env), []string{granted.Env["AGENTRUNTIME_TOOLS_DIR"]}
+	r.spec.Env, r.spec.Write = environ.With(r.spec.Env, granted.Env), []string{granted.Env[tools.FolderVariable]}
 	p := r.start(granted.Command...)
 	_, err = io.WriteString(p.Stdin(), `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`+"\n")
 	require.NoError(t, err)

@@ -8,3 +8,5 @@ type door struct{}
 func (*Server) openDoor() (*door, error)                   { return nil, nil }
 func (*door) command(string) ([]string, map[string]string) { return nil, nil }
 func (*door) close() error                                 { return nil }
+
+func sweep() {}

@@ -43,6 +43,7 @@ const (
 )
 
 // door is the FIFO on which bridges announce themselves, in a folder that only this user can enter.
+// Each grant has its own, so that a sandbox can be given one without the tokens that pass through the others.
 type door struct {
 	dir     string
 	fifo    *os.File
@@ -63,7 +64,6 @@ func (s *Server) openDoor() (*door, error) {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	d := &door{dir: dir, fifo: fifo}
-	s.work.Go(func() { sweep(temp) })
 	s.work.Go(func() { s.answerKnocks(d) })
 	return d, nil
 }
@@ -86,7 +86,8 @@ func makeDoor(dir string) (*os.File, error) {
 }
 
 // sweep removes this user's folders whose door nobody reads: those of hosts that were killed.
-func sweep(temp string) {
+func sweep() {
+	temp := os.TempDir()
 	entries, _ := os.ReadDir(temp)
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
@@ -121,7 +122,7 @@ func openFIFO(path string, flag int) (*os.File, error) {
 }
 
 func (d *door) command(token string) ([]string, map[string]string) {
-	return []string{"/bin/sh", "-c", script}, map[string]string{"AGENTRUNTIME_TOOLS_DIR": d.dir, "AGENTRUNTIME_TOOLS_KEY": token}
+	return []string{"/bin/sh", "-c", script}, map[string]string{FolderVariable: d.dir, "AGENTRUNTIME_TOOLS_KEY": token}
 }
 
 func (d *door) close() error {
@@ -162,6 +163,8 @@ func (s *Server) bridge(path, token string) error {
 	granted := s.admit(token)
 	if granted == nil {
 		defer hangUp()
+		// A full FIFO must not hold up the door, which Close waits for.
+		_ = out.SetWriteDeadline(time.Now().Add(time.Second))
 		_, err := io.WriteString(out, "no\n")
 		return err
 	}

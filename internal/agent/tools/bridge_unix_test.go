@@ -49,6 +49,16 @@ func TestManyBridgesShareOneGrant(t *testing.T) {
 	require.Len(t, entries, 1, "only the door")
 }
 
+func TestEachGrantHasAFolderOfItsOwn(t *testing.T) {
+	h := newHost(t)
+	first, revoke := h.grant("a")
+	second, _ := h.grant("b")
+	require.NotEqual(t, first.Env[FolderVariable], second.Env[FolderVariable])
+	revoke()
+	_, err := dial(t, overStdio(second))
+	require.NoError(t, err)
+}
+
 func TestABridgeEndsWithEitherSideAndLeavesNoProcess(t *testing.T) {
 	for _, side := range []string{"agent", "host"} {
 		server, revoke := newHost(t).grant("a")

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"log/slog"
 	"sync"
 
@@ -22,6 +21,9 @@ const (
 	serverName   = "agentruntime"
 	requestBytes = 64 << 10
 )
+
+// FolderVariable, in a grant's Env, names the folder in which its bridge must be able to write.
+const FolderVariable = "AGENTRUNTIME_TOOLS_DIR"
 
 // Backend finds a session's data. It is called from many goroutines, and not after [Server.Close].
 type Backend interface {
@@ -46,8 +48,6 @@ type Server struct {
 	grants map[[sha256.Size]byte]*grant
 	mcp    *mcp.Server
 	web    *listener
-	// door is nil where there can be no bridge.
-	door *door
 }
 
 // grant is what a token opens. Its context ends when the token is revoked.
@@ -55,6 +55,8 @@ type grant struct {
 	session string
 	ctx     context.Context
 	cancel  context.CancelFunc
+	// door is nil where there can be no bridge.
+	door *door
 }
 
 type grantKey struct{}
@@ -87,15 +89,33 @@ func (s *Server) Grant(session string) (server driver.MCPServer, revoke func(), 
 		Name: serverName, URL: s.web.url, Headers: map[string]string{"Authorization": "Bearer " + token},
 		TrustedTools: []string{skillsList, skillView, historyRead},
 	}
-	if s.door != nil {
-		server.Command, server.Env = s.door.command(token)
+	if granted.door, err = s.openDoor(); err != nil {
+		s.logger.Warn("an agent that cannot use an HTTP MCP server will have no tools", "session", session, "error", err)
+	} else if granted.door != nil {
+		server.Command, server.Env = granted.door.command(token)
 	}
 	return server, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.grants, key)
-		granted.cancel()
+		s.revoke(key)
 	}, nil
+}
+
+// revoke needs the lock.
+func (s *Server) revoke(key [sha256.Size]byte) {
+	granted := s.grants[key]
+	if granted == nil {
+		return
+	}
+	delete(s.grants, key)
+	granted.cancel()
+	if granted.door != nil {
+		s.work.Go(func() {
+			if err := granted.door.close(); err != nil {
+				s.logger.Warn("the folder of a bridge to the tools was not removed", "session", granted.session, "error", err)
+			}
+		})
+	}
 }
 
 func (s *Server) start() (err error) {
@@ -106,9 +126,7 @@ func (s *Server) start() (err error) {
 	if s.web, err = s.listen(); err != nil {
 		return err
 	}
-	if s.door, err = s.openDoor(); err != nil {
-		s.logger.Warn("agents that cannot use an HTTP MCP server will have no tools", "error", err)
-	}
+	s.work.Go(sweep)
 	return nil
 }
 
@@ -126,21 +144,16 @@ func (s *Server) admit(token string) *grant {
 // Close revokes every token, and returns once nothing is running or left on disk.
 func (s *Server) Close() error {
 	s.mu.Lock()
-	web, door := s.web, s.door
-	s.closed, s.web, s.door = true, nil, nil
-	for _, granted := range s.grants {
-		granted.cancel()
+	web := s.web
+	s.closed, s.web = true, nil
+	for key := range s.grants {
+		s.revoke(key)
 	}
-	clear(s.grants)
 	s.mu.Unlock()
 
 	defer s.work.Wait()
-	var err error
-	if web != nil {
-		err = web.server.Close()
+	if web == nil {
+		return nil
 	}
-	if door != nil {
-		err = errors.Join(err, door.close())
-	}
-	return err
+	return web.server.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/agentruntime/agentruntime/internal/agent/process"
+	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -18,7 +19,10 @@ func (h *launcher) setup(ctx context.Context, now *state.State, caller mail.Call
 	}
 	command := &process.Config{Command: []string{"/bin/sh", "-c", script}, Env: h.env(caller), Dir: cwd, Reaper: h.reaper, Session: now.GetCreated().GetId()}
 	if now.GetCreated().GetWorkspace().GetSandbox() {
-		return nil, fault.New(fault.Workspace, "a setup command cannot be confined")
+		command.Command, command.Env, err = h.confine(ctx, now, sandbox.Spec{Command: command.Command, Env: command.Env, Dir: cwd})
+		if err != nil {
+			return nil, fault.New(fault.Workspace, "the setup command was not started: %v", err)
+		}
 	}
 	return command, nil
 }

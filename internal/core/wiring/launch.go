@@ -7,6 +7,7 @@ import (
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/agent/tools"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -40,10 +41,13 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 	}
 	servers = h.withCallerServers(start, servers)
 	provider := agent.Provider
-	if provider == nil {
+	switch {
+	case provider == nil:
 		if provider, err = h.process(ctx, start, agent, catalog); err != nil {
 			return nil, err
 		}
+	case session.GetWorkspace().GetSandbox():
+		return nil, fault.New(fault.Workspace, "%s runs inside the runtime, so it cannot be put in a sandbox; choose an agent that is a program", start.Agent)
 	}
 
 	own, revoke, err := h.tools.Grant(session.GetId())
@@ -87,10 +91,16 @@ func (h *launcher) process(ctx context.Context, start deps.Start, agent Agent, c
 		failure := fault.From(err, fault.LaunchFailed)
 		return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
 	}
-	return &acp.Agent{
+	program := &acp.Agent{
 		Name: name, Command: command, Env: env, UnlistedModels: agent.UnlistedModels,
 		ErrorPhrases: catalog.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
-	}, nil
+	}
+	if start.Session.GetWorkspace().GetSandbox() {
+		program.Confine = func(ctx context.Context, spec sandbox.Spec) (_, _ []string, _ error) {
+			return h.confineAgent(ctx, start, spec)
+		}
+	}
+	return program, nil
 }
 
 // withCallerServers adds the servers that a caller brought, but for those whose names are taken.
