@@ -25,4 +25,5 @@ const (
 	ErrStopped        = fault.Stopped
 	ErrClosed         = fault.Closed
 	ErrUnavailable    = fault.Unavailable
+	ErrWorkspace      = fault.Workspace
 )

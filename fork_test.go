@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
@@ -93,4 +94,19 @@ func TestAForkRefusesItsSourcesNativeSession(t *testing.T) {
 	require.Empty(t, prompts(k.Agent))
 	requireNoMove(forked)
 	require.Equal(t, chosen+" #apple", forked.Prompt("go on").RequireCompleted())
+}
+
+func TestAForkCanHaveAnotherFolderAndMoreLabels(t *testing.T) {
+	k := testkit.New(t)
+	options, cwd := chosenOptions(), t.TempDir()
+	options.Labels = map[string]string{"team": "a", "try": "1"}
+	s := afterOneTurn(k, options)
+
+	forked, err := s.ForkWith(k.Context(), agentruntime.ForkOptions{Cwd: cwd, Labels: map[string]string{"try": "2"}})
+
+	require.NoError(t, err)
+	require.Equal(t, chosen+" #apple", k.Probe(forked).Prompt("hello").RequireCompleted())
+	require.Equal(t, cwd, k.Agent.Calls(testkit.Start)[0].Spec.Cwd)
+	require.Equal(t, map[string]string{"team": "a", "try": "2"}, forked.Labels())
+	require.Equal(t, options.Labels, s.Info().GetLabels())
 }

@@ -71,6 +71,9 @@ func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messa
 			if len(session.GetAdditionalDirectories()) > 0 && !s.options.Local {
 				return fault.New(fault.Forbidden, "only the server's own user may import additional directories; give the import a working folder, which drops them")
 			}
+			if err := s.beyondHook(session); err != nil {
+				return err
+			}
 			if err := s.authorize(ctx, first, session); err != nil {
 				return rpc.Failure(err)
 			}

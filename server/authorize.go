@@ -51,6 +51,10 @@ func (s *service) ask(ctx context.Context, call *Call) error {
 
 // admit authorizes a request, and ties it to the session that the hook has seen.
 func (s *service) admit(ctx context.Context, procedure string, header http.Header, request proto.Message) error {
+	// This is about what the caller sent. What the hook adds is the hook's own choice.
+	if err := s.beyondHook(request); err != nil {
+		return rpc.Error(err)
+	}
 	call := &Call{Procedure: procedure, Header: header, Request: request}
 	if _, ok := request.(*messages.BackupRequest); ok {
 		return s.askAboutAll(ctx, *call)

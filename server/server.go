@@ -41,6 +41,9 @@ type Options struct {
 	// Shutdown begins to stop the server, or says why it will not. It must not wait for the
 	// calls in flight, as its own is one of them. If it is nil, the call is unimplemented.
 	Shutdown func(context.Context, *messages.ShutdownRequest) error
+	// Workspaces says that Authorize checks a fork's cwd and labels, and the workspace of a new or an
+	// imported session. Without it, a server that has Authorize and is not Local refuses those.
+	Workspaces bool
 }
 
 // New returns the handler, to mount at the root of an [http.Server].

@@ -59,7 +59,7 @@ func code(failure messages.FailureCode) connect.Code {
 	case fault.Conflict:
 		return connect.CodeAlreadyExists
 	// LoginNeeded is the agent's login. Unauthenticated would blame the caller's own token.
-	case fault.Busy, fault.NothingPending, fault.SettingRefused, fault.LaunchFailed, fault.LoginNeeded, fault.ResumeFailed:
+	case fault.Busy, fault.NothingPending, fault.SettingRefused, fault.LaunchFailed, fault.LoginNeeded, fault.ResumeFailed, fault.Workspace:
 		return connect.CodeFailedPrecondition
 	case fault.Limit, fault.ContextExhausted, fault.UsageLimit:
 		return connect.CodeResourceExhausted

@@ -48,6 +48,10 @@ func details(e *messages.Event) []slog.Attr {
 		return append([]slog.Attr{slog.String("status", statusName(p.RunEnded.GetStatus()))}, causeAttrs(p.RunEnded.GetCause())...)
 	case *messages.Event_ExecutionReady:
 		return []slog.Attr{slog.Bool("resumed", p.ExecutionReady.GetResumed())}
+	case *messages.Event_WorkspaceReady:
+		return []slog.Attr{slog.Bool("rebuilt", p.WorkspaceReady.GetRebuilt())}
+	case *messages.Event_Rewound:
+		return []slog.Attr{slog.Uint64("before_run", p.Rewound.GetRewind().GetRun()), slog.Bool("files", p.Rewound.GetToCheckpoint() != "")}
 	case *messages.Event_ExecutionFailed:
 		return causeAttrs(p.ExecutionFailed.GetCause())
 	}
