@@ -85,6 +85,8 @@ func (l *ledger) checkAnswer(c *call) {
 			l.checkStopped(c)
 		}
 		stored = request.GetRun() == 0 || l.run(request.GetRun()).ended != nil
+	case *mail.Rewind:
+		stored = l.checkRewind(request, c.response.(*messages.RewindResponse))
 	case *messages.DeleteSessionRequest:
 		stored = !l.exists
 	case *messages.SetRequest:

@@ -82,7 +82,7 @@ func (s *simulation) checkStops() {
 func (s *simulation) finishWork() {
 	for helped := true; helped && s.violation == ""; {
 		s.settle(patience)
-		helped = false
+		helped = s.freeDisks()
 		for _, p := range s.host.processes {
 			helped, p.stuck = helped || p.stuck, false
 		}

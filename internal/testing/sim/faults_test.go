@@ -45,6 +45,10 @@ const (
 	agentWorksAlone   hazard = "an agent works outside a turn"
 	callStaysOpen     hazard = "a tool call outlasts its turn"
 	agentWithdraws    hazard = "an agent withdraws a request"
+
+	diskIsSlow hazard = "a call to the disk lasts until it is cancelled"
+	diskFails  hazard = "a call to the disk fails"
+	diskIsLost hazard = "the worktrees are lost with their host"
 )
 
 // hazards has the usual odds against each fault, each time that it could happen.
@@ -60,6 +64,7 @@ var hazards = []struct {
 	{sessionIsPassing, 3},
 	{loadHangs, 16}, {lockIsStale, 12}, {loadKills, 12}, {historyIsRejected, 8}, {engineDies, 10}, {serviceIsDown, 12}, {serviceFailsOddly, 8},
 	{turnIsEmpty, 4}, {agentWorksAlone, 25}, {callStaysOpen, 2}, {agentWithdraws, 3},
+	{diskIsSlow, 40}, {diskFails, 20}, {diskIsLost, 2},
 }
 
 // blameless are the faults that give no reason to replace a native session.

@@ -65,9 +65,10 @@ func (m machine) EndStrays(context.Context, string) error {
 func (s *simulation) boot() {
 	s.trace("host", "starts")
 	s.host = &host{Deps: &deps.Deps{
-		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s},
+		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s}, Disk: fakeDisk{s},
 		Yielded: s.yielded, Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
 	}}
+	s.loseDisks()
 	engine.Start(s.host.Deps)
 	for _, l := range s.ledgers {
 		l.subscribe()

@@ -17,6 +17,8 @@ type ledger struct {
 	sim *simulation
 	id  string
 	record
+	past
+	folder folder
 	// exists says that it is on the disk, and promised that its creation was acknowledged.
 	exists, promised bool
 	// These are the resets and deletes that may yet happen, and the messages that must not.
@@ -111,6 +113,7 @@ func (l *ledger) written(batch []*messages.Event) {
 			l.noteRun(e)
 		}
 		l.note(e, batch)
+		l.notePast(e)
 	}
 	l.checkRefused()
 	before := l.state
@@ -182,7 +185,7 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 func (l *ledger) checkFork(forked *messages.SessionForked) {
 	source := l.sim.ledger(forked.GetSource())
 	for _, t := range source.history[forked.GetSourceRun()] {
-		if !slices.Contains(l.accepted, t) && !slices.Contains(source.forgotten, t) {
+		if !slices.Contains(l.accepted, t) && !slices.Contains(source.forgotten, t) && !slices.Contains(source.recalled, t) {
 			l.sim.violate("the fork %s lacks %v of %s", l.id, t, source.id)
 		}
 	}
@@ -190,6 +193,7 @@ func (l *ledger) checkFork(forked *messages.SessionForked) {
 
 func (l *ledger) deleted() {
 	l.sim.trace(l.id+" log", "is deleted")
+	l.checkFreed()
 	if l.exists = false; l.deletes == 0 && (l.promised || l.state.GetEstablished()) {
 		l.sim.violate("%s was deleted, and nobody asked for that", l.id)
 	}

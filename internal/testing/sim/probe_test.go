@@ -15,7 +15,7 @@ import (
 type probe struct {
 	sim *simulation
 	pid *actor.PID
-	// kind is the actor's package: session, run, provider, supervision, admission or writer.
+	// kind is the actor's package: session, run, provider, workspace, supervision, admission or writer.
 	kind   string
 	parent *probe
 	posted int

@@ -49,6 +49,8 @@ func (l *ledger) checkPrompt(p *process, id string, blocks []string, prompt *tur
 			s.violate("%s got a prompt with %s=%s, and the snapshot has %s", p.name(), field, is, stored[field])
 		}
 	}
+	l.checkFiles(p)
+	l.checkUnseen(p, prompt)
 	l.checkMemory(p, prompt)
 	l.spent, l.reached = append(l.spent, own...), append(l.reached, own...)
 	return own

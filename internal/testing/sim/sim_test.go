@@ -151,9 +151,10 @@ func wanted() (all []counter) {
 	add("question", slices.Collect(maps.Values(messages.QuestionOutcome_name))...)
 	add("recovery", slices.Collect(maps.Values(messages.RecoveryStep_name))...)
 	add("run", "RUN_STATUS_COMPLETED", "RUN_STATUS_FAILED", "RUN_STATUS_INTERRUPTED", "RUN_STATUS_CANCELLED")
-	add("panic in", "session", "run", "provider", "supervision", "admission", "writer")
+	add("panic in", "session", "run", "provider", "workspace", "supervision", "admission", "writer")
 	add("path", "a handoff", "a handoff leaves items out", "a replay lacks turns", "a refused message is sent again",
 		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away", "a stop finds work",
-		"an agent makes room", "a rule answers", "a message clears the conversation", "the third prompt is answered")
+		"an agent makes room", "a rule answers", "a message clears the conversation", "the third prompt is answered",
+		"files go back", "a worktree is rebuilt")
 	return all
 }

@@ -153,6 +153,7 @@ func (x *exchange) callTool() {
 	x.worked = true
 	x.accept()
 	j := x.startJob()
+	x.write()
 	if x.sim.yield(); !x.sim.strikes(callStaysOpen) {
 		j.end()
 	}

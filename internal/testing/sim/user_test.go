@@ -168,7 +168,7 @@ func (s *simulation) fork(l *ledger) *call {
 	}
 	create := engine.ForkOf(inspected.response.(mail.View).State, "")
 	if len(l.runs) > 0 && s.oneIn(2) {
-		if r := pick(s, l.runs...); r.ended != nil && r.attempt > 0 {
+		if r := pick(s, l.runs...); r.ended != nil && r.attempt > 0 && l.forkAt(create, r) {
 			create.Run, create.Through = r.id, r.ended.GetSeq()
 		}
 	}
@@ -182,6 +182,7 @@ func (s *simulation) establish(create *mail.Create) *call {
 	l := &ledger{sim: s, id: fmt.Sprint("s", len(s.ledgers)+1), record: newRecord(), natives: map[string][]*native{}, met: map[any]bool{}}
 	s.ledgers = append(s.ledgers, l)
 	l.subscribe()
+	l.chooseWorkspace(create)
 	create.Created.Id, create.Created.Name = l.id, pick(s, l.id, l.id, "taken")
 	return s.call(l, create)
 }
