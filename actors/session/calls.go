@@ -27,6 +27,9 @@ func (s *session) call(call *mail.Call) effects {
 		return s.departure.delete(&s.log, call)
 
 	case *messages.PromptRequest:
+		if s.operation().holds(call) {
+			return nil
+		}
 		return s.prompt(call, request)
 	case *messages.SteerRequest:
 		return s.run().steer(&s.log, call, request, s.deps.Limits.Queue)

@@ -110,7 +110,7 @@ func (s *session) carryOut(next effect) effects {
 			s.tellWorkspace(&mail.Free{State: s.log.state})
 		}
 	case storeRewind:
-		return s.operation().storeRewind(&s.log, e.plan)
+		return s.operation().storeRewind(&s.log, &s.inbox, e.plan)
 	case deleteLog:
 		id, epoch := s.id, s.log.epoch
 		s.await(func() mail.Message { return &logDeleted{err: d.Store.Delete(d.Context, id, epoch)} })

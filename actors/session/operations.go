@@ -2,6 +2,7 @@ package session
 
 import (
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,6 +22,8 @@ type operation struct {
 	later mail.Caller
 	// rewound is set once a rewind is stored, and can no longer be stopped.
 	rewound *messages.RewindResponse
+	// held are the prompts that wait for a rewind to be stored.
+	held []*mail.Call
 }
 
 // callIfAny returns the call of the operation, if there is one.
@@ -41,6 +44,9 @@ func (o *operation) explain(cause *messages.Failure, now *state.State) *messages
 	case *mail.Rewind:
 		if o.rewound == nil {
 			return fault.Reword(cause, "rewind failed: %s\nnothing was changed", cause.GetMessage())
+		}
+		if !strings.HasPrefix(cause.GetMessage(), mail.HalfRewound) {
+			return fault.Reword(cause, "%s: %s\nthe next prompt finishes the rewind first", mail.HalfRewound, cause.GetMessage())
 		}
 	case *mail.Target:
 		return fault.Reword(cause, "switch failed: %s\nthe session stays on %s", cause.GetMessage(), now.GetAgent())
@@ -93,8 +99,9 @@ func stop(log *journal, call *mail.Call, request *messages.StopRequest) effects 
 func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
 	if o := s.operation(); o != nil && o.rewound != nil {
 		// A rewind that is stored must go to its end, and no agent is at work meanwhile.
+		// A session that is leaving need not wait for that, since the log has the intent.
 		if stop == nil {
-			return nil
+			return append(s.files.drop(endingRewind), becomeIdle{o.explain(cause, s.log.state)})
 		}
 		return effects{answer{stop, &messages.StopResponse{}}}
 	}
@@ -126,7 +133,9 @@ func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
 	case *operation:
 		switch {
 		case cause != nil:
-			answers = effects{refuse{p.call, cause}}
+			for _, call := range append([]*mail.Call{p.call}, p.held...) {
+				answers = append(answers, refuse{call, cause})
+			}
 		case p.rewound != nil:
 			answers = effects{answer{p.call, p.rewound}}
 		default:

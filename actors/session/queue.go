@@ -68,6 +68,9 @@ func (s *session) advance() effects {
 		return s.departure.next(&s.log)
 	case len(now.GetQueue()) > 0:
 		return effects{commit{startEvents(now.GetQueue()[0].GetId())}, spawnRun{}}
+	case s.files.underWay:
+		// Its rest begins when the disk is done.
+		s.departure.timer.Stop()
 	default:
 		return s.departure.rest(s.deps, s.ctx.Self(), &s.log, s.agent)
 	}

@@ -57,8 +57,24 @@ func (o *operation) rewindFiles(f *files, done purpose, result *mail.Synced) eff
 	return effects{storeRewind{result.Plan}}
 }
 
-func (o *operation) storeRewind(log *journal, plan *mail.Plan) effects {
+// holds keeps a prompt out of the log while a rewind is being planned, or it would be among what is taken back.
+func (o *operation) holds(prompt *mail.Call) bool {
+	if o == nil || o.rewound != nil {
+		return false
+	}
+	_, rewinding := o.call.Request.(*mail.Rewind)
+	if rewinding {
+		o.held = append(o.held, prompt)
+	}
+	return rewinding
+}
+
+func (o *operation) storeRewind(log *journal, waiting *inbox, plan *mail.Plan) effects {
 	const mostPaths = 1000
+	for _, prompt := range o.held {
+		waiting.add(prompt)
+	}
+	o.held = nil
 	rewound := proto.CloneOf(o.call.Request.(*mail.Rewind).Rewound)
 	rewound.Rewind.Seq = log.nextSeq()
 	o.rewound = &messages.RewindResponse{Rewind: proto.CloneOf(rewound.GetRewind())}

@@ -19,7 +19,7 @@ func synchronise(ctx context.Context, disk deps.Disk, request *mail.Sync, progre
 	var err error
 	if result.Ready, err = disk.Prepare(ctx, now, request.Caller, progress); err == nil && now.Rewinding() {
 		if result.Left, err = disk.Apply(ctx, now, now.GetFiles().GetRewindFrom(), now.GetFiles().GetRewindTo()); err != nil {
-			err = fmt.Errorf("the conversation is rewound, but not all of the files are back: %w\nmend that, and the next prompt finishes the rewind first", err)
+			err = fmt.Errorf("%s: %w\nmend that, and the next prompt finishes the rewind first", mail.HalfRewound, err)
 		}
 	}
 	if err == nil {

@@ -72,6 +72,9 @@ type Freed struct {
 // TakeCheckpoint asks for one of the folder as it is now. Its answer is a [messages.CheckpointTaken].
 type TakeCheckpoint struct{}
 
+// HalfRewound begins the message of any failure that comes after a rewind is stored.
+const HalfRewound = "the conversation is rewound, but not all of the files may be back"
+
 // Rewind takes the session back. Its answer is a [messages.RewindResponse].
 type Rewind struct {
 	Rewound *messages.Rewound

@@ -50,7 +50,7 @@ func (s *simulation) rewind(l *ledger) *call {
 	}
 	l.rewinds, l.forced = l.rewinds+1, l.forced || request.GetForce()
 	c := s.call(l, prepared)
-	if !c.ok() && !c.uncertain() && !strings.Contains(c.failure.GetMessage(), "the conversation is rewound") {
+	if !c.ok() && !c.uncertain() && !strings.Contains(c.failure.GetMessage(), mail.HalfRewound) {
 		l.spendRewind()
 	}
 	return c
