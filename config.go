@@ -24,6 +24,9 @@ type Config struct {
 	Store store.Store
 	// Cluster makes the runtime a node of a cluster, whose database is its store.
 	Cluster *Cluster
+	// WorkspaceDir is the folder of this machine's worktrees and checkpoints. By default it is
+	// "workspaces" in Dir. With Store or Cluster, no session can have either until it is set.
+	WorkspaceDir string
 
 	// Agents adds to, or changes, the agents that are known without configuration:
 	// opencode, codex, claude, gemini and qwen.
@@ -37,7 +40,9 @@ type Config struct {
 	ErrorPhrases map[messages.FailureCode][]string
 	// SkillDirs are searched for skills after the working folder and the user's home.
 	SkillDirs []string
-	// Reload, if set, is called whenever one of the five fields above is needed, and those
+	// Sandbox changes what the agents of sandboxed sessions can reach.
+	Sandbox Sandbox
+	// Reload, if set, is called whenever one of the six fields above is needed, and those
 	// of its result are used instead. No other field of the result ever is.
 	Reload func(context.Context) (Config, error)
 

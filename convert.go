@@ -16,13 +16,14 @@ import (
 // wiring puts the configuration in the core's terms, as the core cannot import this package.
 func (c Config) wiring() wiring.Config {
 	return wiring.Config{
-		Dir: c.Dir, Store: c.Store, Cluster: c.Cluster, HomeSkills: c.HomeSkills, Env: c.Env, Limits: limits.Limits(c.Limits),
+		Dir: c.Dir, Store: c.Store, Cluster: c.Cluster, WorkspaceDir: c.WorkspaceDir, HomeSkills: c.HomeSkills, Env: c.Env, Limits: limits.Limits(c.Limits),
 		Logger: c.Logger, Metrics: c.Metrics, TracerProvider: c.TracerProvider, ActorSystem: c.ActorSystem, Clock: c.Clock,
 		Catalog: c.catalog, Launch: c.launch,
 	}
 }
 
 func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error) {
+	hidden := c.Sandbox.Hide
 	if c.Reload != nil {
 		defer func() {
 			if reason := recover(); reason != nil {
@@ -36,6 +37,7 @@ func (c Config) catalog(ctx context.Context) (catalog wiring.Catalog, err error)
 	catalog = wiring.Catalog{
 		Agents: map[string]wiring.Agent{}, Profiles: map[string]mail.Target{}, MCPServers: map[string]driver.MCPServer{},
 		ErrorPhrases: c.ErrorPhrases, SkillDirs: c.SkillDirs,
+		Sandbox: wiring.Sandbox{Read: c.Sandbox.Read, Write: c.Sandbox.Write, Hide: slices.Concat(hidden, c.Sandbox.Hide)},
 	}
 	for name, agent := range c.Agents {
 		catalog.Agents[name] = wiring.Agent(agent)

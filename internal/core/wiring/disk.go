@@ -1,0 +1,28 @@
+package wiring
+
+import (
+	"context"
+
+	"github.com/agentruntime/agentruntime/internal/agent/process"
+	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
+)
+
+// setup returns the command of the session's first profile, as the configuration has it now. No log or repository can name one.
+func (h *launcher) setup(ctx context.Context, now *state.State, caller mail.Caller, cwd string) (*process.Config, error) {
+	catalog, err := h.config.Catalog(ctx)
+	script := catalog.Profiles[now.GetCreated().GetProfile()].Setup
+	if err != nil || script == "" {
+		return nil, err
+	}
+	command := &process.Config{Command: []string{"/bin/sh", "-c", script}, Env: h.env(caller), Dir: cwd, Reaper: h.reaper, Session: now.GetCreated().GetId()}
+	if now.GetCreated().GetWorkspace().GetSandbox() {
+		command.Command, command.Env, err = h.confine(ctx, now, sandbox.Spec{Command: command.Command, Env: command.Env, Dir: cwd})
+		if err != nil {
+			return nil, fault.New(fault.Workspace, "the setup command was not started: %v", err)
+		}
+	}
+	return command, nil
+}
