@@ -90,8 +90,8 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 		}
 	}
 	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb())
-	group("Change a session:", a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
-	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.eventsVerb(), a.skillsVerb())
+	group("Change a session:", a.setVerb(), a.resetVerb(), a.rewindVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
+	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.diffVerb(), a.eventsVerb(), a.skillsVerb())
 	group("Other ways in:", a.acpVerb(), a.webVerb())
 	group("Copy sessions:", a.exportVerb(), a.importVerb(), a.backupVerb())
 	group("The server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb(), a.doctorVerb())

@@ -18,7 +18,7 @@ func (a *app) slashVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.skillsVerb(), a.showVerb(), a.historyVerb(),
 		a.eventsVerb(), a.promptVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb(), a.parkVerb(),
-		a.exportVerb(), a.deleteVerb(), a.listVerb(),
+		a.diffVerb(), a.rewindVerb(), a.exportVerb(), a.deleteVerb(), a.listVerb(),
 	}
 }
 

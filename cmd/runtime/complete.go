@@ -28,6 +28,8 @@ func (a *app) completeNames(root *cobra.Command) {
 		"add-dir": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		"allow":   cobra.NoFileCompletions,
 		"deny":    cobra.NoFileCompletions,
+		"base":    cobra.NoFileCompletions,
+		"run":     cobra.NoFileCompletions,
 		"remove-rule": a.ofSession(func(s *messages.SessionInfo) []string {
 			return slices.Concat(s.GetRules().GetAllow(), s.GetRules().GetDeny())
 		}),

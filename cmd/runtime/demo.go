@@ -19,8 +19,8 @@ const demoAgentVerb = "demo-agent"
 func (a *app) demoVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Show a reset, a recovery and a skills reload on a scratch home",
-		Long: `Show a reset, a recovery and a skills reload on a scratch home, and check each.
+		Short: "Show a reset, a recovery, a skills reload and a rewind on a scratch home",
+		Long: `Show a reset, a recovery, a skills reload and a rewind on a scratch home, and check each. The rewind needs git.
 By default it uses a scripted agent, and needs no key and no network. A real agent is sent four short messages.`,
 		Example: `  runtime demo
   runtime demo --agent codex`,

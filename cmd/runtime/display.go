@@ -115,7 +115,10 @@ func (d *display) showStep(event *messages.Event) {
 		if event.GetAttempt() > 1 && d.lastCause != nil {
 			d.notice("[attempt %d, after: %s]", event.GetAttempt(), d.lastCause.GetMessage())
 		}
+	case *messages.Event_WorkspaceProgressed:
+		d.showPreparation(payload.WorkspaceProgressed.GetText())
 	case *messages.Event_RunEnded:
+		d.showChanges(payload.RunEnded.GetFiles())
 		if reason := payload.RunEnded.GetStopReason(); payload.RunEnded.GetCause() == nil && reason != "" && reason != "end_turn" {
 			d.notice("[the agent ended the turn early: %s]", reason)
 		}

@@ -28,7 +28,7 @@ const (
 
 // finding is the result of one check. Its JSON is released.
 type finding struct {
-	// Check is "home", "config", "server" or "agent".
+	// Check is "home", "config", "server", "agent", "git" or "bwrap".
 	Check  string `json:"check"`
 	Agent  string `json:"agent,omitempty"`
 	Status string `json:"status"`
@@ -42,9 +42,11 @@ func (a *app) doctorVerb() *cobra.Command {
 		Short: "Check the set-up, and show what each agent supports",
 		Long: `Check the home, the configuration and the server. Then start each agent that is installed or
 configured, or those that are named, in a scratch folder, and show what it supports.
+With no agent named, it also checks git, for worktrees and checkpoints, and bwrap, for the sandbox.
 
 No agent is prompted, so this costs nothing, and a wrong key may show only at the first prompt.
-It exits 1 if a check fails. A known agent that is neither installed nor configured is no failure.
+It exits 1 if a check fails. A known agent that is neither installed nor configured is no failure,
+and nor is a missing git or bwrap that no profile needs.
 With --addr, it checks that server alone.`,
 		Example: `  runtime doctor
   runtime doctor codex --json`,
@@ -99,7 +101,11 @@ func (a *app) examine(ctx context.Context, names []string, found func(finding)) 
 		detail, err = a.examineServer(ctx)
 		check("server", detail, err)
 	}
-	return a.examineAgents(ctx, settings, names, found)
+	err = a.examineAgents(ctx, settings, names, found)
+	if len(names) == 0 {
+		examinePrograms(ctx, settings, found)
+	}
+	return err
 }
 
 func (a *app) examineConfig() (agentruntime.Config, string, error) {

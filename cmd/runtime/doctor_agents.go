@@ -138,9 +138,8 @@ func (s *support) lines() []string {
 	if s == nil {
 		return nil
 	}
-	answer := map[bool]string{true: "yes", false: "no"}
 	lines := []string{fmt.Sprintf("load: %s, resume: %s, close: %s, MCP over HTTP: %s, images: %s",
-		answer[s.Load], answer[s.Resume], answer[s.Close], answer[s.MCPHTTP], answer[s.Images])}
+		yesNo(s.Load), yesNo(s.Resume), yesNo(s.Close), yesNo(s.MCPHTTP), yesNo(s.Images))}
 	list := func(title string, values []string) {
 		if more := len(values) - shownValues; more > 0 {
 			values = append(values[:shownValues:shownValues], fmt.Sprintf("and %d more (see --json)", more))

@@ -54,7 +54,7 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 		err = usageError("%s", message)
 	}
 	exit := a.explain(ctx, cmd.Name(), err)
-	if exit.status == exitInterrupted && slices.Contains([]string{"set", "reset", "switch"}, cmd.Name()) {
+	if exit.status == exitInterrupted && slices.Contains([]string{"set", "reset", "switch", "rewind", "delete"}, cmd.Name()) {
 		exit.message = fmt.Sprintf("stopped waiting, and the %s may go on; see with: %s", cmd.Name(), a.command("show", cmd.Flags().Arg(0)))
 	}
 	a.Err.EndLine()
@@ -131,6 +131,11 @@ func (a *app) command(verb, session string, rest ...string) string {
 	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit" && verb != "answer") {
 		return terminal.Line(terminal.Command(append([]string{"/" + verb}, rest...)...))
 	}
+	return a.shellCommand(verb, session, rest...)
+}
+
+// shellCommand is command for a shell, even in a chat.
+func (a *app) shellCommand(verb, session string, rest ...string) string {
 	words := append([]string{"runtime", verb}, a.serverFlags()...)
 	switch {
 	case session == "":

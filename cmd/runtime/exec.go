@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -20,10 +21,12 @@ func (a *app) execVerb() *cobra.Command {
 		Short: "Send one message in a session that is then deleted",
 		Long: `Send one message in a session that is then deleted, also after a failure or Ctrl-C.
 
-A TEXT of "-" reads stdin. With no terminal, it denies what it would ask, and declines the agent's questions.`,
+A TEXT of "-" reads stdin. With no terminal, it denies what it would ask, and declines the agent's questions.
+With --worktree, what the agent leaves is committed to a branch, whose name is printed.`,
 		Example: `  runtime exec --agent codex "Summarise this repository"
   git diff | runtime exec --profile review --permissions reads -
-  runtime exec --agent claude --allow 'go test *' --allow 'src/**' "Fix the failing test"`,
+  runtime exec --agent claude --allow 'go test *' --allow 'src/**' "Fix the failing test"
+  runtime exec --agent codex --worktree --sandbox --permissions allow "Update the dependencies"`,
 		Args: takes("[TEXT]"),
 	}
 	session := sessionFlags(cmd)
@@ -51,21 +54,26 @@ A TEXT of "-" reads stdin. With no terminal, it denies what it would ask, and de
 }
 
 func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, request *messages.PromptRequest) (err error) {
-	remove := sync.OnceValue(func() error { return a.remove(ctx, session.GetName()) })
-	if _, err := a.create(ctx, session); err != nil {
+	remove := sync.OnceValues(func() (*messages.DeleteSessionResponse, error) { return a.remove(ctx, session.GetName()) })
+	created, err := a.createWithProgress(ctx, session)
+	if err != nil {
 		if rpc.Failure(err) == nil && connect.CodeOf(err) == connect.CodeUnavailable { // The answer was lost, so the session may exist.
-			_ = remove()
+			_, _ = remove()
 		}
 		return err
 	}
 	defer func() {
-		if removal := remove(); removal != nil {
-			a.notice("the session was not deleted (%v); delete it with: %s", removal, a.command("delete", session.GetName()))
+		removed, failure := remove()
+		a.showRemoval(removed)
+		if failure != nil {
+			a.Say(terminal.Red, a.explain(context.WithoutCancel(ctx), "delete", failure).message)
+			a.notice("the session %s was not deleted; delete it with: %s", session.GetName(), a.command("delete", session.GetName()))
 			if err == nil {
 				err = &exitError{status: exitFailed}
 			}
 		}
 	}()
+	a.showWorkspace(created)
 	a.showNotices(ctx, session.GetName(), 0)
 	response, err := a.send(ctx, request)
 	if err != nil {
@@ -77,13 +85,16 @@ func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, 
 	run := a.newFollower(session.GetName(), response.GetRun())
 	run.asker.unattended = true
 	// Deleting stops the run too, and the server sees it through even after a second Ctrl-C.
-	return run.follow(ctx, func(context.Context) error { return remove() })
+	return run.follow(ctx, func(context.Context) error {
+		_, err := remove()
+		return err
+	})
 }
 
-func (a *app) remove(ctx context.Context, name string) error {
-	_, err := a.api.DeleteSession(context.WithoutCancel(ctx), &messages.DeleteSessionRequest{Session: name})
+func (a *app) remove(ctx context.Context, name string) (*messages.DeleteSessionResponse, error) {
+	response, err := a.api.DeleteSession(context.WithoutCancel(ctx), &messages.DeleteSessionRequest{Session: name})
 	if rpc.Failure(err).GetCode() == fault.NotFound {
-		return nil
+		err = nil
 	}
-	return err
+	return response, err
 }

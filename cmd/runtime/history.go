@@ -15,7 +15,7 @@ func (a *app) historyVerb() *cobra.Command {
 	return &cobra.Command{
 		Use:   "history NAME",
 		Short: "Print a session's transcript",
-		Long:  "Print a session's transcript, from before any reset too.",
+		Long:  "Print a session's transcript, from before any reset too. What a rewind took back is marked.",
 		Example: `  runtime history fix-ci
   runtime history fix-ci --json | jq -r .text`,
 		Args: takes("NAME"),
@@ -48,6 +48,9 @@ func (a *app) printItem(item *messages.HistoryItem) error {
 	speaker := enumWord(item.GetKind(), "HISTORY_KIND_")
 	if item.GetKind() == messages.HistoryKind_HISTORY_KIND_USER {
 		speaker += fmt.Sprintf(" (run %d)", item.GetRun())
+	}
+	if item.GetRewound() {
+		speaker = "[rewound] " + speaker
 	}
 	// Later lines are indented, so that none can pose as another speaker's.
 	text := terminal.Neutralise(strings.TrimRight(item.GetText(), "\r\n"))

@@ -145,3 +145,10 @@ func state(session *messages.SessionInfo) string {
 		return enumWord(status, "EXECUTION_STATUS_")
 	}
 }
+
+func yesNo(is bool) string {
+	if is {
+		return "yes"
+	}
+	return "no"
+}

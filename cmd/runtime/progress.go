@@ -7,6 +7,8 @@ func (f *follower) progress(event *messages.Event) {
 	switch payload := event.GetPayload().(type) {
 	case *messages.Event_RunStarted:
 		f.doing = "preparing the message"
+	case *messages.Event_WorkspaceProgressed:
+		f.doing = payload.WorkspaceProgressed.GetText()
 	case *messages.Event_ExecutionStarted:
 		f.doing = "starting " + payload.ExecutionStarted.GetAgent()
 	case *messages.Event_ExecutionProgressed:

@@ -132,7 +132,8 @@ func TestTheDemoChecksItsClaimsAndLeavesNothing(t *testing.T) {
 	output := u.ok("demo")
 	assert.Contains(t, output, "scripted")
 	assert.Contains(t, output, "through one handoff")
-	assert.Equal(t, 6, strings.Count(output, "ok:"))
+	assert.Contains(t, output, "notes.txt is as the first turn left it")
+	assert.Equal(t, 9, strings.Count(output, "ok:"))
 	assert.NoDirExists(t, string(u.home))
 
 	u.otherAgent("true")

@@ -47,6 +47,15 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	field("cause", s.GetExecution().GetCause().GetMessage())
 	field("node", s.GetNode())
 	field("folder", s.GetCwd())
+	if worktree := s.GetWorkspace().GetWorktree(); worktree != nil {
+		field("branch", worktree.GetBranch())
+		field("base", worktree.GetBase())
+		field("made from", worktree.GetOrigin())
+	}
+	if kept := s.GetWorkspace(); kept != nil {
+		field("checkpoints", yesNo(kept.GetCheckpoints()))
+		field("sandbox", yesNo(kept.GetSandbox()))
+	}
 	for _, folder := range s.GetAdditionalDirectories() {
 		field("also in", folder)
 	}

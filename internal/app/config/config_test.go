@@ -69,7 +69,12 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 						Fallback: []string{"review-on-codex", "demo"}, MCPServers: []string{"files"},
 					},
 					"review-on-codex": {Agent: "codex", Model: "5.10"},
+					"isolated": {
+						Agent: "codex", Setup: "npm ci",
+						Workspace: agentruntime.Workspace{Worktree: true, Base: "main", Checkpoints: true, Sandbox: true},
+					},
 				},
+				Sandbox: agentruntime.Sandbox{Read: []string{filepath.Join(user, "go"), "/opt"}, Write: []string{filepath.Join(dir, "cache")}},
 				MCPServers: map[string]agentruntime.MCPServer{
 					"docs":  {URL: "https://docs.example.com/mcp", Headers: map[string]string{"Authorization": "Bearer secret"}},
 					"files": {Command: []string{"mcp-files", "."}, Env: map[string]string{"DEPTH": "3"}},
@@ -105,6 +110,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"[profiles.p]\nagent = 'demo'\npermissions = 'yolo'":        `:3: profiles.p.permissions is "yolo", but must be one of: ask, reads, allow, deny`,
 		"[profiles.p]\nagent = 'demo'\noptions.a = [1]":             ":3: profiles.p.options.a must be text in quotes, but is a list",
 		"[profiles.p]\nagent = 'demo'\ndeny = [\n'rm *',\n'a | b']": ":5: profiles.p.deny: ",
+		"[profiles.p]\nagent = 'demo'\nbase = 'main'":               ":1: profiles.p has a base, which is for a worktree",
 		"[mcp_servers.s]":                                           ":1: mcp_servers.s needs either a command or a url",
 		"[mcp_servers.s]\nurl = 'localhost:1'":                      ":2: mcp_servers.s.url must be an address",
 		"[errors]\nusage_limit = [' ']":                             ":2: errors.usage_limit is empty",

@@ -48,6 +48,7 @@ func (b *builder) document(root *node) {
 		"profiles":    b.each(b.profile),
 		"mcp_servers": b.each(b.server),
 		"errors":      b.phrases,
+		"sandbox":     b.sandbox,
 		"limits":      b.limits,
 		"cluster":     b.cluster,
 	})
@@ -97,11 +98,26 @@ func (b *builder) profile(table *node) {
 		"deny":        func(n *node) { profile.Deny = b.list(n, b.pattern) },
 		"fallback":    func(n *node) { profile.Fallback = b.list(n, b.word) },
 		"mcp_servers": func(n *node) { profile.MCPServers = b.list(n, b.serverName) },
+		"worktree":    func(n *node) { profile.Workspace.Worktree = b.flag(n) },
+		"base":        func(n *node) { profile.Workspace.Base = b.word(n) },
+		"checkpoints": func(n *node) { profile.Workspace.Checkpoints = b.flag(n) },
+		"sandbox":     func(n *node) { profile.Workspace.Sandbox = b.flag(n) },
+		"setup":       func(n *node) { profile.Setup = b.word(n) },
 	})
+	if profile.Workspace.Base != "" && !profile.Workspace.Worktree {
+		b.fail(table, "%s has a base, which is for a worktree; add: worktree = true", table.path)
+	}
 	if profile.Agent == "" {
 		b.fail(table, `%s names no agent; add one, such as: agent = "opencode"`, table.path)
 	}
 	b.Runtime.Profiles[table.key] = profile
+}
+
+func (b *builder) sandbox(table *node) {
+	b.table(table, keys{
+		"read":  func(n *node) { b.Runtime.Sandbox.Read = b.list(n, b.path) },
+		"write": func(n *node) { b.Runtime.Sandbox.Write = b.list(n, b.path) },
+	})
 }
 
 func (b *builder) policy(n *node) agentruntime.Policy {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -119,6 +120,8 @@ func (t *turn) reply(message string) (string, error) {
 		return t.ask(cmp.Or(rest, "Pretend to edit a file")), nil
 	case "@run":
 		return t.run(cmp.Or(rest, "true")), nil
+	case "@write":
+		return write(rest)
 	case "@question":
 		return t.question(), nil
 	case "@later":
@@ -133,6 +136,17 @@ func (t *turn) reply(message string) (string, error) {
 	default:
 		return t.status()
 	}
+}
+
+// write puts a line in a file of the working folder, and in none outside it.
+func write(nameAndText string) (string, error) {
+	name, text, _ := strings.Cut(nameAndText, " ")
+	folder, err := os.OpenRoot(".")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = folder.Close() }()
+	return "I wrote " + name + ".", folder.WriteFile(name, []byte(text+"\n"), 0o666)
 }
 
 // goOn is the work after the turn.

@@ -15,7 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// Tour takes one session through a reset, a recovery and a skills reload, and checks each.
+// Tour takes one session through a reset, a recovery and a skills reload, and another through a rewind, and checks each.
 type Tour struct {
 	// Dir is a scratch folder, for the database and the session's working folder.
 	Dir string
@@ -33,6 +33,7 @@ type Tour struct {
 // visit is a tour under way.
 type visit struct {
 	Tour
+	runtime *agentruntime.Runtime
 	session *agentruntime.Session
 	project string
 	// chosen is what must stay in force.
@@ -54,10 +55,11 @@ func (t Tour) Run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, rt.Close(context.WithoutCancel(ctx))) }()
 
-	if err := v.begin(ctx, rt); err != nil {
+	v.runtime = rt
+	if err := v.begin(ctx); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{v.reset, v.recovery, v.reload} {
+	for _, step := range []func(context.Context) error{v.reset, v.recovery, v.reload, v.rewind} {
 		t.Say("")
 		if err := step(ctx); err != nil {
 			return err
@@ -70,14 +72,14 @@ func (t Tour) Run(ctx context.Context) (err error) {
 
 func (v *visit) scripted() bool { return v.Agent == Name }
 
-func (v *visit) begin(ctx context.Context, rt *agentruntime.Runtime) (err error) {
+func (v *visit) begin(ctx context.Context) (err error) {
 	options := agentruntime.SessionOptions{Agent: v.Agent, Model: v.Model, Cwd: v.project, Permissions: agentruntime.PolicyDeny}
 	if v.scripted() {
 		v.Say("The agent here is scripted: a real process that speaks ACP, with no model behind it.")
 		v.Say("Like real agents, it starts and loads every conversation at its defaults: " + describe("small", "ask", "low"))
 		options.Model, options.Mode, options.Options = cmp.Or(v.Model, "large"), "plan", map[string]string{"effort": "high"}
 	}
-	if v.session, err = rt.NewSession(ctx, options); err != nil {
+	if v.session, err = v.runtime.NewSession(ctx, options); err != nil {
 		return err
 	}
 	info, err := v.session.Info(ctx)

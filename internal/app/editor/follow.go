@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -51,10 +52,14 @@ const (
 )
 
 // catchUp reads the log to its present end. It does so even with no replay, to learn the agent's commands and the open requests.
-func (s *session) catchUp(ctx context.Context, how arrival) error {
-	s.translator.past, s.translator.muted = true, how == resumed
+// A replay leaves out what the rewinds have taken back.
+func (s *session) catchUp(ctx context.Context, how arrival, rewinds []*messages.Rewind) error {
+	s.translator.past = true
 	err := s.watch(ctx, s.API, false, func(events []*messages.Event) {
-		s.take(events)
+		for _, event := range events {
+			s.translator.muted = how == resumed || state.TakenBack(rewinds, event)
+			s.take(event)
+		}
 		// Replayed text is held back until it is known to be a reply, and not the agent's error.
 		if how == loaded && !s.translator.inDoubt() {
 			s.show(s.translator.drain()...)
@@ -78,7 +83,7 @@ func (s *session) follow(ctx context.Context) {
 		}
 		err := cmp.Or(s.watch(ctx, api, true, func(events []*messages.Event) {
 			breaks = 0
-			s.take(events)
+			s.take(events...)
 			s.settle(ctx)
 		}), errStreamEnded)
 		if ctx.Err() != nil {
@@ -107,7 +112,7 @@ func (s *session) follow(ctx context.Context) {
 	}
 }
 
-func (s *session) take(events []*messages.Event) {
+func (s *session) take(events ...*messages.Event) {
 	for _, event := range events {
 		s.translator.take(event, s.match(event))
 		if listed := event.GetAgentCommands(); listed != nil {

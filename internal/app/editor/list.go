@@ -22,9 +22,14 @@ func (s *server) list(ctx context.Context, c *call) (object, error) {
 			return nil, err
 		}
 		for _, info := range page.GetSessions() {
-			if cwd == "" || sameFolder(cwd, info.GetCwd()) {
+			if cwd == "" || opensFrom(cwd, info) {
+				// An editor files a session under this folder, so a worktree's goes under its project.
+				folder := info.GetCwd()
+				if !sameFolder(cwd, folder) {
+					folder = cmp.Or(info.GetWorkspace().GetWorktree().GetOrigin(), folder)
+				}
 				sessions = append(sessions, object{
-					"sessionId": info.GetId(), "cwd": info.GetCwd(), "title": s.title(ctx, info),
+					"sessionId": info.GetId(), "cwd": folder, "title": s.title(ctx, info),
 					"additionalDirectories": append([]string{}, info.GetAdditionalDirectories()...),
 					"updatedAt":             info.GetUpdateTime().AsTime().Format(time.RFC3339),
 				})

@@ -71,6 +71,12 @@ func noticeText(event *messages.Event, past bool) string {
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_ContextReset:
 		return "the context was reset, so the agent knows nothing from before this point"
+	case *messages.Event_Rewound:
+		return fmt.Sprintf("the session was rewound, so the agent knows nothing of run %d or those after it", p.Rewound.GetRewind().GetRun())
+	case *messages.Event_WorkspaceProgressed:
+		if !past {
+			return p.WorkspaceProgressed.GetText()
+		}
 	case *messages.Event_TransferRecorded:
 		reason := strings.TrimPrefix(p.TransferRecorded.GetReason().String(), "TRANSFER_REASON_")
 		return fmt.Sprintf("the conversation was carried over to %s: %s", p.TransferRecorded.GetToAgent(), strings.ToLower(strings.ReplaceAll(reason, "_", " ")))

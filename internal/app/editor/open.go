@@ -67,7 +67,7 @@ func (s *server) reopen(ctx context.Context, c *call, how arrival) (object, erro
 		return nil, keepSession(err)
 	}
 	info := found.GetSession()
-	if cwd := cmp.Or(s.Session.GetCwd(), c.params.Get("cwd").Str); cwd != "" && !sameFolder(cwd, info.GetCwd()) {
+	if cwd := cmp.Or(s.Session.GetCwd(), c.params.Get("cwd").Str); cwd != "" && !opensFrom(cwd, info) {
 		return nil, refusal(internalError, "session %q works in %s, and not in %s; open that folder, or start a new session in this one",
 			info.GetName(), info.GetCwd(), cwd)
 	}
@@ -102,6 +102,12 @@ func keepSession(err error) error {
 		described.Code = internalError
 	}
 	return described
+}
+
+// opensFrom reports whether a session belongs to a folder: its own, or the one that its worktree was made from.
+func opensFrom(folder string, info *messages.SessionInfo) bool {
+	worktree := info.GetWorkspace().GetWorktree()
+	return sameFolder(folder, info.GetCwd()) || worktree != nil && sameFolder(folder, worktree.GetOrigin())
 }
 
 func sameFolder(a, b string) bool {

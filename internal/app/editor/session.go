@@ -54,7 +54,7 @@ func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInf
 	earlier := s.translator
 	if earlier == nil || how == loaded {
 		s.translator = newTranslator(s.can())
-		if err := s.catchUp(ctx, how); err != nil {
+		if err := s.catchUp(ctx, how, info.GetRewinds()); err != nil {
 			// A session that was open stays so, as a prompt may be waiting on it.
 			if s.translator = earlier; earlier != nil {
 				s.startFollowing(c.answered)
@@ -64,6 +64,9 @@ func (s *session) attach(ctx context.Context, c *call, info *messages.SessionInf
 	}
 	if text := otherDirectories(c, info); text != "" {
 		s.translator.tell(text)
+	}
+	if worktree := info.GetWorkspace().GetWorktree(); worktree != nil {
+		s.translator.tell("the agent works in " + info.GetCwd() + ", on the branch " + worktree.GetBranch())
 	}
 	s.locked(func() { s.sessions[s.id] = s })
 	s.showing.Lock()

@@ -100,7 +100,7 @@ func (t *translator) take(event *messages.Event, own bool) {
 		t.staleSettings = true
 	case *messages.Event_AgentCommands, *messages.Event_SkillsChanged:
 		t.staleCommands = true
-	case *messages.Event_AgentSwitched:
+	case *messages.Event_AgentSwitched, *messages.Event_Rewound:
 		t.staleSettings, t.staleCommands = true, true
 	}
 	// The end of the editor's own run is told by the response.

@@ -20,6 +20,8 @@ export function showDetails(session) {
     ...settingPairs(session.config),
     ["permissions", words(session.permissions)],
     ["folder", session.cwd],
+    ["branch", session.workspace?.worktree?.branch ?? ""],
+    ["sandbox", session.workspace?.sandbox ? "yes" : ""],
     ["labels", labels.join(", ")],
     ["node", session.node ?? ""],
   ];

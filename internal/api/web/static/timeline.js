@@ -67,6 +67,8 @@ export class Timeline {
     if (event.sessionCreated) add("Session created");
     else if (event.sessionForked) add("Forked", "what is above was copied from the source");
     else if (event.contextReset) add("Context reset", "", "warn");
+    else if (event.rewound) add("Rewound", `to just before run ${event.rewound.rewind.run}`, "warn");
+    else if (event.workspaceReady) add("Worktree ready", event.workspaceReady.cwd);
     else if (event.policyChanged) add("Permissions changed", words(event.policyChanged.permissions));
     else if (switched) add(`Switched to ${switched.agent}`, words(switched.reason) === "switch" ? "" : words(switched.reason), "warn");
     else if (transfer) {

@@ -16,6 +16,8 @@ const partLength = 8000;
  * @property {boolean} [continued] Whether it goes on from the item before.
  * @property {ToolCall} [call]
  * @property {string} [messageId]
+ * @property {number} [seq] The event that put it in the list.
+ * @property {boolean} [rewound] Whether a rewind has taken it back.
  */
 
 export class Transcript {
@@ -37,6 +39,13 @@ export class Transcript {
 
   /** @param {LogEvent} event */
   apply(event) {
+    const known = this.items.length;
+    this.#take(event);
+    for (const item of this.items.slice(known)) item.seq = Number(event.seq);
+  }
+
+  /** @param {LogEvent} event */
+  #take(event) {
     const run = event.run ?? "";
     if (event.permissionRequested || event.promptSent || event.attemptEnded) this.#speaking = undefined;
     if (event.agentMessage) this.#say("agent", event.agentMessage);
@@ -57,7 +66,14 @@ export class Transcript {
     else if (event.permissionRequested) this.#asked.set(event.permissionRequested.id, event.permissionRequested);
     else if (event.permissionResolved) this.#resolve(event.permissionResolved);
     else if (event.runEnded) this.#endRun(run, event.runEnded);
+    else if (event.rewound) this.#rewind(event.rewound.rewind);
     else this.#note(event);
+  }
+
+  /** @param {NonNullable<LogEvent["rewound"]>["rewind"]} rewind */
+  #rewind({ run, firstSeq }) {
+    for (const item of this.items) item.rewound ||= Number(item.seq) >= Number(firstSeq);
+    this.#add("boundary", `Rewound to just before run ${run}. No agent sees what is struck out.`);
   }
 
   /**
@@ -157,8 +173,11 @@ export class Transcript {
   }
 
   /** @param {string} run @param {NonNullable<LogEvent["runEnded"]>} ended */
-  #endRun(run, { status, cause, stopReason }) {
+  #endRun(run, { status, cause, stopReason, files }) {
     this.#dequeue(run);
+    const changes = (files?.changes ?? []).map(({ kind, path }) => unmasked(`${kind} ${path}`));
+    if (files?.omitted) changes.push(`and ${files.omitted} more`);
+    if (changes.length) this.#add("notice", changes.join("\n"));
     const outcome = words(status);
     if (cause) this.#add("notice", `Run ${outcome}: ${cause.message ?? words(cause.code)}`, outcome === "failed" ? "bad" : "warn");
     else if (stopReason && stopReason !== "end_turn") this.#add("notice", `The agent ended the turn early: ${stopReason}`, "warn");

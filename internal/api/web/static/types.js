@@ -7,6 +7,7 @@
  * @typedef {{text?: string, image?: {mimeType?: string}, file?: {name?: string, uri?: string}}} Content
  * @typedef {{text?: string, content?: Content, messageId?: string}} AgentMessage
  * @typedef {{path?: string, oldText?: string, newText?: string, linesOmitted?: string}} Diff
+ * @typedef {{changes?: {path?: string, kind?: string}[], omitted?: string}} FileChanges
  * @typedef {{text?: string, status?: string}} PlanStep
  * @typedef {{value?: string, name?: string, description?: string}} Choice
  * @typedef {{name?: string, title?: string, description?: string, type?: string, required?: boolean, choices?: Choice[]}} QuestionField
@@ -58,6 +59,7 @@
  * @property {Question[]} [questions]
  * @property {boolean} [backgroundWork]
  * @property {Usage} [usage]
+ * @property {{sandbox?: boolean, worktree?: {branch?: string}}} [workspace]
  */
 
 /**
@@ -81,7 +83,7 @@
  * @property {object} [attemptStarted]
  * @property {{silence?: string}} [runStalled]
  * @property {{cause?: Failure, refused?: boolean}} [attemptEnded]
- * @property {{status: string, cause?: Failure, stopReason?: string}} [runEnded]
+ * @property {{status: string, cause?: Failure, stopReason?: string, files?: FileChanges}} [runEnded]
  * @property {{number: string, agent: string}} [executionStarted]
  * @property {{status: string}} [executionProgressed]
  * @property {{resumed?: boolean}} [executionReady]
@@ -92,6 +94,8 @@
  * @property {{snapshot?: {config?: Settings}, dropped?: Record<string, string>}} [settingsChanged]
  * @property {{permissions?: string}} [policyChanged]
  * @property {object} [contextReset]
+ * @property {{rewind: {run: string, firstSeq: string}}} [rewound]
+ * @property {{cwd?: string}} [workspaceReady]
  * @property {{agent: string, reason?: string}} [agentSwitched]
  * @property {{text?: string, items?: string, omitted?: string}} [handoffRecorded]
  * @property {{reason?: string, fromAgent?: string, toAgent?: string, detail?: string}} [transferRecorded]

@@ -9,7 +9,20 @@ import { unmasked, when } from "./format.js";
 
 /** @param {Item} item @returns {View<Item>} */
 export function itemView(item) {
-  if (item.kind === "tool") return toolView(item);
+  const { node, update } = item.kind === "tool" ? toolView(item) : textView(item);
+  return {
+    node,
+    update() {
+      update?.(item);
+      if (!item.rewound || node.classList.contains("rewound")) return;
+      node.classList.add("rewound");
+      node.prepend(el("span", "unseen", "Rewound: "));
+    },
+  };
+}
+
+/** @param {Item} item @returns {View<Item>} */
+function textView(item) {
   const text = el("div", "text");
   const speaker = { user: "You: ", agent: "Agent: ", plan: "Plan: " }[/** @type {string} */ (item.kind)];
   const node = el("li", item.kind, item.kind === "thought" ? el("details", "", el("summary", "", "Reasoning"), text) : text);
