@@ -116,7 +116,8 @@ func (d *display) showStep(event *messages.Event) {
 			d.notice("[attempt %d, after: %s]", event.GetAttempt(), d.lastCause.GetMessage())
 		}
 	case *messages.Event_WorkspaceProgressed:
-		d.showPreparation(payload.WorkspaceProgressed.GetText())
+		// It is kept on the screen, as it may say where work was saved when the worktree was made again.
+		d.notice("[%s]", payload.WorkspaceProgressed.GetText())
 	case *messages.Event_RunEnded:
 		d.showChanges(payload.RunEnded.GetFiles())
 		if reason := payload.RunEnded.GetStopReason(); payload.RunEnded.GetCause() == nil && reason != "" && reason != "end_turn" {

@@ -56,7 +56,7 @@ func (a *app) showRemoval(removed *messages.DeleteSessionResponse) {
 		a.notice("its work is on the branch %s", removed.GetBranch())
 	}
 	a.listPaths("these ignored files were removed with the worktree:", removed.GetIgnored())
-	a.listPaths("repositories inside the worktree, which no commit can hold, were moved to:", removed.GetMoved())
+	a.listPaths("what could not be committed, such as a nested repository, was moved to:", removed.GetMoved())
 }
 
 // listPaths writes nothing if there are none.

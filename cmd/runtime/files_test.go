@@ -186,7 +186,7 @@ func TestExecPrintsItsBranchHoweverItEnds(t *testing.T) {
 
 func TestExecNamesTheSessionThatItCouldNotDelete(t *testing.T) {
 	u := inRepository(t)
-	u.write(u.home.Config(), `profiles.p = { agent = "demo", worktree = true, setup = 'touch "$(git rev-parse --git-path "$(git symbolic-ref HEAD)").lock"' }`)
+	u.write(u.home.Config(), `profiles.p = { agent = "demo", worktree = true, setup = 'mkdir -p "$(git rev-parse --git-path "$(git symbolic-ref HEAD)").lock/held"' }`)
 	said := u.fails(exitFailed, "exec", "--profile", "p", "@write a.txt two")
 	name := gjson.Get(u.ok("list", "--json"), "name").Str
 	assert.Contains(t, said, "delete it with: runtime delete "+name)
@@ -218,7 +218,7 @@ func TestASandboxedAgentGetsTheListedFoldersAndNotTheHome(t *testing.T) {
 
 	assert.Regexp(t, "sandbox +yes", u.ok("show", "s"))
 	assert.Equal(t, "hi\n", u.read(shared, "note"))
-	assert.Empty(t, u.read(u.cwd, "seen"))
+	assert.NotRegexp(t, "sock|store|config", u.read(u.cwd, "seen"))
 }
 
 func TestAMissingGitOrBwrapFailsOnlyThoseWhoNeedIt(t *testing.T) {

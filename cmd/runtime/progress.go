@@ -8,7 +8,7 @@ func (f *follower) progress(event *messages.Event) {
 	case *messages.Event_RunStarted:
 		f.doing = "preparing the message"
 	case *messages.Event_WorkspaceProgressed:
-		f.doing = payload.WorkspaceProgressed.GetText()
+		f.doing = "preparing the worktree"
 	case *messages.Event_ExecutionStarted:
 		f.doing = "starting " + payload.ExecutionStarted.GetAgent()
 	case *messages.Event_ExecutionProgressed:

@@ -25,6 +25,8 @@ const (
 func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings := d.file.Runtime
 	settings.HomeSkills, settings.WorkspaceDir = true, d.Home.Workspaces()
+	// The home has the socket and the token, and the configuration may have keys.
+	settings.Sandbox.Hide = []string{string(d.Home), d.Config.Path}
 	settings.Env = home.AgentEnv()
 	settings.Launch = withoutSecrets(token, d.Store)
 	settings.Logger, settings.Metrics = d.Logger, d.metrics
