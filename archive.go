@@ -16,7 +16,7 @@ import (
 )
 
 // Export writes the session's log as it is now, as lines of JSON with a version and a checksum.
-// It holds the conversation, and no command, environment or token of the runtime's.
+// It holds the conversation and a worktree's changes, and no command, environment or token of the runtime's.
 func (s *Session) Export(ctx context.Context, w io.Writer) error {
 	// The events are written as they are stored, or an import would store their typed fields too.
 	stored := s.rt.Watch(ctx, &messages.WatchRequest{Session: s.id, AsStored: true})
@@ -41,6 +41,7 @@ type ImportOptions struct {
 //
 // It starts no agent, and ends the runs that were open or queued. The native session stays the
 // source's, so the next prompt carries the conversation to a new one by a handoff.
+// A session that had a worktree gets a new one, so the folder's repository must have the base commit.
 // Once the file is read and checked, cancelling the context only stops the waiting.
 func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOptions) (*Session, error) {
 	if options.Cwd != "" {
@@ -55,7 +56,7 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	}
 	batch, err := archive.Adoption{
 		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
-		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate,
+		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate, Relocate: rt.core.Relocate,
 	}.Batch(ctx, log)
 	if err != nil {
 		return nil, err

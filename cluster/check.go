@@ -14,8 +14,11 @@ const checkLimit = 5 * time.Second
 // block for ever. That must not delay other sessions, nor use up a thread at each try.
 func (m *member) check(want *wire.Adopt) error {
 	agent, profile, cwd := want.GetAgent(), want.GetProfile(), want.GetCwd()
-	checked := m.checks.DoChan(fmt.Sprintf("%q %q %q", agent, profile, cwd), func() (any, error) {
-		return nil, m.machine.Check(m.Life, agent, profile, cwd)
+	checked := m.checks.DoChan(fmt.Sprintf("%q %q %q %v", agent, profile, cwd, want.GetWorkspace()), func() (any, error) {
+		if err := m.machine.Check(m.Life, agent, profile, cwd); err != nil || want.GetWorkspace() == nil {
+			return nil, err
+		}
+		return nil, m.machine.CheckWorkspace(m.Life, cwd, want.GetWorkspace())
 	})
 	select {
 	case result := <-checked:

@@ -12,6 +12,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/messages"
@@ -70,7 +71,12 @@ func (p *placer) suspect(lease string, d time.Duration) {
 
 // rehome finds an owner for a session that has none.
 func (m *member) rehome(ctx context.Context, session *messages.SessionInfo) (*actor.PID, error) {
-	callee, settled, err := m.place(ctx, &wire.Adopt{Session: session.GetId(), Agent: session.GetAgent(), Cwd: session.GetCwd()})
+	want := &wire.Adopt{Session: session.GetId(), Agent: session.GetAgent(), Cwd: session.GetCwd()}
+	if kept := session.GetWorkspace(); kept != nil {
+		// The next owner makes a worktree of its own.
+		want.Cwd, want.Workspace = cmp.Or(kept.GetWorktree().GetOrigin(), want.GetCwd()), engine.OptionsOf(kept)
+	}
+	callee, settled, err := m.place(ctx, want)
 	if err == nil {
 		settled()
 	}

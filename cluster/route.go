@@ -122,7 +122,7 @@ func (m *member) insist(ctx context.Context, request proto.Message, try func() (
 }
 
 func (m *member) create(ctx context.Context, request *messages.CreateSessionRequest) (proto.Message, error) {
-	callee, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd()})
+	callee, settled, err := m.place(ctx, &wire.Adopt{Agent: request.GetAgent(), Profile: request.GetProfile(), Cwd: request.GetCwd(), Workspace: request.GetWorkspace()})
 	if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,11 @@ func Withdraw(option string) Step {
 // Say reports a piece of the reply. The runtime may merge adjacent pieces.
 func Say(text string) Step { return Send(&messages.AgentMessage{Text: text}) }
 
+// InFolder does something in the agent's working folder. An error fails the call.
+func InFolder(do func(cwd string) error) Step {
+	return Step{do: func(x *exchange) error { return do(x.conn.spec.Cwd) }}
+}
+
 // CallTool reports the start of a tool call, of a kind such as "read" or "execute".
 func CallTool(kind, title string) Step {
 	return Send(&messages.ToolCall{Id: title, Title: title, Kind: kind, Status: "in_progress"})

@@ -64,7 +64,9 @@ func (f *files) drop(purposes ...purpose) (then effects) {
 
 // next returns the message that begins an errand, or nil. With none waiting, an idle session catches up.
 func (f *files) next(now *state.State, caller mail.Caller, idle bool) *mail.Sync {
-	behind := now.GetFiles().GetOpenRun() != 0 || now.Rewinding()
+	// An import runs nothing, so its worktree and its setup command wait until they are needed.
+	unbuilt := now.GetCreated().GetWorkspace().GetWorktree() != nil && now.GetFiles().GetCwd() == ""
+	behind := (now.GetFiles().GetOpenRun() != 0 || now.Rewinding()) && !unbuilt
 	if len(f.errands) == 0 && idle && behind && !f.failed {
 		f.add(catchingUp, nil)
 	}

@@ -228,10 +228,13 @@ func (x *Answer) GetFailure() *messages.Failure {
 type Adopt struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for a session that is yet to be created.
-	Session       string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	Agent         string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
-	Profile       string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
-	Cwd           string `protobuf:"bytes,4,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	Session string `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Agent   string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
+	// For a worktree, the folder that the session was created in.
+	Cwd string `protobuf:"bytes,4,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// What the session's files need. For one that has a worktree, that includes its base commit.
+	Workspace     *messages.WorkspaceOptions `protobuf:"bytes,5,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +295,13 @@ func (x *Adopt) GetCwd() string {
 		return x.Cwd
 	}
 	return ""
+}
+
+func (x *Adopt) GetWorkspace() *messages.WorkspaceOptions {
+	if x != nil {
+		return x.Workspace
+	}
+	return nil
 }
 
 // Offer is what a node says of itself in the database.
@@ -360,7 +370,7 @@ var File_wire_proto protoreflect.FileDescriptor
 const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"wire.proto\x12\x14agentruntime.cluster\x1a\x1dagentruntime/v1/failure.proto\x1a\x19google/protobuf/any.proto\"t\n" +
+	"wire.proto\x12\x14agentruntime.cluster\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x19google/protobuf/any.proto\"t\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x14\n" +
@@ -371,12 +381,13 @@ const file_wire_proto_rawDesc = "" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12:\n" +
 	"\bprogress\x18\x03 \x01(\x0e2\x1e.agentruntime.cluster.ProgressR\bprogress\x120\n" +
 	"\bresponse\x18\x04 \x01(\v2\x14.google.protobuf.AnyR\bresponse\x122\n" +
-	"\afailure\x18\x05 \x01(\v2\x18.agentruntime.v1.FailureR\afailure\"c\n" +
+	"\afailure\x18\x05 \x01(\v2\x18.agentruntime.v1.FailureR\afailure\"\xa4\x01\n" +
 	"\x05Adopt\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12\x10\n" +
-	"\x03cwd\x18\x04 \x01(\tR\x03cwd\"\xa9\x01\n" +
+	"\x03cwd\x18\x04 \x01(\tR\x03cwd\x12?\n" +
+	"\tworkspace\x18\x05 \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\"\xa9\x01\n" +
 	"\x05Offer\x12\x16\n" +
 	"\x06agents\x18\x01 \x03(\tR\x06agents\x12<\n" +
 	"\x05items\x18\x02 \x03(\v2&.agentruntime.cluster.Offer.ItemsEntryR\x05items\x12\x10\n" +
@@ -405,26 +416,28 @@ func file_wire_proto_rawDescGZIP() []byte {
 var file_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_wire_proto_goTypes = []any{
-	(Progress)(0),            // 0: agentruntime.cluster.Progress
-	(*Call)(nil),             // 1: agentruntime.cluster.Call
-	(*Answer)(nil),           // 2: agentruntime.cluster.Answer
-	(*Adopt)(nil),            // 3: agentruntime.cluster.Adopt
-	(*Offer)(nil),            // 4: agentruntime.cluster.Offer
-	nil,                      // 5: agentruntime.cluster.Offer.ItemsEntry
-	(*anypb.Any)(nil),        // 6: google.protobuf.Any
-	(*messages.Failure)(nil), // 7: agentruntime.v1.Failure
+	(Progress)(0),                     // 0: agentruntime.cluster.Progress
+	(*Call)(nil),                      // 1: agentruntime.cluster.Call
+	(*Answer)(nil),                    // 2: agentruntime.cluster.Answer
+	(*Adopt)(nil),                     // 3: agentruntime.cluster.Adopt
+	(*Offer)(nil),                     // 4: agentruntime.cluster.Offer
+	nil,                               // 5: agentruntime.cluster.Offer.ItemsEntry
+	(*anypb.Any)(nil),                 // 6: google.protobuf.Any
+	(*messages.Failure)(nil),          // 7: agentruntime.v1.Failure
+	(*messages.WorkspaceOptions)(nil), // 8: agentruntime.v1.WorkspaceOptions
 }
 var file_wire_proto_depIdxs = []int32{
 	6, // 0: agentruntime.cluster.Call.request:type_name -> google.protobuf.Any
 	0, // 1: agentruntime.cluster.Answer.progress:type_name -> agentruntime.cluster.Progress
 	6, // 2: agentruntime.cluster.Answer.response:type_name -> google.protobuf.Any
 	7, // 3: agentruntime.cluster.Answer.failure:type_name -> agentruntime.v1.Failure
-	5, // 4: agentruntime.cluster.Offer.items:type_name -> agentruntime.cluster.Offer.ItemsEntry
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8, // 4: agentruntime.cluster.Adopt.workspace:type_name -> agentruntime.v1.WorkspaceOptions
+	5, // 5: agentruntime.cluster.Offer.items:type_name -> agentruntime.cluster.Offer.ItemsEntry
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_wire_proto_init() }

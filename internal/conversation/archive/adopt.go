@@ -28,6 +28,8 @@ type Adoption struct {
 	Limits    limits.Limits
 	// Validate is the runtime's check of a request. An import may hold nothing that a request could not.
 	Validate func(proto.Message) error
+	// Relocate returns a fresh workspace like the session's, on its folder.
+	Relocate func(context.Context, *messages.SessionCreated) (*messages.Workspace, error)
 }
 
 // Batch checks a log, which it takes over, and returns the one commit that makes a session of it.
@@ -42,9 +44,13 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 	if err == nil {
 		err = a.validate(log)
 	}
+	if err == nil {
+		err = a.relocate(ctx, log[0].GetSessionCreated())
+	}
 	if err != nil {
 		return store.Batch{}, err
 	}
+	folded.Created.Workspace = log[0].GetSessionCreated().GetWorkspace()
 	ending := append(settle(folded), event.List(&messages.SessionImported{Source: source})...)
 	for i, e := range ending {
 		e.Seq, e.Time = uint64(len(log)+1+i), timestamppb.New(a.Now)

@@ -31,9 +31,18 @@ func fold(ctx context.Context, log []*messages.Event) (*state.State, error) {
 			return nil, damaged("event %d %v", i+1, err)
 		}
 	}
-	for page := range slices.Chunk(log, foldPage) {
+	for rewinds := rewindsOf(log); len(log) > 0; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
+		}
+		page := log[:min(foldPage, len(log))]
+		if i := slices.IndexFunc(page[1:], rewinds.concerns); i >= 0 {
+			page = page[:1+i]
+		}
+		if log = log[len(page):]; rewinds.concerns(page[0]) {
+			if err := rewinds.note(folded, page[0]); err != nil {
+				return nil, err
+			}
 		}
 		var err error
 		if folded, err = with(folded, page); err != nil {

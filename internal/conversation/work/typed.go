@@ -40,6 +40,10 @@ func Events(events []*messages.Event) []*messages.Event {
 
 func typedEvent(event *messages.Event) *messages.Event {
 	switch p := event.GetPayload().(type) {
+	case *messages.Event_FilesStored:
+		// The changes are large, and of use only to a rebuild.
+		event = envelope(event)
+		event.Payload = &messages.Event_FilesStored{FilesStored: &messages.FilesStored{Checkpoint: p.FilesStored.GetCheckpoint()}}
 	case *messages.Event_ToolCall:
 		if call := brief(p.ToolCall); call != p.ToolCall {
 			event = envelope(event)

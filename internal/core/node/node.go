@@ -47,6 +47,8 @@ type Machine interface {
 	Start(Lease) Local
 	// Check says why the machine cannot start an agent, or a profile's, in a folder.
 	Check(ctx context.Context, agent, profile, cwd string) error
+	// CheckWorkspace says why it cannot keep the files of a session that was created in a folder.
+	CheckWorkspace(ctx context.Context, cwd string, wanted *messages.WorkspaceOptions) error
 	// Describe returns the agents that it can start, and its configuration without the secrets.
 	Describe(ctx context.Context) (agents []string, items map[string]string)
 	Limits() limits.Limits

@@ -52,6 +52,7 @@ type Core struct {
 	Store  store.Store
 	Limits limits.Limits
 	Clock  sched.Clock
+	host   *host
 	close  func() error
 }
 
@@ -65,7 +66,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 		return nil, err
 	}
 	h := &host{config: config, limits: config.Limits.OrDefault(), inherited: environ.Inherited(config.Env), telemetry: t}
-	c := &Core{Store: config.Store, Limits: h.limits, Clock: config.Clock}
+	c := &Core{Store: config.Store, Limits: h.limits, Clock: config.Clock, host: h}
 	closeStore := func() error { return nil }
 	c.close = sync.OnceValue(func() error {
 		err := c.Service.Close()
