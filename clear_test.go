@@ -36,6 +36,18 @@ func TestClearIsAResetThatNoLoadOrHandoffUndoes(t *testing.T) {
 	}
 }
 
+func TestAnAgentsOwnWordForClearIsAResetThoughAHandoffIsDue(t *testing.T) {
+	k := testkit.New(t)
+	k.Agent.Offer(func(c *messages.Catalog) { c.ResetCommands = []string{"new"} })
+	s := k.SessionWithHistory()
+	k.Agent.ForgetSessions()
+
+	s.Prompt("/new").RequireCompleted()
+
+	require.Equal(t, chosen, s.Prompt("go on").RequireCompleted())
+	requireNoMove(s)
+}
+
 func TestAMessageThatOnlyLooksLikeClearIsSent(t *testing.T) {
 	k := testkit.New(t)
 	s := liveSession(k)

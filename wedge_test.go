@@ -202,3 +202,19 @@ func TestAFreshSessionThatFailsTheSameWayGivesWayToTheOriginalForGood(t *testing
 	require.Equal(t, "native-1", s.Info().GetNativeId())
 	require.Len(t, calls(k.Agent, testkit.NewSession), 1)
 }
+
+func TestAnOutageDuringAHandoffDoesNotCostTheNativeSession(t *testing.T) {
+	k, other := twoAgents(t)
+	s := liveSession(k)
+	switchTo(t, k, s, "other")
+	s.Prompt("and #pear").RequireCompleted()
+	require.Len(t, prompts(other), 1)
+	switchTo(t, k, s, testkit.AgentName)
+	repeat(k.Agent, 3, testkit.Prompt, testkit.Ignore(), fail(fault.AgentError, "no route"))
+	for range 3 {
+		s.Prompt("try").RequireFailed(fault.AgentError)
+	}
+
+	require.Equal(t, chosen+" #apple #pear", s.Prompt("go on").RequireCompleted())
+	require.Equal(t, "native-1", s.Info().GetNativeId())
+}

@@ -73,13 +73,13 @@ func (s *session) attachRun(msg *mail.Attach) effects {
 }
 
 func (s *session) serve(move []*messages.Event) effects {
-	r, view := s.run(), s.log.state
+	r, view, catalog := s.run(), s.log.state, s.agent.catalog
 	if len(move) > 0 {
-		view = view.With(slices.Concat(move, s.attaching.notices)...)
+		view, catalog = view.With(slices.Concat(move, s.attaching.notices)...), s.attaching.process.catalog
 		view.Seq = s.log.state.GetSeq()
 	}
 	r.served = true
-	return effects{send{r.pid, &mail.Attached{Attempt: r.attempt, Provider: s.agent.pid, Move: move, State: view, Resets: s.agent.catalog.GetResetCommands()}}}
+	return effects{send{r.pid, &mail.Attached{Attempt: r.attempt, Provider: s.agent.pid, Move: move, State: view, Resets: catalog.GetResetCommands()}}}
 }
 
 func (s *session) deliver(msg *mail.Deliver) effects {

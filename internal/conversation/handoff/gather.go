@@ -49,7 +49,7 @@ func gather(ctx context.Context, from *source, chief []*item) (*gathered, error)
 		}
 		if g.messageBytes > from.Budget || g.tooLarge > mostBreaks {
 			// What lies before the last item is not known, so it could not be said whether a gap does.
-			g.items, sawAll = g.items[:len(g.items)-1], false
+			g.items, sawAll = g.items[:max(0, len(g.items)-1)], false
 			break
 		}
 		if walk.effort > walkEffort || walk.tools > mostToolBytes {

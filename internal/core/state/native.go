@@ -22,7 +22,7 @@ func (a *Agent) setSnapshot(snapshot *messages.Snapshot) {
 // open points the agent at a native session. A new one is owed the whole transcript, from first.
 func (a *Agent) open(ready *messages.ExecutionReady, first *Mark) {
 	if !ready.GetResumed() || a.Native == nil {
-		if a.Native.Stuck() && a.Original == nil {
+		if a.Native.onTrial() && a.Original == nil {
 			a.Original = a.Native
 		}
 		a.retire()

@@ -15,6 +15,11 @@ func (n *Native) Stuck() bool {
 	return n.GetTrouble().GetNext() == messages.RecoveryStep_RECOVERY_STEP_REPLACE
 }
 
+// onTrial reports whether the native session is given up for an error that may yet prove to be the service's.
+func (n *Native) onTrial() bool {
+	return n.Stuck() || n.GetUncertain() && n.GetAccepted() && n.GetTrouble() != nil
+}
+
 func (a *Agent) planRecovery(run uint64, plan *messages.RecoveryPlanned) {
 	if plan.GetNext() != messages.RecoveryStep_RECOVERY_STEP_GO_BACK {
 		a.Native.Trouble, a.Native.TroubleRun = plan, run
@@ -22,6 +27,7 @@ func (a *Agent) planRecovery(run uint64, plan *messages.RecoveryPlanned) {
 	}
 	a.retire()
 	a.Native, a.Original = a.Original, nil
+	a.Native.Uncertain = false
 	a.Native.Trouble, a.Native.ClearedOf = nil, keepLast(a.Native.ClearedOf, plan.GetError(), keptErrors)
 }
 
