@@ -116,6 +116,9 @@ func (s *simulation) finishWork() {
 // A native session or a process that is wedged may fail two, so that the third is answered.
 func (s *simulation) goOn(l *ledger) {
 	clear(l.met)
+	if s.oneIn(6) {
+		l.wedgeNow()
+	}
 	for failed := 1; s.violation == ""; failed++ {
 		c := s.call(l, &messages.PromptRequest{Content: s.message("")})
 		if !c.ok() {

@@ -30,9 +30,9 @@ func restoring(l *ledger) bool {
 var commands = []command{
 	{"prompt", 14, (*simulation).prompt, nil},
 	{"steer", 3, (*simulation).steer, []moment{turning, restoring}},
-	{"stop", 3, (*simulation).stop, []moment{turning, restoring, working}},
+	{"stop", 4, (*simulation).stop, []moment{turning, restoring, working}},
 	{"permit", 2, (*simulation).permit, []moment{asking}},
-	{"answer", 1, (*simulation).answer, []moment{wondering}},
+	{"answer", 2, (*simulation).answer, []moment{wondering}},
 	{"rules", 1, (*simulation).changeRules, nil},
 	{"clear", 1, (*simulation).clear, nil},
 	{"insist", 2, (*simulation).insist, nil},

@@ -68,11 +68,18 @@ var blameless = []hazard{serviceIsDown, serviceFailsOddly, usageLimit, agentWork
 // injected is the reason of every panic that the simulation causes.
 const injected = "injected"
 
+// lasting are those that take several prompts in a row to get over, and meddling those that make a stop hard.
+var (
+	lasting  = append([]hazard{engineDies, serviceFailsOddly, turnIsEmpty, crashAtCommit, agentErrs}, wedges...)
+	meddling = []hazard{agentWorksAlone, callStaysOpen, agentWithdraws, agentHangs, agentIsDeaf, agentLingers, agentDrifts}
+)
+
 // chooseHazards turns on some faults and not others. With all at once, little would get far.
+// Some seeds have faults of one family alone, which others would cut short.
 func (s *simulation) chooseHazards() {
-	share, onlyBlameless := pick(s, 2, 3, 6), s.oneIn(8)
+	share, family := pick(s, 2, 3, 6), pick(s, blameless, lasting, meddling, nil, nil, nil, nil, nil, nil, nil)
 	for _, h := range hazards {
-		if onlyBlameless && slices.Contains(blameless, h.hazard) && !s.oneIn(3) || !onlyBlameless && s.oneIn(share) {
+		if slices.Contains(family, h.hazard) && !s.oneIn(3) || family == nil && s.oneIn(share) {
 			s.odds[h.hazard] = max(2, h.odds*pick(s, 1, 2, 2, 4)/2)
 		}
 	}

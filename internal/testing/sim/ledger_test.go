@@ -199,6 +199,9 @@ func (l *ledger) checkLive(live *state.State) {
 	if folded := l.folds[live.GetSeq()]; live.GetSeq() > 0 && !proto.Equal(live, folded) {
 		l.sim.violate("the live state of %s is not the fold of its log\nlive: %v\nfold: %v", l.id, live, folded)
 	}
+}
+
+func (l *ledger) checkPublished() {
 	for _, e := range l.subscription.Take() {
 		if e.GetSeq() > uint64(len(l.events)) {
 			l.sim.violate("event %d of %s was published before it was stored", e.GetSeq(), l.id)

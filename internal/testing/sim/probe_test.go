@@ -10,6 +10,9 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/state"
 )
 
+// compareEvery is how many commits of a session lie between two comparisons of its state.
+const compareEvery = 8
+
 // probe sits in one actor's mailbox. It lets others run between two messages and before
 // each send, injects panics, and watches what the actor does.
 type probe struct {
@@ -26,6 +29,7 @@ type probe struct {
 	id      string
 	live    **state.State
 	checked *state.State
+	commits int
 	// stopped says that a run has heard a stop.
 	stopped bool
 }
@@ -135,6 +139,12 @@ func (p *probe) check() {
 	if p.live == nil || *p.live == p.checked {
 		return
 	}
+	woke := p.checked.GetSeq() == 0
 	p.checked = *p.live
-	p.sim.ledger(p.id).checkLive(p.checked)
+	l := p.sim.ledger(p.id)
+	l.checkPublished()
+	// Comparing is slow, and a state that has gone wrong stays so.
+	if p.commits++; woke || p.commits%compareEvery == 0 {
+		l.checkLive(p.checked)
+	}
 }

@@ -33,8 +33,12 @@ func (l *ledger) checkPrompt(p *process, id string, blocks []string, prompt *tur
 	if !slices.Equal(own, r.sent) {
 		s.violate("%s got %v, and the log has %v", p.name(), own, r.sent)
 	}
-	if slices.ContainsFunc(blocks, func(text string) bool { return strings.HasPrefix(text, "/clear") }) {
-		s.violate("%s was sent /clear, which the next load would undo", p.name())
+	// The agent's own word for it is known once it has sent a catalog, which is waited for if there are settings to restore.
+	knowsNew := l.state.Current().GetSnapshot().GetConfig().GetModel() != ""
+	if slices.ContainsFunc(blocks, func(text string) bool {
+		return strings.HasPrefix(text, "/clear") || knowsNew && strings.HasPrefix(text, "/new")
+	}) {
+		s.violate("%s was told to clear its conversation, which the next load would undo", p.name())
 	}
 	for _, t := range own {
 		if slices.Contains(l.spent, t) {

@@ -54,6 +54,17 @@ func (p *process) mayWedge(n *native) {
 	}
 }
 
+// wedgeNow begins a trouble when the other faults are over, so that the prompts are counted from its start.
+func (l *ledger) wedgeNow() {
+	s, now := l.sim, l.state.Current()
+	for _, n := range l.natives[l.state.GetAgent()] {
+		if n.id != "" && n.id == now.GetNative().GetId() && n.wedge == "" && now.GetOriginal() == nil {
+			n.wedge, s.blamed = pick(s, wedges...), true
+			s.trace("FAULT", "%s: %v", n.wedge, n)
+		}
+	}
+}
+
 // loadTrouble returns the lasting error of a load, or nil.
 func (p *process) loadTrouble(ctx context.Context, n *native) (err error) {
 	if down := p.sim.serviceError(); down != nil && down != unnamedOutage {
