@@ -102,7 +102,7 @@ func requireNowhereIn(t *testing.T, dir, secret string) {
 		// The agent is running, so a file may go at any time.
 		if err == nil && entry.Type().IsRegular() {
 			data, _ := fs.ReadFile(files, path)
-			assert.False(t, strings.Contains(string(data), secret), "the key is in %s", path)
+			assert.NotContains(t, string(data), secret, "the key is in %s", path)
 		}
 		return nil
 	}))

@@ -45,13 +45,13 @@ func start(t *testing.T) *rig {
 }
 
 // call wakes a session, and returns once its actor has the call.
-func (r *rig) call(call *mail.Call) (wake mail.Wake, answers chan *mail.Answer) {
-	answers = make(chan *mail.Answer, 1)
+func (r *rig) call(call *mail.Call) chan *mail.Answer {
+	answers := make(chan *mail.Answer, 1)
 	call.Answers = answers
 	r.Send(r.Supervisor, call)
-	wake = depstest.Next[*woken](r.sessions).Wake
+	depstest.Next[*woken](r.sessions)
 	depstest.Next[*mail.Call](r.sessions)
-	return wake, answers
+	return answers
 }
 
 func (r *rig) busy() bool {
@@ -63,7 +63,7 @@ func (r *rig) busy() bool {
 func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
 	r, yielded := start(t), make(chan string, 1)
 	r.Yielded = func(session string) { yielded <- session }
-	_, answers := r.call(&mail.Call{Session: "s", Yield: true})
+	answers := r.call(&mail.Call{Session: "s", Yield: true})
 
 	r.Send(r.Supervisor, &mail.Leave{Session: "s", Final: true})
 	require.Equal(t, fault.Closed, (<-answers).Failure.GetCode())
@@ -77,7 +77,7 @@ func TestASessionIsYieldedOnlyOnceItsAgentIsGone(t *testing.T) {
 
 func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
 	r, call, closed := start(t), &mail.Call{Session: "s"}, mail.NewSignal()
-	_, answers := r.call(call)
+	answers := r.call(call)
 
 	r.Send(r.Supervisor, &mail.Close{Done: closed})
 	r.Send(r.Supervisor, &mail.Leave{Session: "s"})
@@ -91,7 +91,7 @@ func TestAShutdownDoesNotCutShortACallThatCrossedAnUnload(t *testing.T) {
 
 func TestAPanicInTheSupervisorAnswersItsCallersOnceTheirSessionsAreRebuilt(t *testing.T) {
 	r := start(t)
-	_, answers := r.call(&mail.Call{Session: "s"})
+	answers := r.call(&mail.Call{Session: "s"})
 	caller := mail.CallerOf(&messages.PromptRequest{Env: []string{"A=1"}})
 	r.Send(r.Supervisor, &mail.Remember{Session: "s", Caller: caller})
 

@@ -111,7 +111,10 @@ func (a *attaching) Step(input any) effects {
 	case *mail.Launched:
 		return effects{a.open()}
 	case *mail.Opened:
-		if failure := cmp.Or(in.Failure, a.check(in)); failure != nil {
+		if in.Failure != nil {
+			return a.fail(in.Failure)
+		}
+		if failure := a.check(in); failure != nil {
 			return a.fail(failure)
 		}
 		return a.beginRestore()
@@ -152,9 +155,6 @@ func (a *attaching) open() effect {
 
 // check says why a native session that was opened is not the one wanted, or returns nil.
 func (a *attaching) check(in *mail.Opened) *messages.Failure {
-	if in.Failure != nil {
-		return nil
-	}
 	a.process.used, a.process.catalog = true, in.Catalog
 	a.opened = &messages.ExecutionReady{NativeId: in.NativeID, Resumed: a.path == resume}
 	switch native := a.stored.GetNative(); {

@@ -55,7 +55,9 @@ func (l *link) leaveNative() { l.calls, l.leftCalls = work.Calls{}, l.leftCalls 
 func (l *link) hasOpenCall() bool { return l != nil && l.calls.Open() }
 
 // mayBeWorking is generous, since an agent that is silent may be waiting for its model.
-func (l *link) mayBeWorking() bool { return l != nil && (l.workedAlone || l.leftCalls || l.calls.Open()) }
+func (l *link) mayBeWorking() bool {
+	return l != nil && (l.workedAlone || l.leftCalls || l.calls.Open())
+}
 
 // noteWork sees what the agent does outside a turn. It returns the event that shows it as at work, if it has begun to use tools.
 func (s *session) noteWork(events []*messages.Event) []*messages.Event {

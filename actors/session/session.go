@@ -71,7 +71,7 @@ func (s *session) Receive(ctx actor.Context) {
 	s.ctx = ctx
 	switch msg := ctx.Message().(type) {
 	case *actor.Started:
-		s.agenda.push(s.load())
+		s.load()
 	case *actor.Stopping:
 		// Messages keep coming until its children have stopped, and must start no more of them.
 		s.phase = halted{}

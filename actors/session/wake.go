@@ -19,14 +19,13 @@ type loaded struct {
 	err error
 }
 
-func (s *session) load() effects {
+func (s *session) load() {
 	if s.phase.(*waking).New {
 		s.log.epoch = 1
-		return nil
+		return
 	}
 	d, id := s.deps, s.id
 	s.await(func() mail.Message { return claim(d, id) })
-	return nil
 }
 
 // claim makes this actor the only writer of the log, and folds it from its checkpoint.

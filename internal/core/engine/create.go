@@ -60,7 +60,7 @@ func (e *Engine) establish(ctx context.Context, request proto.Message, create *m
 // checkName refuses a name that is a session's id. The store would take it, and
 // every command for the new session would then go to that one.
 func (e *Engine) checkName(ctx context.Context, name string) error {
-	if uuid.Validate(name) != nil {
+	if isID := uuid.Validate(name) == nil; !isID {
 		return nil
 	}
 	switch _, err := e.Find(ctx, name); {
