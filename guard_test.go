@@ -114,8 +114,8 @@ func TestAMoveGainsDenyRulesAndServersButNoAllowRule(t *testing.T) {
 	to := agentruntime.Profile{Allow: []string{"make"}, Deny: []string{"rm *"}, MCPServers: []string{"notes"}}
 	onBothMoves(t, agentruntime.PolicyAsk, to, func(t *testing.T, k *testkit.Kit, other *testkit.Agent, s *testkit.Session) {
 		k.Crash()
-		require.Equal(t, "[reject_once]", answerTo(k, other, s, shell("execute", "rm a")))
-		require.Equal(t, "asked", answerTo(k, other, s, shell("execute", "make")))
+		require.Equal(t, "[reject_once]", answerTo(other, s, shell("execute", "rm a")))
+		require.Equal(t, "asked", answerTo(other, s, shell("execute", "make")))
 		require.Len(t, other.Calls(testkit.Start), 2)
 		for _, start := range other.Calls(testkit.Start) {
 			require.True(t, slices.ContainsFunc(start.Spec.MCPServers, func(server driver.MCPServer) bool { return server.Name == "notes" }))

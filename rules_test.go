@@ -1,6 +1,7 @@
 package agentruntime_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +17,7 @@ func shell(kind, command string) *messages.ToolCall {
 }
 
 // answerTo has the agent ask about a call, and returns the automatic answer, or "asked".
-func answerTo(k *testkit.Kit, agent *testkit.Agent, s *testkit.Session, call *messages.ToolCall) string {
+func answerTo(agent *testkit.Agent, s *testkit.Session, call *messages.ToolCall) string {
 	s.Mark()
 	agent.Next(testkit.Prompt, testkit.AskAbout(call))
 	run := s.Prompt("work")
@@ -34,7 +35,7 @@ func TestAReadWithACommandIsAllowedOnlyIfThatIsReadOnly(t *testing.T) {
 	for command, want := range map[string]string{
 		"find . -name '*.go'": "[allow_once]", "find . -delete": "asked", "cat a > b": "asked", "ls $(rm a)": "asked",
 	} {
-		require.Equal(t, want, answerTo(k, k.Agent, s, shell("search", command)), command)
+		require.Equal(t, want, answerTo(k.Agent, s, shell("search", command)), command)
 	}
 }
 
@@ -42,20 +43,20 @@ func TestRulesAnswerBeforeThePolicyAndDenyWins(t *testing.T) {
 	k := testkit.New(t)
 	s := k.NewSession(agentruntime.SessionOptions{Allow: []string{"go *"}, Deny: []string{"go clean *"}})
 
-	require.Equal(t, "[allow_once]", answerTo(k, k.Agent, s, shell("execute", "go test ./...")))
-	require.Equal(t, "asked", answerTo(k, k.Agent, s, shell("execute", "go test ./... && rm a")))
+	require.Equal(t, "[allow_once]", answerTo(k.Agent, s, shell("execute", "go test ./...")))
+	require.Equal(t, "asked", answerTo(k.Agent, s, shell("execute", "go test ./... && rm a")))
 	require.NoError(t, s.Set(k.Context(), agentruntime.Change{Permissions: agentruntime.PolicyAllow}))
-	require.Equal(t, "[reject_once]", answerTo(k, k.Agent, s, shell("execute", "go clean -cache")))
+	require.Equal(t, "[reject_once]", answerTo(k.Agent, s, shell("execute", "go clean -cache")))
 
 	only(t, s, &messages.PermissionResolved{Rule: "go clean *"})
-	var history string
+	var history []string
 	for _, item := range collect(t, s.History(t.Context())) {
-		history += item.GetText() + "\n"
+		history = append(history, item.GetText())
 	}
-	require.Regexp(t, `(?i)denied.*go clean -cache|go clean -cache.*denied`, history)
+	require.Regexp(t, `(?i)denied.*go clean -cache|go clean -cache.*denied`, strings.Join(history, "\n"))
 	requireCode(t, s.Set(k.Context(), agentruntime.Change{RemoveRules: []string{"make"}}), fault.Invalid)
 	require.NoError(t, s.Set(k.Context(), agentruntime.Change{RemoveRules: []string{"go clean *"}}))
-	require.Equal(t, "[allow_once]", answerTo(k, k.Agent, s, shell("execute", "go clean -cache")))
+	require.Equal(t, "[allow_once]", answerTo(k.Agent, s, shell("execute", "go clean -cache")))
 }
 
 func TestAlwaysHoldsForExactlyThatRequestThroughAResetAndOnAnyAgent(t *testing.T) {
@@ -72,8 +73,8 @@ func TestAlwaysHoldsForExactlyThatRequestThroughAResetAndOnAnyAgent(t *testing.T
 	require.NoError(t, s.Reset(k.Context()))
 	k.Crash()
 	switchTo(t, k, s, "other")
-	require.Equal(t, "[allow_once]", answerTo(k, other, s, shell("execute", "rm *.o")))
-	require.Equal(t, "asked", answerTo(k, other, s, shell("execute", "rm -r src a.o")))
+	require.Equal(t, "[allow_once]", answerTo(other, s, shell("execute", "rm *.o")))
+	require.Equal(t, "asked", answerTo(other, s, shell("execute", "rm -r src a.o")))
 }
 
 func TestTheLibraryChoosesAnAgentsOwnOption(t *testing.T) {
