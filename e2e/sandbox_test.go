@@ -44,9 +44,13 @@ func TestAConfinedAgentCommitsAndIsRewound(t *testing.T) {
 		require.NoError(t, os.MkdirAll(cache, 0o700))
 		r.Configure(t, fmt.Sprintf("[sandbox]\nwrite = [%q]\n", cache))
 
-		mode := a.AskingMode
+		mode, run := a.AskingMode, fakemodel.Run
 		if a.Name == "codex" {
-			mode = a.Mode // For root, its own sandbox does not work inside ours.
+			// For root, its own sandbox does not work inside ours. With full access, it refuses a call that asks for more.
+			mode = a.Mode
+			run = func(command string) fakemodel.Reply {
+				return fakemodel.Call("exec_command", map[string]any{"cmd": command})
+			}
 		}
 		s := r.Start(t, append(a.Flags(mode), "--worktree", "--sandbox", "--permissions", "allow")...)
 		s.Ask(t, "Remember MARKER-kept")
@@ -58,7 +62,7 @@ func TestAConfinedAgentCommitsAndIsRewound(t *testing.T) {
 		file := filepath.Join(folder, "greet.txt")
 		subjects := func() string { return git(t, r, "-C", folder, "log", "--format=%s") }
 		s.Model.Script(fakemodel.Read(file), fakemodel.Edit(file, typo, mended),
-			fakemodel.Run(fmt.Sprintf("cat %s/secret %s/reef.txt >seen.txt; git add . && git commit -qm MARKER-commit", r.Home, skill)))
+			run(fmt.Sprintf("cat %s/secret %s/reef.txt >seen.txt; git add . && git commit -qm MARKER-commit", r.Home, skill)))
 		s.Do(t, "prompt", "Mend the typo, MARKER-undone")
 		patch := s.Do(t, "diff")
 		require.Contains(t, patch, "-"+typo+"\n+"+mended+"\n")
