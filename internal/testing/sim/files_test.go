@@ -16,6 +16,8 @@ type folder struct {
 	// there says that the worktree is on this machine, and lost that it has once been lost or removed.
 	there, lost, freed bool
 	calls              int
+	// unknown says that a read of the log has failed since its claim. A delete then leaves the files alone.
+	unknown bool
 	// A stuck call goes on once the faults have stopped.
 	stuck bool
 	// before has the agents' file as each run's first prompt found it.
@@ -132,7 +134,7 @@ func (l *ledger) filesAreBack() {
 }
 
 func (l *ledger) checkFreed() {
-	if l.folder.kept && !l.folder.freed && l.state.GetEstablished() {
+	if f := &l.folder; f.kept && !f.freed && !f.unknown && l.state.GetEstablished() {
 		l.sim.violate("%s was deleted, and its files were not freed", l.id)
 	}
 }

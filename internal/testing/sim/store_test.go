@@ -59,6 +59,7 @@ func attempt[T any](f faultyStore, call func() (T, error)) (none T, _ error) {
 }
 
 func (f faultyStore) Claim(ctx context.Context, id string) (store.Claim, error) {
+	f.sim.ledger(id).folder.unknown = false
 	return attempt(f, func() (store.Claim, error) { return f.memory.Claim(ctx, id) })
 }
 
@@ -66,7 +67,11 @@ func (f faultyStore) Read(ctx context.Context, id string, r store.Range) ([]*mes
 	if f.sim.oneIn(4) {
 		r.Bytes = 200
 	}
-	return attempt(f, func() ([]*messages.Event, error) { return f.memory.Read(ctx, id, r) })
+	page, err := attempt(f, func() ([]*messages.Event, error) { return f.memory.Read(ctx, id, r) })
+	if err != nil {
+		f.sim.ledger(id).folder.unknown = true
+	}
+	return page, err
 }
 
 func (f faultyStore) Keyed(ctx context.Context, id, key string) (uint64, error) {
