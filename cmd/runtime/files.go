@@ -43,6 +43,7 @@ func (a *app) showWorkspace(session *messages.SessionInfo) {
 // showChanges lists the files that a run changed.
 func (a *app) showChanges(files *messages.FileChanges) {
 	for _, change := range files.GetChanges() {
+		a.Out.EndLine() // Where both outputs go to one file, the list would run into the reply.
 		a.notice("[%s] %s", change.GetKind(), change.GetPath())
 	}
 	if files.GetOmitted() > 0 {

@@ -16,6 +16,7 @@ func TestPage(t *testing.T) {
 		{"ReplyShowsWhileItStreams", replyShowsWhileItStreams},
 		{"PermissionIsAnsweredByKeyboard", permissionIsAnsweredByKeyboard},
 		{"WorkIsShownAsWhatItIs", workIsShownAsWhatItIs},
+		{"RewoundTurnsAreStruckOut", rewoundTurnsAreStruckOut},
 		{"RequestShowsTheChangedLinesOfALongFile", requestShowsTheChangedLinesOfALongFile},
 		{"QuestionIsAnsweredOrDeclined", questionIsAnsweredOrDeclined},
 		{"BackgroundWorkIsShownAndStopped", backgroundWorkIsShownAndStopped},
