@@ -9,7 +9,8 @@ import (
 )
 
 // Disk keeps the files of sessions. Its methods block, end soon after their context does,
-// and may be repeated after a crash. Checkpoints are named by their ids.
+// and may be repeated after a crash. Checkpoints are named by their ids. A session makes one call
+// at a time, but one that was cancelled when its actor was stopped may still be ending: the next waits for it.
 type Disk interface {
 	// Locate checks that the machine can give a new session what it asks for, and returns how its files will be kept.
 	Locate(ctx context.Context, created *messages.SessionCreated, wanted *messages.WorkspaceOptions) (*messages.Workspace, error)

@@ -36,10 +36,15 @@ func (d fakeDisk) use(ctx context.Context, now *state.State, what string, act fu
 	s := d.sim
 	f := &s.ledger(now.GetCreated().GetId()).folder
 	s.trace(now.GetCreated().GetId()+" disk", "%s", what)
-	if f.calls++; f.calls > 1 {
+	if f.holder != nil && f.holder.Err() == nil && ctx.Err() == nil {
 		s.violate("%s overlaps another call to the disk of %s", what, now.GetCreated().GetId())
 	}
-	defer func() { f.calls-- }()
+	// The call of an actor that has been stopped is cancelled, but may not have ended yet.
+	if s.await(func() bool { return f.holder == nil || ctx.Err() != nil }); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	f.holder = ctx
+	defer func() { f.holder = nil }()
 	s.yield()
 	if what != "Free" && s.strikes(diskIsSlow) {
 		f.stuck = true

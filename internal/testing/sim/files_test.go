@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ type folder struct {
 	tree           tree
 	// there says that the worktree is on this machine, and lost that it has once been lost or removed.
 	there, lost, freed bool
-	calls              int
+	// holder is the context of the call in progress.
+	holder context.Context
 	// unknown says that a read of the log has failed since its claim. A delete then leaves the files alone.
 	unknown bool
 	// A stuck call goes on once the faults have stopped.
