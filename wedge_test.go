@@ -218,3 +218,22 @@ func TestAnOutageDuringAHandoffDoesNotCostTheNativeSession(t *testing.T) {
 	require.Equal(t, chosen+" #apple #pear", s.Prompt("go on").RequireCompleted())
 	require.Equal(t, "native-1", s.Info().GetNativeId())
 }
+
+func TestADeathThatWasOnceNoFaultOfTheNativeSessionMayBeLater(t *testing.T) {
+	k := testkit.New(t)
+	s := liveSession(k)
+	deaths := func(times int) {
+		repeat(k.Agent, times, testkit.Prompt, testkit.Ignore(), testkit.Die("exit status 134"))
+		for range times {
+			s.Prompt("work").RequireFailed(fault.AgentExited)
+		}
+	}
+	deaths(3)
+	s.Prompt("go on").RequireCompleted()
+	require.Equal(t, "native-1", s.Info().GetNativeId())
+
+	deaths(2)
+
+	require.Contains(t, s.Prompt("go on").RequireCompleted(), "#apple")
+	require.NotEqual(t, "native-1", s.Info().GetNativeId())
+}

@@ -120,3 +120,6 @@ func Gist(cause *messages.Failure) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// HasWords reports whether a gist holds more than the kind of its failure.
+func HasWords(gist string) bool { return strings.HasPrefix(gist, AgentError.Error()+" ") }

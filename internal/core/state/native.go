@@ -49,7 +49,8 @@ func (a *Agent) retire() {
 
 func (n *Native) accept(delivery *Delivery) {
 	prompt := delivery.GetPrompt()
-	n.Prompted, n.Trouble = true, nil
+	n.Prompted = true
+	n.recover()
 	if prompt.GetCommand() {
 		// A command is not replayed as it was typed, and may rewrite the history, as /compact does.
 		n.Turns = nil

@@ -31,6 +31,12 @@ func (a *Agent) planRecovery(run uint64, plan *messages.RecoveryPlanned) {
 	a.Native.Trouble, a.Native.ClearedOf = nil, keepLast(a.Native.ClearedOf, plan.GetError(), keptErrors)
 }
 
+// recover notes that the native session works. An error that is known only by its kind, such as the
+// agent's death, may be a different one when it comes again, so it no longer keeps a replacement away.
+func (n *Native) recover() {
+	n.Trouble, n.ClearedOf = nil, slices.DeleteFunc(n.ClearedOf, func(gist string) bool { return !fault.HasWords(gist) })
+}
+
 // blameless reports whether a failure is known to be no fault of the native session's.
 func (n *Native) blameless(cause *messages.Failure) bool {
 	return cause != nil && (fault.OfService(cause) || slices.Contains(n.GetClearedOf(), fault.Gist(cause)))
