@@ -22,7 +22,7 @@ const (
 	requestBytes = 64 << 10
 )
 
-// FolderVariable, in a grant's Env, names the folder in which its bridge must be able to write.
+// FolderVariable is the variable of a grant's Env that names the folder in which its bridge must be able to write.
 const FolderVariable = "AGENTRUNTIME_TOOLS_DIR"
 
 // Backend finds a session's data. It is called from many goroutines, and not after [Server.Close].
