@@ -16,7 +16,7 @@ import (
 // wiring puts the configuration in the core's terms, as the core cannot import this package.
 func (c Config) wiring() wiring.Config {
 	return wiring.Config{
-		Dir: c.Dir, Store: c.Store, Cluster: c.Cluster, WorkspaceDir: c.WorkspaceDir, HomeSkills: c.HomeSkills, Env: c.Env, Limits: limits.Limits(c.Limits),
+		Dir: c.Dir, Store: c.Store, Cluster: c.Cluster, WorkspaceDir: c.WorkspaceDir, Hidden: c.Sandbox.Hide, HomeSkills: c.HomeSkills, Env: c.Env, Limits: limits.Limits(c.Limits),
 		Logger: c.Logger, Metrics: c.Metrics, TracerProvider: c.TracerProvider, ActorSystem: c.ActorSystem, Clock: c.Clock,
 		Catalog: c.catalog, Launch: c.launch,
 	}

@@ -2,6 +2,8 @@ package wiring
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/agent/process"
 	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
@@ -9,6 +11,15 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 )
+
+// homes returns the runtime's own folders, which no checkpoint holds. A server with no Dir hides the one round WorkspaceDir.
+func (h *host) homes() []string {
+	homes := []string{h.config.Dir}
+	if parent := filepath.Dir(h.config.WorkspaceDir); slices.Contains(h.config.Hidden, parent) {
+		homes = append(homes, parent)
+	}
+	return homes
+}
 
 // setup returns the command of the session's first profile, as the configuration has it now. No log or repository can name one.
 func (h *launcher) setup(ctx context.Context, now *state.State, caller mail.Caller, cwd string) (*process.Config, error) {

@@ -23,7 +23,7 @@ type local struct {
 
 func (h *host) startLocal(on node.Lease) *local {
 	l := &local{launcher: &launcher{host: h, reaper: acp.NewReaper()}}
-	l.launcher.disk = &disk.Disk{Root: h.config.WorkspaceDir, Skip: []string{h.config.Dir}, Store: on.Store, Setup: l.launcher.setup}
+	l.launcher.disk = &disk.Disk{Root: h.config.WorkspaceDir, Skip: h.homes(), Store: on.Store, Setup: l.launcher.setup}
 	limits := h.limits
 	limits.StoreRetry = cmp.Or(h.config.Limits.StoreRetry, max(on.StoreRetry, limits.StoreRetry))
 	l.Engine = engine.Start(&deps.Deps{

@@ -27,10 +27,12 @@ import (
 
 // Config is what a runtime is made from. The root package documents the fields that it passes on.
 type Config struct {
-	Dir            string
-	Store          store.Store
-	Cluster        *node.Cluster
-	WorkspaceDir   string
+	Dir          string
+	Store        store.Store
+	Cluster      *node.Cluster
+	WorkspaceDir string
+	// Hidden is what no sandbox shows.
+	Hidden         []string
 	HomeSkills     bool
 	Env            []string
 	Limits         limits.Limits

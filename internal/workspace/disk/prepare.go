@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -83,7 +84,7 @@ func (d *Disk) build(ctx context.Context, w workspace.Workspace, now *state.Stat
 	if !hasHistory(now) {
 		return "", w.Create(ctx, progress)
 	}
-	if !w.Exists() {
+	if _, err := os.Lstat(w.Folder); errors.Is(err, fs.ErrNotExist) {
 		if err := os.RemoveAll(marker(w)); err != nil {
 			return "", err
 		}
