@@ -49,10 +49,10 @@ func (u *user) read(path ...string) string {
 	return string(text)
 }
 
-// edit has the agent of s write a file, and returns the run's id.
-func (u *user) edit(name, text string) string {
+// edit has the agent of s write a.txt, and returns the run's id.
+func (u *user) edit(text string) string {
 	u.Helper()
-	return gjson.Get(u.ok("prompt", "s", "--json", "@write "+name+" "+text), "run").Str
+	return gjson.Get(u.ok("prompt", "s", "--json", "@write a.txt "+text), "run").Str
 }
 
 func TestAWorktreeIsNamedFromItsStartToItsEnd(t *testing.T) {
@@ -81,7 +81,7 @@ func TestADiffIsExactInAPipeAndHarmlessOnATerminal(t *testing.T) {
 	u := inRepository(t)
 	u.ok("new", "s", "--agent", "demo", "--worktree")
 	assert.Contains(t, u.told("diff", "s"), "no file has changed")
-	first := u.edit("a.txt", "two")
+	first := u.edit("two")
 	const odd = "caf\xe9\r\n\x1b]0;title\a"
 	u.write(filepath.Join(u.info("s").GetCwd(), "odd.txt"), odd)
 
@@ -105,7 +105,7 @@ func TestARewindSaysHowToGetTheFilesBackAndThatWorks(t *testing.T) {
 			u.shell("mkdir 'sub dir' && cp a.txt 'sub dir' && git add . && git commit -qm second")
 			u.ok(append([]string{"new", "s", "--agent", "demo"}, flags...)...)
 			folder := u.info("s").GetCwd()
-			run := u.edit("a.txt", "MARKER-undone")
+			run := u.edit("MARKER-undone")
 			u.write(filepath.Join(folder, "a.txt"), "mine\n")
 			assert.Regexp(t, `a.txt(?s:.*)--force`, u.fails(exitFailed, "rewind", "s"))
 
@@ -122,7 +122,7 @@ func TestARewindSaysHowToGetTheFilesBackAndThatWorks(t *testing.T) {
 func TestRewoundTurnsAreMarkedInHistoryAndLeftOutOfAReplay(t *testing.T) {
 	u := withSession(t)
 	u.ok("prompt", "s", "@echo kept")
-	run := u.edit("a.txt", "undone")
+	run := u.edit("undone")
 	assert.Contains(t, u.fails(exitFailed, "rewind", "s"), "--keep-files")
 	assert.Equal(t, run, gjson.Get(u.ok("rewind", "s", "--keep-files", "--json"), "rewind.run").Str)
 	u.ok("prompt", "s", "@echo later")
@@ -155,7 +155,7 @@ func TestAnEditorFindsAWorktreeSessionFromItsOrigin(t *testing.T) {
 func TestAForkTakesAFolderAndLabelsAndNamesItsWorktree(t *testing.T) {
 	u := inRepository(t)
 	u.ok("new", "s", "--agent", "demo", "--worktree", "--label", "team=a", "--label", "try=1")
-	u.edit("a.txt", "two")
+	u.edit("two")
 	clone := filepath.Join(t.TempDir(), "clone")
 	u.shell("git clone -q . " + clone)
 

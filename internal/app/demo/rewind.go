@@ -18,7 +18,7 @@ func (v *visit) rewind(ctx context.Context) (err error) {
 	v.Say("4. A rewind takes back a turn: its files and its conversation.")
 	if _, err := workspace.Check(ctx); err != nil {
 		v.Say("   (skipped: " + err.Error() + ")")
-		return nil
+		return nil //nolint:nilerr // The demo needs no git.
 	}
 	options := agentruntime.SessionOptions{Agent: Name, Cwd: v.project, Workspace: agentruntime.Workspace{Checkpoints: true}}
 	if v.session, err = v.runtime.NewSession(ctx, options); err != nil {
