@@ -15,7 +15,7 @@ func (d *Disk) Free(ctx context.Context, now *state.State) (*messages.DeleteSess
 	w, err := d.Of(now)
 	response := &messages.DeleteSessionResponse{}
 	switch {
-	case w.Worktree == nil && err != nil:
+	case w.Worktree == nil && d.Root == "":
 		// A machine with no folder for checkpoints has none to free.
 		return response, nil
 	case err != nil:
