@@ -17,7 +17,10 @@ import (
 func synchronise(ctx context.Context, disk deps.Disk, request *mail.Sync, progress func(string)) *mail.Synced {
 	now, result := request.State, &mail.Synced{}
 	var err error
-	if result.Ready, err = disk.Prepare(ctx, now, request.Caller, progress); err == nil && now.Rewinding() {
+	result.Ready, err = disk.Prepare(ctx, now, request.Caller, progress)
+	// Changes that were too large to store are lost with their disk, and the way back from them is too.
+	lost := result.Ready.GetRebuilt() && now.GetFiles().GetStored() != now.GetFiles().GetLast()
+	if err == nil && now.Rewinding() && !lost {
 		if result.Left, err = disk.Apply(ctx, now, now.GetFiles().GetRewindFrom(), now.GetFiles().GetRewindTo()); err != nil {
 			err = fmt.Errorf("%s: %w\nmend that, and the next prompt finishes the rewind first", mail.HalfRewound, err)
 		}
