@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,7 +17,9 @@ import (
 )
 
 func TestSettingsAndConversationHold(t *testing.T) {
-	onEach(t, rig.AllAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+	// Kilo is opencode's code, and takes the longest of all to start.
+	agents := slices.DeleteFunc(slices.Clone(rig.AllAgents), func(a rig.Agent) bool { return a.String() == "kilo" })
+	onEach(t, agents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		s := r.Start(t, a.Flags(a.Mode)...)
 
 		// check asks, and holds the model's request to the settings and to exactly these markers.
