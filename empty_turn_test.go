@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
@@ -60,4 +61,14 @@ func TestATurnWithOnlyAToolCallOrForACommandIsNotEmpty(t *testing.T) {
 
 	require.Len(t, s.Stored(&messages.PromptAccepted{}), 2)
 	s.RequireNo(aNotice())
+}
+
+func TestAHandoffInARefusedTurnIsHandedOverAgain(t *testing.T) {
+	k := testkit.New(t)
+	s := k.SessionWithHistory()
+	k.Agent.ForgetSessions()
+	k.Agent.Next(testkit.Prompt, testkit.Ignore(), testkit.Say("I cannot."), testkit.EndTurn(driver.Turn{StopReason: "refusal"}))
+	s.Prompt("do harm").RequireCompleted()
+
+	require.Contains(t, s.Prompt("go on").RequireCompleted(), "#apple")
 }

@@ -38,7 +38,9 @@ type course struct {
 
 // decide says what comes of an attempt. If the run goes on, it returns the messages to send again.
 func (c *course) decide(a *attempt, o outcome) (over *mail.AttemptOver, again []message) {
-	over = &mail.AttemptOver{Accepted: o.finished() && a.answered && !a.accepted, Ended: &messages.AttemptEnded{
+	// An agent leaves a prompt that it refused out of its context, and so any handoff in it.
+	kept := a.answered && (!a.handoff || o.turn.StopReason != "refusal")
+	over = &mail.AttemptOver{Accepted: o.finished() && kept && !a.accepted, Ended: &messages.AttemptEnded{
 		Unsent: o.unsent, Refused: o.stage == mail.Prompting && !a.accepted && isRefusal(o.failure),
 	}}
 	if o.failure != nil && o.stage != mail.Preparing {

@@ -49,6 +49,9 @@ func (l agentLogin) withAgent(ctx context.Context, limit time.Duration, do func(
 	if err != nil {
 		return err
 	}
+	if l.session.GetWorkspace().GetSandbox() || settings.Profiles[l.session.GetProfile()].Workspace.Sandbox {
+		return errors.New("an agent in a sandbox is never started outside its session; log in to it in a terminal")
+	}
 	dir, err := home.Abs(l.session.GetCwd())
 	if err != nil {
 		return err

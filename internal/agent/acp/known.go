@@ -20,6 +20,8 @@ type known struct {
 	login string
 	// keyLogin is set if it ignores a key until it is told to log in with it.
 	keyLogin *keyLogin
+	// checkedKeys maps the methods that would delete a saved login to the variable of their key, which works without them.
+	checkedKeys map[string]string
 
 	// asking is a mode in which it asks before it changes anything, and unasking are those in which it does not.
 	asking   string

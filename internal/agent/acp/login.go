@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/agent/environ"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
@@ -99,6 +100,9 @@ func (a Agent) LogIn(ctx context.Context, dir, method string) error {
 		return fault.New(fault.Invalid, "%s has no login method %q that can be called\n%s", c.agent.Name, method, c.loginAdvice())
 	}
 	switch variables := c.known.keyLogin.variablesOf(method); {
+	case c.known.checkedKeys[method] != "" && environ.Get(a.Env, c.known.checkedKeys[method]) == "":
+		return fault.New(fault.LoginNeeded, "%s has no key to log in with; set %s", c.agent.Name, c.known.checkedKeys[method])
+	case c.known.checkedKeys[method] != "":
 	case len(variables) == 0:
 		return c.authenticate(ctx, method)
 	case c.known.keyLogin.method(a.Env) == "":

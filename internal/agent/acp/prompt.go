@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -32,7 +32,7 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	c.awaitRest(ctx, nativeID)
 	c.beginTurn(nativeID)
 	// A slash command need not say anything.
-	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return strings.HasPrefix(item.GetText(), "/") })
+	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return slashCommand.MatchString(item.GetText()) })
 	ended := make(chan driver.Turn, 1)
 	r, err := c.send(ctx, promptMethod, object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
 		turn := driver.Turn{StopReason: cmp.Or(str(result, "stopReason"), "end_turn"), Tokens: tokens(result)}
@@ -106,3 +106,6 @@ func (c *conn) awaitTurn(ctx context.Context, nativeID string, r *request) error
 		}
 	}
 }
+
+// slashCommand does not match a message that begins with a path, such as /etc/hosts.
+var slashCommand = regexp.MustCompile(`^/[\w:-]+(\s|$)`)

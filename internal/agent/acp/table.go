@@ -69,7 +69,8 @@ var knownAgents = []*known{
 	{
 		name: "gemini", command: []string{"gemini", "--acp"}, pkg: "@google/gemini-cli@0.72.0",
 		info: "gemini-cli", login: "run `gemini` and sign in, or set GEMINI_API_KEY",
-		asking: "default", unasking: []string{"autoEdit", "yolo"}, resets: []string{"clear", "new"},
+		checkedKeys: map[string]string{"gemini-api-key": "GEMINI_API_KEY"},
+		asking:      "default", unasking: []string{"autoEdit", "yolo"}, resets: []string{"clear", "new"},
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
 		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,

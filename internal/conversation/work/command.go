@@ -18,6 +18,9 @@ var (
 	shellFlags   = []string{"-c", "-lc"}
 )
 
+// parsedBytes bounds a line that is parsed. The parser recurses for each level of nesting, and a full stack cannot be recovered from.
+const parsedBytes = 64 << 10
+
 // readCommand returns the script in a call's input, or "".
 func readCommand(input object) string {
 	command := input.get("command", "cmd")
@@ -38,7 +41,21 @@ func readCommand(input object) string {
 			lines = append(lines, valid(entry.String()))
 		}
 	}
+	for i, line := range lines {
+		if len(lines) > 1 && !standsAlone(line) {
+			// Each is run by itself, so an open quote must not swallow the next.
+			lines[i] = "sh -c " + quoted([]gjson.Result{{Type: gjson.String, Str: line}})
+		}
+	}
 	return joined("\n", lines...)
+}
+
+func standsAlone(line string) bool {
+	if len(line) > parsedBytes || strings.HasSuffix(line, `\`) {
+		return false
+	}
+	_, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	return err == nil
 }
 
 func script(argv []gjson.Result) string {
@@ -68,8 +85,7 @@ func quoted(argv []gjson.Result) string {
 func unwrapped(line string) string {
 	program, rest, _ := strings.Cut(line, " ")
 	flag, rest, _ := strings.Cut(rest, " ")
-	// The parser recurses for each level of nesting, and a full stack cannot be recovered from.
-	if flag != "-lc" || !wraps(program, flag) || len(rest) > 64<<10 {
+	if flag != "-lc" || !wraps(program, flag) || len(rest) > parsedBytes {
 		return line
 	}
 	var only *syntax.Word

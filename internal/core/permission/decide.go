@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -102,5 +104,11 @@ func (r *request) tool() string { return r.call.GetMcpServer() + "/" + r.call.Ge
 func (r *request) needsPaths() bool { return r.line == nil || len(r.call.GetDiffs()) > 0 }
 
 func (r *request) onlyReads() bool {
-	return r.access == "read" && (r.line == nil || r.line.readOnly())
+	if r.line != nil {
+		return r.access == "read" && r.line.readOnly()
+	}
+	// An input that is bare text, or names a command in a shape that was not understood, may be anything.
+	input := gjson.Parse(r.call.GetInput())
+	unread := input.Type == gjson.String || input.Get("command").Exists() || input.Get("cmd").Exists() || input.Get("commands").Exists()
+	return r.access == "read" && !unread
 }

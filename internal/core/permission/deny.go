@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // deniedBy returns the surest match of any deny rule, and that rule's pattern.
@@ -116,10 +118,19 @@ func (r *request) hasFlag(args []word, flag string, fits func(pattern, text stri
 	return flag[1] != '-' && r.spend(len(flag)*letters.Len()) && strings.Trim(flag[1:], letters.String()) == ""
 }
 
+// mayDo reports whether an edit may really be a delete or a move, as a patch can be either.
+func (r *request) mayDo(access string) bool {
+	empties := slices.ContainsFunc(r.call.GetDiffs(), func(d *messages.Diff) bool { return d.GetNewText() == "" })
+	return r.access == "edit" && (access == "delete" && empties || access == "move" && (empties || len(r.call.GetPaths()) > 1))
+}
+
 // deniesFiles ignores case, as some file systems do. It covers all that is below a match, and the folder of "folder/*".
 func (r *request) deniesFiles(pattern *pathPattern, reach *reach) (found match) {
 	// What a command does to a file is not known.
 	if pattern.access != "" && r.line == nil && r.access != "" && pattern.access != r.access {
+		if r.mayDo(pattern.access) {
+			return min(maybe, r.deniesFiles(&pathPattern{glob: pattern.glob}, reach))
+		}
 		return no
 	}
 	if reach.anyFile {
