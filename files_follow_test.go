@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/conversation/archive"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
@@ -188,4 +189,17 @@ func TestImportOfASandboxedSessionStaysSandboxed(t *testing.T) {
 		}
 	})
 	require.True(t, imported(t, p.Kit, file, "copy").Info().GetWorkspace().GetSandbox())
+}
+
+func TestAMendAfterASetupThatFailedOnARebuildIsKept(t *testing.T) {
+	p := newProject(t, withSetup("! grep broken a.txt"))
+	s := p.NewSession(p.devOptions())
+	p.turn(s, "edit", "echo broken > a.txt")
+	p.loseDisk()
+	s.Prompt("go on").RequireFailed(fault.Workspace)
+
+	p.sh(s.Info().GetCwd(), "echo mended > a.txt")
+
+	s.Prompt("go on").RequireCompleted()
+	require.Equal(t, "mended", p.files(s)["a.txt"])
 }

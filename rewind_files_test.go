@@ -137,3 +137,17 @@ func TestRewindIsAllOrNothingAcrossACrash(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEditAfterAShutdownInATurnIsTheUsers(t *testing.T) {
+	p := newProject(t)
+	s := p.session(withCheckpoints)
+	turn := p.Agent.Hold(testkit.Prompt, runs("echo agent > a.txt"), testkit.Pause())
+	s.Prompt("edit")
+	turn.Reached()
+
+	p.Reopen()
+	p.sh(p.repo, "echo mine > b.txt")
+	p.rewind(s, agentruntime.RewindOptions{})
+
+	require.Equal(t, tree{"a.txt": "one", "b.txt": "mine"}, p.files(s))
+}

@@ -53,6 +53,9 @@ func (f *fork) through() uint64 { return max(f.request.Through, f.request.FilesT
 
 // end cancels the requests that were open in the source, and establishes the fork once it has its files.
 func (f *fork) end(log *journal, disk *files, creator *mail.Call) effects {
+	if log.state.Unbuilt() && log.state.GetFiles().Behind() {
+		return effects{giveUp{cause: fault.New(fault.Workspace, "fork failed: the source's files at that run were not stored; fork at an earlier run")}}
+	}
 	if log.state.KeepsFiles() {
 		disk.add(forFork, creator)
 		return effects{commit{log.cancelRequests()}}

@@ -10,6 +10,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -23,6 +24,8 @@ type departure struct {
 	// timer was set when the log ended at the event idleAt.
 	timer  deps.Timer
 	idleAt uint64
+	// lastCheckpoint is how far a shutdown's wait for the disk has come.
+	lastCheckpoint wait
 }
 
 // reason is why a session starts no more runs, and leaves once it has none. A later one overrides an earlier.
@@ -37,6 +40,17 @@ const (
 
 // stillIdle is the message of the departure's timer.
 type stillIdle struct{}
+
+type wait int
+
+const (
+	notBegun wait = iota
+	begun
+	givenUp
+)
+
+// outOfTime is the timer's message while a shutdown waits for the disk.
+type outOfTime struct{}
 
 type logDeleted struct {
 	mail.Private
@@ -54,6 +68,19 @@ func (p *departure) next(log *journal) effects {
 		return append(park(log, "the session is moving to another node"), leave{})
 	default:
 		return nil
+	}
+}
+
+// catchesUp reports whether an idle session may go to its disk. One that is closing still closes
+// a turn, or whatever the user edits until the next start would count as that turn's.
+func (p *departure) catchesUp(now *state.State) bool {
+	return p.reason < closing || p.reason == closing && now.GetFiles().GetOpenRun() != 0 && p.lastCheckpoint != givenUp
+}
+
+func (p *departure) allowLastCheckpoint(d *deps.Deps, self *actor.PID) {
+	if p.lastCheckpoint == notBegun || !p.timer.Running() {
+		p.lastCheckpoint = begun
+		p.timer.Set(d, self, d.Limits.StopTimeout, outOfTime{})
 	}
 }
 
@@ -116,6 +143,8 @@ func (s *session) giveWay(message any) effects {
 			return effects{send{s.deps.Admission, &mail.EvictDeclined{Session: s.id}}}
 		}
 		return park(&s.log, "it was parked to make room for another agent")
+	case outOfTime:
+		p.lastCheckpoint = givenUp
 	case stillIdle:
 		switch {
 		case p.idleAt != s.log.state.GetSeq() || s.busy() || len(s.files.errands) > 0:

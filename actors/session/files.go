@@ -21,6 +21,8 @@ type files struct {
 	errands []errand
 	// underWay says that the workspace has the first errand.
 	underWay bool
+	// midTurn says that it began while a run's agent may have been writing.
+	midTurn bool
 	// ready says that this actor has found the folder in order, and failed that its last try did not.
 	ready, failed bool
 }
@@ -65,8 +67,7 @@ func (f *files) drop(purposes ...purpose) (then effects) {
 // next returns the message that begins an errand, or nil. With none waiting, an idle session catches up.
 func (f *files) next(now *state.State, caller mail.Caller, idle bool) *mail.Sync {
 	// An import runs nothing, so its worktree and its setup command wait until they are needed.
-	unbuilt := now.GetCreated().GetWorkspace().GetWorktree() != nil && now.GetFiles().GetCwd() == ""
-	behind := (now.GetFiles().GetOpenRun() != 0 || now.Rewinding()) && !unbuilt
+	behind := (now.GetFiles().GetOpenRun() != 0 || now.Rewinding()) && !now.Unbuilt()
 	if len(f.errands) == 0 && idle && behind && !f.failed {
 		f.add(catchingUp, nil)
 	}
@@ -75,6 +76,7 @@ func (f *files) next(now *state.State, caller mail.Caller, idle bool) *mail.Sync
 	}
 	f.underWay = true
 	request, first := &mail.Sync{State: now, Caller: caller}, f.errands[0]
+	f.midTurn = first.purpose != afterRun && now.GetRun() != nil && now.GetRun().GetId() == now.GetFiles().GetOpenRun()
 	if first.call != nil {
 		request.Caller = caller.With(first.call.Caller)
 	}
@@ -95,19 +97,22 @@ func (f *files) finish(log *journal, result *mail.Synced) (done errand, events [
 		return done, events
 	}
 	taken := proto.CloneOf(result.Taken)
-	switch run := log.state.GetRun().GetId(); {
+	switch {
 	case done.purpose == beforeRun:
-		taken.BeforeRun = run
+		taken.BeforeRun = log.state.GetRun().GetId()
 	case done.purpose == afterRun:
 		taken.Files = nil
-	case run != 0 && run == taken.GetAfterRun():
-		// The run's turn goes on, so this is not the checkpoint after it.
+	case f.midTurn:
+		// The run's turn went on, so this is not the checkpoint after it.
 		return done, events
 	}
 	if result.Stored != nil {
 		events = append(events, event.List(result.Stored)...)
 	}
 	events = append(events, event.List(taken)...)
+	if result.RewindLost {
+		events = append(events, log.inRun(event.Notice("warning", "the last rewind's files could not be put back, as its checkpoints were on another machine"))...)
+	}
 	switch {
 	case taken.GetProblem() != "" && (done.purpose != afterRun || !log.state.GetFiles().GetMissed()):
 		events = append(events, log.inRun(event.Notice("warning", "no checkpoint was taken, so this work cannot be undone: %s", taken.GetProblem()))...)

@@ -57,13 +57,15 @@ func (s *session) advance() effects {
 		}
 		return effects{commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, late)}}
 	}
-	if next := s.files.next(now, s.caller, s.phase == idle{} && s.departure.reason < closing); next != nil {
+	if next := s.files.next(now, s.caller, s.phase == idle{} && s.departure.catchesUp(now)); next != nil {
 		s.tellWorkspace(next)
 	}
 	switch {
 	case s.phase != idle{}, s.departure.reason == yielding && s.files.underWay:
 		// Files are stored before the session moves on, so that they follow it.
 		s.departure.timer.Stop()
+	case s.departure.reason == closing && s.files.underWay && s.departure.catchesUp(now):
+		s.departure.allowLastCheckpoint(s.deps, s.ctx.Self())
 	case s.departure.reason != staying:
 		return s.departure.next(&s.log)
 	case len(now.GetQueue()) > 0:

@@ -190,7 +190,7 @@ func (s *session) handle(message any) effects {
 		return s.advance()
 	case *mail.Call:
 		return s.call(msg)
-	case *mail.Evict, *mail.Close, *mail.Drain, stillIdle:
+	case *mail.Evict, *mail.Close, *mail.Drain, stillIdle, outOfTime:
 		return s.giveWay(msg)
 
 	case *mail.Attach:

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,10 +19,12 @@ func synchronise(ctx context.Context, disk deps.Disk, request *mail.Sync, progre
 	now, result := request.State, &mail.Synced{}
 	var err error
 	result.Ready, err = disk.Prepare(ctx, now, request.Caller, progress)
-	// Changes that were too large to store are lost with their disk, and the way back from them is too.
-	lost := result.Ready.GetRebuilt() && now.GetFiles().GetStored() != now.GetFiles().GetLast()
-	if err == nil && now.Rewinding() && !lost {
-		if result.Left, err = disk.Apply(ctx, now, now.GetFiles().GetRewindFrom(), now.GetFiles().GetRewindTo()); err != nil {
+	if err == nil && now.Rewinding() {
+		result.Left, err = disk.Apply(ctx, now, now.GetFiles().GetRewindFrom(), now.GetFiles().GetRewindTo())
+		if result.RewindLost = errors.Is(err, deps.ErrNoCheckpoint); result.RewindLost {
+			// No later try would find it either.
+			err = nil
+		} else if err != nil {
 			err = fmt.Errorf("%s: %w\nmend that, and the next prompt finishes the rewind first", mail.HalfRewound, err)
 		}
 	}

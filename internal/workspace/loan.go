@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Loan is a git folder that stands in for the worktree's own inside a sandbox. It converts to sandbox.Worktree.
@@ -154,8 +155,13 @@ func (l loan) settle(ctx context.Context) error {
 	return save(c.private, agreedName, theirs)
 }
 
+const collectLimit = 5 * time.Minute
+
 // collect copies a commit of the agent's, with its history, into the user's repository.
 func (l loan) collect(ctx context.Context, commit string) error {
+	// The agent can put a pipe where git expects an object, and git would wait on it for ever.
+	ctx, cancel := context.WithTimeout(ctx, collectLimit)
+	defer cancel()
 	c := l.checkout
 	known, err := c.history().present(ctx, []string{c.Base, l.agreed()})
 	if err != nil {
@@ -165,7 +171,7 @@ func (l loan) collect(ctx context.Context, commit string) error {
 		set("core.commitGraph", "false").set("core.multiPackIndex", "false").set("pack.useBitmaps", "false")
 	err = pipe(func(w io.Writer) error { return pack(ctx, both, w, []string{commit}, known) },
 		func(r io.Reader) error { return unpack(ctx, c.git, r) })
-	if err != nil && ctx.Err() == nil {
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 		return fmt.Errorf("the agent's commit %s is damaged; to go on without it, remove %s: %w", commit, filepath.Join(l.dir, c.ref()), err)
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 
 // relocate gives the session a workspace of its own. Of the file's, only its kind and the base commit count.
 func (a Adoption) relocate(ctx context.Context, created *messages.SessionCreated) error {
-	if created.GetWorkspace() == nil {
+	if a.Relocate == nil {
 		return nil
 	}
 	located, err := a.Relocate(ctx, created)

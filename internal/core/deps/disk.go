@@ -2,11 +2,15 @@ package deps
 
 import (
 	"context"
+	"errors"
 
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
+
+// ErrNoCheckpoint is in the error of an Apply whose checkpoints this machine lacks.
+var ErrNoCheckpoint = errors.New("the checkpoint is not on this machine")
 
 // Disk keeps the files of sessions. Its methods block, end soon after their context does,
 // and may be repeated after a crash. Checkpoints are named by their ids. A session makes one call

@@ -48,6 +48,8 @@ type Synced struct {
 	Plan     *Plan
 	// Left are the paths that the end of a rewind left alone.
 	Left []string
+	// RewindLost says that a rewind could not be ended, since this machine has no way to get its checkpoints.
+	RewindLost bool
 }
 
 // Progress is a step of a long Sync.

@@ -18,6 +18,16 @@ func (s *State) Cwd() string { return cmp.Or(s.GetFiles().GetCwd(), s.GetCreated
 // Rewinding reports whether a rewind is stored, and its files may not be back yet.
 func (s *State) Rewinding() bool { return s.GetFiles().GetRewindTo() != "" }
 
+// Unbuilt reports whether the session has a worktree that no machine has made yet.
+func (s *State) Unbuilt() bool {
+	return s.GetCreated().GetWorkspace().GetWorktree() != nil && s.GetFiles().GetCwd() == ""
+}
+
+func (s *State) turnUnclosed() bool { return s.GetFiles().GetOpenRun() != 0 && !s.Unbuilt() }
+
+// Behind reports whether the log lacks the newest state of a worktree.
+func (f *Files) Behind() bool { return f.GetMissed() || f.GetStored() != f.GetLast() }
+
 // TakenBack reports whether one of the rewinds has taken an event back.
 func TakenBack(rewinds []*messages.Rewind, e *messages.Event) bool {
 	return slices.ContainsFunc(rewinds, func(r *messages.Rewind) bool {
@@ -54,9 +64,9 @@ func (f *Files) checkpoint(taken *messages.CheckpointTaken) {
 }
 
 func (f *Files) ready(ready *messages.WorkspaceReady) {
-	// A fork or an import has had no folder yet, and its agent has seen none.
-	if ready.GetRebuilt() && f.Cwd != "" {
-		f.Moved, f.TurnLost = true, f.TurnLost || f.OpenRun != 0 || f.Missed || f.Stored != f.Last
+	// A fork or an import has had no folder yet, so its agent is told only if work is missing.
+	if ready.GetRebuilt() && (f.Cwd != "" || f.Behind()) {
+		f.Moved, f.TurnLost = true, f.TurnLost || f.OpenRun != 0 || f.Behind()
 	}
 	f.Cwd, f.Copy = ready.GetCwd(), ready.GetCopy()
 }

@@ -58,7 +58,7 @@ func (s *State) Live() bool {
 
 // Unfinished reports whether a restart would have something to put in order.
 func (s *State) Unfinished() bool {
-	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding()
+	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding() || s.turnUnclosed()
 }
 
 // Info returns what clients see of the state. It shares no memory with it.

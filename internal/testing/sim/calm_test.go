@@ -39,7 +39,8 @@ func (s *simulation) calm() {
 		s.violate("the shutdown does not end")
 	}
 	for _, l := range s.sessions() {
-		if l.state.Unfinished() {
+		// A shutdown does not wait long for a disk, and the next start closes the turn.
+		if l.state.Unfinished() && l.state.GetFiles().GetOpenRun() == 0 {
 			s.violate("%s is unfinished after a shutdown", l.id)
 		}
 		if !proto.Equal(l.state, state.New().With(l.events...)) {

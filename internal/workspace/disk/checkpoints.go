@@ -2,10 +2,12 @@ package disk
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -109,6 +111,9 @@ func (d *Disk) Apply(ctx context.Context, now *state.State, from, to string) ([]
 		return nil, err
 	}
 	left, err := w.Apply(ctx, workspace.Checkpoint(from), workspace.Checkpoint(to))
+	if errors.Is(err, workspace.ErrNoCheckpoint) {
+		return nil, deps.ErrNoCheckpoint
+	}
 	if err == nil && w.Worktree != nil {
 		// A rewind removes the folders that it empties.
 		_, err = makeCwd(w, now)

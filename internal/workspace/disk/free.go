@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
+	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/internal/workspace"
 	"github.com/agentruntime/agentruntime/messages"
@@ -45,6 +47,10 @@ func (d *Disk) finish(ctx context.Context, w workspace.Workspace, now *state.Sta
 		case ctx.Err() != nil || errors.Is(err, workspace.ErrNoGit):
 			return nil, err
 		case errors.Is(err, workspace.ErrNoBase):
+			// A fetch would save the stored changes. Without the repository, nothing would.
+			if _, missing := os.Stat(w.Worktree.Repository); missing == nil && !neverBuilt && now.GetFiles().GetStored() != now.GetFiles().GetFirst() {
+				return nil, err
+			}
 			return response, nil
 		case neverBuilt:
 			// It is an import whose changes are of no use here. Its file has all that it had.
@@ -57,7 +63,7 @@ func (d *Disk) finish(ctx context.Context, w workspace.Workspace, now *state.Sta
 		}
 	}
 	if files := now.GetFiles(); now.Rewinding() && w.Exists() {
-		if _, err := d.Apply(ctx, now, files.GetRewindFrom(), files.GetRewindTo()); err != nil {
+		if _, err := d.Apply(ctx, now, files.GetRewindFrom(), files.GetRewindTo()); err != nil && !errors.Is(err, deps.ErrNoCheckpoint) {
 			return nil, err
 		}
 	}

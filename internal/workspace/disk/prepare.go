@@ -22,6 +22,10 @@ import (
 // ended, and the log then names the same id. Any other copy is half made, or the session has been elsewhere since.
 func marker(w workspace.Workspace) string { return filepath.Join(w.Dir, "copy") }
 
+func mark(w workspace.Workspace, text string) error {
+	return writeFile(marker(w), func(file *os.File) error { _, err := file.WriteString(text); return err })
+}
+
 func isCurrent(w workspace.Workspace, now *state.State) bool {
 	id, _ := os.ReadFile(marker(w))
 	return len(id) > 0 && string(id) == now.GetFiles().GetCopy() && w.Exists()
@@ -43,12 +47,19 @@ func (d *Disk) Prepare(ctx context.Context, now *state.State, caller mail.Caller
 	steps := startProgress(say)
 	defer steps.stop()
 	ready := &messages.WorkspaceReady{Copy: rand.Text(), Rebuilt: hasHistory(now)}
-	saved, err := d.build(ctx, w, now, steps.checkedOut)
-	if saved != "" {
-		say("this machine had changes that were never stored; git apply brings them back from " + saved)
-	}
-	if err != nil {
-		return nil, err
+	// After a set-up that failed, the files stay as they are, since the user may have mended them.
+	built := "built at " + now.GetFiles().GetStored()
+	if id, _ := os.ReadFile(marker(w)); string(id) != built || !w.Exists() {
+		saved, err := d.build(ctx, w, now, steps.checkedOut)
+		if saved != "" {
+			say("this machine had changes that were never stored; git apply brings them back from " + saved)
+		}
+		if err == nil {
+			err = mark(w, built)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	steps.set("copying the files that .worktreeinclude lists")
 	if err := w.Include(ctx); err != nil {
@@ -63,7 +74,7 @@ func (d *Disk) Prepare(ctx context.Context, now *state.State, caller mail.Caller
 		err = workspace.Setup(ctx, *command)
 	}
 	if err == nil {
-		err = writeFile(marker(w), func(file *os.File) error { _, err := file.WriteString(ready.Copy); return err })
+		err = mark(w, ready.Copy)
 	}
 	if err != nil {
 		return nil, err
