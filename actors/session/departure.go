@@ -18,6 +18,8 @@ import (
 type departure struct {
 	reason  reason
 	deletes []*mail.Call
+	// passing says that this node cannot host the session, and has woken it only to put its log in order.
+	passing bool
 	// freed says what became of the files, and before is the reason that a delete overrode.
 	freed  *messages.DeleteSessionResponse
 	before reason

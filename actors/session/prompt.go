@@ -77,6 +77,9 @@ func (s *session) enqueueOnce(found *keyFound) effects {
 		return effects{refuse{call, found.failure}}
 	case found.run != 0:
 		return effects{answer{call, &messages.PromptResponse{Run: found.run}}}
+	case s.departure.passing:
+		// The cluster then looks for a node that can run it, and says so if there is none.
+		return effects{refuse{call, fault.RuntimeClosed()}}
 	case len(now.GetQueue()) >= limit:
 		return effects{refuse{call, fault.New(fault.Limit,
 			"the queue of session %q is at its limit of %d runs; wait for one to end, or stop some", s.log.name(), limit)}}

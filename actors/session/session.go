@@ -21,7 +21,7 @@ func Props(d *deps.Deps, wake mail.Wake) *actor.Props {
 	return d.Props(func() actor.Actor {
 		s := &session{deps: d, id: wake.Session, phase: &waking{wake}, caller: wake.Caller, log: journal{state: state.New()}}
 		if wake.Yield {
-			s.departure.reason = yielding
+			s.departure.reason, s.departure.passing = yielding, true
 		}
 		return s
 	}, actor.WithSupervisor(deps.Escalate{}))
