@@ -51,8 +51,12 @@ func checkpoint(ctx context.Context, disk deps.Disk, request *mail.Sync, result 
 	}
 	needed := []string{id}
 	if err == nil && request.Undo != nil {
-		turns := slices.Clone(request.Undo)
-		turns[len(turns)-1].After = cmp.Or(turns[len(turns)-1].After, id)
+		turns, end := slices.Clone(request.Undo), id
+		if files.GetOpenRun() == 0 && !files.GetMissed() {
+			// The last turn may have been closed since the turns were read. What was edited after that is not its work.
+			end = files.GetLast()
+		}
+		turns[len(turns)-1].After = cmp.Or(turns[len(turns)-1].After, end)
 		if result.Plan, err = disk.Plan(ctx, now, turns, id); err == nil {
 			needed = []string{result.Plan.To, id}
 		}
