@@ -48,7 +48,7 @@ func TestFilesAgreeWithAModelThroughEditsRewindsForksAndCrashes(t *testing.T) {
 				step, s := m.random.IntN(len(steps)), m.sessions[m.random.IntN(len(m.sessions))]
 				steps[step](s)
 				for _, s := range m.sessions {
-					require.Equal(t, s.files, m.project.files(s.Session), "after step %d, of kind %d", i, step)
+					require.Equal(t, s.files, m.files(s.Session), "after step %d, of kind %d", i, step)
 				}
 			}
 			require.Empty(t, m.sh(m.repo, "git status --porcelain"))
@@ -132,7 +132,7 @@ func (m *filesModel) undo(s *modelSession) {
 	if edited {
 		_, err := s.Rewind(m.Context(), agentruntime.RewindOptions{Run: options.Run})
 		require.ErrorIs(m.t, err, agentruntime.ErrConflict)
-		require.Equal(m.t, s.files, m.project.files(s.Session))
+		require.Equal(m.t, s.files, m.files(s.Session))
 	}
 	rewind := m.rewind(s.Session, options).GetRewind()
 	if patch := m.diff(s.Session, rewind.GetSeq()); patch != "" {

@@ -79,7 +79,7 @@ func TestAHookFromBeforeWorkspacesStillConfinesItsTenants(t *testing.T) {
 	requireBeyondHook(t, err)
 
 	_, err = h.Diff(t.Context(), &messages.DiffRequest{Session: "s"})
-	assert.ErrorContains(t, err, "takes no checkpoints")
+	require.ErrorContains(t, err, "takes no checkpoints")
 	_, err = h.Diff(with(t, "Tenant", "other"), &messages.DiffRequest{Session: "s"})
 	assert.Equal(t, connect.CodeNotFound, connect.CodeOf(err))
 	_, err = h.Rewind(with(t, "Tenant", "other"), &messages.RewindRequest{Session: "s", KeepFiles: true})
