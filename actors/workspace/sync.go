@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,12 +50,17 @@ func checkpoint(ctx context.Context, disk deps.Disk, request *mail.Sync, result 
 	}
 	needed := []string{id}
 	if err == nil && request.Undo != nil {
-		turns, end := slices.Clone(request.Undo), id
-		if files.GetOpenRun() == 0 && !files.GetMissed() {
-			// The last turn may have been closed since the turns were read. What was edited after that is not its work.
-			end = files.GetLast()
+		turns := slices.Clone(request.Undo)
+		// The last turn may have been closed since the turns were read. What was edited after that is not its work.
+		switch last := &turns[len(turns)-1]; {
+		case last.After != "":
+		case files.GetOpenRun() != 0:
+			last.After = id
+		case files.GetMissed():
+			return errors.New("the last run has no checkpoint, so its files cannot be taken back; rewind the conversation alone, by keeping the files (--keep-files)")
+		default:
+			last.After = files.GetLast()
 		}
-		turns[len(turns)-1].After = cmp.Or(turns[len(turns)-1].After, end)
 		if result.Plan, err = disk.Plan(ctx, now, turns, id); err == nil {
 			needed = []string{result.Plan.To, id}
 		}

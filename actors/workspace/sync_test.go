@@ -26,16 +26,15 @@ func (p *planner) Plan(_ context.Context, _ *state.State, turns []mail.Turn, _ s
 	return &mail.Plan{}, nil
 }
 
-func TestARewindReadBeforeItsTurnWasClosedStopsAtThatCheckpoint(t *testing.T) {
-	for end, files := range map[string]*state.Files{
-		"closed": {Last: "closed"},
-		"now":    {Last: "before", Missed: true},
-	} {
-		now, disk := state.New(), &planner{}
-		now.Files = files
+func TestARewindReadBeforeItsTurnWasClosedGoesByHowItWasClosed(t *testing.T) {
+	now, disk := state.New(), &planner{}
+	request := &mail.Sync{State: now, Undo: []mail.Turn{{Before: "before"}}}
 
-		require.NoError(t, checkpoint(t.Context(), disk, &mail.Sync{State: now, Undo: []mail.Turn{{Before: "before"}}}, &mail.Synced{}))
+	now.Files = &state.Files{Last: "before", Missed: true}
+	require.ErrorContains(t, checkpoint(t.Context(), disk, request, &mail.Synced{}), "has no checkpoint")
+	require.Empty(t, disk.turns)
 
-		require.Equal(t, []mail.Turn{{Before: "before", After: end}}, disk.turns)
-	}
+	now.Files = &state.Files{Last: "closed"}
+	require.NoError(t, checkpoint(t.Context(), disk, request, &mail.Synced{}))
+	require.Equal(t, []mail.Turn{{Before: "before", After: "closed"}}, disk.turns)
 }
