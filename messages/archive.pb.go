@@ -121,6 +121,7 @@ type ImportRequest struct {
 	Cwd string `protobuf:"bytes,3,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// These win over the exported labels.
 	Labels        map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Key           string            `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -181,6 +182,13 @@ func (x *ImportRequest) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *ImportRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
 }
 
 type ImportResponse struct {
@@ -316,12 +324,13 @@ const file_agentruntime_v1_archive_proto_rawDesc = "" +
 	"\rExportRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"$\n" +
 	"\x0eExportResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xc8\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xda\x01\n" +
 	"\rImportRequest\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
 	"\x03cwd\x18\x03 \x01(\tR\x03cwd\x12B\n" +
-	"\x06labels\x18\x04 \x03(\v2*.agentruntime.v1.ImportRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x04 \x03(\v2*.agentruntime.v1.ImportRequest.LabelsEntryR\x06labels\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +

@@ -168,8 +168,14 @@ type CreateSessionRequest struct {
 	// Absolute paths that the agent may work in, besides cwd. A server takes them only from its own user.
 	AdditionalDirectories []string          `protobuf:"bytes,13,rep,name=additional_directories,json=additionalDirectories,proto3" json:"additional_directories,omitempty"`
 	Workspace             *WorkspaceOptions `protobuf:"bytes,14,opt,name=workspace,proto3" json:"workspace,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	// Standing instructions for every native session. They replace the profile's.
+	Instructions string  `protobuf:"bytes,15,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	Budget       *Budget `protobuf:"bytes,16,opt,name=budget,proto3" json:"budget,omitempty"`
+	Key          string  `protobuf:"bytes,17,opt,name=key,proto3" json:"key,omitempty"`
+	// Denies a permission request, and declines a question, that has had no answer for this long.
+	RequestTimeout *durationpb.Duration `protobuf:"bytes,18,opt,name=request_timeout,json=requestTimeout,proto3" json:"request_timeout,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *CreateSessionRequest) Reset() {
@@ -296,6 +302,34 @@ func (x *CreateSessionRequest) GetAdditionalDirectories() []string {
 func (x *CreateSessionRequest) GetWorkspace() *WorkspaceOptions {
 	if x != nil {
 		return x.Workspace
+	}
+	return nil
+}
+
+func (x *CreateSessionRequest) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+func (x *CreateSessionRequest) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *CreateSessionRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *CreateSessionRequest) GetRequestTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.RequestTimeout
 	}
 	return nil
 }
@@ -437,8 +471,10 @@ type ListSessionsRequest struct {
 	// Only sessions that have all of these.
 	Labels map[string]string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// 100 if zero, and at most 1,000.
-	PageSize      uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize  uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only sessions in this state.
+	State         SessionState `protobuf:"varint,4,opt,name=state,proto3,enum=agentruntime.v1.SessionState" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +528,13 @@ func (x *ListSessionsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListSessionsRequest) GetState() SessionState {
+	if x != nil {
+		return x.State
+	}
+	return SessionState_SESSION_STATE_UNSPECIFIED
 }
 
 type ListSessionsResponse struct {
@@ -549,8 +592,15 @@ func (x *ListSessionsResponse) GetNextPageToken() string {
 }
 
 type DeleteSessionRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// Refuses as busy if the session is at work.
+	IfIdle bool `protobuf:"varint,2,opt,name=if_idle,json=ifIdle,proto3" json:"if_idle,omitempty"`
+	// Refuses as a conflict if the session has had an event within this time.
+	OlderThan *durationpb.Duration `protobuf:"bytes,3,opt,name=older_than,json=olderThan,proto3" json:"older_than,omitempty"`
+	// Also deletes the agents' own copies of the conversation, but for those that were imported.
+	Purge         bool   `protobuf:"varint,4,opt,name=purge,proto3" json:"purge,omitempty"`
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,7 +642,35 @@ func (x *DeleteSessionRequest) GetSession() string {
 	return ""
 }
 
-// These are set if the session had a worktree.
+func (x *DeleteSessionRequest) GetIfIdle() bool {
+	if x != nil {
+		return x.IfIdle
+	}
+	return false
+}
+
+func (x *DeleteSessionRequest) GetOlderThan() *durationpb.Duration {
+	if x != nil {
+		return x.OlderThan
+	}
+	return nil
+}
+
+func (x *DeleteSessionRequest) GetPurge() bool {
+	if x != nil {
+		return x.Purge
+	}
+	return false
+}
+
+func (x *DeleteSessionRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+// The first three are set if the session had a worktree.
 type DeleteSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The branch that has its work.
@@ -600,7 +678,9 @@ type DeleteSessionResponse struct {
 	// The ignored files that were removed with it.
 	Ignored []string `protobuf:"bytes,2,rep,name=ignored,proto3" json:"ignored,omitempty"`
 	// Where repositories inside it, which no commit can hold, were moved to.
-	Moved         []string `protobuf:"bytes,3,rep,name=moved,proto3" json:"moved,omitempty"`
+	Moved []string `protobuf:"bytes,3,rep,name=moved,proto3" json:"moved,omitempty"`
+	// One for each native session that a purge has left with its agent, with the reason.
+	NotPurged     []string `protobuf:"bytes,4,rep,name=not_purged,json=notPurged,proto3" json:"not_purged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,6 +736,13 @@ func (x *DeleteSessionResponse) GetMoved() []string {
 	return nil
 }
 
+func (x *DeleteSessionResponse) GetNotPurged() []string {
+	if x != nil {
+		return x.NotPurged
+	}
+	return nil
+}
+
 type PromptRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -666,6 +753,7 @@ type PromptRequest struct {
 	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	Env           []string             `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
 	CallerServers *CallerServers       `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
+	Options       *RunOptions          `protobuf:"bytes,7,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -742,6 +830,13 @@ func (x *PromptRequest) GetCallerServers() *CallerServers {
 	return nil
 }
 
+func (x *PromptRequest) GetOptions() *RunOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
 type PromptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Zero if the prompt was just "/reload-skills", which starts no run.
@@ -802,7 +897,8 @@ type StopRequest struct {
 	// This run alone, queued or not. If zero, whatever the session is doing now.
 	Run uint64 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
 	// Cancels the queue too.
-	All           bool `protobuf:"varint,3,opt,name=all,proto3" json:"all,omitempty"`
+	All           bool   `protobuf:"varint,3,opt,name=all,proto3" json:"all,omitempty"`
+	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -858,6 +954,13 @@ func (x *StopRequest) GetAll() bool {
 	return false
 }
 
+func (x *StopRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type StopResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -898,6 +1001,7 @@ type SteerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	Content       []*Content             `protobuf:"bytes,2,rep,name=content,proto3" json:"content,omitempty"`
+	Key           string                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -944,6 +1048,13 @@ func (x *SteerRequest) GetContent() []*Content {
 		return x.Content
 	}
 	return nil
+}
+
+func (x *SteerRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
 }
 
 type SteerResponse struct {
@@ -999,7 +1110,8 @@ type PermitRequest struct {
 	// One of the request's own options, in place of allow.
 	OptionId string `protobuf:"bytes,4,opt,name=option_id,json=optionId,proto3" json:"option_id,omitempty"`
 	// Stores a rule that gives the same answer to exactly this request from now on.
-	Always        bool `protobuf:"varint,5,opt,name=always,proto3" json:"always,omitempty"`
+	Always        bool   `protobuf:"varint,5,opt,name=always,proto3" json:"always,omitempty"`
+	Key           string `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1069,6 +1181,13 @@ func (x *PermitRequest) GetAlways() bool {
 	return false
 }
 
+func (x *PermitRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type PermitResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
@@ -1126,9 +1245,18 @@ type SetRequest struct {
 	// Rules to add.
 	Rules *PermissionRules `protobuf:"bytes,7,opt,name=rules,proto3" json:"rules,omitempty"`
 	// The patterns of rules to remove.
-	RemoveRules   []string `protobuf:"bytes,8,rep,name=remove_rules,json=removeRules,proto3" json:"remove_rules,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RemoveRules []string `protobuf:"bytes,8,rep,name=remove_rules,json=removeRules,proto3" json:"remove_rules,omitempty"`
+	// Replaces the standing instructions. Empty text removes them.
+	Instructions *string `protobuf:"bytes,9,opt,name=instructions,proto3,oneof" json:"instructions,omitempty"`
+	Budget       *Budget `protobuf:"bytes,10,opt,name=budget,proto3" json:"budget,omitempty"`
+	// Labels to add or change, and the keys of those to remove.
+	Labels       map[string]string `protobuf:"bytes,11,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveLabels []string          `protobuf:"bytes,12,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	// Zero removes the time-out.
+	RequestTimeout *durationpb.Duration `protobuf:"bytes,13,opt,name=request_timeout,json=requestTimeout,proto3" json:"request_timeout,omitempty"`
+	Key            string               `protobuf:"bytes,14,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SetRequest) Reset() {
@@ -1217,6 +1345,48 @@ func (x *SetRequest) GetRemoveRules() []string {
 	return nil
 }
 
+func (x *SetRequest) GetInstructions() string {
+	if x != nil && x.Instructions != nil {
+		return *x.Instructions
+	}
+	return ""
+}
+
+func (x *SetRequest) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *SetRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *SetRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+func (x *SetRequest) GetRequestTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.RequestTimeout
+	}
+	return nil
+}
+
+func (x *SetRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type SetResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1261,6 +1431,110 @@ func (x *SetResponse) GetSession() *SessionInfo {
 	return nil
 }
 
+type RenameRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Key           string                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameRequest) Reset() {
+	*x = RenameRequest{}
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameRequest) ProtoMessage() {}
+
+func (x *RenameRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
+func (*RenameRequest) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RenameRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *RenameRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RenameRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+type RenameResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameResponse) Reset() {
+	*x = RenameResponse{}
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameResponse) ProtoMessage() {}
+
+func (x *RenameResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameResponse.ProtoReflect.Descriptor instead.
+func (*RenameResponse) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *RenameResponse) GetSession() *SessionInfo {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
 type ResetRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1268,13 +1542,14 @@ type ResetRequest struct {
 	Restart       bool           `protobuf:"varint,2,opt,name=restart,proto3" json:"restart,omitempty"`
 	Env           []string       `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty"`
 	CallerServers *CallerServers `protobuf:"bytes,4,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
+	Key           string         `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResetRequest) Reset() {
 	*x = ResetRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1561,7 @@ func (x *ResetRequest) String() string {
 func (*ResetRequest) ProtoMessage() {}
 
 func (x *ResetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1574,7 @@ func (x *ResetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRequest.ProtoReflect.Descriptor instead.
 func (*ResetRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ResetRequest) GetSession() string {
@@ -1330,6 +1605,13 @@ func (x *ResetRequest) GetCallerServers() *CallerServers {
 	return nil
 }
 
+func (x *ResetRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type ResetResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1339,7 +1621,7 @@ type ResetResponse struct {
 
 func (x *ResetResponse) Reset() {
 	*x = ResetResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1633,7 @@ func (x *ResetResponse) String() string {
 func (*ResetResponse) ProtoMessage() {}
 
 func (x *ResetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1646,7 @@ func (x *ResetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetResponse.ProtoReflect.Descriptor instead.
 func (*ResetResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ResetResponse) GetSession() *SessionInfo {
@@ -1375,15 +1657,18 @@ func (x *ResetResponse) GetSession() *SessionInfo {
 }
 
 type ParkRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// Returns at once from a busy session, which ends its agent before it starts another run.
+	WhenIdle      bool   `protobuf:"varint,2,opt,name=when_idle,json=whenIdle,proto3" json:"when_idle,omitempty"`
+	Key           string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ParkRequest) Reset() {
 	*x = ParkRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1680,7 @@ func (x *ParkRequest) String() string {
 func (*ParkRequest) ProtoMessage() {}
 
 func (x *ParkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,12 +1693,26 @@ func (x *ParkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ParkRequest.ProtoReflect.Descriptor instead.
 func (*ParkRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ParkRequest) GetSession() string {
 	if x != nil {
 		return x.Session
+	}
+	return ""
+}
+
+func (x *ParkRequest) GetWhenIdle() bool {
+	if x != nil {
+		return x.WhenIdle
+	}
+	return false
+}
+
+func (x *ParkRequest) GetKey() string {
+	if x != nil {
+		return x.Key
 	}
 	return ""
 }
@@ -1426,7 +1725,7 @@ type ParkResponse struct {
 
 func (x *ParkResponse) Reset() {
 	*x = ParkResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1737,7 @@ func (x *ParkResponse) String() string {
 func (*ParkResponse) ProtoMessage() {}
 
 func (x *ParkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1750,7 @@ func (x *ParkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ParkResponse.ProtoReflect.Descriptor instead.
 func (*ParkResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{25}
 }
 
 type SwitchRequest struct {
@@ -1464,13 +1763,14 @@ type SwitchRequest struct {
 	Config        *Settings      `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
 	Env           []string       `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
 	CallerServers *CallerServers `protobuf:"bytes,6,opt,name=caller_servers,json=callerServers,proto3" json:"caller_servers,omitempty"`
+	Key           string         `protobuf:"bytes,7,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SwitchRequest) Reset() {
 	*x = SwitchRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1782,7 @@ func (x *SwitchRequest) String() string {
 func (*SwitchRequest) ProtoMessage() {}
 
 func (x *SwitchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1795,7 @@ func (x *SwitchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchRequest.ProtoReflect.Descriptor instead.
 func (*SwitchRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{24}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SwitchRequest) GetSession() string {
@@ -1540,6 +1840,13 @@ func (x *SwitchRequest) GetCallerServers() *CallerServers {
 	return nil
 }
 
+func (x *SwitchRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type SwitchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1549,7 +1856,7 @@ type SwitchResponse struct {
 
 func (x *SwitchResponse) Reset() {
 	*x = SwitchResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1868,7 @@ func (x *SwitchResponse) String() string {
 func (*SwitchResponse) ProtoMessage() {}
 
 func (x *SwitchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1881,7 @@ func (x *SwitchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchResponse.ProtoReflect.Descriptor instead.
 func (*SwitchResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{25}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SwitchResponse) GetSession() *SessionInfo {
@@ -1595,13 +1902,14 @@ type ForkRequest struct {
 	Cwd string `protobuf:"bytes,4,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// These win over the source's.
 	Labels        map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Key           string            `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ForkRequest) Reset() {
 	*x = ForkRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1921,7 @@ func (x *ForkRequest) String() string {
 func (*ForkRequest) ProtoMessage() {}
 
 func (x *ForkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1934,7 @@ func (x *ForkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkRequest.ProtoReflect.Descriptor instead.
 func (*ForkRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{26}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ForkRequest) GetSession() string {
@@ -1664,6 +1972,13 @@ func (x *ForkRequest) GetLabels() map[string]string {
 	return nil
 }
 
+func (x *ForkRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type ForkResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       *SessionInfo           `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1673,7 +1988,7 @@ type ForkResponse struct {
 
 func (x *ForkResponse) Reset() {
 	*x = ForkResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +2000,7 @@ func (x *ForkResponse) String() string {
 func (*ForkResponse) ProtoMessage() {}
 
 func (x *ForkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +2013,7 @@ func (x *ForkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForkResponse.ProtoReflect.Descriptor instead.
 func (*ForkResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{27}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ForkResponse) GetSession() *SessionInfo {
@@ -1711,13 +2026,14 @@ func (x *ForkResponse) GetSession() *SessionInfo {
 type ReloadSkillsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReloadSkillsRequest) Reset() {
 	*x = ReloadSkillsRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +2045,7 @@ func (x *ReloadSkillsRequest) String() string {
 func (*ReloadSkillsRequest) ProtoMessage() {}
 
 func (x *ReloadSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,12 +2058,19 @@ func (x *ReloadSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ReloadSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{28}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReloadSkillsRequest) GetSession() string {
 	if x != nil {
 		return x.Session
+	}
+	return ""
+}
+
+func (x *ReloadSkillsRequest) GetKey() string {
+	if x != nil {
+		return x.Key
 	}
 	return ""
 }
@@ -1765,7 +2088,7 @@ type ReloadSkillsResponse struct {
 
 func (x *ReloadSkillsResponse) Reset() {
 	*x = ReloadSkillsResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1777,7 +2100,7 @@ func (x *ReloadSkillsResponse) String() string {
 func (*ReloadSkillsResponse) ProtoMessage() {}
 
 func (x *ReloadSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1790,7 +2113,7 @@ func (x *ReloadSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ReloadSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{29}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ReloadSkillsResponse) GetAdded() []*Skill {
@@ -1823,7 +2146,7 @@ type ListSkillsRequest struct {
 
 func (x *ListSkillsRequest) Reset() {
 	*x = ListSkillsRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1835,7 +2158,7 @@ func (x *ListSkillsRequest) String() string {
 func (*ListSkillsRequest) ProtoMessage() {}
 
 func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1848,7 +2171,7 @@ func (x *ListSkillsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsRequest.ProtoReflect.Descriptor instead.
 func (*ListSkillsRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{30}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListSkillsRequest) GetSession() string {
@@ -1869,7 +2192,7 @@ type ListSkillsResponse struct {
 
 func (x *ListSkillsResponse) Reset() {
 	*x = ListSkillsResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +2204,7 @@ func (x *ListSkillsResponse) String() string {
 func (*ListSkillsResponse) ProtoMessage() {}
 
 func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +2217,7 @@ func (x *ListSkillsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSkillsResponse.ProtoReflect.Descriptor instead.
 func (*ListSkillsResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{31}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListSkillsResponse) GetSkills() []*Skill {
@@ -1923,7 +2246,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2258,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2271,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{32}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *HistoryRequest) GetSession() string {
@@ -1983,7 +2306,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2318,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2331,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{33}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *HistoryResponse) GetItems() []*HistoryItem {
@@ -2035,14 +2358,16 @@ type WatchRequest struct {
 	// Gives only this run's events, and ends with the run.
 	Run uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
 	// Leaves out the typed fields that are read from an update's json, which is quicker.
-	AsStored      bool `protobuf:"varint,5,opt,name=as_stored,json=asStored,proto3" json:"as_stored,omitempty"`
+	AsStored bool `protobuf:"varint,5,opt,name=as_stored,json=asStored,proto3" json:"as_stored,omitempty"`
+	// Sends a response with no events whenever the stream has been idle for a while.
+	Heartbeat     bool `protobuf:"varint,6,opt,name=heartbeat,proto3" json:"heartbeat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2054,7 +2379,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[34]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2067,7 +2392,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{34}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *WatchRequest) GetSession() string {
@@ -2105,6 +2430,13 @@ func (x *WatchRequest) GetAsStored() bool {
 	return false
 }
 
+func (x *WatchRequest) GetHeartbeat() bool {
+	if x != nil {
+		return x.Heartbeat
+	}
+	return false
+}
+
 type WatchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
@@ -2114,7 +2446,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2126,7 +2458,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_commands_proto_msgTypes[35]
+	mi := &file_agentruntime_v1_commands_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2139,7 +2471,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{35}
+	return file_agentruntime_v1_commands_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *WatchResponse) GetEvents() []*Event {
@@ -2153,7 +2485,7 @@ var File_agentruntime_v1_commands_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\n" +
-	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\"H\n" +
+	"\x1eagentruntime/v1/commands.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\"H\n" +
 	"\rCallerServers\x127\n" +
 	"\aservers\x18\x01 \x03(\v2\x1d.agentruntime.v1.CallerServerR\aservers\"\xc2\x02\n" +
 	"\fCallerServer\x12\x12\n" +
@@ -2167,7 +2499,7 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x06\n" +
 	"\x14CreateSessionRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
@@ -2184,7 +2516,11 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\tquestions\x18\v \x01(\x0e2\x1f.agentruntime.v1.QuestionPolicyR\tquestions\x126\n" +
 	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
 	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12?\n" +
-	"\tworkspace\x18\x0e \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\x1a9\n" +
+	"\tworkspace\x18\x0e \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\x12\"\n" +
+	"\finstructions\x18\x0f \x01(\tR\finstructions\x12/\n" +
+	"\x06budget\x18\x10 \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\x12\x10\n" +
+	"\x03key\x18\x11 \x01(\tR\x03key\x12B\n" +
+	"\x0frequest_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +
@@ -2193,52 +2529,64 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x11GetSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"L\n" +
 	"\x12GetSessionResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\xd6\x01\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\x8b\x02\n" +
 	"\x13ListSessionsRequest\x12H\n" +
 	"\x06labels\x18\x01 \x03(\v20.agentruntime.v1.ListSessionsRequest.LabelsEntryR\x06labels\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\x1a9\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x123\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.SessionStateR\x05state\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
 	"\x14ListSessionsResponse\x128\n" +
 	"\bsessions\x18\x01 \x03(\v2\x1c.agentruntime.v1.SessionInfoR\bsessions\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"0\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xab\x01\n" +
 	"\x14DeleteSessionRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\"_\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x17\n" +
+	"\aif_idle\x18\x02 \x01(\bR\x06ifIdle\x128\n" +
+	"\n" +
+	"older_than\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\tolderThan\x12\x14\n" +
+	"\x05purge\x18\x04 \x01(\bR\x05purge\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\"~\n" +
 	"\x15DeleteSessionResponse\x12\x16\n" +
 	"\x06branch\x18\x01 \x01(\tR\x06branch\x12\x18\n" +
 	"\aignored\x18\x02 \x03(\tR\aignored\x12\x14\n" +
-	"\x05moved\x18\x03 \x03(\tR\x05moved\"\xfd\x01\n" +
+	"\x05moved\x18\x03 \x03(\tR\x05moved\x12\x1d\n" +
+	"\n" +
+	"not_purged\x18\x04 \x03(\tR\tnotPurged\"\xb4\x02\n" +
 	"\rPromptRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x122\n" +
 	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x123\n" +
 	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x10\n" +
 	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
-	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"e\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x125\n" +
+	"\aoptions\x18\a \x01(\v2\x1b.agentruntime.v1.RunOptionsR\aoptions\"e\n" +
 	"\x0ePromptResponse\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x04R\x03run\x12A\n" +
-	"\breloaded\x18\x02 \x01(\v2%.agentruntime.v1.ReloadSkillsResponseR\breloaded\"K\n" +
+	"\breloaded\x18\x02 \x01(\v2%.agentruntime.v1.ReloadSkillsResponseR\breloaded\"]\n" +
 	"\vStopRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x10\n" +
-	"\x03all\x18\x03 \x01(\bR\x03all\"\x0e\n" +
-	"\fStopResponse\"\\\n" +
+	"\x03all\x18\x03 \x01(\bR\x03all\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\"\x0e\n" +
+	"\fStopResponse\"n\n" +
 	"\fSteerRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x122\n" +
-	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\"!\n" +
+	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"!\n" +
 	"\rSteerResponse\x12\x10\n" +
-	"\x03run\x18\x01 \x01(\x04R\x03run\"\x8e\x01\n" +
+	"\x03run\x18\x01 \x01(\x04R\x03run\"\xa0\x01\n" +
 	"\rPermitRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\x04R\arequest\x12\x14\n" +
 	"\x05allow\x18\x03 \x01(\bR\x05allow\x12\x1b\n" +
 	"\toption_id\x18\x04 \x01(\tR\boptionId\x12\x16\n" +
-	"\x06always\x18\x05 \x01(\bR\x06always\"*\n" +
+	"\x06always\x18\x05 \x01(\bR\x06always\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\"*\n" +
 	"\x0ePermitResponse\x12\x18\n" +
-	"\arequest\x18\x01 \x01(\x04R\arequest\"\xe8\x02\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\"\xca\x05\n" +
 	"\n" +
 	"SetRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x121\n" +
@@ -2248,41 +2596,64 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
 	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x126\n" +
 	"\x05rules\x18\a \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12!\n" +
-	"\fremove_rules\x18\b \x03(\tR\vremoveRules\"E\n" +
+	"\fremove_rules\x18\b \x03(\tR\vremoveRules\x12'\n" +
+	"\finstructions\x18\t \x01(\tH\x00R\finstructions\x88\x01\x01\x12/\n" +
+	"\x06budget\x18\n" +
+	" \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\x12?\n" +
+	"\x06labels\x18\v \x03(\v2'.agentruntime.v1.SetRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\f \x03(\tR\fremoveLabels\x12B\n" +
+	"\x0frequest_timeout\x18\r \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x12\x10\n" +
+	"\x03key\x18\x0e \x01(\tR\x03key\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0f\n" +
+	"\r_instructions\"E\n" +
 	"\vSetResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\x9b\x01\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"O\n" +
+	"\rRenameRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"H\n" +
+	"\x0eRenameResponse\x126\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\xad\x01\n" +
 	"\fResetRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\arestart\x18\x02 \x01(\bR\arestart\x12\x10\n" +
 	"\x03env\x18\x03 \x03(\tR\x03env\x12E\n" +
-	"\x0ecaller_servers\x18\x04 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"G\n" +
+	"\x0ecaller_servers\x18\x04 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\"G\n" +
 	"\rResetResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"'\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"V\n" +
 	"\vParkRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\"\x0e\n" +
-	"\fParkResponse\"\xe5\x01\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
+	"\twhen_idle\x18\x02 \x01(\bR\bwhenIdle\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"\x0e\n" +
+	"\fParkResponse\"\xf7\x01\n" +
 	"\rSwitchRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x121\n" +
 	"\x06config\x18\x04 \x01(\v2\x19.agentruntime.v1.SettingsR\x06config\x12\x10\n" +
 	"\x03env\x18\x05 \x03(\tR\x03env\x12E\n" +
-	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\"H\n" +
+	"\x0ecaller_servers\x18\x06 \x01(\v2\x1e.agentruntime.v1.CallerServersR\rcallerServers\x12\x10\n" +
+	"\x03key\x18\a \x01(\tR\x03key\"H\n" +
 	"\x0eSwitchResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\xdc\x01\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"\xee\x01\n" +
 	"\vForkRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
 	"\x03run\x18\x03 \x01(\x04R\x03run\x12\x10\n" +
 	"\x03cwd\x18\x04 \x01(\tR\x03cwd\x12@\n" +
-	"\x06labels\x18\x05 \x03(\v2(.agentruntime.v1.ForkRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x05 \x03(\v2(.agentruntime.v1.ForkRequest.LabelsEntryR\x06labels\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
 	"\fForkResponse\x126\n" +
-	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"/\n" +
+	"\asession\x18\x01 \x01(\v2\x1c.agentruntime.v1.SessionInfoR\asession\"A\n" +
 	"\x13ReloadSkillsRequest\x12\x18\n" +
-	"\asession\x18\x01 \x01(\tR\asession\"\x92\x01\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\x92\x01\n" +
 	"\x14ReloadSkillsResponse\x12,\n" +
 	"\x05added\x18\x01 \x03(\v2\x16.agentruntime.v1.SkillR\x05added\x120\n" +
 	"\aremoved\x18\x02 \x03(\v2\x16.agentruntime.v1.SkillR\aremoved\x12\x1a\n" +
@@ -2299,13 +2670,14 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +
 	"\x0fHistoryResponse\x122\n" +
 	"\x05items\x18\x01 \x03(\v2\x1c.agentruntime.v1.HistoryItemR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa3\x01\n" +
 	"\fWatchRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x04R\x05after\x12\x16\n" +
 	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x04R\x03run\x12\x1b\n" +
-	"\tas_stored\x18\x05 \x01(\bR\basStored\"?\n" +
+	"\tas_stored\x18\x05 \x01(\bR\basStored\x12\x1c\n" +
+	"\theartbeat\x18\x06 \x01(\bR\theartbeat\"?\n" +
 	"\rWatchResponse\x12.\n" +
 	"\x06events\x18\x01 \x03(\v2\x16.agentruntime.v1.EventR\x06eventsB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
@@ -2321,7 +2693,7 @@ func file_agentruntime_v1_commands_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_commands_proto_rawDescData
 }
 
-var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_agentruntime_v1_commands_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_agentruntime_v1_commands_proto_goTypes = []any{
 	(*CallerServers)(nil),         // 0: agentruntime.v1.CallerServers
 	(*CallerServer)(nil),          // 1: agentruntime.v1.CallerServer
@@ -2343,81 +2715,96 @@ var file_agentruntime_v1_commands_proto_goTypes = []any{
 	(*PermitResponse)(nil),        // 17: agentruntime.v1.PermitResponse
 	(*SetRequest)(nil),            // 18: agentruntime.v1.SetRequest
 	(*SetResponse)(nil),           // 19: agentruntime.v1.SetResponse
-	(*ResetRequest)(nil),          // 20: agentruntime.v1.ResetRequest
-	(*ResetResponse)(nil),         // 21: agentruntime.v1.ResetResponse
-	(*ParkRequest)(nil),           // 22: agentruntime.v1.ParkRequest
-	(*ParkResponse)(nil),          // 23: agentruntime.v1.ParkResponse
-	(*SwitchRequest)(nil),         // 24: agentruntime.v1.SwitchRequest
-	(*SwitchResponse)(nil),        // 25: agentruntime.v1.SwitchResponse
-	(*ForkRequest)(nil),           // 26: agentruntime.v1.ForkRequest
-	(*ForkResponse)(nil),          // 27: agentruntime.v1.ForkResponse
-	(*ReloadSkillsRequest)(nil),   // 28: agentruntime.v1.ReloadSkillsRequest
-	(*ReloadSkillsResponse)(nil),  // 29: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsRequest)(nil),     // 30: agentruntime.v1.ListSkillsRequest
-	(*ListSkillsResponse)(nil),    // 31: agentruntime.v1.ListSkillsResponse
-	(*HistoryRequest)(nil),        // 32: agentruntime.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 33: agentruntime.v1.HistoryResponse
-	(*WatchRequest)(nil),          // 34: agentruntime.v1.WatchRequest
-	(*WatchResponse)(nil),         // 35: agentruntime.v1.WatchResponse
-	nil,                           // 36: agentruntime.v1.CallerServer.EnvEntry
-	nil,                           // 37: agentruntime.v1.CallerServer.HeadersEntry
-	nil,                           // 38: agentruntime.v1.CreateSessionRequest.LabelsEntry
-	nil,                           // 39: agentruntime.v1.ListSessionsRequest.LabelsEntry
-	nil,                           // 40: agentruntime.v1.ForkRequest.LabelsEntry
-	(*Settings)(nil),              // 41: agentruntime.v1.Settings
-	(PermissionPolicy)(0),         // 42: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 43: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 44: agentruntime.v1.PermissionRules
-	(*WorkspaceOptions)(nil),      // 45: agentruntime.v1.WorkspaceOptions
-	(*SessionInfo)(nil),           // 46: agentruntime.v1.SessionInfo
-	(*Content)(nil),               // 47: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 48: google.protobuf.Duration
-	(*Skill)(nil),                 // 49: agentruntime.v1.Skill
-	(*HistoryItem)(nil),           // 50: agentruntime.v1.HistoryItem
-	(*Event)(nil),                 // 51: agentruntime.v1.Event
+	(*RenameRequest)(nil),         // 20: agentruntime.v1.RenameRequest
+	(*RenameResponse)(nil),        // 21: agentruntime.v1.RenameResponse
+	(*ResetRequest)(nil),          // 22: agentruntime.v1.ResetRequest
+	(*ResetResponse)(nil),         // 23: agentruntime.v1.ResetResponse
+	(*ParkRequest)(nil),           // 24: agentruntime.v1.ParkRequest
+	(*ParkResponse)(nil),          // 25: agentruntime.v1.ParkResponse
+	(*SwitchRequest)(nil),         // 26: agentruntime.v1.SwitchRequest
+	(*SwitchResponse)(nil),        // 27: agentruntime.v1.SwitchResponse
+	(*ForkRequest)(nil),           // 28: agentruntime.v1.ForkRequest
+	(*ForkResponse)(nil),          // 29: agentruntime.v1.ForkResponse
+	(*ReloadSkillsRequest)(nil),   // 30: agentruntime.v1.ReloadSkillsRequest
+	(*ReloadSkillsResponse)(nil),  // 31: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsRequest)(nil),     // 32: agentruntime.v1.ListSkillsRequest
+	(*ListSkillsResponse)(nil),    // 33: agentruntime.v1.ListSkillsResponse
+	(*HistoryRequest)(nil),        // 34: agentruntime.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 35: agentruntime.v1.HistoryResponse
+	(*WatchRequest)(nil),          // 36: agentruntime.v1.WatchRequest
+	(*WatchResponse)(nil),         // 37: agentruntime.v1.WatchResponse
+	nil,                           // 38: agentruntime.v1.CallerServer.EnvEntry
+	nil,                           // 39: agentruntime.v1.CallerServer.HeadersEntry
+	nil,                           // 40: agentruntime.v1.CreateSessionRequest.LabelsEntry
+	nil,                           // 41: agentruntime.v1.ListSessionsRequest.LabelsEntry
+	nil,                           // 42: agentruntime.v1.SetRequest.LabelsEntry
+	nil,                           // 43: agentruntime.v1.ForkRequest.LabelsEntry
+	(*Settings)(nil),              // 44: agentruntime.v1.Settings
+	(PermissionPolicy)(0),         // 45: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 46: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 47: agentruntime.v1.PermissionRules
+	(*WorkspaceOptions)(nil),      // 48: agentruntime.v1.WorkspaceOptions
+	(*Budget)(nil),                // 49: agentruntime.v1.Budget
+	(*durationpb.Duration)(nil),   // 50: google.protobuf.Duration
+	(*SessionInfo)(nil),           // 51: agentruntime.v1.SessionInfo
+	(SessionState)(0),             // 52: agentruntime.v1.SessionState
+	(*Content)(nil),               // 53: agentruntime.v1.Content
+	(*RunOptions)(nil),            // 54: agentruntime.v1.RunOptions
+	(*Skill)(nil),                 // 55: agentruntime.v1.Skill
+	(*HistoryItem)(nil),           // 56: agentruntime.v1.HistoryItem
+	(*Event)(nil),                 // 57: agentruntime.v1.Event
 }
 var file_agentruntime_v1_commands_proto_depIdxs = []int32{
 	1,  // 0: agentruntime.v1.CallerServers.servers:type_name -> agentruntime.v1.CallerServer
-	36, // 1: agentruntime.v1.CallerServer.env:type_name -> agentruntime.v1.CallerServer.EnvEntry
-	37, // 2: agentruntime.v1.CallerServer.headers:type_name -> agentruntime.v1.CallerServer.HeadersEntry
-	38, // 3: agentruntime.v1.CreateSessionRequest.labels:type_name -> agentruntime.v1.CreateSessionRequest.LabelsEntry
-	41, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
-	42, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	38, // 1: agentruntime.v1.CallerServer.env:type_name -> agentruntime.v1.CallerServer.EnvEntry
+	39, // 2: agentruntime.v1.CallerServer.headers:type_name -> agentruntime.v1.CallerServer.HeadersEntry
+	40, // 3: agentruntime.v1.CreateSessionRequest.labels:type_name -> agentruntime.v1.CreateSessionRequest.LabelsEntry
+	44, // 4: agentruntime.v1.CreateSessionRequest.config:type_name -> agentruntime.v1.Settings
+	45, // 5: agentruntime.v1.CreateSessionRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
 	0,  // 6: agentruntime.v1.CreateSessionRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	43, // 7: agentruntime.v1.CreateSessionRequest.questions:type_name -> agentruntime.v1.QuestionPolicy
-	44, // 8: agentruntime.v1.CreateSessionRequest.rules:type_name -> agentruntime.v1.PermissionRules
-	45, // 9: agentruntime.v1.CreateSessionRequest.workspace:type_name -> agentruntime.v1.WorkspaceOptions
-	46, // 10: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	46, // 11: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
-	39, // 12: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
-	46, // 13: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
-	47, // 14: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
-	48, // 15: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
-	0,  // 16: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	29, // 17: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
-	47, // 18: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
-	41, // 19: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
-	42, // 20: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	0,  // 21: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	44, // 22: agentruntime.v1.SetRequest.rules:type_name -> agentruntime.v1.PermissionRules
-	46, // 23: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	0,  // 24: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	46, // 25: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
-	41, // 26: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
-	0,  // 27: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
-	46, // 28: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
-	40, // 29: agentruntime.v1.ForkRequest.labels:type_name -> agentruntime.v1.ForkRequest.LabelsEntry
-	46, // 30: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
-	49, // 31: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
-	49, // 32: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
-	49, // 33: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
-	50, // 34: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
-	51, // 35: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	46, // 7: agentruntime.v1.CreateSessionRequest.questions:type_name -> agentruntime.v1.QuestionPolicy
+	47, // 8: agentruntime.v1.CreateSessionRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	48, // 9: agentruntime.v1.CreateSessionRequest.workspace:type_name -> agentruntime.v1.WorkspaceOptions
+	49, // 10: agentruntime.v1.CreateSessionRequest.budget:type_name -> agentruntime.v1.Budget
+	50, // 11: agentruntime.v1.CreateSessionRequest.request_timeout:type_name -> google.protobuf.Duration
+	51, // 12: agentruntime.v1.CreateSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	51, // 13: agentruntime.v1.GetSessionResponse.session:type_name -> agentruntime.v1.SessionInfo
+	41, // 14: agentruntime.v1.ListSessionsRequest.labels:type_name -> agentruntime.v1.ListSessionsRequest.LabelsEntry
+	52, // 15: agentruntime.v1.ListSessionsRequest.state:type_name -> agentruntime.v1.SessionState
+	51, // 16: agentruntime.v1.ListSessionsResponse.sessions:type_name -> agentruntime.v1.SessionInfo
+	50, // 17: agentruntime.v1.DeleteSessionRequest.older_than:type_name -> google.protobuf.Duration
+	53, // 18: agentruntime.v1.PromptRequest.content:type_name -> agentruntime.v1.Content
+	50, // 19: agentruntime.v1.PromptRequest.timeout:type_name -> google.protobuf.Duration
+	0,  // 20: agentruntime.v1.PromptRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	54, // 21: agentruntime.v1.PromptRequest.options:type_name -> agentruntime.v1.RunOptions
+	31, // 22: agentruntime.v1.PromptResponse.reloaded:type_name -> agentruntime.v1.ReloadSkillsResponse
+	53, // 23: agentruntime.v1.SteerRequest.content:type_name -> agentruntime.v1.Content
+	44, // 24: agentruntime.v1.SetRequest.config:type_name -> agentruntime.v1.Settings
+	45, // 25: agentruntime.v1.SetRequest.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	0,  // 26: agentruntime.v1.SetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	47, // 27: agentruntime.v1.SetRequest.rules:type_name -> agentruntime.v1.PermissionRules
+	49, // 28: agentruntime.v1.SetRequest.budget:type_name -> agentruntime.v1.Budget
+	42, // 29: agentruntime.v1.SetRequest.labels:type_name -> agentruntime.v1.SetRequest.LabelsEntry
+	50, // 30: agentruntime.v1.SetRequest.request_timeout:type_name -> google.protobuf.Duration
+	51, // 31: agentruntime.v1.SetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	51, // 32: agentruntime.v1.RenameResponse.session:type_name -> agentruntime.v1.SessionInfo
+	0,  // 33: agentruntime.v1.ResetRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	51, // 34: agentruntime.v1.ResetResponse.session:type_name -> agentruntime.v1.SessionInfo
+	44, // 35: agentruntime.v1.SwitchRequest.config:type_name -> agentruntime.v1.Settings
+	0,  // 36: agentruntime.v1.SwitchRequest.caller_servers:type_name -> agentruntime.v1.CallerServers
+	51, // 37: agentruntime.v1.SwitchResponse.session:type_name -> agentruntime.v1.SessionInfo
+	43, // 38: agentruntime.v1.ForkRequest.labels:type_name -> agentruntime.v1.ForkRequest.LabelsEntry
+	51, // 39: agentruntime.v1.ForkResponse.session:type_name -> agentruntime.v1.SessionInfo
+	55, // 40: agentruntime.v1.ReloadSkillsResponse.added:type_name -> agentruntime.v1.Skill
+	55, // 41: agentruntime.v1.ReloadSkillsResponse.removed:type_name -> agentruntime.v1.Skill
+	55, // 42: agentruntime.v1.ListSkillsResponse.skills:type_name -> agentruntime.v1.Skill
+	56, // 43: agentruntime.v1.HistoryResponse.items:type_name -> agentruntime.v1.HistoryItem
+	57, // 44: agentruntime.v1.WatchResponse.events:type_name -> agentruntime.v1.Event
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_commands_proto_init() }
@@ -2427,16 +2814,19 @@ func file_agentruntime_v1_commands_proto_init() {
 	}
 	file_agentruntime_v1_content_proto_init()
 	file_agentruntime_v1_events_proto_init()
+	file_agentruntime_v1_runs_proto_init()
 	file_agentruntime_v1_session_proto_init()
 	file_agentruntime_v1_settings_proto_init()
+	file_agentruntime_v1_spend_proto_init()
 	file_agentruntime_v1_workspace_proto_init()
+	file_agentruntime_v1_commands_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_commands_proto_rawDesc), len(file_agentruntime_v1_commands_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   41,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

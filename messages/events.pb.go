@@ -36,6 +36,8 @@ const (
 	RunStatus_RUN_STATUS_INTERRUPTED RunStatus = 6
 	// Stopped or timed out while it was queued.
 	RunStatus_RUN_STATUS_CANCELLED RunStatus = 7
+	// Between two attempts, for a quota or for its children.
+	RunStatus_RUN_STATUS_WAITING RunStatus = 8
 )
 
 // Enum value maps for RunStatus.
@@ -49,6 +51,7 @@ var (
 		5: "RUN_STATUS_FAILED",
 		6: "RUN_STATUS_INTERRUPTED",
 		7: "RUN_STATUS_CANCELLED",
+		8: "RUN_STATUS_WAITING",
 	}
 	RunStatus_value = map[string]int32{
 		"RUN_STATUS_UNSPECIFIED": 0,
@@ -59,6 +62,7 @@ var (
 		"RUN_STATUS_FAILED":      5,
 		"RUN_STATUS_INTERRUPTED": 6,
 		"RUN_STATUS_CANCELLED":   7,
+		"RUN_STATUS_WAITING":     8,
 	}
 )
 
@@ -301,6 +305,11 @@ type Event struct {
 	//	*Event_RunStalled
 	//	*Event_AttemptEnded
 	//	*Event_RunEnded
+	//	*Event_CheckEnded
+	//	*Event_RunWaiting
+	//	*Event_ChildStarted
+	//	*Event_ChildProgressed
+	//	*Event_ChildEnded
 	//	*Event_ExecutionStarted
 	//	*Event_ExecutionProgressed
 	//	*Event_ExecutionReady
@@ -319,6 +328,12 @@ type Event struct {
 	//	*Event_SkillsChanged
 	//	*Event_SessionImported
 	//	*Event_RulesChanged
+	//	*Event_InstructionsChanged
+	//	*Event_BudgetChanged
+	//	*Event_SessionRenamed
+	//	*Event_LabelsChanged
+	//	*Event_RequestTimeoutChanged
+	//	*Event_CommandDone
 	//	*Event_WorkspaceProgressed
 	//	*Event_WorkspaceReady
 	//	*Event_CheckpointTaken
@@ -565,6 +580,51 @@ func (x *Event) GetRunEnded() *RunEnded {
 	return nil
 }
 
+func (x *Event) GetCheckEnded() *CheckEnded {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_CheckEnded); ok {
+			return x.CheckEnded
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRunWaiting() *RunWaiting {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_RunWaiting); ok {
+			return x.RunWaiting
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetChildStarted() *ChildStarted {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_ChildStarted); ok {
+			return x.ChildStarted
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetChildProgressed() *ChildProgressed {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_ChildProgressed); ok {
+			return x.ChildProgressed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetChildEnded() *ChildEnded {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_ChildEnded); ok {
+			return x.ChildEnded
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetExecutionStarted() *ExecutionStarted {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_ExecutionStarted); ok {
@@ -727,6 +787,60 @@ func (x *Event) GetRulesChanged() *RulesChanged {
 	return nil
 }
 
+func (x *Event) GetInstructionsChanged() *InstructionsChanged {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_InstructionsChanged); ok {
+			return x.InstructionsChanged
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetBudgetChanged() *BudgetChanged {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_BudgetChanged); ok {
+			return x.BudgetChanged
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSessionRenamed() *SessionRenamed {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionRenamed); ok {
+			return x.SessionRenamed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetLabelsChanged() *LabelsChanged {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_LabelsChanged); ok {
+			return x.LabelsChanged
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRequestTimeoutChanged() *RequestTimeoutChanged {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_RequestTimeoutChanged); ok {
+			return x.RequestTimeoutChanged
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetCommandDone() *CommandDone {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_CommandDone); ok {
+			return x.CommandDone
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetWorkspaceProgressed() *WorkspaceProgressed {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_WorkspaceProgressed); ok {
@@ -852,6 +966,26 @@ type Event_RunEnded struct {
 	RunEnded *RunEnded `protobuf:"bytes,27,opt,name=run_ended,json=runEnded,proto3,oneof"`
 }
 
+type Event_CheckEnded struct {
+	CheckEnded *CheckEnded `protobuf:"bytes,28,opt,name=check_ended,json=checkEnded,proto3,oneof"`
+}
+
+type Event_RunWaiting struct {
+	RunWaiting *RunWaiting `protobuf:"bytes,29,opt,name=run_waiting,json=runWaiting,proto3,oneof"`
+}
+
+type Event_ChildStarted struct {
+	ChildStarted *ChildStarted `protobuf:"bytes,30,opt,name=child_started,json=childStarted,proto3,oneof"`
+}
+
+type Event_ChildProgressed struct {
+	ChildProgressed *ChildProgressed `protobuf:"bytes,31,opt,name=child_progressed,json=childProgressed,proto3,oneof"`
+}
+
+type Event_ChildEnded struct {
+	ChildEnded *ChildEnded `protobuf:"bytes,32,opt,name=child_ended,json=childEnded,proto3,oneof"`
+}
+
 type Event_ExecutionStarted struct {
 	ExecutionStarted *ExecutionStarted `protobuf:"bytes,40,opt,name=execution_started,json=executionStarted,proto3,oneof"`
 }
@@ -924,6 +1058,30 @@ type Event_RulesChanged struct {
 	RulesChanged *RulesChanged `protobuf:"bytes,70,opt,name=rules_changed,json=rulesChanged,proto3,oneof"`
 }
 
+type Event_InstructionsChanged struct {
+	InstructionsChanged *InstructionsChanged `protobuf:"bytes,71,opt,name=instructions_changed,json=instructionsChanged,proto3,oneof"`
+}
+
+type Event_BudgetChanged struct {
+	BudgetChanged *BudgetChanged `protobuf:"bytes,72,opt,name=budget_changed,json=budgetChanged,proto3,oneof"`
+}
+
+type Event_SessionRenamed struct {
+	SessionRenamed *SessionRenamed `protobuf:"bytes,73,opt,name=session_renamed,json=sessionRenamed,proto3,oneof"`
+}
+
+type Event_LabelsChanged struct {
+	LabelsChanged *LabelsChanged `protobuf:"bytes,74,opt,name=labels_changed,json=labelsChanged,proto3,oneof"`
+}
+
+type Event_RequestTimeoutChanged struct {
+	RequestTimeoutChanged *RequestTimeoutChanged `protobuf:"bytes,75,opt,name=request_timeout_changed,json=requestTimeoutChanged,proto3,oneof"`
+}
+
+type Event_CommandDone struct {
+	CommandDone *CommandDone `protobuf:"bytes,76,opt,name=command_done,json=commandDone,proto3,oneof"`
+}
+
 type Event_WorkspaceProgressed struct {
 	WorkspaceProgressed *WorkspaceProgressed `protobuf:"bytes,80,opt,name=workspace_progressed,json=workspaceProgressed,proto3,oneof"`
 }
@@ -982,6 +1140,16 @@ func (*Event_AttemptEnded) isEvent_Payload() {}
 
 func (*Event_RunEnded) isEvent_Payload() {}
 
+func (*Event_CheckEnded) isEvent_Payload() {}
+
+func (*Event_RunWaiting) isEvent_Payload() {}
+
+func (*Event_ChildStarted) isEvent_Payload() {}
+
+func (*Event_ChildProgressed) isEvent_Payload() {}
+
+func (*Event_ChildEnded) isEvent_Payload() {}
+
 func (*Event_ExecutionStarted) isEvent_Payload() {}
 
 func (*Event_ExecutionProgressed) isEvent_Payload() {}
@@ -1018,6 +1186,18 @@ func (*Event_SessionImported) isEvent_Payload() {}
 
 func (*Event_RulesChanged) isEvent_Payload() {}
 
+func (*Event_InstructionsChanged) isEvent_Payload() {}
+
+func (*Event_BudgetChanged) isEvent_Payload() {}
+
+func (*Event_SessionRenamed) isEvent_Payload() {}
+
+func (*Event_LabelsChanged) isEvent_Payload() {}
+
+func (*Event_RequestTimeoutChanged) isEvent_Payload() {}
+
+func (*Event_CommandDone) isEvent_Payload() {}
+
 func (*Event_WorkspaceProgressed) isEvent_Payload() {}
 
 func (*Event_WorkspaceReady) isEvent_Payload() {}
@@ -1037,8 +1217,13 @@ type UserMessage struct {
 	Content []*Content `protobuf:"bytes,2,rep,name=content,proto3" json:"content,omitempty"`
 	Key     string     `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
 	// The run is stopped this long after this event.
-	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	Steer         bool                 `protobuf:"varint,5,opt,name=steer,proto3" json:"steer,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Steer   bool                 `protobuf:"varint,5,opt,name=steer,proto3" json:"steer,omitempty"`
+	Options *RunOptions          `protobuf:"bytes,6,opt,name=options,proto3" json:"options,omitempty"`
+	// A message of the runtime's own is also a steer.
+	Origin Origin `protobuf:"varint,7,opt,name=origin,proto3,enum=agentruntime.v1.Origin" json:"origin,omitempty"`
+	// The id of the child whose result it is.
+	Child         string `protobuf:"bytes,8,opt,name=child,proto3" json:"child,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1106,6 +1291,27 @@ func (x *UserMessage) GetSteer() bool {
 		return x.Steer
 	}
 	return false
+}
+
+func (x *UserMessage) GetOptions() *RunOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *UserMessage) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
+}
+
+func (x *UserMessage) GetChild() string {
+	if x != nil {
+		return x.Child
+	}
+	return ""
 }
 
 type RunStarted struct {
@@ -1196,7 +1402,9 @@ type PromptSent struct {
 	// The end of the user's text, by which it is found again when the agent replays its history.
 	Tail string `protobuf:"bytes,6,opt,name=tail,proto3" json:"tail,omitempty"`
 	// Whether it tells the agent that its working folder was made again.
-	MovedNote     bool `protobuf:"varint,7,opt,name=moved_note,json=movedNote,proto3" json:"moved_note,omitempty"`
+	MovedNote bool `protobuf:"varint,7,opt,name=moved_note,json=movedNote,proto3" json:"moved_note,omitempty"`
+	// Whether it carries the standing instructions.
+	Instructions  bool `protobuf:"varint,8,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1276,6 +1484,13 @@ func (x *PromptSent) GetTail() string {
 func (x *PromptSent) GetMovedNote() bool {
 	if x != nil {
 		return x.MovedNote
+	}
+	return false
+}
+
+func (x *PromptSent) GetInstructions() bool {
+	if x != nil {
+		return x.Instructions
 	}
 	return false
 }
@@ -1368,7 +1583,9 @@ type AttemptEnded struct {
 	// Whether the prompt never left for the agent, even if a PromptSent came before.
 	Unsent bool `protobuf:"varint,2,opt,name=unsent,proto3" json:"unsent,omitempty"`
 	// Whether the agent turned the prompt down, so that its text in this attempt is an error and no reply.
-	Refused       bool `protobuf:"varint,3,opt,name=refused,proto3" json:"refused,omitempty"`
+	Refused bool `protobuf:"varint,3,opt,name=refused,proto3" json:"refused,omitempty"`
+	// What its turn took, if the agent says.
+	Tokens        *TokenCounts `protobuf:"bytes,4,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1424,16 +1641,28 @@ func (x *AttemptEnded) GetRefused() bool {
 	return false
 }
 
+func (x *AttemptEnded) GetTokens() *TokenCounts {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
 type RunEnded struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Status RunStatus              `protobuf:"varint,1,opt,name=status,proto3,enum=agentruntime.v1.RunStatus" json:"status,omitempty"`
 	// Absent if the run completed.
 	Cause *Failure `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// As the agent gave it: "end_turn", "max_tokens", "refusal", "cancelled" and so on.
-	StopReason string       `protobuf:"bytes,3,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
-	Tokens     *TokenCounts `protobuf:"bytes,4,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	StopReason string `protobuf:"bytes,3,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
+	// Those of its last turn.
+	Tokens *TokenCounts `protobuf:"bytes,4,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	// What the run changed, if the session takes checkpoints. For one that was stopped, a later CheckpointTaken has it.
-	Files         *FileChanges `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
+	Files *FileChanges `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
+	// What all its attempts and its children used.
+	Spend *Spend `protobuf:"bytes,6,opt,name=spend,proto3" json:"spend,omitempty"`
+	// The JSON of the final message, if the run had a schema and has completed.
+	Result        string `protobuf:"bytes,7,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1503,6 +1732,213 @@ func (x *RunEnded) GetFiles() *FileChanges {
 	return nil
 }
 
+func (x *RunEnded) GetSpend() *Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *RunEnded) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+// ChildStarted is the intent to make a child, and to give it its task.
+type ChildStarted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       *SessionCreated        `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Task          string                 `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildStarted) Reset() {
+	*x = ChildStarted{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildStarted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildStarted) ProtoMessage() {}
+
+func (x *ChildStarted) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildStarted.ProtoReflect.Descriptor instead.
+func (*ChildStarted) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ChildStarted) GetSession() *SessionCreated {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+func (x *ChildStarted) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+// ChildProgressed says that a child exists, and what it has spent on its task so far.
+type ChildProgressed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Spend *Spend                 `protobuf:"bytes,2,opt,name=spend,proto3" json:"spend,omitempty"`
+	// Whether the parent's agent has asked for it to be stopped.
+	Cancelled     bool `protobuf:"varint,3,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildProgressed) Reset() {
+	*x = ChildProgressed{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildProgressed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildProgressed) ProtoMessage() {}
+
+func (x *ChildProgressed) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildProgressed.ProtoReflect.Descriptor instead.
+func (*ChildProgressed) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ChildProgressed) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ChildProgressed) GetSpend() *Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *ChildProgressed) GetCancelled() bool {
+	if x != nil {
+		return x.Cancelled
+	}
+	return false
+}
+
+// ChildEnded is how a child's task ended.
+type ChildEnded struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Status RunStatus              `protobuf:"varint,2,opt,name=status,proto3,enum=agentruntime.v1.RunStatus" json:"status,omitempty"`
+	Cause  *Failure               `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Its final message.
+	Final         string `protobuf:"bytes,4,opt,name=final,proto3" json:"final,omitempty"`
+	Spend         *Spend `protobuf:"bytes,5,opt,name=spend,proto3" json:"spend,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildEnded) Reset() {
+	*x = ChildEnded{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildEnded) ProtoMessage() {}
+
+func (x *ChildEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildEnded.ProtoReflect.Descriptor instead.
+func (*ChildEnded) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ChildEnded) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ChildEnded) GetStatus() RunStatus {
+	if x != nil {
+		return x.Status
+	}
+	return RunStatus_RUN_STATUS_UNSPECIFIED
+}
+
+func (x *ChildEnded) GetCause() *Failure {
+	if x != nil {
+		return x.Cause
+	}
+	return nil
+}
+
+func (x *ChildEnded) GetFinal() string {
+	if x != nil {
+		return x.Final
+	}
+	return ""
+}
+
+func (x *ChildEnded) GetSpend() *Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
 // ExecutionStarted begins an attachment of the session to a native session.
 type ExecutionStarted struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1515,7 +1951,7 @@ type ExecutionStarted struct {
 
 func (x *ExecutionStarted) Reset() {
 	*x = ExecutionStarted{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[9]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1963,7 @@ func (x *ExecutionStarted) String() string {
 func (*ExecutionStarted) ProtoMessage() {}
 
 func (x *ExecutionStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[9]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1976,7 @@ func (x *ExecutionStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionStarted.ProtoReflect.Descriptor instead.
 func (*ExecutionStarted) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{9}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ExecutionStarted) GetNumber() uint64 {
@@ -1567,7 +2003,7 @@ type ExecutionProgressed struct {
 
 func (x *ExecutionProgressed) Reset() {
 	*x = ExecutionProgressed{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[10]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1579,7 +2015,7 @@ func (x *ExecutionProgressed) String() string {
 func (*ExecutionProgressed) ProtoMessage() {}
 
 func (x *ExecutionProgressed) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[10]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1592,7 +2028,7 @@ func (x *ExecutionProgressed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionProgressed.ProtoReflect.Descriptor instead.
 func (*ExecutionProgressed) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{10}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExecutionProgressed) GetStatus() ExecutionStatus {
@@ -1610,14 +2046,16 @@ type ExecutionReady struct {
 	// Whether the native session was loaded, and not made anew.
 	Resumed bool `protobuf:"varint,2,opt,name=resumed,proto3" json:"resumed,omitempty"`
 	// How many of its last turns the loaded session has lost. They are owed to it.
-	TurnsMissing  uint32 `protobuf:"varint,3,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
+	TurnsMissing uint32 `protobuf:"varint,3,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
+	// Whether the agent took the standing instructions as its system prompt.
+	Instructed    bool `protobuf:"varint,4,opt,name=instructed,proto3" json:"instructed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExecutionReady) Reset() {
 	*x = ExecutionReady{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[11]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +2067,7 @@ func (x *ExecutionReady) String() string {
 func (*ExecutionReady) ProtoMessage() {}
 
 func (x *ExecutionReady) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[11]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +2080,7 @@ func (x *ExecutionReady) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionReady.ProtoReflect.Descriptor instead.
 func (*ExecutionReady) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{11}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExecutionReady) GetNativeId() string {
@@ -1666,6 +2104,13 @@ func (x *ExecutionReady) GetTurnsMissing() uint32 {
 	return 0
 }
 
+func (x *ExecutionReady) GetInstructed() bool {
+	if x != nil {
+		return x.Instructed
+	}
+	return false
+}
+
 type ExecutionStopped struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -1675,7 +2120,7 @@ type ExecutionStopped struct {
 
 func (x *ExecutionStopped) Reset() {
 	*x = ExecutionStopped{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[12]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1687,7 +2132,7 @@ func (x *ExecutionStopped) String() string {
 func (*ExecutionStopped) ProtoMessage() {}
 
 func (x *ExecutionStopped) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[12]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1700,7 +2145,7 @@ func (x *ExecutionStopped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionStopped.ProtoReflect.Descriptor instead.
 func (*ExecutionStopped) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{12}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ExecutionStopped) GetReason() string {
@@ -1719,7 +2164,7 @@ type ExecutionFailed struct {
 
 func (x *ExecutionFailed) Reset() {
 	*x = ExecutionFailed{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[13]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +2176,7 @@ func (x *ExecutionFailed) String() string {
 func (*ExecutionFailed) ProtoMessage() {}
 
 func (x *ExecutionFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[13]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1744,7 +2189,7 @@ func (x *ExecutionFailed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionFailed.ProtoReflect.Descriptor instead.
 func (*ExecutionFailed) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{13}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ExecutionFailed) GetCause() *Failure {
@@ -1765,7 +2210,7 @@ type BackgroundWork struct {
 
 func (x *BackgroundWork) Reset() {
 	*x = BackgroundWork{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1777,7 +2222,7 @@ func (x *BackgroundWork) String() string {
 func (*BackgroundWork) ProtoMessage() {}
 
 func (x *BackgroundWork) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[14]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1790,7 +2235,7 @@ func (x *BackgroundWork) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackgroundWork.ProtoReflect.Descriptor instead.
 func (*BackgroundWork) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{14}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BackgroundWork) GetActive() bool {
@@ -1816,7 +2261,7 @@ type RecoveryPlanned struct {
 
 func (x *RecoveryPlanned) Reset() {
 	*x = RecoveryPlanned{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +2273,7 @@ func (x *RecoveryPlanned) String() string {
 func (*RecoveryPlanned) ProtoMessage() {}
 
 func (x *RecoveryPlanned) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[15]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +2286,7 @@ func (x *RecoveryPlanned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoveryPlanned.ProtoReflect.Descriptor instead.
 func (*RecoveryPlanned) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{15}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RecoveryPlanned) GetAgent() string {
@@ -1894,14 +2339,24 @@ type SessionCreated struct {
 	// Whether the user or a profile chose the permission policy.
 	ChosenPermissions bool `protobuf:"varint,14,opt,name=chosen_permissions,json=chosenPermissions,proto3" json:"chosen_permissions,omitempty"`
 	// Absent if the runtime does nothing about its files.
-	Workspace     *Workspace `protobuf:"bytes,15,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Workspace      *Workspace           `protobuf:"bytes,15,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	Instructions   string               `protobuf:"bytes,16,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	Budget         *Budget              `protobuf:"bytes,17,opt,name=budget,proto3" json:"budget,omitempty"`
+	RequestTimeout *durationpb.Duration `protobuf:"bytes,18,opt,name=request_timeout,json=requestTimeout,proto3" json:"request_timeout,omitempty"`
+	// Whether every run carries on.
+	CarryOn bool `protobuf:"varint,19,opt,name=carry_on,json=carryOn,proto3" json:"carry_on,omitempty"`
+	// The profiles that its agent may delegate to.
+	Delegates []string `protobuf:"bytes,20,rep,name=delegates,proto3" json:"delegates,omitempty"`
+	Parent    *Parent  `protobuf:"bytes,21,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Set if the request that made it had a key.
+	Command       *CommandDone `protobuf:"bytes,22,opt,name=command,proto3" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SessionCreated) Reset() {
 	*x = SessionCreated{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2368,7 @@ func (x *SessionCreated) String() string {
 func (*SessionCreated) ProtoMessage() {}
 
 func (x *SessionCreated) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[16]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2381,7 @@ func (x *SessionCreated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionCreated.ProtoReflect.Descriptor instead.
 func (*SessionCreated) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{16}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SessionCreated) GetId() string {
@@ -2034,6 +2489,55 @@ func (x *SessionCreated) GetWorkspace() *Workspace {
 	return nil
 }
 
+func (x *SessionCreated) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+func (x *SessionCreated) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetRequestTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.RequestTimeout
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetCarryOn() bool {
+	if x != nil {
+		return x.CarryOn
+	}
+	return false
+}
+
+func (x *SessionCreated) GetDelegates() []string {
+	if x != nil {
+		return x.Delegates
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *SessionCreated) GetCommand() *CommandDone {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
 // SessionForked follows the events that were copied from the source.
 type SessionForked struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2049,7 +2553,7 @@ type SessionForked struct {
 
 func (x *SessionForked) Reset() {
 	*x = SessionForked{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2565,7 @@ func (x *SessionForked) String() string {
 func (*SessionForked) ProtoMessage() {}
 
 func (x *SessionForked) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[17]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2578,7 @@ func (x *SessionForked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionForked.ProtoReflect.Descriptor instead.
 func (*SessionForked) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{17}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SessionForked) GetSource() string {
@@ -2110,7 +2614,7 @@ type SessionImported struct {
 
 func (x *SessionImported) Reset() {
 	*x = SessionImported{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2626,7 @@ func (x *SessionImported) String() string {
 func (*SessionImported) ProtoMessage() {}
 
 func (x *SessionImported) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[18]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2639,7 @@ func (x *SessionImported) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionImported.ProtoReflect.Descriptor instead.
 func (*SessionImported) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{18}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SessionImported) GetSource() string {
@@ -2157,7 +2661,7 @@ type SettingsChanged struct {
 
 func (x *SettingsChanged) Reset() {
 	*x = SettingsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2673,7 @@ func (x *SettingsChanged) String() string {
 func (*SettingsChanged) ProtoMessage() {}
 
 func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[19]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2182,7 +2686,7 @@ func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsChanged.ProtoReflect.Descriptor instead.
 func (*SettingsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{19}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SettingsChanged) GetSnapshot() *Snapshot {
@@ -2208,7 +2712,7 @@ type PolicyChanged struct {
 
 func (x *PolicyChanged) Reset() {
 	*x = PolicyChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2220,7 +2724,7 @@ func (x *PolicyChanged) String() string {
 func (*PolicyChanged) ProtoMessage() {}
 
 func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[20]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2233,7 +2737,7 @@ func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyChanged.ProtoReflect.Descriptor instead.
 func (*PolicyChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{20}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PolicyChanged) GetPermissions() PermissionPolicy {
@@ -2253,7 +2757,7 @@ type RulesChanged struct {
 
 func (x *RulesChanged) Reset() {
 	*x = RulesChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2265,7 +2769,7 @@ func (x *RulesChanged) String() string {
 func (*RulesChanged) ProtoMessage() {}
 
 func (x *RulesChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[21]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2278,12 +2782,254 @@ func (x *RulesChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RulesChanged.ProtoReflect.Descriptor instead.
 func (*RulesChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{21}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RulesChanged) GetRules() *PermissionRules {
 	if x != nil {
 		return x.Rules
+	}
+	return nil
+}
+
+// InstructionsChanged replaces the standing instructions.
+type InstructionsChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Instructions  string                 `protobuf:"bytes,1,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstructionsChanged) Reset() {
+	*x = InstructionsChanged{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstructionsChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstructionsChanged) ProtoMessage() {}
+
+func (x *InstructionsChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstructionsChanged.ProtoReflect.Descriptor instead.
+func (*InstructionsChanged) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *InstructionsChanged) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+type SessionRenamed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionRenamed) Reset() {
+	*x = SessionRenamed{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionRenamed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionRenamed) ProtoMessage() {}
+
+func (x *SessionRenamed) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionRenamed.ProtoReflect.Descriptor instead.
+func (*SessionRenamed) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *SessionRenamed) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// LabelsChanged replaces the session's labels.
+type LabelsChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Labels        map[string]string      `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelsChanged) Reset() {
+	*x = LabelsChanged{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelsChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelsChanged) ProtoMessage() {}
+
+func (x *LabelsChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelsChanged.ProtoReflect.Descriptor instead.
+func (*LabelsChanged) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *LabelsChanged) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+type RequestTimeoutChanged struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if requests wait for ever.
+	Timeout       *durationpb.Duration `protobuf:"bytes,1,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestTimeoutChanged) Reset() {
+	*x = RequestTimeoutChanged{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestTimeoutChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestTimeoutChanged) ProtoMessage() {}
+
+func (x *RequestTimeoutChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestTimeoutChanged.ProtoReflect.Descriptor instead.
+func (*RequestTimeoutChanged) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *RequestTimeoutChanged) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+// CommandDone says that a command with a key has taken effect, in the commit that ends with this event.
+type CommandDone struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// A checksum of the request.
+	Sum string `protobuf:"bytes,2,opt,name=sum,proto3" json:"sum,omitempty"`
+	// Its encoded response, if that holds more than the session's info.
+	Response      []byte `protobuf:"bytes,3,opt,name=response,proto3" json:"response,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommandDone) Reset() {
+	*x = CommandDone{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommandDone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommandDone) ProtoMessage() {}
+
+func (x *CommandDone) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommandDone.ProtoReflect.Descriptor instead.
+func (*CommandDone) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *CommandDone) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *CommandDone) GetSum() string {
+	if x != nil {
+		return x.Sum
+	}
+	return ""
+}
+
+func (x *CommandDone) GetResponse() []byte {
+	if x != nil {
+		return x.Response
 	}
 	return nil
 }
@@ -2297,7 +3043,7 @@ type ContextReset struct {
 
 func (x *ContextReset) Reset() {
 	*x = ContextReset{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +3055,7 @@ func (x *ContextReset) String() string {
 func (*ContextReset) ProtoMessage() {}
 
 func (x *ContextReset) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +3068,7 @@ func (x *ContextReset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextReset.ProtoReflect.Descriptor instead.
 func (*ContextReset) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{30}
 }
 
 // AgentSwitched makes another agent, or another profile, the session's.
@@ -2334,14 +3080,17 @@ type AgentSwitched struct {
 	// TRANSFER_REASON_SWITCH or TRANSFER_REASON_USAGE_LIMIT.
 	Reason TransferReason `protobuf:"varint,4,opt,name=reason,proto3,enum=agentruntime.v1.TransferReason" json:"reason,omitempty"`
 	// The names of the MCP servers that the session gains from the profile.
-	McpServers    []string `protobuf:"bytes,5,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
+	McpServers []string `protobuf:"bytes,5,rep,name=mcp_servers,json=mcpServers,proto3" json:"mcp_servers,omitempty"`
+	// Whether the profile has every run carry on, and the profiles that it may delegate to.
+	CarryOn       bool     `protobuf:"varint,6,opt,name=carry_on,json=carryOn,proto3" json:"carry_on,omitempty"`
+	Delegates     []string `protobuf:"bytes,7,rep,name=delegates,proto3" json:"delegates,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentSwitched) Reset() {
 	*x = AgentSwitched{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2353,7 +3102,7 @@ func (x *AgentSwitched) String() string {
 func (*AgentSwitched) ProtoMessage() {}
 
 func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2366,7 +3115,7 @@ func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSwitched.ProtoReflect.Descriptor instead.
 func (*AgentSwitched) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *AgentSwitched) GetAgent() string {
@@ -2404,6 +3153,20 @@ func (x *AgentSwitched) GetMcpServers() []string {
 	return nil
 }
 
+func (x *AgentSwitched) GetCarryOn() bool {
+	if x != nil {
+		return x.CarryOn
+	}
+	return false
+}
+
+func (x *AgentSwitched) GetDelegates() []string {
+	if x != nil {
+		return x.Delegates
+	}
+	return nil
+}
+
 // HandoffRecorded is the text that carries the transcript to a native session that lacks it.
 type HandoffRecorded struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2417,7 +3180,7 @@ type HandoffRecorded struct {
 
 func (x *HandoffRecorded) Reset() {
 	*x = HandoffRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2429,7 +3192,7 @@ func (x *HandoffRecorded) String() string {
 func (*HandoffRecorded) ProtoMessage() {}
 
 func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2442,7 +3205,7 @@ func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoffRecorded.ProtoReflect.Descriptor instead.
 func (*HandoffRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *HandoffRecorded) GetText() string {
@@ -2482,7 +3245,7 @@ type TransferRecorded struct {
 
 func (x *TransferRecorded) Reset() {
 	*x = TransferRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +3257,7 @@ func (x *TransferRecorded) String() string {
 func (*TransferRecorded) ProtoMessage() {}
 
 func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +3270,7 @@ func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRecorded.ProtoReflect.Descriptor instead.
 func (*TransferRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *TransferRecorded) GetReason() TransferReason {
@@ -2562,7 +3325,7 @@ type SkillsChanged struct {
 
 func (x *SkillsChanged) Reset() {
 	*x = SkillsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2574,7 +3337,7 @@ func (x *SkillsChanged) String() string {
 func (*SkillsChanged) ProtoMessage() {}
 
 func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2587,7 +3350,7 @@ func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillsChanged.ProtoReflect.Descriptor instead.
 func (*SkillsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{26}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SkillsChanged) GetDiff() *SkillsDiff {
@@ -2601,7 +3364,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x19\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x1f\n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -2629,7 +3392,15 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\vrun_stalled\x18\x19 \x01(\v2\x1b.agentruntime.v1.RunStalledH\x00R\n" +
 	"runStalled\x12D\n" +
 	"\rattempt_ended\x18\x1a \x01(\v2\x1d.agentruntime.v1.AttemptEndedH\x00R\fattemptEnded\x128\n" +
-	"\trun_ended\x18\x1b \x01(\v2\x19.agentruntime.v1.RunEndedH\x00R\brunEnded\x12P\n" +
+	"\trun_ended\x18\x1b \x01(\v2\x19.agentruntime.v1.RunEndedH\x00R\brunEnded\x12>\n" +
+	"\vcheck_ended\x18\x1c \x01(\v2\x1b.agentruntime.v1.CheckEndedH\x00R\n" +
+	"checkEnded\x12>\n" +
+	"\vrun_waiting\x18\x1d \x01(\v2\x1b.agentruntime.v1.RunWaitingH\x00R\n" +
+	"runWaiting\x12D\n" +
+	"\rchild_started\x18\x1e \x01(\v2\x1d.agentruntime.v1.ChildStartedH\x00R\fchildStarted\x12M\n" +
+	"\x10child_progressed\x18\x1f \x01(\v2 .agentruntime.v1.ChildProgressedH\x00R\x0fchildProgressed\x12>\n" +
+	"\vchild_ended\x18  \x01(\v2\x1b.agentruntime.v1.ChildEndedH\x00R\n" +
+	"childEnded\x12P\n" +
 	"\x11execution_started\x18( \x01(\v2!.agentruntime.v1.ExecutionStartedH\x00R\x10executionStarted\x12Y\n" +
 	"\x14execution_progressed\x18) \x01(\v2$.agentruntime.v1.ExecutionProgressedH\x00R\x13executionProgressed\x12J\n" +
 	"\x0fexecution_ready\x18* \x01(\v2\x1f.agentruntime.v1.ExecutionReadyH\x00R\x0eexecutionReady\x12P\n" +
@@ -2648,21 +3419,30 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0eskills_changed\x18D \x01(\v2\x1e.agentruntime.v1.SkillsChangedH\x00R\rskillsChanged\x12M\n" +
 	"\x10session_imported\x18E \x01(\v2 .agentruntime.v1.SessionImportedH\x00R\x0fsessionImported\x12D\n" +
 	"\rrules_changed\x18F \x01(\v2\x1d.agentruntime.v1.RulesChangedH\x00R\frulesChanged\x12Y\n" +
+	"\x14instructions_changed\x18G \x01(\v2$.agentruntime.v1.InstructionsChangedH\x00R\x13instructionsChanged\x12G\n" +
+	"\x0ebudget_changed\x18H \x01(\v2\x1e.agentruntime.v1.BudgetChangedH\x00R\rbudgetChanged\x12J\n" +
+	"\x0fsession_renamed\x18I \x01(\v2\x1f.agentruntime.v1.SessionRenamedH\x00R\x0esessionRenamed\x12G\n" +
+	"\x0elabels_changed\x18J \x01(\v2\x1e.agentruntime.v1.LabelsChangedH\x00R\rlabelsChanged\x12`\n" +
+	"\x17request_timeout_changed\x18K \x01(\v2&.agentruntime.v1.RequestTimeoutChangedH\x00R\x15requestTimeoutChanged\x12A\n" +
+	"\fcommand_done\x18L \x01(\v2\x1c.agentruntime.v1.CommandDoneH\x00R\vcommandDone\x12Y\n" +
 	"\x14workspace_progressed\x18P \x01(\v2$.agentruntime.v1.WorkspaceProgressedH\x00R\x13workspaceProgressed\x12J\n" +
 	"\x0fworkspace_ready\x18Q \x01(\v2\x1f.agentruntime.v1.WorkspaceReadyH\x00R\x0eworkspaceReady\x12M\n" +
 	"\x10checkpoint_taken\x18R \x01(\v2 .agentruntime.v1.CheckpointTakenH\x00R\x0fcheckpointTaken\x12A\n" +
 	"\ffiles_stored\x18S \x01(\v2\x1c.agentruntime.v1.FilesStoredH\x00R\vfilesStored\x124\n" +
 	"\arewound\x18T \x01(\v2\x18.agentruntime.v1.RewoundH\x00R\arewoundB\t\n" +
-	"\apayload\"\xb2\x01\n" +
+	"\apayload\"\xb0\x02\n" +
 	"\vUserMessage\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x122\n" +
 	"\acontent\x18\x02 \x03(\v2\x18.agentruntime.v1.ContentR\acontent\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x123\n" +
 	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x14\n" +
-	"\x05steer\x18\x05 \x01(\bR\x05steer\"\f\n" +
+	"\x05steer\x18\x05 \x01(\bR\x05steer\x125\n" +
+	"\aoptions\x18\x06 \x01(\v2\x1b.agentruntime.v1.RunOptionsR\aoptions\x12/\n" +
+	"\x06origin\x18\a \x01(\x0e2\x17.agentruntime.v1.OriginR\x06origin\x12\x14\n" +
+	"\x05child\x18\b \x01(\tR\x05child\"\f\n" +
 	"\n" +
 	"RunStarted\"\x10\n" +
-	"\x0eAttemptStarted\"\xee\x01\n" +
+	"\x0eAttemptStarted\"\x92\x02\n" +
 	"\n" +
 	"PromptSent\x12\x1a\n" +
 	"\bmessages\x18\x01 \x03(\x04R\bmessages\x12\x18\n" +
@@ -2674,31 +3454,52 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\acommand\x18\x05 \x01(\bR\acommand\x12\x12\n" +
 	"\x04tail\x18\x06 \x01(\tR\x04tail\x12\x1d\n" +
 	"\n" +
-	"moved_note\x18\a \x01(\bR\tmovedNote\"\x10\n" +
+	"moved_note\x18\a \x01(\bR\tmovedNote\x12\"\n" +
+	"\finstructions\x18\b \x01(\bR\finstructions\"\x10\n" +
 	"\x0ePromptAccepted\"A\n" +
 	"\n" +
 	"RunStalled\x123\n" +
-	"\asilence\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\asilence\"p\n" +
+	"\asilence\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\asilence\"\xa6\x01\n" +
 	"\fAttemptEnded\x12.\n" +
 	"\x05cause\x18\x01 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x16\n" +
 	"\x06unsent\x18\x02 \x01(\bR\x06unsent\x12\x18\n" +
-	"\arefused\x18\x03 \x01(\bR\arefused\"\xf9\x01\n" +
+	"\arefused\x18\x03 \x01(\bR\arefused\x124\n" +
+	"\x06tokens\x18\x04 \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\"\xbf\x02\n" +
 	"\bRunEnded\x122\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\x06status\x12.\n" +
 	"\x05cause\x18\x02 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x1f\n" +
 	"\vstop_reason\x18\x03 \x01(\tR\n" +
 	"stopReason\x124\n" +
 	"\x06tokens\x18\x04 \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\x122\n" +
-	"\x05files\x18\x05 \x01(\v2\x1c.agentruntime.v1.FileChangesR\x05files\"@\n" +
+	"\x05files\x18\x05 \x01(\v2\x1c.agentruntime.v1.FileChangesR\x05files\x12,\n" +
+	"\x05spend\x18\x06 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12\x16\n" +
+	"\x06result\x18\a \x01(\tR\x06result\"]\n" +
+	"\fChildStarted\x129\n" +
+	"\asession\x18\x01 \x01(\v2\x1f.agentruntime.v1.SessionCreatedR\asession\x12\x12\n" +
+	"\x04task\x18\x02 \x01(\tR\x04task\"m\n" +
+	"\x0fChildProgressed\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12,\n" +
+	"\x05spend\x18\x02 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12\x1c\n" +
+	"\tcancelled\x18\x03 \x01(\bR\tcancelled\"\xc4\x01\n" +
+	"\n" +
+	"ChildEnded\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
+	"\x06status\x18\x02 \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\x06status\x12.\n" +
+	"\x05cause\x18\x03 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x14\n" +
+	"\x05final\x18\x04 \x01(\tR\x05final\x12,\n" +
+	"\x05spend\x18\x05 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\"@\n" +
 	"\x10ExecutionStarted\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\"O\n" +
 	"\x13ExecutionProgressed\x128\n" +
-	"\x06status\x18\x01 \x01(\x0e2 .agentruntime.v1.ExecutionStatusR\x06status\"l\n" +
+	"\x06status\x18\x01 \x01(\x0e2 .agentruntime.v1.ExecutionStatusR\x06status\"\x8c\x01\n" +
 	"\x0eExecutionReady\x12\x1b\n" +
 	"\tnative_id\x18\x01 \x01(\tR\bnativeId\x12\x18\n" +
 	"\aresumed\x18\x02 \x01(\bR\aresumed\x12#\n" +
-	"\rturns_missing\x18\x03 \x01(\rR\fturnsMissing\"*\n" +
+	"\rturns_missing\x18\x03 \x01(\rR\fturnsMissing\x12\x1e\n" +
+	"\n" +
+	"instructed\x18\x04 \x01(\bR\n" +
+	"instructed\"*\n" +
 	"\x10ExecutionStopped\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"A\n" +
 	"\x0fExecutionFailed\x12.\n" +
@@ -2709,7 +3510,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1a\n" +
 	"\bfailures\x18\x02 \x01(\rR\bfailures\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x121\n" +
-	"\x04next\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.RecoveryStepR\x04next\"\xc8\x05\n" +
+	"\x04next\x18\x04 \x01(\x0e2\x1d.agentruntime.v1.RecoveryStepR\x04next\"\x83\b\n" +
 	"\x0eSessionCreated\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -2727,7 +3528,14 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05rules\x18\f \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x125\n" +
 	"\x16additional_directories\x18\r \x03(\tR\x15additionalDirectories\x12-\n" +
 	"\x12chosen_permissions\x18\x0e \x01(\bR\x11chosenPermissions\x128\n" +
-	"\tworkspace\x18\x0f \x01(\v2\x1a.agentruntime.v1.WorkspaceR\tworkspace\x1a9\n" +
+	"\tworkspace\x18\x0f \x01(\v2\x1a.agentruntime.v1.WorkspaceR\tworkspace\x12\"\n" +
+	"\finstructions\x18\x10 \x01(\tR\finstructions\x12/\n" +
+	"\x06budget\x18\x11 \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\x12B\n" +
+	"\x0frequest_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x12\x19\n" +
+	"\bcarry_on\x18\x13 \x01(\bR\acarryOn\x12\x1c\n" +
+	"\tdelegates\x18\x14 \x03(\tR\tdelegates\x12/\n" +
+	"\x06parent\x18\x15 \x01(\v2\x17.agentruntime.v1.ParentR\x06parent\x126\n" +
+	"\acommand\x18\x16 \x01(\v2\x1c.agentruntime.v1.CommandDoneR\acommand\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
@@ -2747,15 +3555,32 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\rPolicyChanged\x12C\n" +
 	"\vpermissions\x18\x01 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\"F\n" +
 	"\fRulesChanged\x126\n" +
-	"\x05rules\x18\x01 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\"\x0e\n" +
-	"\fContextReset\"\xb7\x01\n" +
+	"\x05rules\x18\x01 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\"9\n" +
+	"\x13InstructionsChanged\x12\"\n" +
+	"\finstructions\x18\x01 \x01(\tR\finstructions\"$\n" +
+	"\x0eSessionRenamed\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x8e\x01\n" +
+	"\rLabelsChanged\x12B\n" +
+	"\x06labels\x18\x01 \x03(\v2*.agentruntime.v1.LabelsChanged.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"L\n" +
+	"\x15RequestTimeoutChanged\x123\n" +
+	"\atimeout\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"M\n" +
+	"\vCommandDone\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x10\n" +
+	"\x03sum\x18\x02 \x01(\tR\x03sum\x12\x1a\n" +
+	"\bresponse\x18\x03 \x01(\fR\bresponse\"\x0e\n" +
+	"\fContextReset\"\xf0\x01\n" +
 	"\rAgentSwitched\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12\x1c\n" +
 	"\tfallbacks\x18\x03 \x03(\tR\tfallbacks\x127\n" +
 	"\x06reason\x18\x04 \x01(\x0e2\x1f.agentruntime.v1.TransferReasonR\x06reason\x12\x1f\n" +
 	"\vmcp_servers\x18\x05 \x03(\tR\n" +
-	"mcpServers\"U\n" +
+	"mcpServers\x12\x19\n" +
+	"\bcarry_on\x18\x06 \x01(\bR\acarryOn\x12\x1c\n" +
+	"\tdelegates\x18\a \x03(\tR\tdelegates\"U\n" +
 	"\x0fHandoffRecorded\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\x12\x18\n" +
@@ -2770,7 +3595,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"toNativeId\x12\x16\n" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\"@\n" +
 	"\rSkillsChanged\x12/\n" +
-	"\x04diff\x18\x01 \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\x04diff*\xd6\x01\n" +
+	"\x04diff\x18\x01 \x01(\v2\x1b.agentruntime.v1.SkillsDiffR\x04diff*\xee\x01\n" +
 	"\tRunStatus\x12\x1a\n" +
 	"\x16RUN_STATUS_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11RUN_STATUS_QUEUED\x10\x01\x12\x17\n" +
@@ -2779,7 +3604,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x14RUN_STATUS_COMPLETED\x10\x04\x12\x15\n" +
 	"\x11RUN_STATUS_FAILED\x10\x05\x12\x1a\n" +
 	"\x16RUN_STATUS_INTERRUPTED\x10\x06\x12\x18\n" +
-	"\x14RUN_STATUS_CANCELLED\x10\a*\x97\x01\n" +
+	"\x14RUN_STATUS_CANCELLED\x10\a\x12\x16\n" +
+	"\x12RUN_STATUS_WAITING\x10\b*\x97\x01\n" +
 	"\fRecoveryStep\x12\x1d\n" +
 	"\x19RECOVERY_STEP_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13RECOVERY_STEP_RETRY\x10\x01\x12\x19\n" +
@@ -2816,7 +3642,7 @@ func file_agentruntime_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_agentruntime_v1_events_proto_goTypes = []any{
 	(RunStatus)(0),                // 0: agentruntime.v1.RunStatus
 	(RecoveryStep)(0),             // 1: agentruntime.v1.RecoveryStep
@@ -2831,66 +3657,83 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*RunStalled)(nil),            // 10: agentruntime.v1.RunStalled
 	(*AttemptEnded)(nil),          // 11: agentruntime.v1.AttemptEnded
 	(*RunEnded)(nil),              // 12: agentruntime.v1.RunEnded
-	(*ExecutionStarted)(nil),      // 13: agentruntime.v1.ExecutionStarted
-	(*ExecutionProgressed)(nil),   // 14: agentruntime.v1.ExecutionProgressed
-	(*ExecutionReady)(nil),        // 15: agentruntime.v1.ExecutionReady
-	(*ExecutionStopped)(nil),      // 16: agentruntime.v1.ExecutionStopped
-	(*ExecutionFailed)(nil),       // 17: agentruntime.v1.ExecutionFailed
-	(*BackgroundWork)(nil),        // 18: agentruntime.v1.BackgroundWork
-	(*RecoveryPlanned)(nil),       // 19: agentruntime.v1.RecoveryPlanned
-	(*SessionCreated)(nil),        // 20: agentruntime.v1.SessionCreated
-	(*SessionForked)(nil),         // 21: agentruntime.v1.SessionForked
-	(*SessionImported)(nil),       // 22: agentruntime.v1.SessionImported
-	(*SettingsChanged)(nil),       // 23: agentruntime.v1.SettingsChanged
-	(*PolicyChanged)(nil),         // 24: agentruntime.v1.PolicyChanged
-	(*RulesChanged)(nil),          // 25: agentruntime.v1.RulesChanged
-	(*ContextReset)(nil),          // 26: agentruntime.v1.ContextReset
-	(*AgentSwitched)(nil),         // 27: agentruntime.v1.AgentSwitched
-	(*HandoffRecorded)(nil),       // 28: agentruntime.v1.HandoffRecorded
-	(*TransferRecorded)(nil),      // 29: agentruntime.v1.TransferRecorded
-	(*SkillsChanged)(nil),         // 30: agentruntime.v1.SkillsChanged
-	nil,                           // 31: agentruntime.v1.SessionCreated.LabelsEntry
-	nil,                           // 32: agentruntime.v1.SettingsChanged.DroppedEntry
-	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
-	(*AgentMessage)(nil),          // 34: agentruntime.v1.AgentMessage
-	(*ToolCall)(nil),              // 35: agentruntime.v1.ToolCall
-	(*Usage)(nil),                 // 36: agentruntime.v1.Usage
-	(*AgentCommands)(nil),         // 37: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),           // 38: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil),   // 39: agentruntime.v1.PermissionRequested
-	(*PermissionResolved)(nil),    // 40: agentruntime.v1.PermissionResolved
-	(*QuestionAsked)(nil),         // 41: agentruntime.v1.QuestionAsked
-	(*QuestionAnswered)(nil),      // 42: agentruntime.v1.QuestionAnswered
-	(*WorkspaceProgressed)(nil),   // 43: agentruntime.v1.WorkspaceProgressed
-	(*WorkspaceReady)(nil),        // 44: agentruntime.v1.WorkspaceReady
-	(*CheckpointTaken)(nil),       // 45: agentruntime.v1.CheckpointTaken
-	(*FilesStored)(nil),           // 46: agentruntime.v1.FilesStored
-	(*Rewound)(nil),               // 47: agentruntime.v1.Rewound
-	(*Content)(nil),               // 48: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 49: google.protobuf.Duration
-	(*SkillsDiff)(nil),            // 50: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 51: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 52: agentruntime.v1.TokenCounts
-	(*FileChanges)(nil),           // 53: agentruntime.v1.FileChanges
-	(*Snapshot)(nil),              // 54: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 55: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 56: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 57: agentruntime.v1.PermissionRules
-	(*Workspace)(nil),             // 58: agentruntime.v1.Workspace
+	(*ChildStarted)(nil),          // 13: agentruntime.v1.ChildStarted
+	(*ChildProgressed)(nil),       // 14: agentruntime.v1.ChildProgressed
+	(*ChildEnded)(nil),            // 15: agentruntime.v1.ChildEnded
+	(*ExecutionStarted)(nil),      // 16: agentruntime.v1.ExecutionStarted
+	(*ExecutionProgressed)(nil),   // 17: agentruntime.v1.ExecutionProgressed
+	(*ExecutionReady)(nil),        // 18: agentruntime.v1.ExecutionReady
+	(*ExecutionStopped)(nil),      // 19: agentruntime.v1.ExecutionStopped
+	(*ExecutionFailed)(nil),       // 20: agentruntime.v1.ExecutionFailed
+	(*BackgroundWork)(nil),        // 21: agentruntime.v1.BackgroundWork
+	(*RecoveryPlanned)(nil),       // 22: agentruntime.v1.RecoveryPlanned
+	(*SessionCreated)(nil),        // 23: agentruntime.v1.SessionCreated
+	(*SessionForked)(nil),         // 24: agentruntime.v1.SessionForked
+	(*SessionImported)(nil),       // 25: agentruntime.v1.SessionImported
+	(*SettingsChanged)(nil),       // 26: agentruntime.v1.SettingsChanged
+	(*PolicyChanged)(nil),         // 27: agentruntime.v1.PolicyChanged
+	(*RulesChanged)(nil),          // 28: agentruntime.v1.RulesChanged
+	(*InstructionsChanged)(nil),   // 29: agentruntime.v1.InstructionsChanged
+	(*SessionRenamed)(nil),        // 30: agentruntime.v1.SessionRenamed
+	(*LabelsChanged)(nil),         // 31: agentruntime.v1.LabelsChanged
+	(*RequestTimeoutChanged)(nil), // 32: agentruntime.v1.RequestTimeoutChanged
+	(*CommandDone)(nil),           // 33: agentruntime.v1.CommandDone
+	(*ContextReset)(nil),          // 34: agentruntime.v1.ContextReset
+	(*AgentSwitched)(nil),         // 35: agentruntime.v1.AgentSwitched
+	(*HandoffRecorded)(nil),       // 36: agentruntime.v1.HandoffRecorded
+	(*TransferRecorded)(nil),      // 37: agentruntime.v1.TransferRecorded
+	(*SkillsChanged)(nil),         // 38: agentruntime.v1.SkillsChanged
+	nil,                           // 39: agentruntime.v1.SessionCreated.LabelsEntry
+	nil,                           // 40: agentruntime.v1.SettingsChanged.DroppedEntry
+	nil,                           // 41: agentruntime.v1.LabelsChanged.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
+	(*AgentMessage)(nil),          // 43: agentruntime.v1.AgentMessage
+	(*ToolCall)(nil),              // 44: agentruntime.v1.ToolCall
+	(*Usage)(nil),                 // 45: agentruntime.v1.Usage
+	(*AgentCommands)(nil),         // 46: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),           // 47: agentruntime.v1.OtherUpdate
+	(*PermissionRequested)(nil),   // 48: agentruntime.v1.PermissionRequested
+	(*PermissionResolved)(nil),    // 49: agentruntime.v1.PermissionResolved
+	(*QuestionAsked)(nil),         // 50: agentruntime.v1.QuestionAsked
+	(*QuestionAnswered)(nil),      // 51: agentruntime.v1.QuestionAnswered
+	(*CheckEnded)(nil),            // 52: agentruntime.v1.CheckEnded
+	(*RunWaiting)(nil),            // 53: agentruntime.v1.RunWaiting
+	(*BudgetChanged)(nil),         // 54: agentruntime.v1.BudgetChanged
+	(*WorkspaceProgressed)(nil),   // 55: agentruntime.v1.WorkspaceProgressed
+	(*WorkspaceReady)(nil),        // 56: agentruntime.v1.WorkspaceReady
+	(*CheckpointTaken)(nil),       // 57: agentruntime.v1.CheckpointTaken
+	(*FilesStored)(nil),           // 58: agentruntime.v1.FilesStored
+	(*Rewound)(nil),               // 59: agentruntime.v1.Rewound
+	(*Content)(nil),               // 60: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
+	(*RunOptions)(nil),            // 62: agentruntime.v1.RunOptions
+	(Origin)(0),                   // 63: agentruntime.v1.Origin
+	(*SkillsDiff)(nil),            // 64: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 65: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 66: agentruntime.v1.TokenCounts
+	(*FileChanges)(nil),           // 67: agentruntime.v1.FileChanges
+	(*Spend)(nil),                 // 68: agentruntime.v1.Spend
+	(*Snapshot)(nil),              // 69: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 70: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 71: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 72: agentruntime.v1.PermissionRules
+	(*Workspace)(nil),             // 73: agentruntime.v1.Workspace
+	(*Budget)(nil),                // 74: agentruntime.v1.Budget
+	(*Parent)(nil),                // 75: agentruntime.v1.Parent
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
-	33, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
-	34, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
-	34, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
-	35, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
-	35, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
-	36, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
-	37, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
-	38, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
-	39, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
-	40, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
-	41, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
-	42, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
+	42, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
+	43, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
+	43, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
+	44, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
+	44, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
+	45, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
+	46, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
+	47, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
+	48, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
+	49, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
+	50, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
+	51, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
 	5,  // 12: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
 	6,  // 13: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
 	7,  // 14: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
@@ -2899,59 +3742,85 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	10, // 17: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
 	11, // 18: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
 	12, // 19: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
-	13, // 20: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
-	14, // 21: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
-	15, // 22: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
-	16, // 23: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
-	17, // 24: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
-	18, // 25: agentruntime.v1.Event.background_work:type_name -> agentruntime.v1.BackgroundWork
-	19, // 26: agentruntime.v1.Event.recovery_planned:type_name -> agentruntime.v1.RecoveryPlanned
-	20, // 27: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
-	21, // 28: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
-	23, // 29: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
-	24, // 30: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
-	26, // 31: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
-	27, // 32: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
-	28, // 33: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
-	29, // 34: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
-	30, // 35: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
-	22, // 36: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
-	25, // 37: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
-	43, // 38: agentruntime.v1.Event.workspace_progressed:type_name -> agentruntime.v1.WorkspaceProgressed
-	44, // 39: agentruntime.v1.Event.workspace_ready:type_name -> agentruntime.v1.WorkspaceReady
-	45, // 40: agentruntime.v1.Event.checkpoint_taken:type_name -> agentruntime.v1.CheckpointTaken
-	46, // 41: agentruntime.v1.Event.files_stored:type_name -> agentruntime.v1.FilesStored
-	47, // 42: agentruntime.v1.Event.rewound:type_name -> agentruntime.v1.Rewound
-	48, // 43: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	49, // 44: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	50, // 45: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	49, // 46: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	51, // 47: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	0,  // 48: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	51, // 49: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	52, // 50: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	53, // 51: agentruntime.v1.RunEnded.files:type_name -> agentruntime.v1.FileChanges
-	2,  // 52: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	51, // 53: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	1,  // 54: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
-	31, // 55: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	54, // 56: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	55, // 57: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	56, // 58: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
-	57, // 59: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
-	58, // 60: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
-	54, // 61: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	32, // 62: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	55, // 63: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	57, // 64: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
-	3,  // 65: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	3,  // 66: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	50, // 67: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	68, // [68:68] is the sub-list for method output_type
-	68, // [68:68] is the sub-list for method input_type
-	68, // [68:68] is the sub-list for extension type_name
-	68, // [68:68] is the sub-list for extension extendee
-	0,  // [0:68] is the sub-list for field type_name
+	52, // 20: agentruntime.v1.Event.check_ended:type_name -> agentruntime.v1.CheckEnded
+	53, // 21: agentruntime.v1.Event.run_waiting:type_name -> agentruntime.v1.RunWaiting
+	13, // 22: agentruntime.v1.Event.child_started:type_name -> agentruntime.v1.ChildStarted
+	14, // 23: agentruntime.v1.Event.child_progressed:type_name -> agentruntime.v1.ChildProgressed
+	15, // 24: agentruntime.v1.Event.child_ended:type_name -> agentruntime.v1.ChildEnded
+	16, // 25: agentruntime.v1.Event.execution_started:type_name -> agentruntime.v1.ExecutionStarted
+	17, // 26: agentruntime.v1.Event.execution_progressed:type_name -> agentruntime.v1.ExecutionProgressed
+	18, // 27: agentruntime.v1.Event.execution_ready:type_name -> agentruntime.v1.ExecutionReady
+	19, // 28: agentruntime.v1.Event.execution_stopped:type_name -> agentruntime.v1.ExecutionStopped
+	20, // 29: agentruntime.v1.Event.execution_failed:type_name -> agentruntime.v1.ExecutionFailed
+	21, // 30: agentruntime.v1.Event.background_work:type_name -> agentruntime.v1.BackgroundWork
+	22, // 31: agentruntime.v1.Event.recovery_planned:type_name -> agentruntime.v1.RecoveryPlanned
+	23, // 32: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
+	24, // 33: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
+	26, // 34: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
+	27, // 35: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
+	34, // 36: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
+	35, // 37: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
+	36, // 38: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
+	37, // 39: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
+	38, // 40: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
+	25, // 41: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
+	28, // 42: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
+	29, // 43: agentruntime.v1.Event.instructions_changed:type_name -> agentruntime.v1.InstructionsChanged
+	54, // 44: agentruntime.v1.Event.budget_changed:type_name -> agentruntime.v1.BudgetChanged
+	30, // 45: agentruntime.v1.Event.session_renamed:type_name -> agentruntime.v1.SessionRenamed
+	31, // 46: agentruntime.v1.Event.labels_changed:type_name -> agentruntime.v1.LabelsChanged
+	32, // 47: agentruntime.v1.Event.request_timeout_changed:type_name -> agentruntime.v1.RequestTimeoutChanged
+	33, // 48: agentruntime.v1.Event.command_done:type_name -> agentruntime.v1.CommandDone
+	55, // 49: agentruntime.v1.Event.workspace_progressed:type_name -> agentruntime.v1.WorkspaceProgressed
+	56, // 50: agentruntime.v1.Event.workspace_ready:type_name -> agentruntime.v1.WorkspaceReady
+	57, // 51: agentruntime.v1.Event.checkpoint_taken:type_name -> agentruntime.v1.CheckpointTaken
+	58, // 52: agentruntime.v1.Event.files_stored:type_name -> agentruntime.v1.FilesStored
+	59, // 53: agentruntime.v1.Event.rewound:type_name -> agentruntime.v1.Rewound
+	60, // 54: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	61, // 55: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	62, // 56: agentruntime.v1.UserMessage.options:type_name -> agentruntime.v1.RunOptions
+	63, // 57: agentruntime.v1.UserMessage.origin:type_name -> agentruntime.v1.Origin
+	64, // 58: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	61, // 59: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	65, // 60: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	66, // 61: agentruntime.v1.AttemptEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	0,  // 62: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	65, // 63: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	66, // 64: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	67, // 65: agentruntime.v1.RunEnded.files:type_name -> agentruntime.v1.FileChanges
+	68, // 66: agentruntime.v1.RunEnded.spend:type_name -> agentruntime.v1.Spend
+	23, // 67: agentruntime.v1.ChildStarted.session:type_name -> agentruntime.v1.SessionCreated
+	68, // 68: agentruntime.v1.ChildProgressed.spend:type_name -> agentruntime.v1.Spend
+	0,  // 69: agentruntime.v1.ChildEnded.status:type_name -> agentruntime.v1.RunStatus
+	65, // 70: agentruntime.v1.ChildEnded.cause:type_name -> agentruntime.v1.Failure
+	68, // 71: agentruntime.v1.ChildEnded.spend:type_name -> agentruntime.v1.Spend
+	2,  // 72: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	65, // 73: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	1,  // 74: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
+	39, // 75: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	69, // 76: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	70, // 77: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	71, // 78: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	72, // 79: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	73, // 80: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
+	74, // 81: agentruntime.v1.SessionCreated.budget:type_name -> agentruntime.v1.Budget
+	61, // 82: agentruntime.v1.SessionCreated.request_timeout:type_name -> google.protobuf.Duration
+	75, // 83: agentruntime.v1.SessionCreated.parent:type_name -> agentruntime.v1.Parent
+	33, // 84: agentruntime.v1.SessionCreated.command:type_name -> agentruntime.v1.CommandDone
+	69, // 85: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	40, // 86: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	70, // 87: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	72, // 88: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	41, // 89: agentruntime.v1.LabelsChanged.labels:type_name -> agentruntime.v1.LabelsChanged.LabelsEntry
+	61, // 90: agentruntime.v1.RequestTimeoutChanged.timeout:type_name -> google.protobuf.Duration
+	3,  // 91: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	3,  // 92: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	64, // 93: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	94, // [94:94] is the sub-list for method output_type
+	94, // [94:94] is the sub-list for method input_type
+	94, // [94:94] is the sub-list for extension type_name
+	94, // [94:94] is the sub-list for extension extendee
+	0,  // [0:94] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -2962,7 +3831,9 @@ func file_agentruntime_v1_events_proto_init() {
 	file_agentruntime_v1_content_proto_init()
 	file_agentruntime_v1_failure_proto_init()
 	file_agentruntime_v1_questions_proto_init()
+	file_agentruntime_v1_runs_proto_init()
 	file_agentruntime_v1_settings_proto_init()
+	file_agentruntime_v1_spend_proto_init()
 	file_agentruntime_v1_updates_proto_init()
 	file_agentruntime_v1_workspace_proto_init()
 	file_agentruntime_v1_events_proto_msgTypes[0].OneofWrappers = []any{
@@ -2985,6 +3856,11 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_RunStalled)(nil),
 		(*Event_AttemptEnded)(nil),
 		(*Event_RunEnded)(nil),
+		(*Event_CheckEnded)(nil),
+		(*Event_RunWaiting)(nil),
+		(*Event_ChildStarted)(nil),
+		(*Event_ChildProgressed)(nil),
+		(*Event_ChildEnded)(nil),
 		(*Event_ExecutionStarted)(nil),
 		(*Event_ExecutionProgressed)(nil),
 		(*Event_ExecutionReady)(nil),
@@ -3003,6 +3879,12 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_SkillsChanged)(nil),
 		(*Event_SessionImported)(nil),
 		(*Event_RulesChanged)(nil),
+		(*Event_InstructionsChanged)(nil),
+		(*Event_BudgetChanged)(nil),
+		(*Event_SessionRenamed)(nil),
+		(*Event_LabelsChanged)(nil),
+		(*Event_RequestTimeoutChanged)(nil),
+		(*Event_CommandDone)(nil),
 		(*Event_WorkspaceProgressed)(nil),
 		(*Event_WorkspaceReady)(nil),
 		(*Event_CheckpointTaken)(nil),
@@ -3015,7 +3897,7 @@ func file_agentruntime_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_events_proto_rawDesc), len(file_agentruntime_v1_events_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   29,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -9,6 +9,7 @@ package messages
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -73,6 +74,14 @@ const (
 	FailureCode_FAILURE_CODE_UNAVAILABLE FailureCode = 25
 	// The session's worktree, checkpoints or sandbox could not be made or used.
 	FailureCode_FAILURE_CODE_WORKSPACE FailureCode = 26
+	// The session's budget is spent.
+	FailureCode_FAILURE_CODE_BUDGET FailureCode = 27
+	// The run's check still failed after its last turn, or could not be run.
+	FailureCode_FAILURE_CODE_CHECK_FAILED FailureCode = 28
+	// The run's final message does not fit its schema.
+	FailureCode_FAILURE_CODE_SCHEMA FailureCode = 29
+	// The host's hook refused the run.
+	FailureCode_FAILURE_CODE_REFUSED FailureCode = 30
 )
 
 // Enum value maps for FailureCode.
@@ -105,6 +114,10 @@ var (
 		24: "FAILURE_CODE_FORBIDDEN",
 		25: "FAILURE_CODE_UNAVAILABLE",
 		26: "FAILURE_CODE_WORKSPACE",
+		27: "FAILURE_CODE_BUDGET",
+		28: "FAILURE_CODE_CHECK_FAILED",
+		29: "FAILURE_CODE_SCHEMA",
+		30: "FAILURE_CODE_REFUSED",
 	}
 	FailureCode_value = map[string]int32{
 		"FAILURE_CODE_UNSPECIFIED":       0,
@@ -134,6 +147,10 @@ var (
 		"FAILURE_CODE_FORBIDDEN":         24,
 		"FAILURE_CODE_UNAVAILABLE":       25,
 		"FAILURE_CODE_WORKSPACE":         26,
+		"FAILURE_CODE_BUDGET":            27,
+		"FAILURE_CODE_CHECK_FAILED":      28,
+		"FAILURE_CODE_SCHEMA":            29,
+		"FAILURE_CODE_REFUSED":           30,
 	}
 )
 
@@ -174,7 +191,11 @@ type Failure struct {
 	Setting *RefusedSetting `protobuf:"bytes,3,opt,name=setting,proto3" json:"setting,omitempty"`
 	// Whether the model's service is overloaded, broken or out of reach, so that the native session is not
 	// to blame. Only FAILURE_CODE_AGENT_ERROR and FAILURE_CODE_AGENT_UNAVAILABLE can have it.
-	ServiceFault  bool `protobuf:"varint,4,opt,name=service_fault,json=serviceFault,proto3" json:"service_fault,omitempty"`
+	ServiceFault bool `protobuf:"varint,4,opt,name=service_fault,json=serviceFault,proto3" json:"service_fault,omitempty"`
+	// When a usage limit ends, if the agent says.
+	RetryTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=retry_time,json=retryTime,proto3" json:"retry_time,omitempty"`
+	// With FAILURE_CODE_CLOSED, whether an earlier host died, and not this one was closed.
+	HostDied      bool `protobuf:"varint,6,opt,name=host_died,json=hostDied,proto3" json:"host_died,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -233,6 +254,20 @@ func (x *Failure) GetSetting() *RefusedSetting {
 func (x *Failure) GetServiceFault() bool {
 	if x != nil {
 		return x.ServiceFault
+	}
+	return false
+}
+
+func (x *Failure) GetRetryTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RetryTime
+	}
+	return nil
+}
+
+func (x *Failure) GetHostDied() bool {
+	if x != nil {
+		return x.HostDied
 	}
 	return false
 }
@@ -304,16 +339,19 @@ var File_agentruntime_v1_failure_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/failure.proto\x12\x0fagentruntime.v1\"\xb5\x01\n" +
+	"\x1dagentruntime/v1/failure.proto\x12\x0fagentruntime.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8d\x02\n" +
 	"\aFailure\x120\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x1c.agentruntime.v1.FailureCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x129\n" +
 	"\asetting\x18\x03 \x01(\v2\x1f.agentruntime.v1.RefusedSettingR\asetting\x12#\n" +
-	"\rservice_fault\x18\x04 \x01(\bR\fserviceFault\"V\n" +
+	"\rservice_fault\x18\x04 \x01(\bR\fserviceFault\x129\n" +
+	"\n" +
+	"retry_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tretryTime\x12\x1b\n" +
+	"\thost_died\x18\x06 \x01(\bR\bhostDied\"V\n" +
 	"\x0eRefusedSetting\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x18\n" +
-	"\aoffered\x18\x03 \x03(\tR\aoffered*\xa7\x06\n" +
+	"\aoffered\x18\x03 \x03(\tR\aoffered*\x92\a\n" +
 	"\vFailureCode\x12\x1c\n" +
 	"\x18FAILURE_CODE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14FAILURE_CODE_INVALID\x10\x01\x12\x1a\n" +
@@ -342,7 +380,11 @@ const file_agentruntime_v1_failure_proto_rawDesc = "" +
 	"\x1cFAILURE_CODE_UNAUTHENTICATED\x10\x17\x12\x1a\n" +
 	"\x16FAILURE_CODE_FORBIDDEN\x10\x18\x12\x1c\n" +
 	"\x18FAILURE_CODE_UNAVAILABLE\x10\x19\x12\x1a\n" +
-	"\x16FAILURE_CODE_WORKSPACE\x10\x1aB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\x16FAILURE_CODE_WORKSPACE\x10\x1a\x12\x17\n" +
+	"\x13FAILURE_CODE_BUDGET\x10\x1b\x12\x1d\n" +
+	"\x19FAILURE_CODE_CHECK_FAILED\x10\x1c\x12\x17\n" +
+	"\x13FAILURE_CODE_SCHEMA\x10\x1d\x12\x18\n" +
+	"\x14FAILURE_CODE_REFUSED\x10\x1eB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_failure_proto_rawDescOnce sync.Once
@@ -359,18 +401,20 @@ func file_agentruntime_v1_failure_proto_rawDescGZIP() []byte {
 var file_agentruntime_v1_failure_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_agentruntime_v1_failure_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_agentruntime_v1_failure_proto_goTypes = []any{
-	(FailureCode)(0),       // 0: agentruntime.v1.FailureCode
-	(*Failure)(nil),        // 1: agentruntime.v1.Failure
-	(*RefusedSetting)(nil), // 2: agentruntime.v1.RefusedSetting
+	(FailureCode)(0),              // 0: agentruntime.v1.FailureCode
+	(*Failure)(nil),               // 1: agentruntime.v1.Failure
+	(*RefusedSetting)(nil),        // 2: agentruntime.v1.RefusedSetting
+	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
 }
 var file_agentruntime_v1_failure_proto_depIdxs = []int32{
 	0, // 0: agentruntime.v1.Failure.code:type_name -> agentruntime.v1.FailureCode
 	2, // 1: agentruntime.v1.Failure.setting:type_name -> agentruntime.v1.RefusedSetting
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: agentruntime.v1.Failure.retry_time:type_name -> google.protobuf.Timestamp
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_failure_proto_init() }

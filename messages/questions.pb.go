@@ -85,7 +85,9 @@ type QuestionAsked struct {
 	// The JSON Schema that an answer must fit, as the agent sent it. It may be empty.
 	Schema string `protobuf:"bytes,4,opt,name=schema,proto3" json:"schema,omitempty"`
 	// Whether the runtime answers it, in the next event, so that no client needs to.
-	Automatic     bool `protobuf:"varint,5,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	Automatic bool `protobuf:"varint,5,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	// Set if it is a child's.
+	Child         *ChildRequest `protobuf:"bytes,6,opt,name=child,proto3" json:"child,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,6 +155,13 @@ func (x *QuestionAsked) GetAutomatic() bool {
 		return x.Automatic
 	}
 	return false
+}
+
+func (x *QuestionAsked) GetChild() *ChildRequest {
+	if x != nil {
+		return x.Child
+	}
+	return nil
 }
 
 type QuestionField struct {
@@ -312,7 +321,8 @@ type AnswerRequest struct {
 	// By field. Text is read as the field's type, so "3" fits a number.
 	Values *structpb.Struct `protobuf:"bytes,3,opt,name=values,proto3" json:"values,omitempty"`
 	// Tells the agent to go on without an answer.
-	Decline       bool `protobuf:"varint,4,opt,name=decline,proto3" json:"decline,omitempty"`
+	Decline       bool   `protobuf:"varint,4,opt,name=decline,proto3" json:"decline,omitempty"`
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,6 +385,13 @@ func (x *AnswerRequest) GetDecline() bool {
 	return false
 }
 
+func (x *AnswerRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type AnswerResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Question      uint64                 `protobuf:"varint,1,opt,name=question,proto3" json:"question,omitempty"`
@@ -423,13 +440,14 @@ var File_agentruntime_v1_questions_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_questions_proto_rawDesc = "" +
 	"\n" +
-	"\x1fagentruntime/v1/questions.proto\x12\x0fagentruntime.v1\x1a\x1eagentruntime/v1/settings.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xa1\x01\n" +
+	"\x1fagentruntime/v1/questions.proto\x12\x0fagentruntime.v1\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1cgoogle/protobuf/struct.proto\"\xd6\x01\n" +
 	"\rQuestionAsked\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x126\n" +
 	"\x06fields\x18\x03 \x03(\v2\x1e.agentruntime.v1.QuestionFieldR\x06fields\x12\x16\n" +
 	"\x06schema\x18\x04 \x01(\tR\x06schema\x12\x1c\n" +
-	"\tautomatic\x18\x05 \x01(\bR\tautomatic\"\xbe\x01\n" +
+	"\tautomatic\x18\x05 \x01(\bR\tautomatic\x123\n" +
+	"\x05child\x18\x06 \x01(\v2\x1d.agentruntime.v1.ChildRequestR\x05child\"\xbe\x01\n" +
 	"\rQuestionField\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12 \n" +
@@ -440,12 +458,13 @@ const file_agentruntime_v1_questions_proto_rawDesc = "" +
 	"\x10QuestionAnswered\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12:\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2 .agentruntime.v1.QuestionOutcomeR\aoutcome\x12/\n" +
-	"\x06values\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x06values\"\x90\x01\n" +
+	"\x06values\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x06values\"\xa2\x01\n" +
 	"\rAnswerRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1a\n" +
 	"\bquestion\x18\x02 \x01(\x04R\bquestion\x12/\n" +
 	"\x06values\x18\x03 \x01(\v2\x17.google.protobuf.StructR\x06values\x12\x18\n" +
-	"\adecline\x18\x04 \x01(\bR\adecline\",\n" +
+	"\adecline\x18\x04 \x01(\bR\adecline\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\",\n" +
 	"\x0eAnswerResponse\x12\x1a\n" +
 	"\bquestion\x18\x01 \x01(\x04R\bquestion*\x91\x01\n" +
 	"\x0fQuestionOutcome\x12 \n" +
@@ -475,20 +494,22 @@ var file_agentruntime_v1_questions_proto_goTypes = []any{
 	(*QuestionAnswered)(nil), // 3: agentruntime.v1.QuestionAnswered
 	(*AnswerRequest)(nil),    // 4: agentruntime.v1.AnswerRequest
 	(*AnswerResponse)(nil),   // 5: agentruntime.v1.AnswerResponse
-	(*Choice)(nil),           // 6: agentruntime.v1.Choice
-	(*structpb.Struct)(nil),  // 7: google.protobuf.Struct
+	(*ChildRequest)(nil),     // 6: agentruntime.v1.ChildRequest
+	(*Choice)(nil),           // 7: agentruntime.v1.Choice
+	(*structpb.Struct)(nil),  // 8: google.protobuf.Struct
 }
 var file_agentruntime_v1_questions_proto_depIdxs = []int32{
 	2, // 0: agentruntime.v1.QuestionAsked.fields:type_name -> agentruntime.v1.QuestionField
-	6, // 1: agentruntime.v1.QuestionField.choices:type_name -> agentruntime.v1.Choice
-	0, // 2: agentruntime.v1.QuestionAnswered.outcome:type_name -> agentruntime.v1.QuestionOutcome
-	7, // 3: agentruntime.v1.QuestionAnswered.values:type_name -> google.protobuf.Struct
-	7, // 4: agentruntime.v1.AnswerRequest.values:type_name -> google.protobuf.Struct
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 1: agentruntime.v1.QuestionAsked.child:type_name -> agentruntime.v1.ChildRequest
+	7, // 2: agentruntime.v1.QuestionField.choices:type_name -> agentruntime.v1.Choice
+	0, // 3: agentruntime.v1.QuestionAnswered.outcome:type_name -> agentruntime.v1.QuestionOutcome
+	8, // 4: agentruntime.v1.QuestionAnswered.values:type_name -> google.protobuf.Struct
+	8, // 5: agentruntime.v1.AnswerRequest.values:type_name -> google.protobuf.Struct
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_questions_proto_init() }
@@ -497,6 +518,7 @@ func file_agentruntime_v1_questions_proto_init() {
 		return
 	}
 	file_agentruntime_v1_settings_proto_init()
+	file_agentruntime_v1_updates_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -194,23 +194,28 @@ var File_agentruntime_v1_service_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1fagentruntime/v1/workspace.proto\"\x12\n" +
+	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1aagentruntime/v1/feed.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1fagentruntime/v1/workspace.proto\"\x12\n" +
 	"\x10GetServerRequest\"?\n" +
 	"\x11GetServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x03R\x03pid\"*\n" +
 	"\x0fShutdownRequest\x12\x17\n" +
 	"\aif_idle\x18\x01 \x01(\bR\x06ifIdle\"\x12\n" +
-	"\x10ShutdownResponse2\x8d\x10\n" +
+	"\x10ShutdownResponse2\x9d\x13\n" +
 	"\x0eRuntimeService\x12^\n" +
 	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12U\n" +
 	"\n" +
 	"GetSession\x12\".agentruntime.v1.GetSessionRequest\x1a#.agentruntime.v1.GetSessionResponse\x12[\n" +
-	"\fListSessions\x12$.agentruntime.v1.ListSessionsRequest\x1a%.agentruntime.v1.ListSessionsResponse\x12^\n" +
+	"\fListSessions\x12$.agentruntime.v1.ListSessionsRequest\x1a%.agentruntime.v1.ListSessionsResponse\x12`\n" +
+	"\rWatchSessions\x12%.agentruntime.v1.WatchSessionsRequest\x1a&.agentruntime.v1.WatchSessionsResponse0\x01\x12I\n" +
+	"\x06Search\x12\x1e.agentruntime.v1.SearchRequest\x1a\x1f.agentruntime.v1.SearchResponse\x12I\n" +
+	"\x06Rename\x12\x1e.agentruntime.v1.RenameRequest\x1a\x1f.agentruntime.v1.RenameResponse\x12^\n" +
 	"\rDeleteSession\x12%.agentruntime.v1.DeleteSessionRequest\x1a&.agentruntime.v1.DeleteSessionResponse\x12I\n" +
 	"\x06Prompt\x12\x1e.agentruntime.v1.PromptRequest\x1a\x1f.agentruntime.v1.PromptResponse\x12C\n" +
 	"\x04Stop\x12\x1c.agentruntime.v1.StopRequest\x1a\x1d.agentruntime.v1.StopResponse\x12F\n" +
-	"\x05Steer\x12\x1d.agentruntime.v1.SteerRequest\x1a\x1e.agentruntime.v1.SteerResponse\x12I\n" +
+	"\x05Steer\x12\x1d.agentruntime.v1.SteerRequest\x1a\x1e.agentruntime.v1.SteerResponse\x12O\n" +
+	"\bListRuns\x12 .agentruntime.v1.ListRunsRequest\x1a!.agentruntime.v1.ListRunsResponse\x12E\n" +
+	"\x04Wait\x12\x1c.agentruntime.v1.WaitRequest\x1a\x1d.agentruntime.v1.WaitResponse0\x01\x12I\n" +
 	"\x06Permit\x12\x1e.agentruntime.v1.PermitRequest\x1a\x1f.agentruntime.v1.PermitResponse\x12I\n" +
 	"\x06Answer\x12\x1e.agentruntime.v1.AnswerRequest\x1a\x1f.agentruntime.v1.AnswerResponse\x12@\n" +
 	"\x03Set\x12\x1b.agentruntime.v1.SetRequest\x1a\x1c.agentruntime.v1.SetResponse\x12F\n" +
@@ -253,107 +258,127 @@ var file_agentruntime_v1_service_proto_goTypes = []any{
 	(*CreateSessionRequest)(nil),  // 4: agentruntime.v1.CreateSessionRequest
 	(*GetSessionRequest)(nil),     // 5: agentruntime.v1.GetSessionRequest
 	(*ListSessionsRequest)(nil),   // 6: agentruntime.v1.ListSessionsRequest
-	(*DeleteSessionRequest)(nil),  // 7: agentruntime.v1.DeleteSessionRequest
-	(*PromptRequest)(nil),         // 8: agentruntime.v1.PromptRequest
-	(*StopRequest)(nil),           // 9: agentruntime.v1.StopRequest
-	(*SteerRequest)(nil),          // 10: agentruntime.v1.SteerRequest
-	(*PermitRequest)(nil),         // 11: agentruntime.v1.PermitRequest
-	(*AnswerRequest)(nil),         // 12: agentruntime.v1.AnswerRequest
-	(*SetRequest)(nil),            // 13: agentruntime.v1.SetRequest
-	(*ResetRequest)(nil),          // 14: agentruntime.v1.ResetRequest
-	(*ParkRequest)(nil),           // 15: agentruntime.v1.ParkRequest
-	(*SwitchRequest)(nil),         // 16: agentruntime.v1.SwitchRequest
-	(*ForkRequest)(nil),           // 17: agentruntime.v1.ForkRequest
-	(*DiffRequest)(nil),           // 18: agentruntime.v1.DiffRequest
-	(*RewindRequest)(nil),         // 19: agentruntime.v1.RewindRequest
-	(*ReloadSkillsRequest)(nil),   // 20: agentruntime.v1.ReloadSkillsRequest
-	(*ListSkillsRequest)(nil),     // 21: agentruntime.v1.ListSkillsRequest
-	(*HistoryRequest)(nil),        // 22: agentruntime.v1.HistoryRequest
-	(*WatchRequest)(nil),          // 23: agentruntime.v1.WatchRequest
-	(*ExportRequest)(nil),         // 24: agentruntime.v1.ExportRequest
-	(*ImportRequest)(nil),         // 25: agentruntime.v1.ImportRequest
-	(*BackupRequest)(nil),         // 26: agentruntime.v1.BackupRequest
-	(*ListNodesRequest)(nil),      // 27: agentruntime.v1.ListNodesRequest
-	(*CreateSessionResponse)(nil), // 28: agentruntime.v1.CreateSessionResponse
-	(*GetSessionResponse)(nil),    // 29: agentruntime.v1.GetSessionResponse
-	(*ListSessionsResponse)(nil),  // 30: agentruntime.v1.ListSessionsResponse
-	(*DeleteSessionResponse)(nil), // 31: agentruntime.v1.DeleteSessionResponse
-	(*PromptResponse)(nil),        // 32: agentruntime.v1.PromptResponse
-	(*StopResponse)(nil),          // 33: agentruntime.v1.StopResponse
-	(*SteerResponse)(nil),         // 34: agentruntime.v1.SteerResponse
-	(*PermitResponse)(nil),        // 35: agentruntime.v1.PermitResponse
-	(*AnswerResponse)(nil),        // 36: agentruntime.v1.AnswerResponse
-	(*SetResponse)(nil),           // 37: agentruntime.v1.SetResponse
-	(*ResetResponse)(nil),         // 38: agentruntime.v1.ResetResponse
-	(*ParkResponse)(nil),          // 39: agentruntime.v1.ParkResponse
-	(*SwitchResponse)(nil),        // 40: agentruntime.v1.SwitchResponse
-	(*ForkResponse)(nil),          // 41: agentruntime.v1.ForkResponse
-	(*DiffResponse)(nil),          // 42: agentruntime.v1.DiffResponse
-	(*RewindResponse)(nil),        // 43: agentruntime.v1.RewindResponse
-	(*ReloadSkillsResponse)(nil),  // 44: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsResponse)(nil),    // 45: agentruntime.v1.ListSkillsResponse
-	(*HistoryResponse)(nil),       // 46: agentruntime.v1.HistoryResponse
-	(*WatchResponse)(nil),         // 47: agentruntime.v1.WatchResponse
-	(*ExportResponse)(nil),        // 48: agentruntime.v1.ExportResponse
-	(*ImportResponse)(nil),        // 49: agentruntime.v1.ImportResponse
-	(*BackupResponse)(nil),        // 50: agentruntime.v1.BackupResponse
-	(*ListNodesResponse)(nil),     // 51: agentruntime.v1.ListNodesResponse
+	(*WatchSessionsRequest)(nil),  // 7: agentruntime.v1.WatchSessionsRequest
+	(*SearchRequest)(nil),         // 8: agentruntime.v1.SearchRequest
+	(*RenameRequest)(nil),         // 9: agentruntime.v1.RenameRequest
+	(*DeleteSessionRequest)(nil),  // 10: agentruntime.v1.DeleteSessionRequest
+	(*PromptRequest)(nil),         // 11: agentruntime.v1.PromptRequest
+	(*StopRequest)(nil),           // 12: agentruntime.v1.StopRequest
+	(*SteerRequest)(nil),          // 13: agentruntime.v1.SteerRequest
+	(*ListRunsRequest)(nil),       // 14: agentruntime.v1.ListRunsRequest
+	(*WaitRequest)(nil),           // 15: agentruntime.v1.WaitRequest
+	(*PermitRequest)(nil),         // 16: agentruntime.v1.PermitRequest
+	(*AnswerRequest)(nil),         // 17: agentruntime.v1.AnswerRequest
+	(*SetRequest)(nil),            // 18: agentruntime.v1.SetRequest
+	(*ResetRequest)(nil),          // 19: agentruntime.v1.ResetRequest
+	(*ParkRequest)(nil),           // 20: agentruntime.v1.ParkRequest
+	(*SwitchRequest)(nil),         // 21: agentruntime.v1.SwitchRequest
+	(*ForkRequest)(nil),           // 22: agentruntime.v1.ForkRequest
+	(*DiffRequest)(nil),           // 23: agentruntime.v1.DiffRequest
+	(*RewindRequest)(nil),         // 24: agentruntime.v1.RewindRequest
+	(*ReloadSkillsRequest)(nil),   // 25: agentruntime.v1.ReloadSkillsRequest
+	(*ListSkillsRequest)(nil),     // 26: agentruntime.v1.ListSkillsRequest
+	(*HistoryRequest)(nil),        // 27: agentruntime.v1.HistoryRequest
+	(*WatchRequest)(nil),          // 28: agentruntime.v1.WatchRequest
+	(*ExportRequest)(nil),         // 29: agentruntime.v1.ExportRequest
+	(*ImportRequest)(nil),         // 30: agentruntime.v1.ImportRequest
+	(*BackupRequest)(nil),         // 31: agentruntime.v1.BackupRequest
+	(*ListNodesRequest)(nil),      // 32: agentruntime.v1.ListNodesRequest
+	(*CreateSessionResponse)(nil), // 33: agentruntime.v1.CreateSessionResponse
+	(*GetSessionResponse)(nil),    // 34: agentruntime.v1.GetSessionResponse
+	(*ListSessionsResponse)(nil),  // 35: agentruntime.v1.ListSessionsResponse
+	(*WatchSessionsResponse)(nil), // 36: agentruntime.v1.WatchSessionsResponse
+	(*SearchResponse)(nil),        // 37: agentruntime.v1.SearchResponse
+	(*RenameResponse)(nil),        // 38: agentruntime.v1.RenameResponse
+	(*DeleteSessionResponse)(nil), // 39: agentruntime.v1.DeleteSessionResponse
+	(*PromptResponse)(nil),        // 40: agentruntime.v1.PromptResponse
+	(*StopResponse)(nil),          // 41: agentruntime.v1.StopResponse
+	(*SteerResponse)(nil),         // 42: agentruntime.v1.SteerResponse
+	(*ListRunsResponse)(nil),      // 43: agentruntime.v1.ListRunsResponse
+	(*WaitResponse)(nil),          // 44: agentruntime.v1.WaitResponse
+	(*PermitResponse)(nil),        // 45: agentruntime.v1.PermitResponse
+	(*AnswerResponse)(nil),        // 46: agentruntime.v1.AnswerResponse
+	(*SetResponse)(nil),           // 47: agentruntime.v1.SetResponse
+	(*ResetResponse)(nil),         // 48: agentruntime.v1.ResetResponse
+	(*ParkResponse)(nil),          // 49: agentruntime.v1.ParkResponse
+	(*SwitchResponse)(nil),        // 50: agentruntime.v1.SwitchResponse
+	(*ForkResponse)(nil),          // 51: agentruntime.v1.ForkResponse
+	(*DiffResponse)(nil),          // 52: agentruntime.v1.DiffResponse
+	(*RewindResponse)(nil),        // 53: agentruntime.v1.RewindResponse
+	(*ReloadSkillsResponse)(nil),  // 54: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsResponse)(nil),    // 55: agentruntime.v1.ListSkillsResponse
+	(*HistoryResponse)(nil),       // 56: agentruntime.v1.HistoryResponse
+	(*WatchResponse)(nil),         // 57: agentruntime.v1.WatchResponse
+	(*ExportResponse)(nil),        // 58: agentruntime.v1.ExportResponse
+	(*ImportResponse)(nil),        // 59: agentruntime.v1.ImportResponse
+	(*BackupResponse)(nil),        // 60: agentruntime.v1.BackupResponse
+	(*ListNodesResponse)(nil),     // 61: agentruntime.v1.ListNodesResponse
 }
 var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	4,  // 0: agentruntime.v1.RuntimeService.CreateSession:input_type -> agentruntime.v1.CreateSessionRequest
 	5,  // 1: agentruntime.v1.RuntimeService.GetSession:input_type -> agentruntime.v1.GetSessionRequest
 	6,  // 2: agentruntime.v1.RuntimeService.ListSessions:input_type -> agentruntime.v1.ListSessionsRequest
-	7,  // 3: agentruntime.v1.RuntimeService.DeleteSession:input_type -> agentruntime.v1.DeleteSessionRequest
-	8,  // 4: agentruntime.v1.RuntimeService.Prompt:input_type -> agentruntime.v1.PromptRequest
-	9,  // 5: agentruntime.v1.RuntimeService.Stop:input_type -> agentruntime.v1.StopRequest
-	10, // 6: agentruntime.v1.RuntimeService.Steer:input_type -> agentruntime.v1.SteerRequest
-	11, // 7: agentruntime.v1.RuntimeService.Permit:input_type -> agentruntime.v1.PermitRequest
-	12, // 8: agentruntime.v1.RuntimeService.Answer:input_type -> agentruntime.v1.AnswerRequest
-	13, // 9: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
-	14, // 10: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
-	15, // 11: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
-	16, // 12: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
-	17, // 13: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
-	18, // 14: agentruntime.v1.RuntimeService.Diff:input_type -> agentruntime.v1.DiffRequest
-	19, // 15: agentruntime.v1.RuntimeService.Rewind:input_type -> agentruntime.v1.RewindRequest
-	20, // 16: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
-	21, // 17: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
-	22, // 18: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
-	23, // 19: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
-	24, // 20: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
-	25, // 21: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
-	26, // 22: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
-	27, // 23: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
-	0,  // 24: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
-	2,  // 25: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
-	28, // 26: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
-	29, // 27: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
-	30, // 28: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
-	31, // 29: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
-	32, // 30: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
-	33, // 31: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
-	34, // 32: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
-	35, // 33: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
-	36, // 34: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
-	37, // 35: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
-	38, // 36: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
-	39, // 37: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
-	40, // 38: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
-	41, // 39: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
-	42, // 40: agentruntime.v1.RuntimeService.Diff:output_type -> agentruntime.v1.DiffResponse
-	43, // 41: agentruntime.v1.RuntimeService.Rewind:output_type -> agentruntime.v1.RewindResponse
-	44, // 42: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
-	45, // 43: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
-	46, // 44: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
-	47, // 45: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
-	48, // 46: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
-	49, // 47: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
-	50, // 48: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
-	51, // 49: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
-	1,  // 50: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
-	3,  // 51: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
-	26, // [26:52] is the sub-list for method output_type
-	0,  // [0:26] is the sub-list for method input_type
+	7,  // 3: agentruntime.v1.RuntimeService.WatchSessions:input_type -> agentruntime.v1.WatchSessionsRequest
+	8,  // 4: agentruntime.v1.RuntimeService.Search:input_type -> agentruntime.v1.SearchRequest
+	9,  // 5: agentruntime.v1.RuntimeService.Rename:input_type -> agentruntime.v1.RenameRequest
+	10, // 6: agentruntime.v1.RuntimeService.DeleteSession:input_type -> agentruntime.v1.DeleteSessionRequest
+	11, // 7: agentruntime.v1.RuntimeService.Prompt:input_type -> agentruntime.v1.PromptRequest
+	12, // 8: agentruntime.v1.RuntimeService.Stop:input_type -> agentruntime.v1.StopRequest
+	13, // 9: agentruntime.v1.RuntimeService.Steer:input_type -> agentruntime.v1.SteerRequest
+	14, // 10: agentruntime.v1.RuntimeService.ListRuns:input_type -> agentruntime.v1.ListRunsRequest
+	15, // 11: agentruntime.v1.RuntimeService.Wait:input_type -> agentruntime.v1.WaitRequest
+	16, // 12: agentruntime.v1.RuntimeService.Permit:input_type -> agentruntime.v1.PermitRequest
+	17, // 13: agentruntime.v1.RuntimeService.Answer:input_type -> agentruntime.v1.AnswerRequest
+	18, // 14: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
+	19, // 15: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
+	20, // 16: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
+	21, // 17: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
+	22, // 18: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
+	23, // 19: agentruntime.v1.RuntimeService.Diff:input_type -> agentruntime.v1.DiffRequest
+	24, // 20: agentruntime.v1.RuntimeService.Rewind:input_type -> agentruntime.v1.RewindRequest
+	25, // 21: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
+	26, // 22: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
+	27, // 23: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
+	28, // 24: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
+	29, // 25: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
+	30, // 26: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
+	31, // 27: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
+	32, // 28: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
+	0,  // 29: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
+	2,  // 30: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
+	33, // 31: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
+	34, // 32: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
+	35, // 33: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
+	36, // 34: agentruntime.v1.RuntimeService.WatchSessions:output_type -> agentruntime.v1.WatchSessionsResponse
+	37, // 35: agentruntime.v1.RuntimeService.Search:output_type -> agentruntime.v1.SearchResponse
+	38, // 36: agentruntime.v1.RuntimeService.Rename:output_type -> agentruntime.v1.RenameResponse
+	39, // 37: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
+	40, // 38: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
+	41, // 39: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
+	42, // 40: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
+	43, // 41: agentruntime.v1.RuntimeService.ListRuns:output_type -> agentruntime.v1.ListRunsResponse
+	44, // 42: agentruntime.v1.RuntimeService.Wait:output_type -> agentruntime.v1.WaitResponse
+	45, // 43: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
+	46, // 44: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
+	47, // 45: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
+	48, // 46: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
+	49, // 47: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
+	50, // 48: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
+	51, // 49: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
+	52, // 50: agentruntime.v1.RuntimeService.Diff:output_type -> agentruntime.v1.DiffResponse
+	53, // 51: agentruntime.v1.RuntimeService.Rewind:output_type -> agentruntime.v1.RewindResponse
+	54, // 52: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
+	55, // 53: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
+	56, // 54: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
+	57, // 55: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
+	58, // 56: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
+	59, // 57: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
+	60, // 58: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
+	61, // 59: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
+	1,  // 60: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
+	3,  // 61: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
+	31, // [31:62] is the sub-list for method output_type
+	0,  // [0:31] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -366,6 +391,7 @@ func file_agentruntime_v1_service_proto_init() {
 	}
 	file_agentruntime_v1_archive_proto_init()
 	file_agentruntime_v1_commands_proto_init()
+	file_agentruntime_v1_feed_proto_init()
 	file_agentruntime_v1_nodes_proto_init()
 	file_agentruntime_v1_questions_proto_init()
 	file_agentruntime_v1_workspace_proto_init()

@@ -9,6 +9,7 @@ package messages
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -21,6 +22,87 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+// SessionState is the one word for what a session is doing. The first that fits applies.
+type SessionState int32
+
+const (
+	SessionState_SESSION_STATE_UNSPECIFIED SessionState = 0
+	// A permission request or a question is open.
+	SessionState_SESSION_STATE_ASKING SessionState = 1
+	// Its run waits for room, for a quota or for its children.
+	SessionState_SESSION_STATE_WAITING SessionState = 2
+	// Its run has an agent at work, or a check.
+	SessionState_SESSION_STATE_RUNNING SessionState = 3
+	// Its run has not sent its prompt yet, or its agent is being started.
+	SessionState_SESSION_STATE_STARTING SessionState = 4
+	SessionState_SESSION_STATE_QUEUED   SessionState = 5
+	// Its agent is at work outside any turn.
+	SessionState_SESSION_STATE_WORKING   SessionState = 6
+	SessionState_SESSION_STATE_RESTORING SessionState = 7
+	// Its last run failed, or its execution did.
+	SessionState_SESSION_STATE_FAILED SessionState = 8
+	SessionState_SESSION_STATE_READY  SessionState = 9
+	// It has no agent.
+	SessionState_SESSION_STATE_PARKED SessionState = 10
+)
+
+// Enum value maps for SessionState.
+var (
+	SessionState_name = map[int32]string{
+		0:  "SESSION_STATE_UNSPECIFIED",
+		1:  "SESSION_STATE_ASKING",
+		2:  "SESSION_STATE_WAITING",
+		3:  "SESSION_STATE_RUNNING",
+		4:  "SESSION_STATE_STARTING",
+		5:  "SESSION_STATE_QUEUED",
+		6:  "SESSION_STATE_WORKING",
+		7:  "SESSION_STATE_RESTORING",
+		8:  "SESSION_STATE_FAILED",
+		9:  "SESSION_STATE_READY",
+		10: "SESSION_STATE_PARKED",
+	}
+	SessionState_value = map[string]int32{
+		"SESSION_STATE_UNSPECIFIED": 0,
+		"SESSION_STATE_ASKING":      1,
+		"SESSION_STATE_WAITING":     2,
+		"SESSION_STATE_RUNNING":     3,
+		"SESSION_STATE_STARTING":    4,
+		"SESSION_STATE_QUEUED":      5,
+		"SESSION_STATE_WORKING":     6,
+		"SESSION_STATE_RESTORING":   7,
+		"SESSION_STATE_FAILED":      8,
+		"SESSION_STATE_READY":       9,
+		"SESSION_STATE_PARKED":      10,
+	}
+)
+
+func (x SessionState) Enum() *SessionState {
+	p := new(SessionState)
+	*p = x
+	return p
+}
+
+func (x SessionState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SessionState) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentruntime_v1_session_proto_enumTypes[0].Descriptor()
+}
+
+func (SessionState) Type() protoreflect.EnumType {
+	return &file_agentruntime_v1_session_proto_enumTypes[0]
+}
+
+func (x SessionState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SessionState.Descriptor instead.
+func (SessionState) EnumDescriptor() ([]byte, []int) {
+	return file_agentruntime_v1_session_proto_rawDescGZIP(), []int{0}
+}
 
 type HistoryKind int32
 
@@ -62,11 +144,11 @@ func (x HistoryKind) String() string {
 }
 
 func (HistoryKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentruntime_v1_session_proto_enumTypes[0].Descriptor()
+	return file_agentruntime_v1_session_proto_enumTypes[1].Descriptor()
 }
 
 func (HistoryKind) Type() protoreflect.EnumType {
-	return &file_agentruntime_v1_session_proto_enumTypes[0]
+	return &file_agentruntime_v1_session_proto_enumTypes[1]
 }
 
 func (x HistoryKind) Number() protoreflect.EnumNumber {
@@ -75,7 +157,7 @@ func (x HistoryKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use HistoryKind.Descriptor instead.
 func (HistoryKind) EnumDescriptor() ([]byte, []int) {
-	return file_agentruntime_v1_session_proto_rawDescGZIP(), []int{0}
+	return file_agentruntime_v1_session_proto_rawDescGZIP(), []int{1}
 }
 
 // SessionInfo is a session's state as of one event.
@@ -113,7 +195,17 @@ type SessionInfo struct {
 	// Absent if the runtime does nothing about its files.
 	Workspace *Workspace `protobuf:"bytes,23,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	// What has been taken back, oldest first.
-	Rewinds       []*Rewind `protobuf:"bytes,24,rep,name=rewinds,proto3" json:"rewinds,omitempty"`
+	Rewinds        []*Rewind            `protobuf:"bytes,24,rep,name=rewinds,proto3" json:"rewinds,omitempty"`
+	State          SessionState         `protobuf:"varint,25,opt,name=state,proto3,enum=agentruntime.v1.SessionState" json:"state,omitempty"`
+	Spend          *Spend               `protobuf:"bytes,26,opt,name=spend,proto3" json:"spend,omitempty"`
+	Budget         *Budget              `protobuf:"bytes,27,opt,name=budget,proto3" json:"budget,omitempty"`
+	Instructions   string               `protobuf:"bytes,28,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	RequestTimeout *durationpb.Duration `protobuf:"bytes,29,opt,name=request_timeout,json=requestTimeout,proto3" json:"request_timeout,omitempty"`
+	Parent         *Parent              `protobuf:"bytes,30,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Oldest first.
+	Children []*Child `protobuf:"bytes,31,rep,name=children,proto3" json:"children,omitempty"`
+	// The newest run that has ended, or zero.
+	LastRun       uint64 `protobuf:"varint,32,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -316,6 +408,62 @@ func (x *SessionInfo) GetRewinds() []*Rewind {
 	return nil
 }
 
+func (x *SessionInfo) GetState() SessionState {
+	if x != nil {
+		return x.State
+	}
+	return SessionState_SESSION_STATE_UNSPECIFIED
+}
+
+func (x *SessionInfo) GetSpend() *Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetBudget() *Budget {
+	if x != nil {
+		return x.Budget
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetInstructions() string {
+	if x != nil {
+		return x.Instructions
+	}
+	return ""
+}
+
+func (x *SessionInfo) GetRequestTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.RequestTimeout
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetChildren() []*Child {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+func (x *SessionInfo) GetLastRun() uint64 {
+	if x != nil {
+		return x.LastRun
+	}
+	return 0
+}
+
 type Execution struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -378,10 +526,12 @@ func (x *Execution) GetCause() *Failure {
 }
 
 type RunInfo struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Status        RunStatus              `protobuf:"varint,2,opt,name=status,proto3,enum=agentruntime.v1.RunStatus" json:"status,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Status  RunStatus              `protobuf:"varint,2,opt,name=status,proto3,enum=agentruntime.v1.RunStatus" json:"status,omitempty"`
+	Attempt uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Set while it waits.
+	Waiting       *RunWaiting `protobuf:"bytes,4,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +585,13 @@ func (x *RunInfo) GetAttempt() uint32 {
 		return x.Attempt
 	}
 	return 0
+}
+
+func (x *RunInfo) GetWaiting() *RunWaiting {
+	if x != nil {
+		return x.Waiting
+	}
+	return nil
 }
 
 // HistoryItem is one entry of the transcript.
@@ -529,7 +686,7 @@ var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\b\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\v\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -557,25 +714,47 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\x0fbackground_work\x18\x15 \x01(\bR\x0ebackgroundWork\x125\n" +
 	"\x16additional_directories\x18\x16 \x03(\tR\x15additionalDirectories\x128\n" +
 	"\tworkspace\x18\x17 \x01(\v2\x1a.agentruntime.v1.WorkspaceR\tworkspace\x121\n" +
-	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x1a9\n" +
+	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x123\n" +
+	"\x05state\x18\x19 \x01(\x0e2\x1d.agentruntime.v1.SessionStateR\x05state\x12,\n" +
+	"\x05spend\x18\x1a \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12/\n" +
+	"\x06budget\x18\x1b \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\x12\"\n" +
+	"\finstructions\x18\x1c \x01(\tR\finstructions\x12B\n" +
+	"\x0frequest_timeout\x18\x1d \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x12/\n" +
+	"\x06parent\x18\x1e \x01(\v2\x17.agentruntime.v1.ParentR\x06parent\x122\n" +
+	"\bchildren\x18\x1f \x03(\v2\x16.agentruntime.v1.ChildR\bchildren\x12\x19\n" +
+	"\blast_run\x18  \x01(\x04R\alastRun\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
 	"\tExecution\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x128\n" +
 	"\x06status\x18\x02 \x01(\x0e2 .agentruntime.v1.ExecutionStatusR\x06status\x12.\n" +
-	"\x05cause\x18\x03 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\"g\n" +
+	"\x05cause\x18\x03 \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\"\x9e\x01\n" +
 	"\aRunInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x122\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\x06status\x12\x18\n" +
-	"\aattempt\x18\x03 \x01(\rR\aattempt\"\xc1\x01\n" +
+	"\aattempt\x18\x03 \x01(\rR\aattempt\x125\n" +
+	"\awaiting\x18\x04 \x01(\v2\x1b.agentruntime.v1.RunWaitingR\awaiting\"\xc1\x01\n" +
 	"\vHistoryItem\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.agentruntime.v1.HistoryKindR\x04kind\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x04R\x03run\x12.\n" +
 	"\x04time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
-	"\arewound\x18\x06 \x01(\bR\arewound*\x8a\x01\n" +
+	"\arewound\x18\x06 \x01(\bR\arewound*\xb8\x02\n" +
+	"\fSessionState\x12\x1d\n" +
+	"\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14SESSION_STATE_ASKING\x10\x01\x12\x19\n" +
+	"\x15SESSION_STATE_WAITING\x10\x02\x12\x19\n" +
+	"\x15SESSION_STATE_RUNNING\x10\x03\x12\x1a\n" +
+	"\x16SESSION_STATE_STARTING\x10\x04\x12\x18\n" +
+	"\x14SESSION_STATE_QUEUED\x10\x05\x12\x19\n" +
+	"\x15SESSION_STATE_WORKING\x10\x06\x12\x1b\n" +
+	"\x17SESSION_STATE_RESTORING\x10\a\x12\x18\n" +
+	"\x14SESSION_STATE_FAILED\x10\b\x12\x17\n" +
+	"\x13SESSION_STATE_READY\x10\t\x12\x18\n" +
+	"\x14SESSION_STATE_PARKED\x10\n" +
+	"*\x8a\x01\n" +
 	"\vHistoryKind\x12\x1c\n" +
 	"\x18HISTORY_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11HISTORY_KIND_USER\x10\x01\x12\x16\n" +
@@ -595,54 +774,68 @@ func file_agentruntime_v1_session_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_session_proto_rawDescData
 }
 
-var file_agentruntime_v1_session_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_agentruntime_v1_session_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_agentruntime_v1_session_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_agentruntime_v1_session_proto_goTypes = []any{
-	(HistoryKind)(0),              // 0: agentruntime.v1.HistoryKind
-	(*SessionInfo)(nil),           // 1: agentruntime.v1.SessionInfo
-	(*Execution)(nil),             // 2: agentruntime.v1.Execution
-	(*RunInfo)(nil),               // 3: agentruntime.v1.RunInfo
-	(*HistoryItem)(nil),           // 4: agentruntime.v1.HistoryItem
-	nil,                           // 5: agentruntime.v1.SessionInfo.LabelsEntry
-	(*Settings)(nil),              // 6: agentruntime.v1.Settings
-	(PermissionPolicy)(0),         // 7: agentruntime.v1.PermissionPolicy
-	(*PermissionRequested)(nil),   // 8: agentruntime.v1.PermissionRequested
-	(*Usage)(nil),                 // 9: agentruntime.v1.Usage
-	(*Catalog)(nil),               // 10: agentruntime.v1.Catalog
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*QuestionAsked)(nil),         // 12: agentruntime.v1.QuestionAsked
-	(*PermissionRules)(nil),       // 13: agentruntime.v1.PermissionRules
-	(*Workspace)(nil),             // 14: agentruntime.v1.Workspace
-	(*Rewind)(nil),                // 15: agentruntime.v1.Rewind
-	(ExecutionStatus)(0),          // 16: agentruntime.v1.ExecutionStatus
-	(*Failure)(nil),               // 17: agentruntime.v1.Failure
-	(RunStatus)(0),                // 18: agentruntime.v1.RunStatus
+	(SessionState)(0),             // 0: agentruntime.v1.SessionState
+	(HistoryKind)(0),              // 1: agentruntime.v1.HistoryKind
+	(*SessionInfo)(nil),           // 2: agentruntime.v1.SessionInfo
+	(*Execution)(nil),             // 3: agentruntime.v1.Execution
+	(*RunInfo)(nil),               // 4: agentruntime.v1.RunInfo
+	(*HistoryItem)(nil),           // 5: agentruntime.v1.HistoryItem
+	nil,                           // 6: agentruntime.v1.SessionInfo.LabelsEntry
+	(*Settings)(nil),              // 7: agentruntime.v1.Settings
+	(PermissionPolicy)(0),         // 8: agentruntime.v1.PermissionPolicy
+	(*PermissionRequested)(nil),   // 9: agentruntime.v1.PermissionRequested
+	(*Usage)(nil),                 // 10: agentruntime.v1.Usage
+	(*Catalog)(nil),               // 11: agentruntime.v1.Catalog
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*QuestionAsked)(nil),         // 13: agentruntime.v1.QuestionAsked
+	(*PermissionRules)(nil),       // 14: agentruntime.v1.PermissionRules
+	(*Workspace)(nil),             // 15: agentruntime.v1.Workspace
+	(*Rewind)(nil),                // 16: agentruntime.v1.Rewind
+	(*Spend)(nil),                 // 17: agentruntime.v1.Spend
+	(*Budget)(nil),                // 18: agentruntime.v1.Budget
+	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*Parent)(nil),                // 20: agentruntime.v1.Parent
+	(*Child)(nil),                 // 21: agentruntime.v1.Child
+	(ExecutionStatus)(0),          // 22: agentruntime.v1.ExecutionStatus
+	(*Failure)(nil),               // 23: agentruntime.v1.Failure
+	(RunStatus)(0),                // 24: agentruntime.v1.RunStatus
+	(*RunWaiting)(nil),            // 25: agentruntime.v1.RunWaiting
 }
 var file_agentruntime_v1_session_proto_depIdxs = []int32{
-	5,  // 0: agentruntime.v1.SessionInfo.labels:type_name -> agentruntime.v1.SessionInfo.LabelsEntry
-	6,  // 1: agentruntime.v1.SessionInfo.config:type_name -> agentruntime.v1.Settings
-	7,  // 2: agentruntime.v1.SessionInfo.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	2,  // 3: agentruntime.v1.SessionInfo.execution:type_name -> agentruntime.v1.Execution
-	3,  // 4: agentruntime.v1.SessionInfo.runs:type_name -> agentruntime.v1.RunInfo
-	8,  // 5: agentruntime.v1.SessionInfo.requests:type_name -> agentruntime.v1.PermissionRequested
-	9,  // 6: agentruntime.v1.SessionInfo.usage:type_name -> agentruntime.v1.Usage
-	10, // 7: agentruntime.v1.SessionInfo.catalog:type_name -> agentruntime.v1.Catalog
-	11, // 8: agentruntime.v1.SessionInfo.create_time:type_name -> google.protobuf.Timestamp
-	11, // 9: agentruntime.v1.SessionInfo.update_time:type_name -> google.protobuf.Timestamp
-	12, // 10: agentruntime.v1.SessionInfo.questions:type_name -> agentruntime.v1.QuestionAsked
-	13, // 11: agentruntime.v1.SessionInfo.rules:type_name -> agentruntime.v1.PermissionRules
-	14, // 12: agentruntime.v1.SessionInfo.workspace:type_name -> agentruntime.v1.Workspace
-	15, // 13: agentruntime.v1.SessionInfo.rewinds:type_name -> agentruntime.v1.Rewind
-	16, // 14: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
-	17, // 15: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
-	18, // 16: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
-	0,  // 17: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
-	11, // 18: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	6,  // 0: agentruntime.v1.SessionInfo.labels:type_name -> agentruntime.v1.SessionInfo.LabelsEntry
+	7,  // 1: agentruntime.v1.SessionInfo.config:type_name -> agentruntime.v1.Settings
+	8,  // 2: agentruntime.v1.SessionInfo.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	3,  // 3: agentruntime.v1.SessionInfo.execution:type_name -> agentruntime.v1.Execution
+	4,  // 4: agentruntime.v1.SessionInfo.runs:type_name -> agentruntime.v1.RunInfo
+	9,  // 5: agentruntime.v1.SessionInfo.requests:type_name -> agentruntime.v1.PermissionRequested
+	10, // 6: agentruntime.v1.SessionInfo.usage:type_name -> agentruntime.v1.Usage
+	11, // 7: agentruntime.v1.SessionInfo.catalog:type_name -> agentruntime.v1.Catalog
+	12, // 8: agentruntime.v1.SessionInfo.create_time:type_name -> google.protobuf.Timestamp
+	12, // 9: agentruntime.v1.SessionInfo.update_time:type_name -> google.protobuf.Timestamp
+	13, // 10: agentruntime.v1.SessionInfo.questions:type_name -> agentruntime.v1.QuestionAsked
+	14, // 11: agentruntime.v1.SessionInfo.rules:type_name -> agentruntime.v1.PermissionRules
+	15, // 12: agentruntime.v1.SessionInfo.workspace:type_name -> agentruntime.v1.Workspace
+	16, // 13: agentruntime.v1.SessionInfo.rewinds:type_name -> agentruntime.v1.Rewind
+	0,  // 14: agentruntime.v1.SessionInfo.state:type_name -> agentruntime.v1.SessionState
+	17, // 15: agentruntime.v1.SessionInfo.spend:type_name -> agentruntime.v1.Spend
+	18, // 16: agentruntime.v1.SessionInfo.budget:type_name -> agentruntime.v1.Budget
+	19, // 17: agentruntime.v1.SessionInfo.request_timeout:type_name -> google.protobuf.Duration
+	20, // 18: agentruntime.v1.SessionInfo.parent:type_name -> agentruntime.v1.Parent
+	21, // 19: agentruntime.v1.SessionInfo.children:type_name -> agentruntime.v1.Child
+	22, // 20: agentruntime.v1.Execution.status:type_name -> agentruntime.v1.ExecutionStatus
+	23, // 21: agentruntime.v1.Execution.cause:type_name -> agentruntime.v1.Failure
+	24, // 22: agentruntime.v1.RunInfo.status:type_name -> agentruntime.v1.RunStatus
+	25, // 23: agentruntime.v1.RunInfo.waiting:type_name -> agentruntime.v1.RunWaiting
+	1,  // 24: agentruntime.v1.HistoryItem.kind:type_name -> agentruntime.v1.HistoryKind
+	12, // 25: agentruntime.v1.HistoryItem.time:type_name -> google.protobuf.Timestamp
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_session_proto_init() }
@@ -653,7 +846,9 @@ func file_agentruntime_v1_session_proto_init() {
 	file_agentruntime_v1_events_proto_init()
 	file_agentruntime_v1_failure_proto_init()
 	file_agentruntime_v1_questions_proto_init()
+	file_agentruntime_v1_runs_proto_init()
 	file_agentruntime_v1_settings_proto_init()
+	file_agentruntime_v1_spend_proto_init()
 	file_agentruntime_v1_updates_proto_init()
 	file_agentruntime_v1_workspace_proto_init()
 	type x struct{}
@@ -661,7 +856,7 @@ func file_agentruntime_v1_session_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_session_proto_rawDesc), len(file_agentruntime_v1_session_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,

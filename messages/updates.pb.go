@@ -854,7 +854,9 @@ type PermissionRequested struct {
 	ToolCall *ToolCall           `protobuf:"bytes,2,opt,name=tool_call,json=toolCall,proto3" json:"tool_call,omitempty"`
 	Options  []*PermissionOption `protobuf:"bytes,3,rep,name=options,proto3" json:"options,omitempty"`
 	// Whether the runtime answers it, in the next event, so that no client needs to.
-	Automatic     bool `protobuf:"varint,4,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	Automatic bool `protobuf:"varint,4,opt,name=automatic,proto3" json:"automatic,omitempty"`
+	// Set if it is a child's.
+	Child         *ChildRequest `protobuf:"bytes,5,opt,name=child,proto3" json:"child,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -915,6 +917,13 @@ func (x *PermissionRequested) GetAutomatic() bool {
 		return x.Automatic
 	}
 	return false
+}
+
+func (x *PermissionRequested) GetChild() *ChildRequest {
+	if x != nil {
+		return x.Child
+	}
+	return nil
 }
 
 type PermissionOption struct {
@@ -1049,6 +1058,67 @@ func (x *PermissionResolved) GetRule() string {
 	return ""
 }
 
+// ChildRequest names the permission request or question of a child that one of its parent's stands for.
+type ChildRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Id            uint64                 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildRequest) Reset() {
+	*x = ChildRequest{}
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildRequest) ProtoMessage() {}
+
+func (x *ChildRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_updates_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildRequest.ProtoReflect.Descriptor instead.
+func (*ChildRequest) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_updates_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ChildRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ChildRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ChildRequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 var File_agentruntime_v1_updates_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_updates_proto_rawDesc = "" +
@@ -1122,12 +1192,13 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\x06status\x18\x02 \x01(\tR\x06status\"8\n" +
 	"\x06Notice\x12\x1a\n" +
 	"\bseverity\x18\x01 \x01(\tR\bseverity\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xb8\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xed\x01\n" +
 	"\x13PermissionRequested\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\ttool_call\x18\x02 \x01(\v2\x19.agentruntime.v1.ToolCallR\btoolCall\x12;\n" +
 	"\aoptions\x18\x03 \x03(\v2!.agentruntime.v1.PermissionOptionR\aoptions\x12\x1c\n" +
-	"\tautomatic\x18\x04 \x01(\bR\tautomatic\"J\n" +
+	"\tautomatic\x18\x04 \x01(\bR\tautomatic\x123\n" +
+	"\x05child\x18\x05 \x01(\v2\x1d.agentruntime.v1.ChildRequestR\x05child\"J\n" +
 	"\x10PermissionOption\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1136,7 +1207,11 @@ const file_agentruntime_v1_updates_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12<\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\".agentruntime.v1.PermissionOutcomeR\aoutcome\x12\x1b\n" +
 	"\toption_id\x18\x03 \x01(\tR\boptionId\x12\x12\n" +
-	"\x04rule\x18\x04 \x01(\tR\x04rule*\x98\x01\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule\"L\n" +
+	"\fChildRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\x04R\x02id*\x98\x01\n" +
 	"\x11PermissionOutcome\x12\"\n" +
 	"\x1ePERMISSION_OUTCOME_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aPERMISSION_OUTCOME_ALLOWED\x10\x01\x12\x1d\n" +
@@ -1156,7 +1231,7 @@ func file_agentruntime_v1_updates_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_updates_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_agentruntime_v1_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_agentruntime_v1_updates_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_agentruntime_v1_updates_proto_goTypes = []any{
 	(PermissionOutcome)(0),      // 0: agentruntime.v1.PermissionOutcome
 	(*AgentMessage)(nil),        // 1: agentruntime.v1.AgentMessage
@@ -1172,27 +1247,29 @@ var file_agentruntime_v1_updates_proto_goTypes = []any{
 	(*PermissionRequested)(nil), // 11: agentruntime.v1.PermissionRequested
 	(*PermissionOption)(nil),    // 12: agentruntime.v1.PermissionOption
 	(*PermissionResolved)(nil),  // 13: agentruntime.v1.PermissionResolved
-	nil,                         // 14: agentruntime.v1.AgentCommands.DescriptionsEntry
-	nil,                         // 15: agentruntime.v1.AgentCommands.HintsEntry
-	(*Content)(nil),             // 16: agentruntime.v1.Content
+	(*ChildRequest)(nil),        // 14: agentruntime.v1.ChildRequest
+	nil,                         // 15: agentruntime.v1.AgentCommands.DescriptionsEntry
+	nil,                         // 16: agentruntime.v1.AgentCommands.HintsEntry
+	(*Content)(nil),             // 17: agentruntime.v1.Content
 }
 var file_agentruntime_v1_updates_proto_depIdxs = []int32{
-	16, // 0: agentruntime.v1.AgentMessage.content:type_name -> agentruntime.v1.Content
+	17, // 0: agentruntime.v1.AgentMessage.content:type_name -> agentruntime.v1.Content
 	3,  // 1: agentruntime.v1.ToolCall.diffs:type_name -> agentruntime.v1.Diff
 	9,  // 2: agentruntime.v1.ToolCall.steps:type_name -> agentruntime.v1.PlanStep
-	14, // 3: agentruntime.v1.AgentCommands.descriptions:type_name -> agentruntime.v1.AgentCommands.DescriptionsEntry
-	15, // 4: agentruntime.v1.AgentCommands.hints:type_name -> agentruntime.v1.AgentCommands.HintsEntry
+	15, // 3: agentruntime.v1.AgentCommands.descriptions:type_name -> agentruntime.v1.AgentCommands.DescriptionsEntry
+	16, // 4: agentruntime.v1.AgentCommands.hints:type_name -> agentruntime.v1.AgentCommands.HintsEntry
 	8,  // 5: agentruntime.v1.OtherUpdate.plan:type_name -> agentruntime.v1.Plan
 	10, // 6: agentruntime.v1.OtherUpdate.notice:type_name -> agentruntime.v1.Notice
 	9,  // 7: agentruntime.v1.Plan.steps:type_name -> agentruntime.v1.PlanStep
 	2,  // 8: agentruntime.v1.PermissionRequested.tool_call:type_name -> agentruntime.v1.ToolCall
 	12, // 9: agentruntime.v1.PermissionRequested.options:type_name -> agentruntime.v1.PermissionOption
-	0,  // 10: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	14, // 10: agentruntime.v1.PermissionRequested.child:type_name -> agentruntime.v1.ChildRequest
+	0,  // 11: agentruntime.v1.PermissionResolved.outcome:type_name -> agentruntime.v1.PermissionOutcome
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_updates_proto_init() }
@@ -1207,7 +1284,7 @@ func file_agentruntime_v1_updates_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_updates_proto_rawDesc), len(file_agentruntime_v1_updates_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

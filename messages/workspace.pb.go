@@ -888,7 +888,8 @@ type RewindRequest struct {
 	// Overwrites files that someone has edited since.
 	Force bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
 	// Takes back only the conversation and the settings.
-	KeepFiles     bool `protobuf:"varint,4,opt,name=keep_files,json=keepFiles,proto3" json:"keep_files,omitempty"`
+	KeepFiles     bool   `protobuf:"varint,4,opt,name=keep_files,json=keepFiles,proto3" json:"keep_files,omitempty"`
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -949,6 +950,13 @@ func (x *RewindRequest) GetKeepFiles() bool {
 		return x.KeepFiles
 	}
 	return false
+}
+
+func (x *RewindRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
 }
 
 type RewindResponse struct {
@@ -1087,13 +1095,14 @@ const file_agentruntime_v1_workspace_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x12\n" +
 	"\x04stat\x18\x03 \x01(\bR\x04stat\"$\n" +
 	"\fDiffResponse\x12\x14\n" +
-	"\x05patch\x18\x01 \x01(\fR\x05patch\"p\n" +
+	"\x05patch\x18\x01 \x01(\fR\x05patch\"\x82\x01\n" +
 	"\rRewindRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\x12\x1d\n" +
 	"\n" +
-	"keep_files\x18\x04 \x01(\bR\tkeepFiles\"k\n" +
+	"keep_files\x18\x04 \x01(\bR\tkeepFiles\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\"k\n" +
 	"\x0eRewindResponse\x12/\n" +
 	"\x06rewind\x18\x01 \x01(\v2\x17.agentruntime.v1.RewindR\x06rewind\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\tR\x05paths\x12\x12\n" +

@@ -12,10 +12,12 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
 // service implements RuntimeService. The calls that are the runtime's alone are in forward.go.
 type service struct {
+	messagesconnect.UnimplementedRuntimeServiceHandler
 	rt      *agentruntime.Runtime
 	options Options
 }

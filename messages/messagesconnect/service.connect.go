@@ -42,6 +42,13 @@ const (
 	// RuntimeServiceListSessionsProcedure is the fully-qualified name of the RuntimeService's
 	// ListSessions RPC.
 	RuntimeServiceListSessionsProcedure = "/agentruntime.v1.RuntimeService/ListSessions"
+	// RuntimeServiceWatchSessionsProcedure is the fully-qualified name of the RuntimeService's
+	// WatchSessions RPC.
+	RuntimeServiceWatchSessionsProcedure = "/agentruntime.v1.RuntimeService/WatchSessions"
+	// RuntimeServiceSearchProcedure is the fully-qualified name of the RuntimeService's Search RPC.
+	RuntimeServiceSearchProcedure = "/agentruntime.v1.RuntimeService/Search"
+	// RuntimeServiceRenameProcedure is the fully-qualified name of the RuntimeService's Rename RPC.
+	RuntimeServiceRenameProcedure = "/agentruntime.v1.RuntimeService/Rename"
 	// RuntimeServiceDeleteSessionProcedure is the fully-qualified name of the RuntimeService's
 	// DeleteSession RPC.
 	RuntimeServiceDeleteSessionProcedure = "/agentruntime.v1.RuntimeService/DeleteSession"
@@ -51,6 +58,10 @@ const (
 	RuntimeServiceStopProcedure = "/agentruntime.v1.RuntimeService/Stop"
 	// RuntimeServiceSteerProcedure is the fully-qualified name of the RuntimeService's Steer RPC.
 	RuntimeServiceSteerProcedure = "/agentruntime.v1.RuntimeService/Steer"
+	// RuntimeServiceListRunsProcedure is the fully-qualified name of the RuntimeService's ListRuns RPC.
+	RuntimeServiceListRunsProcedure = "/agentruntime.v1.RuntimeService/ListRuns"
+	// RuntimeServiceWaitProcedure is the fully-qualified name of the RuntimeService's Wait RPC.
+	RuntimeServiceWaitProcedure = "/agentruntime.v1.RuntimeService/Wait"
 	// RuntimeServicePermitProcedure is the fully-qualified name of the RuntimeService's Permit RPC.
 	RuntimeServicePermitProcedure = "/agentruntime.v1.RuntimeService/Permit"
 	// RuntimeServiceAnswerProcedure is the fully-qualified name of the RuntimeService's Answer RPC.
@@ -101,6 +112,11 @@ type RuntimeServiceClient interface {
 	CreateSession(context.Context, *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error)
 	GetSession(context.Context, *messages.GetSessionRequest) (*messages.GetSessionResponse, error)
 	ListSessions(context.Context, *messages.ListSessionsRequest) (*messages.ListSessionsResponse, error)
+	// Gives each matching session, and then every change, creation and deletion.
+	WatchSessions(context.Context, *messages.WatchSessionsRequest) (*connect.ServerStreamForClient[messages.WatchSessionsResponse], error)
+	// Finds messages and replies in all sessions.
+	Search(context.Context, *messages.SearchRequest) (*messages.SearchResponse, error)
+	Rename(context.Context, *messages.RenameRequest) (*messages.RenameResponse, error)
 	// Stops all runs, ends the agent and removes the log.
 	DeleteSession(context.Context, *messages.DeleteSessionRequest) (*messages.DeleteSessionResponse, error)
 	// Returns once the message is stored. Watch follows the run.
@@ -109,11 +125,14 @@ type RuntimeServiceClient interface {
 	Stop(context.Context, *messages.StopRequest) (*messages.StopResponse, error)
 	// Interrupts the run's attempt, and starts another with new text.
 	Steer(context.Context, *messages.SteerRequest) (*messages.SteerResponse, error)
+	ListRuns(context.Context, *messages.ListRunsRequest) (*messages.ListRunsResponse, error)
+	// Ends once the session has no run, or one run has ended, and says how that went.
+	Wait(context.Context, *messages.WaitRequest) (*connect.ServerStreamForClient[messages.WaitResponse], error)
 	// Answers an open permission request.
 	Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error)
 	// Answers an open question. An answer that does not fit is refused, and the question stays open.
 	Answer(context.Context, *messages.AnswerRequest) (*messages.AnswerResponse, error)
-	// Changes settings, which needs an idle session, or the permission policy and rules, which do not.
+	// Changes settings, which needs an idle session, or the policy, rules, labels, instructions and budget, which do not.
 	Set(context.Context, *messages.SetRequest) (*messages.SetResponse, error)
 	// Gives the session a fresh context with the same settings.
 	Reset(context.Context, *messages.ResetRequest) (*messages.ResetResponse, error)
@@ -174,6 +193,24 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(runtimeServiceMethods.ByName("ListSessions")),
 			connect.WithClientOptions(opts...),
 		),
+		watchSessions: connect.NewClient[messages.WatchSessionsRequest, messages.WatchSessionsResponse](
+			httpClient,
+			baseURL+RuntimeServiceWatchSessionsProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("WatchSessions")),
+			connect.WithClientOptions(opts...),
+		),
+		search: connect.NewClient[messages.SearchRequest, messages.SearchResponse](
+			httpClient,
+			baseURL+RuntimeServiceSearchProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Search")),
+			connect.WithClientOptions(opts...),
+		),
+		rename: connect.NewClient[messages.RenameRequest, messages.RenameResponse](
+			httpClient,
+			baseURL+RuntimeServiceRenameProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Rename")),
+			connect.WithClientOptions(opts...),
+		),
 		deleteSession: connect.NewClient[messages.DeleteSessionRequest, messages.DeleteSessionResponse](
 			httpClient,
 			baseURL+RuntimeServiceDeleteSessionProcedure,
@@ -196,6 +233,18 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+RuntimeServiceSteerProcedure,
 			connect.WithSchema(runtimeServiceMethods.ByName("Steer")),
+			connect.WithClientOptions(opts...),
+		),
+		listRuns: connect.NewClient[messages.ListRunsRequest, messages.ListRunsResponse](
+			httpClient,
+			baseURL+RuntimeServiceListRunsProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("ListRuns")),
+			connect.WithClientOptions(opts...),
+		),
+		wait: connect.NewClient[messages.WaitRequest, messages.WaitResponse](
+			httpClient,
+			baseURL+RuntimeServiceWaitProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("Wait")),
 			connect.WithClientOptions(opts...),
 		),
 		permit: connect.NewClient[messages.PermitRequest, messages.PermitResponse](
@@ -320,10 +369,15 @@ type runtimeServiceClient struct {
 	createSession *connect.Client[messages.CreateSessionRequest, messages.CreateSessionResponse]
 	getSession    *connect.Client[messages.GetSessionRequest, messages.GetSessionResponse]
 	listSessions  *connect.Client[messages.ListSessionsRequest, messages.ListSessionsResponse]
+	watchSessions *connect.Client[messages.WatchSessionsRequest, messages.WatchSessionsResponse]
+	search        *connect.Client[messages.SearchRequest, messages.SearchResponse]
+	rename        *connect.Client[messages.RenameRequest, messages.RenameResponse]
 	deleteSession *connect.Client[messages.DeleteSessionRequest, messages.DeleteSessionResponse]
 	prompt        *connect.Client[messages.PromptRequest, messages.PromptResponse]
 	stop          *connect.Client[messages.StopRequest, messages.StopResponse]
 	steer         *connect.Client[messages.SteerRequest, messages.SteerResponse]
+	listRuns      *connect.Client[messages.ListRunsRequest, messages.ListRunsResponse]
+	wait          *connect.Client[messages.WaitRequest, messages.WaitResponse]
 	permit        *connect.Client[messages.PermitRequest, messages.PermitResponse]
 	answer        *connect.Client[messages.AnswerRequest, messages.AnswerResponse]
 	set           *connect.Client[messages.SetRequest, messages.SetResponse]
@@ -372,6 +426,29 @@ func (c *runtimeServiceClient) ListSessions(ctx context.Context, req *messages.L
 	return nil, err
 }
 
+// WatchSessions calls agentruntime.v1.RuntimeService.WatchSessions.
+func (c *runtimeServiceClient) WatchSessions(ctx context.Context, req *messages.WatchSessionsRequest) (*connect.ServerStreamForClient[messages.WatchSessionsResponse], error) {
+	return c.watchSessions.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Search calls agentruntime.v1.RuntimeService.Search.
+func (c *runtimeServiceClient) Search(ctx context.Context, req *messages.SearchRequest) (*messages.SearchResponse, error) {
+	response, err := c.search.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Rename calls agentruntime.v1.RuntimeService.Rename.
+func (c *runtimeServiceClient) Rename(ctx context.Context, req *messages.RenameRequest) (*messages.RenameResponse, error) {
+	response, err := c.rename.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // DeleteSession calls agentruntime.v1.RuntimeService.DeleteSession.
 func (c *runtimeServiceClient) DeleteSession(ctx context.Context, req *messages.DeleteSessionRequest) (*messages.DeleteSessionResponse, error) {
 	response, err := c.deleteSession.CallUnary(ctx, connect.NewRequest(req))
@@ -406,6 +483,20 @@ func (c *runtimeServiceClient) Steer(ctx context.Context, req *messages.SteerReq
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// ListRuns calls agentruntime.v1.RuntimeService.ListRuns.
+func (c *runtimeServiceClient) ListRuns(ctx context.Context, req *messages.ListRunsRequest) (*messages.ListRunsResponse, error) {
+	response, err := c.listRuns.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Wait calls agentruntime.v1.RuntimeService.Wait.
+func (c *runtimeServiceClient) Wait(ctx context.Context, req *messages.WaitRequest) (*connect.ServerStreamForClient[messages.WaitResponse], error) {
+	return c.wait.CallServerStream(ctx, connect.NewRequest(req))
 }
 
 // Permit calls agentruntime.v1.RuntimeService.Permit.
@@ -569,6 +660,11 @@ type RuntimeServiceHandler interface {
 	CreateSession(context.Context, *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error)
 	GetSession(context.Context, *messages.GetSessionRequest) (*messages.GetSessionResponse, error)
 	ListSessions(context.Context, *messages.ListSessionsRequest) (*messages.ListSessionsResponse, error)
+	// Gives each matching session, and then every change, creation and deletion.
+	WatchSessions(context.Context, *messages.WatchSessionsRequest, *connect.ServerStream[messages.WatchSessionsResponse]) error
+	// Finds messages and replies in all sessions.
+	Search(context.Context, *messages.SearchRequest) (*messages.SearchResponse, error)
+	Rename(context.Context, *messages.RenameRequest) (*messages.RenameResponse, error)
 	// Stops all runs, ends the agent and removes the log.
 	DeleteSession(context.Context, *messages.DeleteSessionRequest) (*messages.DeleteSessionResponse, error)
 	// Returns once the message is stored. Watch follows the run.
@@ -577,11 +673,14 @@ type RuntimeServiceHandler interface {
 	Stop(context.Context, *messages.StopRequest) (*messages.StopResponse, error)
 	// Interrupts the run's attempt, and starts another with new text.
 	Steer(context.Context, *messages.SteerRequest) (*messages.SteerResponse, error)
+	ListRuns(context.Context, *messages.ListRunsRequest) (*messages.ListRunsResponse, error)
+	// Ends once the session has no run, or one run has ended, and says how that went.
+	Wait(context.Context, *messages.WaitRequest, *connect.ServerStream[messages.WaitResponse]) error
 	// Answers an open permission request.
 	Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error)
 	// Answers an open question. An answer that does not fit is refused, and the question stays open.
 	Answer(context.Context, *messages.AnswerRequest) (*messages.AnswerResponse, error)
-	// Changes settings, which needs an idle session, or the permission policy and rules, which do not.
+	// Changes settings, which needs an idle session, or the policy, rules, labels, instructions and budget, which do not.
 	Set(context.Context, *messages.SetRequest) (*messages.SetResponse, error)
 	// Gives the session a fresh context with the same settings.
 	Reset(context.Context, *messages.ResetRequest) (*messages.ResetResponse, error)
@@ -638,6 +737,24 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		connect.WithSchema(runtimeServiceMethods.ByName("ListSessions")),
 		connect.WithHandlerOptions(opts...),
 	)
+	runtimeServiceWatchSessionsHandler := connect.NewServerStreamHandlerSimple(
+		RuntimeServiceWatchSessionsProcedure,
+		svc.WatchSessions,
+		connect.WithSchema(runtimeServiceMethods.ByName("WatchSessions")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceSearchHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceSearchProcedure,
+		svc.Search,
+		connect.WithSchema(runtimeServiceMethods.ByName("Search")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceRenameHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceRenameProcedure,
+		svc.Rename,
+		connect.WithSchema(runtimeServiceMethods.ByName("Rename")),
+		connect.WithHandlerOptions(opts...),
+	)
 	runtimeServiceDeleteSessionHandler := connect.NewUnaryHandlerSimple(
 		RuntimeServiceDeleteSessionProcedure,
 		svc.DeleteSession,
@@ -660,6 +777,18 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		RuntimeServiceSteerProcedure,
 		svc.Steer,
 		connect.WithSchema(runtimeServiceMethods.ByName("Steer")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceListRunsHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceListRunsProcedure,
+		svc.ListRuns,
+		connect.WithSchema(runtimeServiceMethods.ByName("ListRuns")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceWaitHandler := connect.NewServerStreamHandlerSimple(
+		RuntimeServiceWaitProcedure,
+		svc.Wait,
+		connect.WithSchema(runtimeServiceMethods.ByName("Wait")),
 		connect.WithHandlerOptions(opts...),
 	)
 	runtimeServicePermitHandler := connect.NewUnaryHandlerSimple(
@@ -784,6 +913,12 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 			runtimeServiceGetSessionHandler.ServeHTTP(w, r)
 		case RuntimeServiceListSessionsProcedure:
 			runtimeServiceListSessionsHandler.ServeHTTP(w, r)
+		case RuntimeServiceWatchSessionsProcedure:
+			runtimeServiceWatchSessionsHandler.ServeHTTP(w, r)
+		case RuntimeServiceSearchProcedure:
+			runtimeServiceSearchHandler.ServeHTTP(w, r)
+		case RuntimeServiceRenameProcedure:
+			runtimeServiceRenameHandler.ServeHTTP(w, r)
 		case RuntimeServiceDeleteSessionProcedure:
 			runtimeServiceDeleteSessionHandler.ServeHTTP(w, r)
 		case RuntimeServicePromptProcedure:
@@ -792,6 +927,10 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 			runtimeServiceStopHandler.ServeHTTP(w, r)
 		case RuntimeServiceSteerProcedure:
 			runtimeServiceSteerHandler.ServeHTTP(w, r)
+		case RuntimeServiceListRunsProcedure:
+			runtimeServiceListRunsHandler.ServeHTTP(w, r)
+		case RuntimeServiceWaitProcedure:
+			runtimeServiceWaitHandler.ServeHTTP(w, r)
 		case RuntimeServicePermitProcedure:
 			runtimeServicePermitHandler.ServeHTTP(w, r)
 		case RuntimeServiceAnswerProcedure:
@@ -851,6 +990,18 @@ func (UnimplementedRuntimeServiceHandler) ListSessions(context.Context, *message
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.ListSessions is not implemented"))
 }
 
+func (UnimplementedRuntimeServiceHandler) WatchSessions(context.Context, *messages.WatchSessionsRequest, *connect.ServerStream[messages.WatchSessionsResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.WatchSessions is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Search(context.Context, *messages.SearchRequest) (*messages.SearchResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Search is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Rename(context.Context, *messages.RenameRequest) (*messages.RenameResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Rename is not implemented"))
+}
+
 func (UnimplementedRuntimeServiceHandler) DeleteSession(context.Context, *messages.DeleteSessionRequest) (*messages.DeleteSessionResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.DeleteSession is not implemented"))
 }
@@ -865,6 +1016,14 @@ func (UnimplementedRuntimeServiceHandler) Stop(context.Context, *messages.StopRe
 
 func (UnimplementedRuntimeServiceHandler) Steer(context.Context, *messages.SteerRequest) (*messages.SteerResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Steer is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) ListRuns(context.Context, *messages.ListRunsRequest) (*messages.ListRunsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.ListRuns is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) Wait(context.Context, *messages.WaitRequest, *connect.ServerStream[messages.WaitResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.Wait is not implemented"))
 }
 
 func (UnimplementedRuntimeServiceHandler) Permit(context.Context, *messages.PermitRequest) (*messages.PermitResponse, error) {

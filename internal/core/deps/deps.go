@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
@@ -34,6 +35,8 @@ type Deps struct {
 	Feed       *feed.Hub
 	Host       Host
 	Disk       Disk
+	Checker    Checker
+	Hooks      Hooks
 	Executor   sched.Executor
 	Clock      sched.Clock
 	Limits     limits.Limits
@@ -43,6 +46,8 @@ type Deps struct {
 	Yielded func(session string)
 	// Passing, unless it is nil, reports whether a session is here only to be handed over again.
 	Passing func(session string) bool
+	// Remote, unless it is nil, takes a request to a session on whatever node it is, and may block.
+	Remote func(context.Context, proto.Message) (proto.Message, error)
 }
 
 // Host is the configuration and the machine. Its methods may block.

@@ -37,6 +37,10 @@ const (
 	Forbidden        = messages.FailureCode_FAILURE_CODE_FORBIDDEN
 	Unavailable      = messages.FailureCode_FAILURE_CODE_UNAVAILABLE
 	Workspace        = messages.FailureCode_FAILURE_CODE_WORKSPACE
+	Budget           = messages.FailureCode_FAILURE_CODE_BUDGET
+	CheckFailed      = messages.FailureCode_FAILURE_CODE_CHECK_FAILED
+	Schema           = messages.FailureCode_FAILURE_CODE_SCHEMA
+	Refused          = messages.FailureCode_FAILURE_CODE_REFUSED
 )
 
 // New returns a failure whose message is valid UTF-8, so that it can be stored.
@@ -50,9 +54,7 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 		return nil
 	}
 	if inner, ok := errors.AsType[*messages.Failure](err); ok {
-		failure := New(inner.GetCode(), "%s", err.Error())
-		failure.Setting, failure.ServiceFault = inner.GetSetting(), inner.GetServiceFault()
-		return failure
+		return Reword(inner, "%s", err.Error())
 	}
 	if code, ok := errors.AsType[messages.FailureCode](err); ok {
 		fallback = code
@@ -64,6 +66,7 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 func Reword(failure *messages.Failure, format string, args ...any) *messages.Failure {
 	reworded := New(failure.GetCode(), format, args...)
 	reworded.Setting, reworded.ServiceFault = failure.GetSetting(), failure.GetServiceFault()
+	reworded.RetryTime, reworded.HostDied = failure.GetRetryTime(), failure.GetHostDied()
 	return reworded
 }
 

@@ -25,6 +25,9 @@ type Limits struct {
 	Nesting        int
 	HandoffBytes   int
 	Window         int
+	HookTimeout    time.Duration
+	Depth          int
+	Children       int
 }
 
 // OrDefault fills in every field that is zero.
@@ -46,6 +49,9 @@ func (l Limits) OrDefault() Limits {
 		Nesting:        cmp.Or(l.Nesting, 200),
 		HandoffBytes:   cmp.Or(l.HandoffBytes, 64_000),
 		Window:         cmp.Or(l.Window, 128_000),
+		HookTimeout:    cmp.Or(l.HookTimeout, time.Minute),
+		Depth:          cmp.Or(l.Depth, 2),
+		Children:       cmp.Or(l.Children, 8),
 	}
 }
 

@@ -91,6 +91,10 @@ type Target struct {
 	// Workspace is what the profile asks of a new session, and Setup the command that prepares its worktree.
 	Workspace *messages.WorkspaceOptions
 	Setup     string
+	// Instructions, CarryOn and Delegates are the profile's.
+	Instructions string
+	CarryOn      bool
+	Delegates    []string
 }
 
 // Unconfined says why a session may not move to the target, or returns nil. A sandbox is made only with its session.

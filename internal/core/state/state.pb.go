@@ -57,8 +57,16 @@ type State struct {
 	BackgroundWork bool               `protobuf:"varint,22,opt,name=background_work,json=backgroundWork,proto3" json:"background_work,omitempty"`
 	Files          *Files             `protobuf:"bytes,23,opt,name=files,proto3" json:"files,omitempty"`
 	Rewinds        []*messages.Rewind `protobuf:"bytes,24,rep,name=rewinds,proto3" json:"rewinds,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	Spend          *messages.Spend    `protobuf:"bytes,25,opt,name=spend,proto3" json:"spend,omitempty"`
+	// How the last run that started has ended.
+	LastStatus messages.RunStatus `protobuf:"varint,26,opt,name=last_status,json=lastStatus,proto3,enum=agentruntime.v1.RunStatus" json:"last_status,omitempty"`
+	Children   []*Child           `protobuf:"bytes,27,rep,name=children,proto3" json:"children,omitempty"`
+	// Of a child, how its task has ended. Its task is its first run.
+	Task *Task `protobuf:"bytes,28,opt,name=task,proto3" json:"task,omitempty"`
+	// The agent or profile that the session has left at a usage limit, and may go back to.
+	Home          *Home `protobuf:"bytes,29,opt,name=home,proto3" json:"home,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
@@ -259,6 +267,224 @@ func (x *State) GetRewinds() []*messages.Rewind {
 	return nil
 }
 
+func (x *State) GetSpend() *messages.Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *State) GetLastStatus() messages.RunStatus {
+	if x != nil {
+		return x.LastStatus
+	}
+	return messages.RunStatus(0)
+}
+
+func (x *State) GetChildren() []*Child {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+func (x *State) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+func (x *State) GetHome() *Home {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+type Child struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Info  *messages.Child        `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
+	// Held until the child is known to exist.
+	Intent    *messages.ChildStarted `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
+	Cancelled bool                   `protobuf:"varint,3,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	// Its ChildEnded event, until its result is a message for the agent.
+	Unreported    uint64 `protobuf:"varint,4,opt,name=unreported,proto3" json:"unreported,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Child) Reset() {
+	*x = Child{}
+	mi := &file_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Child) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Child) ProtoMessage() {}
+
+func (x *Child) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Child.ProtoReflect.Descriptor instead.
+func (*Child) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Child) GetInfo() *messages.Child {
+	if x != nil {
+		return x.Info
+	}
+	return nil
+}
+
+func (x *Child) GetIntent() *messages.ChildStarted {
+	if x != nil {
+		return x.Intent
+	}
+	return nil
+}
+
+func (x *Child) GetCancelled() bool {
+	if x != nil {
+		return x.Cancelled
+	}
+	return false
+}
+
+func (x *Child) GetUnreported() uint64 {
+	if x != nil {
+		return x.Unreported
+	}
+	return 0
+}
+
+type Task struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           uint64                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Ended         *messages.RunEnded     `protobuf:"bytes,2,opt,name=ended,proto3" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Task) Reset() {
+	*x = Task{}
+	mi := &file_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Task) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Task) ProtoMessage() {}
+
+func (x *Task) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Task.ProtoReflect.Descriptor instead.
+func (*Task) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Task) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Task) GetEnded() *messages.RunEnded {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
+type Home struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Agent   string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Profile string                 `protobuf:"bytes,2,opt,name=profile,proto3" json:"profile,omitempty"`
+	// When its limit ends, or else when it is worth another try.
+	Back          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=back,proto3" json:"back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Home) Reset() {
+	*x = Home{}
+	mi := &file_state_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Home) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Home) ProtoMessage() {}
+
+func (x *Home) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Home.ProtoReflect.Descriptor instead.
+func (*Home) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Home) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Home) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *Home) GetBack() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Back
+	}
+	return nil
+}
+
 // Files is what the log says of the session's folder. Checkpoints are named by their ids.
 type Files struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -286,7 +512,7 @@ type Files struct {
 
 func (x *Files) Reset() {
 	*x = Files{}
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +524,7 @@ func (x *Files) String() string {
 func (*Files) ProtoMessage() {}
 
 func (x *Files) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +537,7 @@ func (x *Files) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Files.ProtoReflect.Descriptor instead.
 func (*Files) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{1}
+	return file_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Files) GetCwd() string {
@@ -407,14 +633,16 @@ type Agent struct {
 	// The native session that was replaced for being stuck, until its replacement accepts a prompt.
 	Original *Native `protobuf:"bytes,8,opt,name=original,proto3" json:"original,omitempty"`
 	// A checksum of the commands with their descriptions.
-	CommandsSum   uint32 `protobuf:"varint,9,opt,name=commands_sum,json=commandsSum,proto3" json:"commands_sum,omitempty"`
+	CommandsSum uint32 `protobuf:"varint,9,opt,name=commands_sum,json=commandsSum,proto3" json:"commands_sum,omitempty"`
+	// When its last usage limit ends, if it said.
+	LimitEnds     *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=limit_ends,json=limitEnds,proto3" json:"limit_ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +654,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +667,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{2}
+	return file_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Agent) GetProfile() string {
@@ -505,6 +733,13 @@ func (x *Agent) GetCommandsSum() uint32 {
 	return 0
 }
 
+func (x *Agent) GetLimitEnds() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LimitEnds
+	}
+	return nil
+}
+
 // Native is what a native session is known to hold.
 type Native struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -531,14 +766,16 @@ type Native struct {
 	Trouble    *messages.RecoveryPlanned `protobuf:"bytes,12,opt,name=trouble,proto3" json:"trouble,omitempty"`
 	TroubleRun uint64                    `protobuf:"varint,13,opt,name=trouble_run,json=troubleRun,proto3" json:"trouble_run,omitempty"`
 	// The errors that a fresh native session had too, and that are therefore not this one's.
-	ClearedOf     []string `protobuf:"bytes,14,rep,name=cleared_of,json=clearedOf,proto3" json:"cleared_of,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ClearedOf []string `protobuf:"bytes,14,rep,name=cleared_of,json=clearedOf,proto3" json:"cleared_of,omitempty"`
+	// A checksum of the standing instructions that it has had, or zero.
+	InstructionsSum uint32 `protobuf:"varint,15,opt,name=instructions_sum,json=instructionsSum,proto3" json:"instructions_sum,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Native) Reset() {
 	*x = Native{}
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +787,7 @@ func (x *Native) String() string {
 func (*Native) ProtoMessage() {}
 
 func (x *Native) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +800,7 @@ func (x *Native) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Native.ProtoReflect.Descriptor instead.
 func (*Native) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{3}
+	return file_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Native) GetId() string {
@@ -664,6 +901,13 @@ func (x *Native) GetClearedOf() []string {
 	return nil
 }
 
+func (x *Native) GetInstructionsSum() uint32 {
+	if x != nil {
+		return x.InstructionsSum
+	}
+	return 0
+}
+
 // Mark is a place in the transcript.
 type Mark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -677,7 +921,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +933,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +946,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{4}
+	return file_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Mark) GetSeq() uint64 {
@@ -732,7 +976,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +988,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +1001,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{5}
+	return file_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Turn) GetTail() string {
@@ -790,14 +1034,29 @@ type Run struct {
 	Open     bool      `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
 	Delivery *Delivery `protobuf:"bytes,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	// The newest of its messages that is an item of the transcript.
-	Shown         uint64 `protobuf:"varint,6,opt,name=shown,proto3" json:"shown,omitempty"`
+	Shown   uint64               `protobuf:"varint,6,opt,name=shown,proto3" json:"shown,omitempty"`
+	Options *messages.RunOptions `protobuf:"bytes,7,opt,name=options,proto3" json:"options,omitempty"`
+	Spend   *messages.Spend      `protobuf:"bytes,8,opt,name=spend,proto3" json:"spend,omitempty"`
+	// Its messages that no agent has accepted, oldest first.
+	Pending []uint64 `protobuf:"varint,9,rep,packed,name=pending,proto3" json:"pending,omitempty"`
+	// What ended an attempt after its prompt was accepted, until there is a note of that.
+	CutShort *messages.Failure `protobuf:"bytes,10,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
+	// The PromptSent event of its last turn, and how that turn ended.
+	LastPrompt uint64                `protobuf:"varint,11,opt,name=last_prompt,json=lastPrompt,proto3" json:"last_prompt,omitempty"`
+	Tokens     *messages.TokenCounts `protobuf:"bytes,12,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// How many of its attempts in a row have died, and how many times in a row it has waited for a quota.
+	Deaths        uint32               `protobuf:"varint,13,opt,name=deaths,proto3" json:"deaths,omitempty"`
+	Waits         uint32               `protobuf:"varint,14,opt,name=waits,proto3" json:"waits,omitempty"`
+	FailedChecks  uint32               `protobuf:"varint,15,opt,name=failed_checks,json=failedChecks,proto3" json:"failed_checks,omitempty"`
+	Misfits       uint32               `protobuf:"varint,16,opt,name=misfits,proto3" json:"misfits,omitempty"`
+	Waiting       *messages.RunWaiting `protobuf:"bytes,17,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +1068,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +1081,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{6}
+	return file_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Run) GetId() uint64 {
@@ -867,6 +1126,83 @@ func (x *Run) GetShown() uint64 {
 	return 0
 }
 
+func (x *Run) GetOptions() *messages.RunOptions {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *Run) GetSpend() *messages.Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *Run) GetPending() []uint64 {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+func (x *Run) GetCutShort() *messages.Failure {
+	if x != nil {
+		return x.CutShort
+	}
+	return nil
+}
+
+func (x *Run) GetLastPrompt() uint64 {
+	if x != nil {
+		return x.LastPrompt
+	}
+	return 0
+}
+
+func (x *Run) GetTokens() *messages.TokenCounts {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+func (x *Run) GetDeaths() uint32 {
+	if x != nil {
+		return x.Deaths
+	}
+	return 0
+}
+
+func (x *Run) GetWaits() uint32 {
+	if x != nil {
+		return x.Waits
+	}
+	return 0
+}
+
+func (x *Run) GetFailedChecks() uint32 {
+	if x != nil {
+		return x.FailedChecks
+	}
+	return 0
+}
+
+func (x *Run) GetMisfits() uint32 {
+	if x != nil {
+		return x.Misfits
+	}
+	return 0
+}
+
+func (x *Run) GetWaiting() *messages.RunWaiting {
+	if x != nil {
+		return x.Waiting
+	}
+	return nil
+}
+
 // Delivery is the prompt of an open attempt.
 type Delivery struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -879,7 +1215,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1227,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1240,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{7}
+	return file_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Delivery) GetMark() *Mark {
@@ -955,7 +1291,7 @@ type Transcript struct {
 
 func (x *Transcript) Reset() {
 	*x = Transcript{}
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1303,7 @@ func (x *Transcript) String() string {
 func (*Transcript) ProtoMessage() {}
 
 func (x *Transcript) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1316,7 @@ func (x *Transcript) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transcript.ProtoReflect.Descriptor instead.
 func (*Transcript) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{8}
+	return file_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Transcript) GetResetSeq() uint64 {
@@ -1050,7 +1386,7 @@ var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
 	"\n" +
-	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\t\n" +
+	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\v\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x129\n" +
@@ -1080,10 +1416,30 @@ const file_state_proto_rawDesc = "" +
 	"\x12chosen_permissions\x18\x15 \x01(\bR\x11chosenPermissions\x12'\n" +
 	"\x0fbackground_work\x18\x16 \x01(\bR\x0ebackgroundWork\x12/\n" +
 	"\x05files\x18\x17 \x01(\v2\x19.agentruntime.state.FilesR\x05files\x121\n" +
-	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x1aT\n" +
+	"\arewinds\x18\x18 \x03(\v2\x17.agentruntime.v1.RewindR\arewinds\x12,\n" +
+	"\x05spend\x18\x19 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12;\n" +
+	"\vlast_status\x18\x1a \x01(\x0e2\x1a.agentruntime.v1.RunStatusR\n" +
+	"lastStatus\x125\n" +
+	"\bchildren\x18\x1b \x03(\v2\x19.agentruntime.state.ChildR\bchildren\x12,\n" +
+	"\x04task\x18\x1c \x01(\v2\x18.agentruntime.state.TaskR\x04task\x12,\n" +
+	"\x04home\x18\x1d \x01(\v2\x18.agentruntime.state.HomeR\x04home\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\x93\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xa8\x01\n" +
+	"\x05Child\x12*\n" +
+	"\x04info\x18\x01 \x01(\v2\x16.agentruntime.v1.ChildR\x04info\x125\n" +
+	"\x06intent\x18\x02 \x01(\v2\x1d.agentruntime.v1.ChildStartedR\x06intent\x12\x1c\n" +
+	"\tcancelled\x18\x03 \x01(\bR\tcancelled\x12\x1e\n" +
+	"\n" +
+	"unreported\x18\x04 \x01(\x04R\n" +
+	"unreported\"I\n" +
+	"\x04Task\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x04R\x03run\x12/\n" +
+	"\x05ended\x18\x02 \x01(\v2\x19.agentruntime.v1.RunEndedR\x05ended\"f\n" +
+	"\x04Home\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x18\n" +
+	"\aprofile\x18\x02 \x01(\tR\aprofile\x12.\n" +
+	"\x04back\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04back\"\x93\x02\n" +
 	"\x05Files\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\tR\x05first\x12\x12\n" +
@@ -1097,7 +1453,7 @@ const file_state_proto_rawDesc = "" +
 	"\x05moved\x18\t \x01(\bR\x05moved\x12\x1b\n" +
 	"\tturn_lost\x18\n" +
 	" \x01(\bR\bturnLost\x12\x12\n" +
-	"\x04copy\x18\v \x01(\tR\x04copy\"\xcf\x02\n" +
+	"\x04copy\x18\v \x01(\tR\x04copy\"\x8a\x03\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +
@@ -1107,7 +1463,10 @@ const file_state_proto_rawDesc = "" +
 	"\x06window\x18\x06 \x01(\x04R\x06window\x12\x18\n" +
 	"\alimited\x18\a \x01(\bR\alimited\x126\n" +
 	"\boriginal\x18\b \x01(\v2\x1a.agentruntime.state.NativeR\boriginal\x12!\n" +
-	"\fcommands_sum\x18\t \x01(\rR\vcommandsSum\"\xf9\x03\n" +
+	"\fcommands_sum\x18\t \x01(\rR\vcommandsSum\x129\n" +
+	"\n" +
+	"limit_ends\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\tlimitEnds\"\xa4\x04\n" +
 	"\x06Native\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bprompted\x18\x02 \x01(\bR\bprompted\x12\x1a\n" +
@@ -1125,21 +1484,35 @@ const file_state_proto_rawDesc = "" +
 	"\vtrouble_run\x18\r \x01(\x04R\n" +
 	"troubleRun\x12\x1d\n" +
 	"\n" +
-	"cleared_of\x18\x0e \x03(\tR\tclearedOf\".\n" +
+	"cleared_of\x18\x0e \x03(\tR\tclearedOf\x12)\n" +
+	"\x10instructions_sum\x18\x0f \x01(\rR\x0finstructionsSum\".\n" +
 	"\x04Mark\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\"b\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tail\x18\x01 \x01(\tR\x04tail\x12,\n" +
 	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\x12\x18\n" +
-	"\arepeats\x18\x03 \x01(\rR\arepeats\"\xcb\x01\n" +
+	"\arepeats\x18\x03 \x01(\rR\arepeats\"\xfc\x04\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\rR\aattempt\x12\x12\n" +
 	"\x04open\x18\x04 \x01(\bR\x04open\x128\n" +
 	"\bdelivery\x18\x05 \x01(\v2\x1c.agentruntime.state.DeliveryR\bdelivery\x12\x14\n" +
-	"\x05shown\x18\x06 \x01(\x04R\x05shown\"\x89\x01\n" +
+	"\x05shown\x18\x06 \x01(\x04R\x05shown\x125\n" +
+	"\aoptions\x18\a \x01(\v2\x1b.agentruntime.v1.RunOptionsR\aoptions\x12,\n" +
+	"\x05spend\x18\b \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12\x18\n" +
+	"\apending\x18\t \x03(\x04R\apending\x125\n" +
+	"\tcut_short\x18\n" +
+	" \x01(\v2\x18.agentruntime.v1.FailureR\bcutShort\x12\x1f\n" +
+	"\vlast_prompt\x18\v \x01(\x04R\n" +
+	"lastPrompt\x124\n" +
+	"\x06tokens\x18\f \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\x12\x16\n" +
+	"\x06deaths\x18\r \x01(\rR\x06deaths\x12\x14\n" +
+	"\x05waits\x18\x0e \x01(\rR\x05waits\x12#\n" +
+	"\rfailed_checks\x18\x0f \x01(\rR\ffailedChecks\x12\x18\n" +
+	"\amisfits\x18\x10 \x01(\rR\amisfits\x125\n" +
+	"\awaiting\x18\x11 \x01(\v2\x1b.agentruntime.v1.RunWaitingR\awaiting\"\x89\x01\n" +
 	"\bDelivery\x12,\n" +
 	"\x04mark\x18\x01 \x01(\v2\x18.agentruntime.state.MarkR\x04mark\x123\n" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
@@ -1169,69 +1542,96 @@ func file_state_proto_rawDescGZIP() []byte {
 	return file_state_proto_rawDescData
 }
 
-var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_state_proto_goTypes = []any{
 	(*State)(nil),                        // 0: agentruntime.state.State
-	(*Files)(nil),                        // 1: agentruntime.state.Files
-	(*Agent)(nil),                        // 2: agentruntime.state.Agent
-	(*Native)(nil),                       // 3: agentruntime.state.Native
-	(*Mark)(nil),                         // 4: agentruntime.state.Mark
-	(*Turn)(nil),                         // 5: agentruntime.state.Turn
-	(*Run)(nil),                          // 6: agentruntime.state.Run
-	(*Delivery)(nil),                     // 7: agentruntime.state.Delivery
-	(*Transcript)(nil),                   // 8: agentruntime.state.Transcript
-	nil,                                  // 9: agentruntime.state.State.AgentsEntry
-	(*messages.SessionCreated)(nil),      // 10: agentruntime.v1.SessionCreated
-	(*timestamppb.Timestamp)(nil),        // 11: google.protobuf.Timestamp
-	(messages.PermissionPolicy)(0),       // 12: agentruntime.v1.PermissionPolicy
-	(*messages.Execution)(nil),           // 13: agentruntime.v1.Execution
-	(*messages.PermissionRequested)(nil), // 14: agentruntime.v1.PermissionRequested
-	(*messages.Skill)(nil),               // 15: agentruntime.v1.Skill
-	(*messages.QuestionAsked)(nil),       // 16: agentruntime.v1.QuestionAsked
-	(*messages.PermissionRules)(nil),     // 17: agentruntime.v1.PermissionRules
-	(*messages.Rewind)(nil),              // 18: agentruntime.v1.Rewind
-	(*messages.Snapshot)(nil),            // 19: agentruntime.v1.Snapshot
-	(*messages.Usage)(nil),               // 20: agentruntime.v1.Usage
-	(*messages.SkillsDiff)(nil),          // 21: agentruntime.v1.SkillsDiff
-	(*messages.RecoveryPlanned)(nil),     // 22: agentruntime.v1.RecoveryPlanned
-	(*messages.PromptSent)(nil),          // 23: agentruntime.v1.PromptSent
+	(*Child)(nil),                        // 1: agentruntime.state.Child
+	(*Task)(nil),                         // 2: agentruntime.state.Task
+	(*Home)(nil),                         // 3: agentruntime.state.Home
+	(*Files)(nil),                        // 4: agentruntime.state.Files
+	(*Agent)(nil),                        // 5: agentruntime.state.Agent
+	(*Native)(nil),                       // 6: agentruntime.state.Native
+	(*Mark)(nil),                         // 7: agentruntime.state.Mark
+	(*Turn)(nil),                         // 8: agentruntime.state.Turn
+	(*Run)(nil),                          // 9: agentruntime.state.Run
+	(*Delivery)(nil),                     // 10: agentruntime.state.Delivery
+	(*Transcript)(nil),                   // 11: agentruntime.state.Transcript
+	nil,                                  // 12: agentruntime.state.State.AgentsEntry
+	(*messages.SessionCreated)(nil),      // 13: agentruntime.v1.SessionCreated
+	(*timestamppb.Timestamp)(nil),        // 14: google.protobuf.Timestamp
+	(messages.PermissionPolicy)(0),       // 15: agentruntime.v1.PermissionPolicy
+	(*messages.Execution)(nil),           // 16: agentruntime.v1.Execution
+	(*messages.PermissionRequested)(nil), // 17: agentruntime.v1.PermissionRequested
+	(*messages.Skill)(nil),               // 18: agentruntime.v1.Skill
+	(*messages.QuestionAsked)(nil),       // 19: agentruntime.v1.QuestionAsked
+	(*messages.PermissionRules)(nil),     // 20: agentruntime.v1.PermissionRules
+	(*messages.Rewind)(nil),              // 21: agentruntime.v1.Rewind
+	(*messages.Spend)(nil),               // 22: agentruntime.v1.Spend
+	(messages.RunStatus)(0),              // 23: agentruntime.v1.RunStatus
+	(*messages.Child)(nil),               // 24: agentruntime.v1.Child
+	(*messages.ChildStarted)(nil),        // 25: agentruntime.v1.ChildStarted
+	(*messages.RunEnded)(nil),            // 26: agentruntime.v1.RunEnded
+	(*messages.Snapshot)(nil),            // 27: agentruntime.v1.Snapshot
+	(*messages.Usage)(nil),               // 28: agentruntime.v1.Usage
+	(*messages.SkillsDiff)(nil),          // 29: agentruntime.v1.SkillsDiff
+	(*messages.RecoveryPlanned)(nil),     // 30: agentruntime.v1.RecoveryPlanned
+	(*messages.RunOptions)(nil),          // 31: agentruntime.v1.RunOptions
+	(*messages.Failure)(nil),             // 32: agentruntime.v1.Failure
+	(*messages.TokenCounts)(nil),         // 33: agentruntime.v1.TokenCounts
+	(*messages.RunWaiting)(nil),          // 34: agentruntime.v1.RunWaiting
+	(*messages.PromptSent)(nil),          // 35: agentruntime.v1.PromptSent
 }
 var file_state_proto_depIdxs = []int32{
-	10, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
-	11, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
-	11, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
-	12, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	9,  // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
-	13, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
-	6,  // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
-	6,  // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
-	14, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
-	8,  // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
-	15, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
-	16, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
-	17, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
-	1,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
-	18, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
-	19, // 15: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
-	3,  // 16: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
-	3,  // 17: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
-	4,  // 18: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
-	20, // 19: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
-	5,  // 20: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
-	21, // 21: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
-	22, // 22: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
-	4,  // 23: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
-	11, // 24: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
-	7,  // 25: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
-	4,  // 26: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
-	23, // 27: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
-	4,  // 28: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
-	2,  // 29: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	13, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
+	14, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
+	14, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
+	15, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	12, // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
+	16, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
+	9,  // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
+	9,  // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
+	17, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
+	11, // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
+	18, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
+	19, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
+	20, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
+	4,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
+	21, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
+	22, // 15: agentruntime.state.State.spend:type_name -> agentruntime.v1.Spend
+	23, // 16: agentruntime.state.State.last_status:type_name -> agentruntime.v1.RunStatus
+	1,  // 17: agentruntime.state.State.children:type_name -> agentruntime.state.Child
+	2,  // 18: agentruntime.state.State.task:type_name -> agentruntime.state.Task
+	3,  // 19: agentruntime.state.State.home:type_name -> agentruntime.state.Home
+	24, // 20: agentruntime.state.Child.info:type_name -> agentruntime.v1.Child
+	25, // 21: agentruntime.state.Child.intent:type_name -> agentruntime.v1.ChildStarted
+	26, // 22: agentruntime.state.Task.ended:type_name -> agentruntime.v1.RunEnded
+	14, // 23: agentruntime.state.Home.back:type_name -> google.protobuf.Timestamp
+	27, // 24: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
+	6,  // 25: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
+	6,  // 26: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
+	14, // 27: agentruntime.state.Agent.limit_ends:type_name -> google.protobuf.Timestamp
+	7,  // 28: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
+	28, // 29: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
+	8,  // 30: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
+	29, // 31: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
+	30, // 32: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
+	7,  // 33: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
+	14, // 34: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
+	10, // 35: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
+	31, // 36: agentruntime.state.Run.options:type_name -> agentruntime.v1.RunOptions
+	22, // 37: agentruntime.state.Run.spend:type_name -> agentruntime.v1.Spend
+	32, // 38: agentruntime.state.Run.cut_short:type_name -> agentruntime.v1.Failure
+	33, // 39: agentruntime.state.Run.tokens:type_name -> agentruntime.v1.TokenCounts
+	34, // 40: agentruntime.state.Run.waiting:type_name -> agentruntime.v1.RunWaiting
+	7,  // 41: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
+	35, // 42: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
+	7,  // 43: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
+	5,  // 44: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -1245,7 +1645,7 @@ func file_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_proto_rawDesc), len(file_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -43,6 +44,9 @@ var table = map[protoreflect.Name]Verb{
 	"CreateSession": {Place: Anywhere},
 	"GetSession":    {Place: Owner, Repeat: true, Agentless: true},
 	"ListSessions":  {Place: Store, Repeat: true},
+	"WatchSessions": {Place: Server},
+	"Search":        {Place: Store, Repeat: true},
+	"Rename":        {Place: Owner, Agentless: true},
 	"DeleteSession": {Place: Owner, Repeat: true, Pin: true, Agentless: true},
 	// Whoever may repeat a prompt gives it a key first.
 	"Prompt": {Place: Owner, Repeat: true},
@@ -63,6 +67,8 @@ var table = map[protoreflect.Name]Verb{
 	"ListSkills":   {Place: Owner, Repeat: true},
 	"History":      {Place: Store, Repeat: true},
 
+	"ListRuns":  {Place: Store, Repeat: true},
+	"Wait":      {Place: Server},
 	"Watch":     {Place: Server},
 	"Export":    {Place: Server},
 	"Import":    {Place: Server},
@@ -79,6 +85,8 @@ var byRequest = sync.OnceValue(func() map[protoreflect.FullName]Verb {
 		v.Response = method.Output().FullName()
 		verbs[method.Input().FullName()] = v
 	}
+	// A parent's call to its child is the one request that is not the API's.
+	verbs[proto.MessageName(&state.TendRequest{})] = Verb{Place: Owner, Repeat: true, Response: proto.MessageName(&state.TendResponse{})}
 	return verbs
 })
 
@@ -93,6 +101,9 @@ func Of(request proto.Message) Verb {
 	if stop, ok := request.(*messages.StopRequest); ok && (stop.GetRun() == 0 || stop.GetAll()) {
 		// A stop of anything but one named run might hit a later one.
 		v.Repeat = false
+	}
+	if keyed, ok := request.(interface{ GetKey() string }); ok && keyed.GetKey() != "" {
+		v.Repeat = true
 	}
 	return v
 }
