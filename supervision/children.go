@@ -145,7 +145,7 @@ func (s *supervisor) terminated(c *child) {
 func (s *supervisor) awaitAgent(c *child) {
 	c.stage = agentEnding
 	c.rebuild.Stop()
-	s.deps.Send(s.deps.Admission, &mail.AwaitAgent{Session: c.id})
+	s.deps.Send(s.deps.Writer, &mail.AwaitAgent{Session: c.id})
 }
 
 func (s *supervisor) vacate(c *child) {

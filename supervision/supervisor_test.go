@@ -32,7 +32,7 @@ type woken struct {
 func start(t *testing.T) *rig {
 	d := depstest.New(t)
 	r := &rig{Deps: d, sessions: depstest.NewMailbox(t, d), admission: depstest.NewMailbox(t, d)}
-	d.Admission = r.admission.PID
+	d.Admission, d.Writer = r.admission.PID, r.admission.PID
 	d.Supervisor = depstest.Spawn(t, d, supervision.Props(d, func(_ *deps.Deps, wake mail.Wake) *actor.Props {
 		d.Send(r.sessions.PID, &woken{Wake: wake})
 		return actor.PropsFromFunc(func(ctx actor.Context) {
@@ -111,7 +111,7 @@ func TestAPanicInTheSupervisorAnswersItsCallersOnceTheirSessionsAreRebuilt(t *te
 
 func TestAPanicThatWouldComeAgainAnswersTheCallerAtOnce(t *testing.T) {
 	d, answers := depstest.New(t), make(chan *mail.Answer, 1)
-	d.Admission = depstest.NewMailbox(t, d).PID
+	d.Admission, d.Writer = depstest.NewMailbox(t, d).PID, depstest.NewMailbox(t, d).PID
 	d.Supervisor = depstest.Spawn(t, d, supervision.Props(d, func(*deps.Deps, mail.Wake) *actor.Props { panic("boom") }))
 
 	d.Send(d.Supervisor, &mail.Call{Session: "s", Answers: answers})

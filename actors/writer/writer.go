@@ -33,10 +33,12 @@ func Props(d *deps.Deps) *actor.Props {
 }
 
 type writer struct {
-	deps    *deps.Deps
-	self    *actor.PID
-	queue   []*job
-	writing bool
+	deps  *deps.Deps
+	self  *actor.PID
+	queue []*job
+	// writing is the group that is with the store, and behind are the messages that wait for it.
+	writing []*job
+	behind  []*mail.AwaitAgent
 	// unanswered are out of the queue, and neither with the store nor answered yet.
 	unanswered []*job
 	// flooded says that the last commit had a large batch.
@@ -65,8 +67,10 @@ func (w *writer) Receive(ctx actor.Context) {
 		w.queue = append(w.queue, &job{append: msg})
 	case *job:
 		w.queue = append(w.queue, msg)
+	case *mail.AwaitAgent:
+		w.behind = append(w.behind, msg)
 	case *written:
-		w.writing, w.unanswered = false, msg.jobs
+		w.writing, w.unanswered = nil, msg.jobs
 		for i, j := range msg.jobs {
 			w.finish(j, msg.errs[i])
 			w.unanswered = msg.jobs[i+1:]
@@ -80,7 +84,7 @@ func (w *writer) Receive(ctx actor.Context) {
 	default:
 		return
 	}
-	if w.writing {
+	if w.passOn(); w.writing != nil {
 		return
 	}
 	if w.queue = slices.DeleteFunc(w.queue, w.abandoned); len(w.queue) > 0 {
@@ -89,11 +93,29 @@ func (w *writer) Receive(ctx actor.Context) {
 }
 
 // Recover follows a panic. Every batch that is not with the store fails, and its session goes by the log as it finds it.
-func (w *writer) Recover(_ any, cause *messages.Failure) {
+func (w *writer) Recover(message any, cause *messages.Failure) {
 	for _, j := range slices.Concat(w.unanswered, w.queue) {
 		w.deps.Send(j.append.From, &mail.Appended{Err: cause})
 	}
 	w.unanswered, w.queue = nil, nil
+	if msg, ok := message.(*mail.AwaitAgent); ok && !slices.Contains(w.behind, msg) {
+		w.behind = append(w.behind, msg)
+	}
+	w.passOn()
+}
+
+// passOn keeps a dead actor's successor from starting while the commit that creates its log is with
+// the store. It would find no log to claim, and so would neither fence that commit nor clean up after it.
+func (w *writer) passOn() {
+	w.behind = slices.DeleteFunc(w.behind, func(msg *mail.AwaitAgent) bool {
+		creating := slices.ContainsFunc(w.writing, func(j *job) bool {
+			return j.append.Batch.Session == msg.Session && j.append.Batch.Events[0].GetSeq() == 1
+		})
+		if !creating {
+			w.deps.Send(w.deps.Admission, msg)
+		}
+		return !creating
+	})
 }
 
 // abandoned reports whether a batch's actor has died. The next one goes by the log as it finds
@@ -137,7 +159,7 @@ func (w *writer) write(group []*job) {
 	}
 	d := w.deps
 	d.Go(w.self, func() mail.Message { return &written{jobs: group, errs: commit(d, batches, limit)} })
-	w.writing, w.unanswered = true, nil
+	w.writing, w.unanswered = group, nil
 }
 
 func commit(d *deps.Deps, batches []store.Batch, limit time.Duration) (errs []error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/deps/depstest"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/sched"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -28,14 +29,15 @@ type commit struct {
 
 type rig struct {
 	store.Store
-	deps              *deps.Deps
-	commits, sessions *depstest.Mailbox
+	deps                         *deps.Deps
+	commits, sessions, admission *depstest.Mailbox
 }
 
 func start(t *testing.T) *rig {
 	w := depstest.New(t)
 	r := &rig{deps: w, commits: depstest.NewMailbox(t, w), sessions: depstest.NewMailbox(t, w)}
-	w.Store = r
+	r.admission = depstest.NewMailbox(t, w)
+	w.Store, w.Admission = r, r.admission.PID
 	w.Writer = depstest.Spawn(t, w, writer.Props(w))
 	return r
 }
@@ -84,6 +86,19 @@ func TestTheBatchOfAnActorThatDiedIsNotWrittenLater(t *testing.T) {
 	inFlight.answer <- []error{nil}
 
 	require.Equal(t, []string{"c"}, r.finish())
+}
+
+func TestASuccessorWaitsForTheCommitThatCreatesItsLog(t *testing.T) {
+	r := start(t)
+	r.deps.Send(r.deps.Writer, &mail.Append{From: r.sessions.PID, Batch: store.Batch{Session: "new", Events: []*messages.Event{{Seq: 1}}}})
+	inFlight := depstest.Next[*commit](r.commits)
+
+	r.deps.Send(r.deps.Writer, &mail.AwaitAgent{Session: "new"})
+	r.deps.Send(r.deps.Writer, &mail.AwaitAgent{Session: "other"})
+
+	require.Equal(t, "other", depstest.Next[*mail.AwaitAgent](r.admission).Session)
+	inFlight.answer <- []error{nil}
+	require.Equal(t, "new", depstest.Next[*mail.AwaitAgent](r.admission).Session)
 }
 
 func TestAQuietSessionDoesNotQueueBehindFloods(t *testing.T) {

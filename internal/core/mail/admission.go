@@ -49,6 +49,7 @@ type EvictDeclined struct {
 }
 
 // AwaitAgent asks admission to send the supervisor AgentGone once a session has no agent.
+// It goes by way of the writer, which holds it while the session's first commit is with the store.
 type AwaitAgent struct {
 	Private
 	Session string
