@@ -38,7 +38,7 @@ func (m *member) begin(id string, asked time.Time) *heldLease {
 	l.ctx, l.end = context.WithCancel(m.Life)
 	l.expiry = time.AfterFunc(time.Until(asked.Add(m.share(fenceAfter))), l.end)
 	l.local = m.machine.Start(node.Lease{
-		Store: fenced{m.patient(m.db.On(id)), l.ctx}, Feed: m.Feed, StoreRetry: m.options.Lease,
+		Store: fenced{m.patient(m.db.On(id)), l.ctx}, Feed: m.Feed, StoreRetry: m.options.Lease, Remote: m.Do,
 		Yielded: func(session string) { l.releases.Go(func() { l.release(session) }) },
 		Passing: func(session string) bool {
 			_, visiting := l.visitors.Load(session)
@@ -74,7 +74,8 @@ func (l *heldLease) serve(ctx context.Context, request proto.Message) (proto.Mes
 		return &emptypb.Empty{}, l.adopt(adopt)
 	}
 	response, err := l.local.Do(ctx, request)
-	if r, ok := response.(interface{ GetSession() *messages.SessionInfo }); ok && r.GetSession() != nil {
+	if r, ok := response.(interface{ GetSession() *messages.SessionInfo }); ok && r.GetSession() != nil && r.GetSession().GetNode() == "" {
+		// A repeated creation answers with a session that may be on another node, and says so.
 		r.GetSession().Node = l.member.options.Address
 	}
 	return response, err

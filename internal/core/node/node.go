@@ -66,6 +66,8 @@ type Lease struct {
 	Yielded func(session string)
 	// Passing reports whether a session is here only to be handed over again. It then starts no run.
 	Passing func(session string) bool
+	// Remote takes a request to a session on whatever node it is.
+	Remote func(context.Context, proto.Message) (proto.Message, error)
 }
 
 // Local is one machine's actors.
