@@ -10,6 +10,7 @@ import (
 type Admit struct {
 	Private
 	Session         string
+	Labels          map[string]string
 	Owner, Provider *actor.PID
 }
 
