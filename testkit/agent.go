@@ -25,15 +25,17 @@ import (
 type Agent struct {
 	t testing.TB
 
-	mu       sync.Mutex
-	catalog  *messages.Catalog
-	perModel map[string][]*messages.Option
-	noIDs    bool
-	made     int
-	saved    map[string]*memory
-	scripts  []script
-	calls    []Call
-	live     []*conn
+	mu        sync.Mutex
+	catalog   *messages.Catalog
+	perModel  map[string][]*messages.Option
+	noIDs     bool
+	made      int
+	toolCalls int
+	saved     map[string]*memory
+	scripts   []script
+	standing  []script
+	calls     []Call
+	live      []*conn
 }
 
 type script struct {
@@ -52,6 +54,11 @@ func NewAgent(t testing.TB) *Agent {
 // A scripted turn says only what its steps say. With no steps, the call is an ordinary one.
 func (a *Agent) Next(method Method, steps ...Step) {
 	a.change(func() { a.scripts = append(a.scripts, script{method: method, steps: steps}) })
+}
+
+// Always scripts every call of a method that [Agent.Next] and [Agent.Hold] do not. The newest that fits is used.
+func (a *Agent) Always(method Method, steps ...Step) {
+	a.change(func() { a.standing = slices.Insert(a.standing, 0, script{method: method, steps: steps}) })
 }
 
 // Hold is [Agent.Next] for a call that is held at its [Pause], or else before its first step.
@@ -138,6 +145,10 @@ func (a *Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (
 	return c, nil
 }
 
+// LaunchCommand makes the runtime call its Launch hook before each start, as it does for a program.
+// No process is started, so only the hook's error, its MCP servers and its skill folders have an effect.
+func (a *Agent) LaunchCommand() []string { return []string{AgentName} }
+
 func (a *Agent) change(f func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -147,9 +158,12 @@ func (a *Agent) change(f func()) {
 // record notes a call, and takes its script. The caller holds the lock.
 func (a *Agent) record(call Call) (taken script) {
 	a.calls = append(a.calls, call)
-	if at := slices.IndexFunc(a.scripts, func(s script) bool { return s.method.selects(call) }); at >= 0 {
+	fits := func(s script) bool { return s.method.selects(call) }
+	if at := slices.IndexFunc(a.scripts, fits); at >= 0 {
 		taken = a.scripts[at]
 		a.scripts = slices.Delete(a.scripts, at, at+1)
+	} else if at := slices.IndexFunc(a.standing, fits); at >= 0 {
+		taken = a.standing[at]
 	}
 	return taken
 }

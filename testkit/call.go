@@ -24,6 +24,10 @@ const (
 // SetOf selects the Set calls for one field: "model", "mode" or an option's id.
 func SetOf(field string) Method { return Set + " " + Method(field) }
 
+// PromptWith selects the prompts that have this text in them. With it, sessions that
+// share an agent get the right scripts in whatever order they are prompted.
+func PromptWith(text string) Method { return Prompt + " " + Method(text) }
+
 // Call is one call that an agent got.
 type Call struct {
 	Method Method
@@ -55,5 +59,8 @@ func (c Call) Texts() []string {
 }
 
 func (m Method) selects(call Call) bool {
+	if text, ok := strings.CutPrefix(string(m), string(PromptWith(""))); ok {
+		return call.Method == Prompt && strings.Contains(strings.Join(call.Texts(), "\n"), text)
+	}
 	return m == call.Method || call.Method == Set && m == SetOf(call.Setting.Field)
 }

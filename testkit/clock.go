@@ -27,8 +27,8 @@ type timer struct {
 }
 
 type timerWaiter struct {
-	length time.Duration
-	armed  context.CancelFunc
+	wants func(*timer) bool
+	armed context.CancelFunc
 }
 
 // NewClock returns a clock that shows the start of the year 2030.
@@ -51,7 +51,7 @@ func (c *Clock) AfterFunc(d time.Duration, f func()) (stop func() bool) {
 	c.timers = append(c.timers, armed)
 	slices.SortStableFunc(c.timers, func(a, b *timer) int { return a.due.Compare(b.due) })
 	for _, waiter := range c.waiters {
-		if waiter.length == d {
+		if waiter.wants(armed) {
 			waiter.armed()
 		}
 	}
@@ -77,16 +77,29 @@ func (c *Clock) Advance(d time.Duration) { c.advanceTo(c.Now().Add(d)) }
 // WaitTimer waits until a timer that was armed for exactly d is running.
 func (c *Clock) WaitTimer(d time.Duration) {
 	c.t.Helper()
+	c.waitFor(fmt.Sprintf("a timer of %v", d), func(t *timer) bool { return t.length == d })
+}
+
+// AdvanceTo waits until a timer that is due at exactly this time is running, and moves the time there.
+// It suits a wait that outlives a host, whose timer is armed again for the time that is left.
+func (c *Clock) AdvanceTo(due time.Time) {
+	c.t.Helper()
+	c.waitFor(fmt.Sprintf("a timer that is due at %v, in %v", due, due.Sub(c.Now())), func(t *timer) bool { return t.due.Equal(due) })
+	c.advanceTo(due)
+}
+
+func (c *Clock) waitFor(what string, wants func(*timer) bool) {
+	c.t.Helper()
 	ctx, armed := context.WithCancel(context.Background())
 	defer armed()
 	c.mu.Lock()
-	if slices.ContainsFunc(c.timers, func(t *timer) bool { return t.length == d }) {
+	if slices.ContainsFunc(c.timers, wants) {
 		armed()
 	} else {
-		c.waiters = append(c.waiters, timerWaiter{d, armed})
+		c.waiters = append(c.waiters, timerWaiter{wants, armed})
 	}
 	c.mu.Unlock()
-	await(c.t, ctx.Done(), func() string { return fmt.Sprintf("a timer of %v; those running are %v", d, c.lengths()) })
+	await(c.t, ctx.Done(), func() string { return fmt.Sprintf("%s; those running are %v", what, c.lengths()) })
 }
 
 // SkipWaits makes the time jump whenever a timer of at most d is armed from now on,

@@ -125,18 +125,18 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	x, err := c.begin(ctx, Call{Method: Prompt, NativeID: nativeID, Content: content})
 	switch {
 	case errors.Is(err, context.Canceled):
-		return driver.Turn{StopReason: "cancelled"}, nil
+		return driver.Turn{StopReason: "cancelled", Tokens: x.spent}, nil
 	case errors.Is(err, driver.ErrNotSent) && x.native != nil:
 		x.dropPrompt()
 		return driver.Turn{}, err
 	case err != nil:
-		return driver.Turn{}, err
+		return driver.Turn{Tokens: x.spent}, err
 	case !x.scripted:
 		var reply string
 		c.agent.change(func() { reply = x.native.reply() })
 		x.send(&messages.AgentMessage{Text: reply})
 	}
-	return driver.Turn{StopReason: cmp.Or(x.turn.StopReason, "end_turn"), Tokens: x.turn.Tokens}, nil
+	return driver.Turn{StopReason: cmp.Or(x.turn.StopReason, "end_turn"), Tokens: cmp.Or(x.turn.Tokens, x.spent)}, nil
 }
 
 func (c *conn) CloseSession(ctx context.Context, nativeID string) error {

@@ -18,6 +18,10 @@ type exchange struct {
 	native *native
 	id     string
 	turn   driver.Turn
+	// spent is what the turn has used so far, or nil.
+	spent *messages.TokenCounts
+	// messageID goes on text that has none, to part it from a tool's result.
+	messageID string
 
 	scripted, withhold, noReplay, pretend, noWait bool
 }
@@ -51,7 +55,11 @@ func (x *exchange) interruption() error {
 }
 
 func (x *exchange) send(payload proto.Message) {
-	x.conn.host.Report(x.id, driver.Update{Event: proto.CloneOf(asEvent(payload))})
+	event := proto.CloneOf(asEvent(payload))
+	if text := event.GetAgentMessage(); text != nil {
+		text.MessageId = cmp.Or(text.GetMessageId(), x.messageID)
+	}
+	x.conn.host.Report(x.id, driver.Update{Event: event})
 }
 
 func (x *exchange) reportCatalog() {

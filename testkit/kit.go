@@ -3,7 +3,9 @@ package testkit
 import (
 	"cmp"
 	"context"
+	"maps"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -25,11 +27,13 @@ type Kit struct {
 	t        testing.TB
 	config   agentruntime.Config
 	host     *host
+	timers   *hostClock
 	sessions []*Session
 }
 
 // New opens a runtime. Each function may edit its configuration first, to add agents or
 // set limits, say. A Store that one sets is used in place of a new SQLite database.
+// A Reload whose result names no agents keeps the scripted ones.
 func New(t testing.TB, configure ...func(*agentruntime.Config)) *Kit {
 	t.Helper()
 	k := &Kit{t: t, Agent: NewAgent(t), Clock: NewClock(t)}
@@ -123,17 +127,30 @@ func (k *Kit) Reopen() {
 // an append that is held. The agents' processes end, and their saved sessions stay.
 func (k *Kit) Crash() {
 	k.t.Helper()
+	k.CrashFor(0)
+}
+
+// CrashFor is [Kit.Crash] with a host that stays down while the clock moves on by d.
+func (k *Kit) CrashFor(d time.Duration) {
+	k.t.Helper()
 	k.host.kill()
 	// A runtime that cannot store may well say so.
 	require.NotErrorIs(k.t, k.close(), context.DeadlineExceeded, "the crashed runtime did not close")
+	k.Clock.Advance(d)
 	k.open()
 }
 
 func (k *Kit) open() {
 	k.t.Helper()
-	k.host = newHost(k.Store)
+	k.host, k.timers = newHost(k.Store), &hostClock{Clock: k.Clock}
 	config := k.config
-	config.Store = k.host
+	if config.Clock == k.Clock {
+		config.Clock = k.timers
+	}
+	config.Store = k.host.offered()
+	if config.Reload != nil {
+		config.Reload = k.reload
+	}
 	rt, err := agentruntime.Open(k.Context(), config)
 	require.NoError(k.t, err)
 	k.Runtime = rt
@@ -145,9 +162,23 @@ func (k *Kit) open() {
 	}
 }
 
+// reload keeps the scripted agents where the test's Reload names no agent at all.
+func (k *Kit) reload(ctx context.Context) (agentruntime.Config, error) {
+	config, err := k.config.Reload(ctx)
+	if len(config.Agents) == 0 {
+		config.Agents = maps.Clone(k.config.Agents)
+		maps.DeleteFunc(config.Agents, func(_ string, agent agentruntime.Agent) bool {
+			_, scripted := agent.Provider.(*Agent)
+			return !scripted
+		})
+	}
+	return config, err
+}
+
 func (k *Kit) close() error {
 	// The test's own context has ended by the time of its clean-up.
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	defer k.timers.stopAll()
 	return k.Runtime.Close(ctx)
 }

@@ -22,6 +22,9 @@ type native struct {
 	memory   *memory
 	defaults *messages.Catalog
 	catalog  *messages.Catalog
+	// used and cost count from when it was opened, as real agents' do.
+	used uint64
+	cost float64
 }
 
 func defaultCatalog() *messages.Catalog {

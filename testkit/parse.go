@@ -1,9 +1,12 @@
 package testkit
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"google.golang.org/protobuf/encoding/prototext"
@@ -39,6 +42,8 @@ func parseMethod(text string) (Method, error) {
 	switch method := Method(name); {
 	case method == Set && field != "":
 		return SetOf(field), nil
+	case method == Prompt && field != "":
+		return PromptWith(field), nil
 	case slices.Contains(methods, method) && field == "":
 		return method, nil
 	}
@@ -69,6 +74,24 @@ func parseStep(name, rest string) (Step, error) {
 		return CallTool(first, others), nil
 	case "ask":
 		return Ask(first, others), nil
+	case "run":
+		return AskToRun(rest), nil
+	case "write":
+		return WriteFile(first, others), nil
+	case "call":
+		var input map[string]any
+		err := json.Unmarshal([]byte(cmp.Or(others, "{}")), &input)
+		return UseTool(first, input), err
+	case "spend":
+		var input, output uint64
+		var cost float64
+		if _, err := fmt.Sscan(rest, &input, &output, &cost); err != nil {
+			return Step{}, fmt.Errorf("spend takes input tokens, output tokens and a cost, as in \"spend 900 100 0.25\": %w", err)
+		}
+		return Spend(input, output, cost), nil
+	case "limit":
+		until, err := time.Parse(time.RFC3339, rest)
+		return HitLimit(until), err
 	case "done":
 		return EndTool(rest), nil
 	case "request":

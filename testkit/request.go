@@ -23,13 +23,12 @@ func AskAbout(call *messages.ToolCall, optionKinds ...string) Step {
 	if len(optionKinds) == 0 {
 		optionKinds = []string{"allow_always", "reject_always", "allow_once", "reject_once"}
 	}
-	var options []*messages.PermissionOption
-	for _, kind := range optionKinds {
-		options = append(options, &messages.PermissionOption{Id: kind, Name: kind, Kind: kind})
-	}
-	return request(func(x *exchange, id string, answer func(string)) {
-		x.conn.host.Ask(x.id, driver.PermissionRequest{ID: id, ToolCall: call, Options: options, Answer: answer})
-	})
+	return request(permission(call, false, optionKinds...))
+}
+
+// AskToRun is [Ask] for a shell command, which rules and hooks can read. Nothing is run.
+func AskToRun(command string) Step {
+	return AskAbout(&messages.ToolCall{Id: command, Title: command, Kind: "execute", Command: command})
 }
 
 // Question asks the user, waits, and says the answer by field, as in "[colour=red size=3]",
@@ -59,34 +58,59 @@ func TakeBack() Step {
 	})
 }
 
-// request returns the step that opens a request. An empty answer means that it is cancelled.
-func request(open func(x *exchange, id string, answer func(string))) Step {
+// opener opens a request. An empty answer means that it is cancelled.
+type opener func(x *exchange, id string, answer func(string))
+
+func permission(call *messages.ToolCall, trusted bool, optionKinds ...string) opener {
+	var options []*messages.PermissionOption
+	for _, kind := range optionKinds {
+		options = append(options, &messages.PermissionOption{Id: kind, Name: kind, Kind: kind})
+	}
+	return func(x *exchange, id string, answer func(string)) {
+		x.conn.host.Ask(x.id, driver.PermissionRequest{ID: id, ToolCall: call, Options: options, Trusted: trusted, Answer: answer})
+	}
+}
+
+// request returns the step that opens a request, and says its answer.
+func request(open opener) Step {
 	return Step{do: func(x *exchange) error {
-		var id string
-		x.conn.agent.change(func() {
-			x.conn.requests++
-			id = strconv.Itoa(x.conn.requests)
-		})
-		answered := make(chan string, 1)
-		open(x, id, func(answer string) {
-			if answer != "" {
-				x.send(&messages.AgentMessage{Text: "[" + answer + "]"})
-			}
-			answered <- answer
-		})
+		// The answer may come while the turn goes on, so it must not read what the steps change.
+		speaker := exchange{conn: x.conn, id: x.id, messageID: x.messageID}
+		answered := x.open(open, func(answer string) { speaker.send(&messages.AgentMessage{Text: "[" + answer + "]"}) })
 		if x.noWait {
 			return nil
 		}
-		select {
-		case <-x.conn.gone:
-			return errGone
-		case answer := <-answered:
-			if answer == "" {
-				return context.Canceled
-			}
-			return nil
-		}
+		_, err := x.await(answered)
+		return err
 	}}
+}
+
+func (x *exchange) open(open opener, heard func(answer string)) <-chan string {
+	var id string
+	x.conn.agent.change(func() {
+		x.conn.requests++
+		id = strconv.Itoa(x.conn.requests)
+	})
+	answered := make(chan string, 1)
+	open(x, id, func(answer string) {
+		if answer != "" {
+			heard(answer)
+		}
+		answered <- answer
+	})
+	return answered
+}
+
+func (x *exchange) await(answered <-chan string) (string, error) {
+	select {
+	case <-x.conn.gone:
+		return "", errGone
+	case answer := <-answered:
+		if answer == "" {
+			return "", context.Canceled
+		}
+		return answer, nil
+	}
 }
 
 func inWords(answer *messages.QuestionAnswered) string {

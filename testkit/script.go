@@ -44,7 +44,8 @@ import (
 //
 // The steps are pause, say TEXT, tool KIND TITLE, done TITLE, ask KIND TITLE, request TOOLCALL,
 // question QUESTION, nowait STEP, takeback, ignore, change FIELD VALUE, fail CODE TEXT, die TEXT,
-// id ID, pretend, defaults and send EVENT. A line that starts with # is a comment.
+// id ID, pretend, defaults, send EVENT, run COMMAND, write PATH TEXT, call TOOL JSON,
+// spend INPUT OUTPUT COST and limit TIME. A line that starts with # is a comment.
 func RunScripts(t *testing.T, glob string, configure ...func(*agentruntime.Config)) {
 	t.Helper()
 	paths, err := filepath.Glob(glob)

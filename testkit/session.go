@@ -79,6 +79,26 @@ func (s *Session) RequireNo(patterns ...proto.Message) {
 	}
 }
 
+// Child waits until the session's nth child exists, counting from 1, and returns a probe on it.
+func (s *Session) Child(n int) *Session {
+	s.kit.t.Helper()
+	var id string
+	for event, err := range s.Follow(s.kit.Context(), 0) {
+		s.requireNoError(err)
+		if started := event.GetChildStarted(); started != nil {
+			if n--; n == 0 {
+				id = started.GetSession().GetId()
+			}
+		}
+		if id != "" && (event.GetChildProgressed().GetId() == id || event.GetChildEnded().GetId() == id) {
+			break
+		}
+	}
+	child, err := s.kit.Runtime.Session(s.kit.Context(), id)
+	s.requireNoError(err)
+	return s.kit.Probe(child)
+}
+
 func (s *Session) next(pattern *messages.Event) (*messages.Event, error) {
 	ctx, cancel := context.WithTimeout(s.kit.t.Context(), patience)
 	defer cancel()

@@ -1,7 +1,10 @@
 package testkit
 
 import (
+	"time"
+
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -95,3 +98,28 @@ func Ignore() Step { return step((*exchange).dropPrompt) }
 
 // EndTurn gives the turn another result than "end_turn" with no token counts.
 func EndTurn(turn driver.Turn) Step { return step(func(x *exchange) { x.turn = turn }) }
+
+// Spend uses tokens and dollars. As real agents do, it reports at once what the native session has
+// cost since it was opened, and gives the turn's tokens when the turn ends, however it ends.
+func Spend(input, output uint64, cost float64) Step {
+	return step(func(x *exchange) {
+		x.spent = &messages.TokenCounts{Input: x.spent.GetInput() + input, Output: x.spent.GetOutput() + output}
+		var usage *messages.Usage
+		x.conn.agent.change(func() {
+			x.native.used += input + output
+			x.native.cost += cost
+			usage = &messages.Usage{Used: x.native.used, Cost: x.native.cost, Currency: "USD"}
+		})
+		x.send(usage)
+	})
+}
+
+// HitLimit fails the call with a usage limit that ends at this time. The zero time names none.
+func HitLimit(until time.Time) Step {
+	limit := fault.New(fault.UsageLimit, "the usage limit is reached")
+	if !until.IsZero() {
+		limit.Message += " until " + until.Format(time.RFC3339)
+		limit.RetryTime = timestamppb.New(until)
+	}
+	return Fail(limit)
+}

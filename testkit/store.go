@@ -17,6 +17,9 @@ var errInjected = errors.New("the test made the store fail")
 
 // Store wraps a store, and makes it fail on demand. A fault applies to the batches
 // that hold an event matching its pattern. The empty [messages.Event] matches all.
+//
+// It has the methods of [store.Indexer], [store.Feeder], [store.Searcher] and [store.Keeper].
+// Those that the wrapped store lacks fail, and name the interface.
 type Store struct {
 	t     testing.TB
 	inner store.Store
@@ -49,7 +52,7 @@ func (s *Store) LoseAcks(pattern proto.Message) {
 	s.change(func() { s.unacked = append(s.unacked, asEvent(pattern)) })
 }
 
-// FailReads makes Read, Keyed, Find and List fail, until [Store.Heal].
+// FailReads makes every call fail but Append, Claim and Delete, until [Store.Heal].
 func (s *Store) FailReads() { s.change(func() { s.failReads = true }) }
 
 // Heal ends every failure. Holds stay.
