@@ -137,17 +137,29 @@ func (a *Agent) Live() int {
 
 // Start implements [driver.Provider].
 func (a *Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
-	c := &conn{agent: a, spec: spec, host: host, open: map[string]*native{}, gone: make(chan struct{})}
+	return launched{agent: a}.Start(ctx, spec, host)
+}
+
+// Command is what the Launch hook is shown. With [Agent.Launched], it makes the runtime call that hook.
+func (a *Agent) Command() []string { return []string{AgentName} }
+
+// Launched is for the runtime, which passes what the Launch hook has left. Each [Call] then shows it.
+func (a *Agent) Launched(command, env []string) driver.Provider { return launched{a, command, env} }
+
+// launched is an agent with the command and the environment that its process would have.
+type launched struct {
+	agent        *Agent
+	command, env []string
+}
+
+func (l launched) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
+	c := &conn{launched: l, spec: spec, host: host, open: map[string]*native{}, gone: make(chan struct{})}
 	if _, err := c.begin(ctx, Call{Method: Start}); err != nil {
 		return nil, err
 	}
-	a.change(func() { a.live = append(a.live, c) })
+	l.agent.change(func() { l.agent.live = append(l.agent.live, c) })
 	return c, nil
 }
-
-// LaunchCommand makes the runtime call its Launch hook before each start, as it does for a program.
-// No process is started, so only the hook's error, its MCP servers and its skill folders have an effect.
-func (a *Agent) LaunchCommand() []string { return []string{AgentName} }
 
 func (a *Agent) change(f func()) {
 	a.mu.Lock()

@@ -39,6 +39,8 @@ type Call struct {
 	Setting driver.Setting
 	// Content is the argument of Prompt.
 	Content []*messages.Content
+	// Command and Env are what a program would have been started with, after the Launch hook.
+	Command, Env []string
 }
 
 // String gives the method and its setting or native id, as in "Set mode=plan" or "Prompt native-1".

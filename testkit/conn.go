@@ -17,7 +17,7 @@ var errGone = fmt.Errorf("the scripted agent has ended: %w", fault.AgentExited)
 
 // conn is one process of an agent. The agent's lock guards what changes.
 type conn struct {
-	agent  *Agent
+	launched
 	spec   driver.Spec
 	host   driver.Host
 	gone   chan struct{}
@@ -29,7 +29,7 @@ type conn struct {
 
 // begin records a call and runs its steps.
 func (c *conn) begin(ctx context.Context, call Call) (*exchange, error) {
-	call.Spec = c.spec
+	call.Spec, call.Command, call.Env = c.spec, c.command, c.env
 	x := &exchange{ctx: ctx, conn: c, id: call.NativeID}
 	var taken script
 	var err error
