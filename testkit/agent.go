@@ -25,15 +25,17 @@ import (
 type Agent struct {
 	t testing.TB
 
-	mu       sync.Mutex
-	catalog  *messages.Catalog
-	perModel map[string][]*messages.Option
-	noIDs    bool
-	made     int
-	saved    map[string]*memory
-	scripts  []script
-	calls    []Call
-	live     []*conn
+	mu        sync.Mutex
+	catalog   *messages.Catalog
+	perModel  map[string][]*messages.Option
+	noIDs     bool
+	made      int
+	toolCalls int
+	saved     map[string]*memory
+	scripts   []script
+	standing  []script
+	calls     []Call
+	live      []*conn
 }
 
 type script struct {
@@ -52,6 +54,11 @@ func NewAgent(t testing.TB) *Agent {
 // A scripted turn says only what its steps say. With no steps, the call is an ordinary one.
 func (a *Agent) Next(method Method, steps ...Step) {
 	a.change(func() { a.scripts = append(a.scripts, script{method: method, steps: steps}) })
+}
+
+// Always scripts every call of a method that [Agent.Next] and [Agent.Hold] do not. The newest that fits is used.
+func (a *Agent) Always(method Method, steps ...Step) {
+	a.change(func() { a.standing = slices.Insert(a.standing, 0, script{method: method, steps: steps}) })
 }
 
 // Hold is [Agent.Next] for a call that is held at its [Pause], or else before its first step.
@@ -130,11 +137,27 @@ func (a *Agent) Live() int {
 
 // Start implements [driver.Provider].
 func (a *Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
-	c := &conn{agent: a, spec: spec, host: host, open: map[string]*native{}, gone: make(chan struct{})}
+	return launched{agent: a}.Start(ctx, spec, host)
+}
+
+// Command is what the Launch hook is shown. With [Agent.Launched], it makes the runtime call that hook.
+func (a *Agent) Command() []string { return []string{AgentName} }
+
+// Launched is for the runtime, which passes what the Launch hook has left. Each [Call] then shows it.
+func (a *Agent) Launched(command, env []string) driver.Provider { return launched{a, command, env} }
+
+// launched is an agent with the command and the environment that its process would have.
+type launched struct {
+	agent        *Agent
+	command, env []string
+}
+
+func (l launched) Start(ctx context.Context, spec driver.Spec, host driver.Host) (driver.Conn, error) {
+	c := &conn{launched: l, spec: spec, host: host, open: map[string]*native{}, gone: make(chan struct{})}
 	if _, err := c.begin(ctx, Call{Method: Start}); err != nil {
 		return nil, err
 	}
-	a.change(func() { a.live = append(a.live, c) })
+	l.agent.change(func() { l.agent.live = append(l.agent.live, c) })
 	return c, nil
 }
 
@@ -147,9 +170,12 @@ func (a *Agent) change(f func()) {
 // record notes a call, and takes its script. The caller holds the lock.
 func (a *Agent) record(call Call) (taken script) {
 	a.calls = append(a.calls, call)
-	if at := slices.IndexFunc(a.scripts, func(s script) bool { return s.method.selects(call) }); at >= 0 {
+	fits := func(s script) bool { return s.method.selects(call) }
+	if at := slices.IndexFunc(a.scripts, fits); at >= 0 {
 		taken = a.scripts[at]
 		a.scripts = slices.Delete(a.scripts, at, at+1)
+	} else if at := slices.IndexFunc(a.standing, fits); at >= 0 {
+		taken = a.standing[at]
 	}
 	return taken
 }
