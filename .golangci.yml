@@ -29,7 +29,7 @@ linters:
             - ${base-path}/*.go
             - ${base-path}/{actors,supervision,driver}/**
             - ${base-path}/internal/{core,conversation,agent,workspace}/**
-            - ${base-path}/{messages,store,store/sqlite,internal/storage/rows}/*.go
+            - ${base-path}/{messages,store,store/sqlite,internal/storage/rows,internal/storage/search}/*.go
             - "!$test"
           deny:
             - pkg: github.com/agentruntime/agentruntime/internal/app/
@@ -105,6 +105,9 @@ linters:
             - github.com/agentruntime/agentruntime/internal/storage/
             - github.com/agentruntime/agentruntime/internal/core/fault
             - github.com/agentruntime/agentruntime/internal/core/fileurl
+            - github.com/agentruntime/agentruntime/internal/core/state
+            - github.com/agentruntime/agentruntime/internal/core/event
+            - github.com/agentruntime/agentruntime/internal/conversation/transcript
         # The messages and the driver's interface are at the bottom.
         messages:
           list-mode: lax

@@ -1404,9 +1404,11 @@ type PromptSent struct {
 	// Whether it tells the agent that its working folder was made again.
 	MovedNote bool `protobuf:"varint,7,opt,name=moved_note,json=movedNote,proto3" json:"moved_note,omitempty"`
 	// Whether it carries the standing instructions.
-	Instructions  bool `protobuf:"varint,8,opt,name=instructions,proto3" json:"instructions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Instructions bool `protobuf:"varint,8,opt,name=instructions,proto3" json:"instructions,omitempty"`
+	// Their checksum, or zero if it says that there are none any more.
+	InstructionsSum uint32 `protobuf:"varint,9,opt,name=instructions_sum,json=instructionsSum,proto3" json:"instructions_sum,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PromptSent) Reset() {
@@ -1493,6 +1495,13 @@ func (x *PromptSent) GetInstructions() bool {
 		return x.Instructions
 	}
 	return false
+}
+
+func (x *PromptSent) GetInstructionsSum() uint32 {
+	if x != nil {
+		return x.InstructionsSum
+	}
+	return 0
 }
 
 // PromptAccepted says that the agent started a tool call for the prompt, or finished the turn.
@@ -1662,6 +1671,7 @@ type RunEnded struct {
 	// What all its attempts and its children used.
 	Spend *Spend `protobuf:"bytes,6,opt,name=spend,proto3" json:"spend,omitempty"`
 	// The JSON of the final message, if the run had a schema and has completed.
+	// Of a child's task, the final message as it is.
 	Result        string `protobuf:"bytes,7,opt,name=result,proto3" json:"result,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2048,7 +2058,12 @@ type ExecutionReady struct {
 	// How many of its last turns the loaded session has lost. They are owed to it.
 	TurnsMissing uint32 `protobuf:"varint,3,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
 	// Whether the agent took the standing instructions as its system prompt.
-	Instructed    bool `protobuf:"varint,4,opt,name=instructed,proto3" json:"instructed,omitempty"`
+	Instructed bool `protobuf:"varint,4,opt,name=instructed,proto3" json:"instructed,omitempty"`
+	// Their checksum, as they may have changed since it was given them.
+	InstructionsSum uint32     `protobuf:"varint,5,opt,name=instructions_sum,json=instructionsSum,proto3" json:"instructions_sum,omitempty"`
+	Reporting       *Reporting `protobuf:"bytes,6,opt,name=reporting,proto3" json:"reporting,omitempty"`
+	// Whether the process had another native session before this one.
+	SameProcess   bool `protobuf:"varint,7,opt,name=same_process,json=sameProcess,proto3" json:"same_process,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2107,6 +2122,27 @@ func (x *ExecutionReady) GetTurnsMissing() uint32 {
 func (x *ExecutionReady) GetInstructed() bool {
 	if x != nil {
 		return x.Instructed
+	}
+	return false
+}
+
+func (x *ExecutionReady) GetInstructionsSum() uint32 {
+	if x != nil {
+		return x.InstructionsSum
+	}
+	return 0
+}
+
+func (x *ExecutionReady) GetReporting() *Reporting {
+	if x != nil {
+		return x.Reporting
+	}
+	return nil
+}
+
+func (x *ExecutionReady) GetSameProcess() bool {
+	if x != nil {
+		return x.SameProcess
 	}
 	return false
 }
@@ -3442,7 +3478,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05child\x18\b \x01(\tR\x05child\"\f\n" +
 	"\n" +
 	"RunStarted\"\x10\n" +
-	"\x0eAttemptStarted\"\x92\x02\n" +
+	"\x0eAttemptStarted\"\xbd\x02\n" +
 	"\n" +
 	"PromptSent\x12\x1a\n" +
 	"\bmessages\x18\x01 \x03(\x04R\bmessages\x12\x18\n" +
@@ -3455,7 +3491,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x04tail\x18\x06 \x01(\tR\x04tail\x12\x1d\n" +
 	"\n" +
 	"moved_note\x18\a \x01(\bR\tmovedNote\x12\"\n" +
-	"\finstructions\x18\b \x01(\bR\finstructions\"\x10\n" +
+	"\finstructions\x18\b \x01(\bR\finstructions\x12)\n" +
+	"\x10instructions_sum\x18\t \x01(\rR\x0finstructionsSum\"\x10\n" +
 	"\x0ePromptAccepted\"A\n" +
 	"\n" +
 	"RunStalled\x123\n" +
@@ -3492,14 +3529,17 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\"O\n" +
 	"\x13ExecutionProgressed\x128\n" +
-	"\x06status\x18\x01 \x01(\x0e2 .agentruntime.v1.ExecutionStatusR\x06status\"\x8c\x01\n" +
+	"\x06status\x18\x01 \x01(\x0e2 .agentruntime.v1.ExecutionStatusR\x06status\"\x94\x02\n" +
 	"\x0eExecutionReady\x12\x1b\n" +
 	"\tnative_id\x18\x01 \x01(\tR\bnativeId\x12\x18\n" +
 	"\aresumed\x18\x02 \x01(\bR\aresumed\x12#\n" +
 	"\rturns_missing\x18\x03 \x01(\rR\fturnsMissing\x12\x1e\n" +
 	"\n" +
 	"instructed\x18\x04 \x01(\bR\n" +
-	"instructed\"*\n" +
+	"instructed\x12)\n" +
+	"\x10instructions_sum\x18\x05 \x01(\rR\x0finstructionsSum\x128\n" +
+	"\treporting\x18\x06 \x01(\v2\x1a.agentruntime.v1.ReportingR\treporting\x12!\n" +
+	"\fsame_process\x18\a \x01(\bR\vsameProcess\"*\n" +
 	"\x10ExecutionStopped\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"A\n" +
 	"\x0fExecutionFailed\x12.\n" +
@@ -3713,13 +3753,14 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*TokenCounts)(nil),           // 66: agentruntime.v1.TokenCounts
 	(*FileChanges)(nil),           // 67: agentruntime.v1.FileChanges
 	(*Spend)(nil),                 // 68: agentruntime.v1.Spend
-	(*Snapshot)(nil),              // 69: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 70: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 71: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 72: agentruntime.v1.PermissionRules
-	(*Workspace)(nil),             // 73: agentruntime.v1.Workspace
-	(*Budget)(nil),                // 74: agentruntime.v1.Budget
-	(*Parent)(nil),                // 75: agentruntime.v1.Parent
+	(*Reporting)(nil),             // 69: agentruntime.v1.Reporting
+	(*Snapshot)(nil),              // 70: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 71: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 72: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 73: agentruntime.v1.PermissionRules
+	(*Workspace)(nil),             // 74: agentruntime.v1.Workspace
+	(*Budget)(nil),                // 75: agentruntime.v1.Budget
+	(*Parent)(nil),                // 76: agentruntime.v1.Parent
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	42, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
@@ -3795,32 +3836,33 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	65, // 70: agentruntime.v1.ChildEnded.cause:type_name -> agentruntime.v1.Failure
 	68, // 71: agentruntime.v1.ChildEnded.spend:type_name -> agentruntime.v1.Spend
 	2,  // 72: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	65, // 73: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	1,  // 74: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
-	39, // 75: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	69, // 76: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	70, // 77: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	71, // 78: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
-	72, // 79: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
-	73, // 80: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
-	74, // 81: agentruntime.v1.SessionCreated.budget:type_name -> agentruntime.v1.Budget
-	61, // 82: agentruntime.v1.SessionCreated.request_timeout:type_name -> google.protobuf.Duration
-	75, // 83: agentruntime.v1.SessionCreated.parent:type_name -> agentruntime.v1.Parent
-	33, // 84: agentruntime.v1.SessionCreated.command:type_name -> agentruntime.v1.CommandDone
-	69, // 85: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	40, // 86: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	70, // 87: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	72, // 88: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
-	41, // 89: agentruntime.v1.LabelsChanged.labels:type_name -> agentruntime.v1.LabelsChanged.LabelsEntry
-	61, // 90: agentruntime.v1.RequestTimeoutChanged.timeout:type_name -> google.protobuf.Duration
-	3,  // 91: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	3,  // 92: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	64, // 93: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	94, // [94:94] is the sub-list for method output_type
-	94, // [94:94] is the sub-list for method input_type
-	94, // [94:94] is the sub-list for extension type_name
-	94, // [94:94] is the sub-list for extension extendee
-	0,  // [0:94] is the sub-list for field type_name
+	69, // 73: agentruntime.v1.ExecutionReady.reporting:type_name -> agentruntime.v1.Reporting
+	65, // 74: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	1,  // 75: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
+	39, // 76: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	70, // 77: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	71, // 78: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	72, // 79: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	73, // 80: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	74, // 81: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
+	75, // 82: agentruntime.v1.SessionCreated.budget:type_name -> agentruntime.v1.Budget
+	61, // 83: agentruntime.v1.SessionCreated.request_timeout:type_name -> google.protobuf.Duration
+	76, // 84: agentruntime.v1.SessionCreated.parent:type_name -> agentruntime.v1.Parent
+	33, // 85: agentruntime.v1.SessionCreated.command:type_name -> agentruntime.v1.CommandDone
+	70, // 86: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	40, // 87: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	71, // 88: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	73, // 89: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	41, // 90: agentruntime.v1.LabelsChanged.labels:type_name -> agentruntime.v1.LabelsChanged.LabelsEntry
+	61, // 91: agentruntime.v1.RequestTimeoutChanged.timeout:type_name -> google.protobuf.Duration
+	3,  // 92: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	3,  // 93: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	64, // 94: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	95, // [95:95] is the sub-list for method output_type
+	95, // [95:95] is the sub-list for method input_type
+	95, // [95:95] is the sub-list for extension type_name
+	95, // [95:95] is the sub-list for extension extendee
+	0,  // [0:95] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }

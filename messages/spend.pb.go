@@ -21,6 +21,112 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type TokenReports int32
+
+const (
+	// Any counts that it gives are taken to cover the turn.
+	TokenReports_TOKEN_REPORTS_UNSPECIFIED TokenReports = 0
+	TokenReports_TOKEN_REPORTS_NONE        TokenReports = 1
+	// Only those of a turn's last request to its model.
+	TokenReports_TOKEN_REPORTS_LAST_REQUEST TokenReports = 2
+)
+
+// Enum value maps for TokenReports.
+var (
+	TokenReports_name = map[int32]string{
+		0: "TOKEN_REPORTS_UNSPECIFIED",
+		1: "TOKEN_REPORTS_NONE",
+		2: "TOKEN_REPORTS_LAST_REQUEST",
+	}
+	TokenReports_value = map[string]int32{
+		"TOKEN_REPORTS_UNSPECIFIED":  0,
+		"TOKEN_REPORTS_NONE":         1,
+		"TOKEN_REPORTS_LAST_REQUEST": 2,
+	}
+)
+
+func (x TokenReports) Enum() *TokenReports {
+	p := new(TokenReports)
+	*p = x
+	return p
+}
+
+func (x TokenReports) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TokenReports) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentruntime_v1_spend_proto_enumTypes[0].Descriptor()
+}
+
+func (TokenReports) Type() protoreflect.EnumType {
+	return &file_agentruntime_v1_spend_proto_enumTypes[0]
+}
+
+func (x TokenReports) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TokenReports.Descriptor instead.
+func (TokenReports) EnumDescriptor() ([]byte, []int) {
+	return file_agentruntime_v1_spend_proto_rawDescGZIP(), []int{0}
+}
+
+type CostReports int32
+
+const (
+	// Any count that it gives goes on with its native session.
+	CostReports_COST_REPORTS_UNSPECIFIED CostReports = 0
+	CostReports_COST_REPORTS_NONE        CostReports = 1
+	// Its count starts at zero whenever a native session is opened or loaded.
+	CostReports_COST_REPORTS_SINCE_OPENED CostReports = 2
+	// Its count may go on with its native session, or with its process.
+	CostReports_COST_REPORTS_UNKNOWN_START CostReports = 3
+)
+
+// Enum value maps for CostReports.
+var (
+	CostReports_name = map[int32]string{
+		0: "COST_REPORTS_UNSPECIFIED",
+		1: "COST_REPORTS_NONE",
+		2: "COST_REPORTS_SINCE_OPENED",
+		3: "COST_REPORTS_UNKNOWN_START",
+	}
+	CostReports_value = map[string]int32{
+		"COST_REPORTS_UNSPECIFIED":   0,
+		"COST_REPORTS_NONE":          1,
+		"COST_REPORTS_SINCE_OPENED":  2,
+		"COST_REPORTS_UNKNOWN_START": 3,
+	}
+)
+
+func (x CostReports) Enum() *CostReports {
+	p := new(CostReports)
+	*p = x
+	return p
+}
+
+func (x CostReports) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CostReports) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentruntime_v1_spend_proto_enumTypes[1].Descriptor()
+}
+
+func (CostReports) Type() protoreflect.EnumType {
+	return &file_agentruntime_v1_spend_proto_enumTypes[1]
+}
+
+func (x CostReports) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CostReports.Descriptor instead.
+func (CostReports) EnumDescriptor() ([]byte, []int) {
+	return file_agentruntime_v1_spend_proto_rawDescGZIP(), []int{1}
+}
+
 // Spend is what agents have used, in every attempt, with that of any children. It only rises.
 type Spend struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -190,6 +296,59 @@ func (x *BudgetChanged) GetBudget() *Budget {
 	return nil
 }
 
+// Reporting is what an agent is known to report of its spend.
+type Reporting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tokens        TokenReports           `protobuf:"varint,1,opt,name=tokens,proto3,enum=agentruntime.v1.TokenReports" json:"tokens,omitempty"`
+	Cost          CostReports            `protobuf:"varint,2,opt,name=cost,proto3,enum=agentruntime.v1.CostReports" json:"cost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reporting) Reset() {
+	*x = Reporting{}
+	mi := &file_agentruntime_v1_spend_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reporting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reporting) ProtoMessage() {}
+
+func (x *Reporting) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_spend_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reporting.ProtoReflect.Descriptor instead.
+func (*Reporting) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_spend_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Reporting) GetTokens() TokenReports {
+	if x != nil {
+		return x.Tokens
+	}
+	return TokenReports_TOKEN_REPORTS_UNSPECIFIED
+}
+
+func (x *Reporting) GetCost() CostReports {
+	if x != nil {
+		return x.Cost
+	}
+	return CostReports_COST_REPORTS_UNSPECIFIED
+}
+
 var File_agentruntime_v1_spend_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_spend_proto_rawDesc = "" +
@@ -208,7 +367,19 @@ const file_agentruntime_v1_spend_proto_rawDesc = "" +
 	"\a_tokensB\a\n" +
 	"\x05_cost\"@\n" +
 	"\rBudgetChanged\x12/\n" +
-	"\x06budget\x18\x01 \x01(\v2\x17.agentruntime.v1.BudgetR\x06budgetB0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\x06budget\x18\x01 \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\"t\n" +
+	"\tReporting\x125\n" +
+	"\x06tokens\x18\x01 \x01(\x0e2\x1d.agentruntime.v1.TokenReportsR\x06tokens\x120\n" +
+	"\x04cost\x18\x02 \x01(\x0e2\x1c.agentruntime.v1.CostReportsR\x04cost*e\n" +
+	"\fTokenReports\x12\x1d\n" +
+	"\x19TOKEN_REPORTS_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12TOKEN_REPORTS_NONE\x10\x01\x12\x1e\n" +
+	"\x1aTOKEN_REPORTS_LAST_REQUEST\x10\x02*\x81\x01\n" +
+	"\vCostReports\x12\x1c\n" +
+	"\x18COST_REPORTS_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11COST_REPORTS_NONE\x10\x01\x12\x1d\n" +
+	"\x19COST_REPORTS_SINCE_OPENED\x10\x02\x12\x1e\n" +
+	"\x1aCOST_REPORTS_UNKNOWN_START\x10\x03B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_spend_proto_rawDescOnce sync.Once
@@ -222,21 +393,27 @@ func file_agentruntime_v1_spend_proto_rawDescGZIP() []byte {
 	return file_agentruntime_v1_spend_proto_rawDescData
 }
 
-var file_agentruntime_v1_spend_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_agentruntime_v1_spend_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_agentruntime_v1_spend_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_agentruntime_v1_spend_proto_goTypes = []any{
-	(*Spend)(nil),         // 0: agentruntime.v1.Spend
-	(*Budget)(nil),        // 1: agentruntime.v1.Budget
-	(*BudgetChanged)(nil), // 2: agentruntime.v1.BudgetChanged
-	(*TokenCounts)(nil),   // 3: agentruntime.v1.TokenCounts
+	(TokenReports)(0),     // 0: agentruntime.v1.TokenReports
+	(CostReports)(0),      // 1: agentruntime.v1.CostReports
+	(*Spend)(nil),         // 2: agentruntime.v1.Spend
+	(*Budget)(nil),        // 3: agentruntime.v1.Budget
+	(*BudgetChanged)(nil), // 4: agentruntime.v1.BudgetChanged
+	(*Reporting)(nil),     // 5: agentruntime.v1.Reporting
+	(*TokenCounts)(nil),   // 6: agentruntime.v1.TokenCounts
 }
 var file_agentruntime_v1_spend_proto_depIdxs = []int32{
-	3, // 0: agentruntime.v1.Spend.tokens:type_name -> agentruntime.v1.TokenCounts
-	1, // 1: agentruntime.v1.BudgetChanged.budget:type_name -> agentruntime.v1.Budget
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	6, // 0: agentruntime.v1.Spend.tokens:type_name -> agentruntime.v1.TokenCounts
+	3, // 1: agentruntime.v1.BudgetChanged.budget:type_name -> agentruntime.v1.Budget
+	0, // 2: agentruntime.v1.Reporting.tokens:type_name -> agentruntime.v1.TokenReports
+	1, // 3: agentruntime.v1.Reporting.cost:type_name -> agentruntime.v1.CostReports
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_spend_proto_init() }
@@ -251,13 +428,14 @@ func file_agentruntime_v1_spend_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_spend_proto_rawDesc), len(file_agentruntime_v1_spend_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_agentruntime_v1_spend_proto_goTypes,
 		DependencyIndexes: file_agentruntime_v1_spend_proto_depIdxs,
+		EnumInfos:         file_agentruntime_v1_spend_proto_enumTypes,
 		MessageInfos:      file_agentruntime_v1_spend_proto_msgTypes,
 	}.Build()
 	File_agentruntime_v1_spend_proto = out.File

@@ -41,6 +41,8 @@ type Deps struct {
 	Clock      sched.Clock
 	Limits     limits.Limits
 	Logger     *slog.Logger
+	// TenantLabel is the label by whose values admission takes turns, or empty.
+	TenantLabel string
 	// Yielded is told of each session that has left to be handed over, and must not block.
 	// Only a node of a cluster needs it.
 	Yielded func(session string)

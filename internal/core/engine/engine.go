@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
 	"github.com/agentruntime/agentruntime/actors/session"
@@ -14,6 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -92,6 +94,32 @@ func (e *Engine) Busy(ctx context.Context) (bool, error) {
 	return await(ctx, e, busy)
 }
 
+// Inspect returns what a session holds.
+func (e *Engine) Inspect(ctx context.Context, id string) (mail.View, error) {
+	return e.inspect(ctx, id)
+}
+
+type commandKey struct{}
+
+// withCommand has the call that carries a request to its session bring the request's key, if it has one.
+func withCommand(ctx context.Context, request proto.Message) context.Context {
+	if command := mail.CommandOf(request); command != nil || ctx.Value(commandKey{}) != nil {
+		return context.WithValue(ctx, commandKey{}, command)
+	}
+	return ctx
+}
+
+// commandFor returns the key of a call that changes its session. Reads on the way have none, and the
+// keys of a session's creation and deletion are the whole store's.
+func commandFor(ctx context.Context, request any) *messages.CommandDone {
+	switch request.(type) {
+	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, mail.Import, *mail.Create, *messages.DeleteSessionRequest:
+		return nil
+	}
+	command, _ := ctx.Value(commandKey{}).(*messages.CommandDone)
+	return command
+}
+
 func (e *Engine) inspect(ctx context.Context, id string) (mail.View, error) {
 	return call[mail.View](ctx, e, id, mail.Inspect{}, mail.Caller{})
 }
@@ -103,7 +131,7 @@ func call[R any](ctx context.Context, e *Engine, id string, request any, caller 
 	}
 	answers := make(chan *mail.Answer, 1)
 	e.deps.Send(e.deps.Supervisor, &mail.Call{
-		Session: id, Request: request, Caller: caller, Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
+		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
 	})
 	answer, err := await(ctx, e, answers)
 	switch {

@@ -9,25 +9,27 @@ import (
 
 // Limits declares the fields of the root package's Limits. Describe a new one there, where users read it.
 type Limits struct {
-	Processes      int
-	Starting       int
-	Queue          int
-	StartTimeout   time.Duration
-	StopTimeout    time.Duration
-	StallAfter     time.Duration
-	ParkAfter      time.Duration
-	BackgroundWork time.Duration
-	UnloadAfter    time.Duration
-	StoreRetry     time.Duration
-	PromptBytes    int
-	LineBytes      int
-	SkillBytes     int
-	Nesting        int
-	HandoffBytes   int
-	Window         int
-	HookTimeout    time.Duration
-	Depth          int
-	Children       int
+	Processes       int
+	Starting        int
+	Queue           int
+	StartTimeout    time.Duration
+	StopTimeout     time.Duration
+	StallAfter      time.Duration
+	ParkAfter       time.Duration
+	BackgroundWork  time.Duration
+	UnloadAfter     time.Duration
+	StoreRetry      time.Duration
+	PromptBytes     int
+	LineBytes       int
+	SkillBytes      int
+	Nesting         int
+	HandoffBytes    int
+	Window          int
+	HookTimeout     time.Duration
+	Depth           int
+	Children        int
+	TenantProcesses int
+	RequestTimeout  time.Duration
 }
 
 // OrDefault fills in every field that is zero.
@@ -52,6 +54,9 @@ func (l Limits) OrDefault() Limits {
 		HookTimeout:    cmp.Or(l.HookTimeout, time.Minute),
 		Depth:          cmp.Or(l.Depth, 2),
 		Children:       cmp.Or(l.Children, 8),
+		// These two have no bound by default.
+		TenantProcesses: l.TenantProcesses,
+		RequestTimeout:  l.RequestTimeout,
 	}
 }
 

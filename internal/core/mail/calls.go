@@ -15,6 +15,8 @@ type Call struct {
 	Request any
 	// Caller becomes the session's if the call is accepted.
 	Caller Caller
+	// Command is set if the request has a key.
+	Command *messages.CommandDone
 	// Yield applies if the call wakes the session: it then starts no run, and leaves as it does at a Drain.
 	Yield bool
 	// Answers must have room for the answer.

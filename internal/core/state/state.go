@@ -60,27 +60,3 @@ func (s *State) Live() bool {
 func (s *State) Unfinished() bool {
 	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding() || s.turnUnclosed()
 }
-
-// Info returns what clients see of the state. It shares no memory with it.
-func (s *State) Info() *messages.SessionInfo {
-	agent := s.Current()
-	info := &messages.SessionInfo{
-		Id: s.GetCreated().GetId(), Name: s.GetCreated().GetName(), Cwd: s.Cwd(), Labels: s.GetCreated().GetLabels(),
-		Agent: s.GetAgent(), Profile: agent.GetProfile(), Config: agent.GetSnapshot().GetConfig(), Permissions: s.GetPermissions(),
-		NativeId: agent.GetNative().GetId(), Usage: agent.GetNative().GetUsage(), Execution: s.GetExecution(), Requests: s.GetRequests(),
-		Questions: s.GetQuestions(), Rules: s.GetRules(), BackgroundWork: s.GetBackgroundWork(), AdditionalDirectories: s.GetCreated().GetAdditionalDirectories(),
-		Workspace: s.GetCreated().GetWorkspace(), Rewinds: s.GetRewinds(),
-		LastSeq: s.GetSeq(), CreateTime: s.GetCreateTime(), UpdateTime: s.GetUpdateTime(),
-	}
-	if run := s.GetRun(); run != nil {
-		status := messages.RunStatus_RUN_STATUS_STARTING
-		if run.GetDelivery() != nil {
-			status = messages.RunStatus_RUN_STATUS_RUNNING
-		}
-		info.Runs = append(info.Runs, &messages.RunInfo{Id: run.GetId(), Status: status, Attempt: run.GetAttempt()})
-	}
-	for _, run := range s.GetQueue() {
-		info.Runs = append(info.Runs, &messages.RunInfo{Id: run.GetId(), Status: messages.RunStatus_RUN_STATUS_QUEUED})
-	}
-	return proto.CloneOf(info)
-}

@@ -64,7 +64,9 @@ type State struct {
 	// Of a child, how its task has ended. Its task is its first run.
 	Task *Task `protobuf:"bytes,28,opt,name=task,proto3" json:"task,omitempty"`
 	// The agent or profile that the session has left at a usage limit, and may go back to.
-	Home          *Home `protobuf:"bytes,29,opt,name=home,proto3" json:"home,omitempty"`
+	Home *Home `protobuf:"bytes,29,opt,name=home,proto3" json:"home,omitempty"`
+	// The count of the native session that was opened last.
+	Meter         *Meter `protobuf:"bytes,40,opt,name=meter,proto3" json:"meter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +304,101 @@ func (x *State) GetHome() *Home {
 	return nil
 }
 
+func (x *State) GetMeter() *Meter {
+	if x != nil {
+		return x.Meter
+	}
+	return nil
+}
+
+// Meter is where an agent's running count of its cost stands.
+type Meter struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Cost     float64                `protobuf:"fixed64,1,opt,name=cost,proto3" json:"cost,omitempty"`
+	Currency string                 `protobuf:"bytes,2,opt,name=currency,proto3" json:"currency,omitempty"`
+	// The tokens that this cost has paid for.
+	Tokens uint64 `protobuf:"varint,3,opt,name=tokens,proto3" json:"tokens,omitempty"`
+	// Whether the count may have started again since then, and what it stood at.
+	InDoubt bool    `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	Before  float64 `protobuf:"fixed64,5,opt,name=before,proto3" json:"before,omitempty"`
+	// Whether a doubt that nothing settles ends in a new start.
+	RestartLikely bool `protobuf:"varint,6,opt,name=restart_likely,json=restartLikely,proto3" json:"restart_likely,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Meter) Reset() {
+	*x = Meter{}
+	mi := &file_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Meter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Meter) ProtoMessage() {}
+
+func (x *Meter) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Meter.ProtoReflect.Descriptor instead.
+func (*Meter) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Meter) GetCost() float64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *Meter) GetCurrency() string {
+	if x != nil {
+		return x.Currency
+	}
+	return ""
+}
+
+func (x *Meter) GetTokens() uint64 {
+	if x != nil {
+		return x.Tokens
+	}
+	return 0
+}
+
+func (x *Meter) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
+	}
+	return false
+}
+
+func (x *Meter) GetBefore() float64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
+func (x *Meter) GetRestartLikely() bool {
+	if x != nil {
+		return x.RestartLikely
+	}
+	return false
+}
+
 type Child struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Info  *messages.Child        `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
@@ -316,7 +413,7 @@ type Child struct {
 
 func (x *Child) Reset() {
 	*x = Child{}
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +425,7 @@ func (x *Child) String() string {
 func (*Child) ProtoMessage() {}
 
 func (x *Child) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +438,7 @@ func (x *Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Child.ProtoReflect.Descriptor instead.
 func (*Child) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{1}
+	return file_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Child) GetInfo() *messages.Child {
@@ -382,7 +479,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +491,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +504,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{2}
+	return file_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Task) GetRun() uint64 {
@@ -436,7 +533,7 @@ type Home struct {
 
 func (x *Home) Reset() {
 	*x = Home{}
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +545,7 @@ func (x *Home) String() string {
 func (*Home) ProtoMessage() {}
 
 func (x *Home) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +558,7 @@ func (x *Home) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Home.ProtoReflect.Descriptor instead.
 func (*Home) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{3}
+	return file_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Home) GetAgent() string {
@@ -505,14 +602,16 @@ type Files struct {
 	Moved    bool `protobuf:"varint,9,opt,name=moved,proto3" json:"moved,omitempty"`
 	TurnLost bool `protobuf:"varint,10,opt,name=turn_lost,json=turnLost,proto3" json:"turn_lost,omitempty"`
 	// The copy of the worktree that has the newest files.
-	Copy          string `protobuf:"bytes,11,opt,name=copy,proto3" json:"copy,omitempty"`
+	Copy string `protobuf:"bytes,11,opt,name=copy,proto3" json:"copy,omitempty"`
+	// The first checkpoint of the open run, which has one more after each turn that it goes on from.
+	RunBase       string `protobuf:"bytes,12,opt,name=run_base,json=runBase,proto3" json:"run_base,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Files) Reset() {
 	*x = Files{}
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -524,7 +623,7 @@ func (x *Files) String() string {
 func (*Files) ProtoMessage() {}
 
 func (x *Files) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -537,7 +636,7 @@ func (x *Files) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Files.ProtoReflect.Descriptor instead.
 func (*Files) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{4}
+	return file_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Files) GetCwd() string {
@@ -617,6 +716,13 @@ func (x *Files) GetCopy() string {
 	return ""
 }
 
+func (x *Files) GetRunBase() string {
+	if x != nil {
+		return x.RunBase
+	}
+	return ""
+}
+
 // Agent is what a session keeps for each agent that it has used.
 type Agent struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -635,14 +741,20 @@ type Agent struct {
 	// A checksum of the commands with their descriptions.
 	CommandsSum uint32 `protobuf:"varint,9,opt,name=commands_sum,json=commandsSum,proto3" json:"commands_sum,omitempty"`
 	// When its last usage limit ends, if it said.
-	LimitEnds     *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=limit_ends,json=limitEnds,proto3" json:"limit_ends,omitempty"`
+	LimitEnds *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=limit_ends,json=limitEnds,proto3" json:"limit_ends,omitempty"`
+	Reporting *messages.Reporting    `protobuf:"bytes,20,opt,name=reporting,proto3" json:"reporting,omitempty"`
+	// Whether it has finished a turn, and what it has ever reported.
+	FinishedTurn  bool   `protobuf:"varint,21,opt,name=finished_turn,json=finishedTurn,proto3" json:"finished_turn,omitempty"`
+	GaveTokens    bool   `protobuf:"varint,22,opt,name=gave_tokens,json=gaveTokens,proto3" json:"gave_tokens,omitempty"`
+	GaveCost      bool   `protobuf:"varint,23,opt,name=gave_cost,json=gaveCost,proto3" json:"gave_cost,omitempty"`
+	Currency      string `protobuf:"bytes,24,opt,name=currency,proto3" json:"currency,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +766,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +779,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{5}
+	return file_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Agent) GetProfile() string {
@@ -740,6 +852,41 @@ func (x *Agent) GetLimitEnds() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Agent) GetReporting() *messages.Reporting {
+	if x != nil {
+		return x.Reporting
+	}
+	return nil
+}
+
+func (x *Agent) GetFinishedTurn() bool {
+	if x != nil {
+		return x.FinishedTurn
+	}
+	return false
+}
+
+func (x *Agent) GetGaveTokens() bool {
+	if x != nil {
+		return x.GaveTokens
+	}
+	return false
+}
+
+func (x *Agent) GetGaveCost() bool {
+	if x != nil {
+		return x.GaveCost
+	}
+	return false
+}
+
+func (x *Agent) GetCurrency() string {
+	if x != nil {
+		return x.Currency
+	}
+	return ""
+}
+
 // Native is what a native session is known to hold.
 type Native struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -769,13 +916,16 @@ type Native struct {
 	ClearedOf []string `protobuf:"bytes,14,rep,name=cleared_of,json=clearedOf,proto3" json:"cleared_of,omitempty"`
 	// A checksum of the standing instructions that it has had, or zero.
 	InstructionsSum uint32 `protobuf:"varint,15,opt,name=instructions_sum,json=instructionsSum,proto3" json:"instructions_sum,omitempty"`
+	// The PromptSent event that last carried them, or zero.
+	InstructionsSeq uint64 `protobuf:"varint,20,opt,name=instructions_seq,json=instructionsSeq,proto3" json:"instructions_seq,omitempty"`
+	Meter           *Meter `protobuf:"bytes,21,opt,name=meter,proto3" json:"meter,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Native) Reset() {
 	*x = Native{}
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +937,7 @@ func (x *Native) String() string {
 func (*Native) ProtoMessage() {}
 
 func (x *Native) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +950,7 @@ func (x *Native) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Native.ProtoReflect.Descriptor instead.
 func (*Native) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{6}
+	return file_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Native) GetId() string {
@@ -908,6 +1058,20 @@ func (x *Native) GetInstructionsSum() uint32 {
 	return 0
 }
 
+func (x *Native) GetInstructionsSeq() uint64 {
+	if x != nil {
+		return x.InstructionsSeq
+	}
+	return 0
+}
+
+func (x *Native) GetMeter() *Meter {
+	if x != nil {
+		return x.Meter
+	}
+	return nil
+}
+
 // Mark is a place in the transcript.
 type Mark struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -921,7 +1085,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1097,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1110,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{7}
+	return file_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Mark) GetSeq() uint64 {
@@ -976,7 +1140,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1152,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1165,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{8}
+	return file_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Turn) GetTail() string {
@@ -1039,9 +1203,10 @@ type Run struct {
 	Spend   *messages.Spend      `protobuf:"bytes,8,opt,name=spend,proto3" json:"spend,omitempty"`
 	// Its messages that no agent has accepted, oldest first.
 	Pending []uint64 `protobuf:"varint,9,rep,packed,name=pending,proto3" json:"pending,omitempty"`
-	// What ended an attempt after its prompt was accepted, until there is a note of that.
-	CutShort *messages.Failure `protobuf:"bytes,10,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
-	// The PromptSent event of its last turn, and how that turn ended.
+	// What ended its last attempt, and whether the agent is yet to be told that a turn was cut short.
+	Cause   *messages.Failure `protobuf:"bytes,10,opt,name=cause,proto3" json:"cause,omitempty"`
+	NoteDue bool              `protobuf:"varint,30,opt,name=note_due,json=noteDue,proto3" json:"note_due,omitempty"`
+	// The PromptSent event of its last accepted turn, and what that turn took.
 	LastPrompt uint64                `protobuf:"varint,11,opt,name=last_prompt,json=lastPrompt,proto3" json:"last_prompt,omitempty"`
 	Tokens     *messages.TokenCounts `protobuf:"bytes,12,opt,name=tokens,proto3" json:"tokens,omitempty"`
 	// How many of its attempts in a row have died, and how many times in a row it has waited for a quota.
@@ -1056,7 +1221,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_state_proto_msgTypes[9]
+	mi := &file_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1233,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[9]
+	mi := &file_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1246,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{9}
+	return file_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Run) GetId() uint64 {
@@ -1147,11 +1312,18 @@ func (x *Run) GetPending() []uint64 {
 	return nil
 }
 
-func (x *Run) GetCutShort() *messages.Failure {
+func (x *Run) GetCause() *messages.Failure {
 	if x != nil {
-		return x.CutShort
+		return x.Cause
 	}
 	return nil
+}
+
+func (x *Run) GetNoteDue() bool {
+	if x != nil {
+		return x.NoteDue
+	}
+	return false
 }
 
 func (x *Run) GetLastPrompt() uint64 {
@@ -1205,17 +1377,19 @@ func (x *Run) GetWaiting() *messages.RunWaiting {
 
 // Delivery is the prompt of an open attempt.
 type Delivery struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Mark          *Mark                  `protobuf:"bytes,1,opt,name=mark,proto3" json:"mark,omitempty"`
-	Prompt        *messages.PromptSent   `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"`
-	Accepted      bool                   `protobuf:"varint,3,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Mark     *Mark                  `protobuf:"bytes,1,opt,name=mark,proto3" json:"mark,omitempty"`
+	Prompt   *messages.PromptSent   `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	Accepted bool                   `protobuf:"varint,3,opt,name=accepted,proto3" json:"accepted,omitempty"`
+	// Whether the agent has reported its cost in this turn.
+	Costed        bool `protobuf:"varint,10,opt,name=costed,proto3" json:"costed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_state_proto_msgTypes[10]
+	mi := &file_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1401,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[10]
+	mi := &file_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1414,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{10}
+	return file_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Delivery) GetMark() *Mark {
@@ -1260,6 +1434,13 @@ func (x *Delivery) GetPrompt() *messages.PromptSent {
 func (x *Delivery) GetAccepted() bool {
 	if x != nil {
 		return x.Accepted
+	}
+	return false
+}
+
+func (x *Delivery) GetCosted() bool {
+	if x != nil {
+		return x.Costed
 	}
 	return false
 }
@@ -1291,7 +1472,7 @@ type Transcript struct {
 
 func (x *Transcript) Reset() {
 	*x = Transcript{}
-	mi := &file_state_proto_msgTypes[11]
+	mi := &file_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1484,7 @@ func (x *Transcript) String() string {
 func (*Transcript) ProtoMessage() {}
 
 func (x *Transcript) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[11]
+	mi := &file_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1497,7 @@ func (x *Transcript) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transcript.ProtoReflect.Descriptor instead.
 func (*Transcript) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{11}
+	return file_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Transcript) GetResetSeq() uint64 {
@@ -1386,7 +1567,7 @@ var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
 	"\n" +
-	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\v\n" +
+	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\v\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x129\n" +
@@ -1422,10 +1603,18 @@ const file_state_proto_rawDesc = "" +
 	"lastStatus\x125\n" +
 	"\bchildren\x18\x1b \x03(\v2\x19.agentruntime.state.ChildR\bchildren\x12,\n" +
 	"\x04task\x18\x1c \x01(\v2\x18.agentruntime.state.TaskR\x04task\x12,\n" +
-	"\x04home\x18\x1d \x01(\v2\x18.agentruntime.state.HomeR\x04home\x1aT\n" +
+	"\x04home\x18\x1d \x01(\v2\x18.agentruntime.state.HomeR\x04home\x12/\n" +
+	"\x05meter\x18( \x01(\v2\x19.agentruntime.state.MeterR\x05meter\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xa8\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xa9\x01\n" +
+	"\x05Meter\x12\x12\n" +
+	"\x04cost\x18\x01 \x01(\x01R\x04cost\x12\x1a\n" +
+	"\bcurrency\x18\x02 \x01(\tR\bcurrency\x12\x16\n" +
+	"\x06tokens\x18\x03 \x01(\x04R\x06tokens\x12\x19\n" +
+	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12\x16\n" +
+	"\x06before\x18\x05 \x01(\x01R\x06before\x12%\n" +
+	"\x0erestart_likely\x18\x06 \x01(\bR\rrestartLikely\"\xa8\x01\n" +
 	"\x05Child\x12*\n" +
 	"\x04info\x18\x01 \x01(\v2\x16.agentruntime.v1.ChildR\x04info\x125\n" +
 	"\x06intent\x18\x02 \x01(\v2\x1d.agentruntime.v1.ChildStartedR\x06intent\x12\x1c\n" +
@@ -1439,7 +1628,7 @@ const file_state_proto_rawDesc = "" +
 	"\x04Home\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12.\n" +
-	"\x04back\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04back\"\x93\x02\n" +
+	"\x04back\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04back\"\xae\x02\n" +
 	"\x05Files\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\tR\x05first\x12\x12\n" +
@@ -1453,7 +1642,8 @@ const file_state_proto_rawDesc = "" +
 	"\x05moved\x18\t \x01(\bR\x05moved\x12\x1b\n" +
 	"\tturn_lost\x18\n" +
 	" \x01(\bR\bturnLost\x12\x12\n" +
-	"\x04copy\x18\v \x01(\tR\x04copy\"\x8a\x03\n" +
+	"\x04copy\x18\v \x01(\tR\x04copy\x12\x19\n" +
+	"\brun_base\x18\f \x01(\tR\arunBase\"\xc3\x04\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +
@@ -1466,7 +1656,13 @@ const file_state_proto_rawDesc = "" +
 	"\fcommands_sum\x18\t \x01(\rR\vcommandsSum\x129\n" +
 	"\n" +
 	"limit_ends\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\tlimitEnds\"\xa4\x04\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\tlimitEnds\x128\n" +
+	"\treporting\x18\x14 \x01(\v2\x1a.agentruntime.v1.ReportingR\treporting\x12#\n" +
+	"\rfinished_turn\x18\x15 \x01(\bR\ffinishedTurn\x12\x1f\n" +
+	"\vgave_tokens\x18\x16 \x01(\bR\n" +
+	"gaveTokens\x12\x1b\n" +
+	"\tgave_cost\x18\x17 \x01(\bR\bgaveCost\x12\x1a\n" +
+	"\bcurrency\x18\x18 \x01(\tR\bcurrency\"\x80\x05\n" +
 	"\x06Native\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bprompted\x18\x02 \x01(\bR\bprompted\x12\x1a\n" +
@@ -1485,14 +1681,16 @@ const file_state_proto_rawDesc = "" +
 	"troubleRun\x12\x1d\n" +
 	"\n" +
 	"cleared_of\x18\x0e \x03(\tR\tclearedOf\x12)\n" +
-	"\x10instructions_sum\x18\x0f \x01(\rR\x0finstructionsSum\".\n" +
+	"\x10instructions_sum\x18\x0f \x01(\rR\x0finstructionsSum\x12)\n" +
+	"\x10instructions_seq\x18\x14 \x01(\x04R\x0finstructionsSeq\x12/\n" +
+	"\x05meter\x18\x15 \x01(\v2\x19.agentruntime.state.MeterR\x05meter\".\n" +
 	"\x04Mark\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x04R\x05items\"b\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tail\x18\x01 \x01(\tR\x04tail\x12,\n" +
 	"\x04from\x18\x02 \x01(\v2\x18.agentruntime.state.MarkR\x04from\x12\x18\n" +
-	"\arepeats\x18\x03 \x01(\rR\arepeats\"\xfc\x04\n" +
+	"\arepeats\x18\x03 \x01(\rR\arepeats\"\x90\x05\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12\x18\n" +
@@ -1502,9 +1700,10 @@ const file_state_proto_rawDesc = "" +
 	"\x05shown\x18\x06 \x01(\x04R\x05shown\x125\n" +
 	"\aoptions\x18\a \x01(\v2\x1b.agentruntime.v1.RunOptionsR\aoptions\x12,\n" +
 	"\x05spend\x18\b \x01(\v2\x16.agentruntime.v1.SpendR\x05spend\x12\x18\n" +
-	"\apending\x18\t \x03(\x04R\apending\x125\n" +
-	"\tcut_short\x18\n" +
-	" \x01(\v2\x18.agentruntime.v1.FailureR\bcutShort\x12\x1f\n" +
+	"\apending\x18\t \x03(\x04R\apending\x12.\n" +
+	"\x05cause\x18\n" +
+	" \x01(\v2\x18.agentruntime.v1.FailureR\x05cause\x12\x19\n" +
+	"\bnote_due\x18\x1e \x01(\bR\anoteDue\x12\x1f\n" +
 	"\vlast_prompt\x18\v \x01(\x04R\n" +
 	"lastPrompt\x124\n" +
 	"\x06tokens\x18\f \x01(\v2\x1c.agentruntime.v1.TokenCountsR\x06tokens\x12\x16\n" +
@@ -1512,11 +1711,13 @@ const file_state_proto_rawDesc = "" +
 	"\x05waits\x18\x0e \x01(\rR\x05waits\x12#\n" +
 	"\rfailed_checks\x18\x0f \x01(\rR\ffailedChecks\x12\x18\n" +
 	"\amisfits\x18\x10 \x01(\rR\amisfits\x125\n" +
-	"\awaiting\x18\x11 \x01(\v2\x1b.agentruntime.v1.RunWaitingR\awaiting\"\x89\x01\n" +
+	"\awaiting\x18\x11 \x01(\v2\x1b.agentruntime.v1.RunWaitingR\awaiting\"\xa1\x01\n" +
 	"\bDelivery\x12,\n" +
 	"\x04mark\x18\x01 \x01(\v2\x18.agentruntime.state.MarkR\x04mark\x123\n" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
-	"\baccepted\x18\x03 \x01(\bR\baccepted\"\xa8\x02\n" +
+	"\baccepted\x18\x03 \x01(\bR\baccepted\x12\x16\n" +
+	"\x06costed\x18\n" +
+	" \x01(\bR\x06costed\"\xa8\x02\n" +
 	"\n" +
 	"Transcript\x12\x1b\n" +
 	"\treset_seq\x18\x01 \x01(\x04R\bresetSeq\x12.\n" +
@@ -1542,96 +1743,101 @@ func file_state_proto_rawDescGZIP() []byte {
 	return file_state_proto_rawDescData
 }
 
-var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_state_proto_goTypes = []any{
 	(*State)(nil),                        // 0: agentruntime.state.State
-	(*Child)(nil),                        // 1: agentruntime.state.Child
-	(*Task)(nil),                         // 2: agentruntime.state.Task
-	(*Home)(nil),                         // 3: agentruntime.state.Home
-	(*Files)(nil),                        // 4: agentruntime.state.Files
-	(*Agent)(nil),                        // 5: agentruntime.state.Agent
-	(*Native)(nil),                       // 6: agentruntime.state.Native
-	(*Mark)(nil),                         // 7: agentruntime.state.Mark
-	(*Turn)(nil),                         // 8: agentruntime.state.Turn
-	(*Run)(nil),                          // 9: agentruntime.state.Run
-	(*Delivery)(nil),                     // 10: agentruntime.state.Delivery
-	(*Transcript)(nil),                   // 11: agentruntime.state.Transcript
-	nil,                                  // 12: agentruntime.state.State.AgentsEntry
-	(*messages.SessionCreated)(nil),      // 13: agentruntime.v1.SessionCreated
-	(*timestamppb.Timestamp)(nil),        // 14: google.protobuf.Timestamp
-	(messages.PermissionPolicy)(0),       // 15: agentruntime.v1.PermissionPolicy
-	(*messages.Execution)(nil),           // 16: agentruntime.v1.Execution
-	(*messages.PermissionRequested)(nil), // 17: agentruntime.v1.PermissionRequested
-	(*messages.Skill)(nil),               // 18: agentruntime.v1.Skill
-	(*messages.QuestionAsked)(nil),       // 19: agentruntime.v1.QuestionAsked
-	(*messages.PermissionRules)(nil),     // 20: agentruntime.v1.PermissionRules
-	(*messages.Rewind)(nil),              // 21: agentruntime.v1.Rewind
-	(*messages.Spend)(nil),               // 22: agentruntime.v1.Spend
-	(messages.RunStatus)(0),              // 23: agentruntime.v1.RunStatus
-	(*messages.Child)(nil),               // 24: agentruntime.v1.Child
-	(*messages.ChildStarted)(nil),        // 25: agentruntime.v1.ChildStarted
-	(*messages.RunEnded)(nil),            // 26: agentruntime.v1.RunEnded
-	(*messages.Snapshot)(nil),            // 27: agentruntime.v1.Snapshot
-	(*messages.Usage)(nil),               // 28: agentruntime.v1.Usage
-	(*messages.SkillsDiff)(nil),          // 29: agentruntime.v1.SkillsDiff
-	(*messages.RecoveryPlanned)(nil),     // 30: agentruntime.v1.RecoveryPlanned
-	(*messages.RunOptions)(nil),          // 31: agentruntime.v1.RunOptions
-	(*messages.Failure)(nil),             // 32: agentruntime.v1.Failure
-	(*messages.TokenCounts)(nil),         // 33: agentruntime.v1.TokenCounts
-	(*messages.RunWaiting)(nil),          // 34: agentruntime.v1.RunWaiting
-	(*messages.PromptSent)(nil),          // 35: agentruntime.v1.PromptSent
+	(*Meter)(nil),                        // 1: agentruntime.state.Meter
+	(*Child)(nil),                        // 2: agentruntime.state.Child
+	(*Task)(nil),                         // 3: agentruntime.state.Task
+	(*Home)(nil),                         // 4: agentruntime.state.Home
+	(*Files)(nil),                        // 5: agentruntime.state.Files
+	(*Agent)(nil),                        // 6: agentruntime.state.Agent
+	(*Native)(nil),                       // 7: agentruntime.state.Native
+	(*Mark)(nil),                         // 8: agentruntime.state.Mark
+	(*Turn)(nil),                         // 9: agentruntime.state.Turn
+	(*Run)(nil),                          // 10: agentruntime.state.Run
+	(*Delivery)(nil),                     // 11: agentruntime.state.Delivery
+	(*Transcript)(nil),                   // 12: agentruntime.state.Transcript
+	nil,                                  // 13: agentruntime.state.State.AgentsEntry
+	(*messages.SessionCreated)(nil),      // 14: agentruntime.v1.SessionCreated
+	(*timestamppb.Timestamp)(nil),        // 15: google.protobuf.Timestamp
+	(messages.PermissionPolicy)(0),       // 16: agentruntime.v1.PermissionPolicy
+	(*messages.Execution)(nil),           // 17: agentruntime.v1.Execution
+	(*messages.PermissionRequested)(nil), // 18: agentruntime.v1.PermissionRequested
+	(*messages.Skill)(nil),               // 19: agentruntime.v1.Skill
+	(*messages.QuestionAsked)(nil),       // 20: agentruntime.v1.QuestionAsked
+	(*messages.PermissionRules)(nil),     // 21: agentruntime.v1.PermissionRules
+	(*messages.Rewind)(nil),              // 22: agentruntime.v1.Rewind
+	(*messages.Spend)(nil),               // 23: agentruntime.v1.Spend
+	(messages.RunStatus)(0),              // 24: agentruntime.v1.RunStatus
+	(*messages.Child)(nil),               // 25: agentruntime.v1.Child
+	(*messages.ChildStarted)(nil),        // 26: agentruntime.v1.ChildStarted
+	(*messages.RunEnded)(nil),            // 27: agentruntime.v1.RunEnded
+	(*messages.Snapshot)(nil),            // 28: agentruntime.v1.Snapshot
+	(*messages.Reporting)(nil),           // 29: agentruntime.v1.Reporting
+	(*messages.Usage)(nil),               // 30: agentruntime.v1.Usage
+	(*messages.SkillsDiff)(nil),          // 31: agentruntime.v1.SkillsDiff
+	(*messages.RecoveryPlanned)(nil),     // 32: agentruntime.v1.RecoveryPlanned
+	(*messages.RunOptions)(nil),          // 33: agentruntime.v1.RunOptions
+	(*messages.Failure)(nil),             // 34: agentruntime.v1.Failure
+	(*messages.TokenCounts)(nil),         // 35: agentruntime.v1.TokenCounts
+	(*messages.RunWaiting)(nil),          // 36: agentruntime.v1.RunWaiting
+	(*messages.PromptSent)(nil),          // 37: agentruntime.v1.PromptSent
 }
 var file_state_proto_depIdxs = []int32{
-	13, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
-	14, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
-	14, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
-	15, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	12, // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
-	16, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
-	9,  // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
-	9,  // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
-	17, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
-	11, // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
-	18, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
-	19, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
-	20, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
-	4,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
-	21, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
-	22, // 15: agentruntime.state.State.spend:type_name -> agentruntime.v1.Spend
-	23, // 16: agentruntime.state.State.last_status:type_name -> agentruntime.v1.RunStatus
-	1,  // 17: agentruntime.state.State.children:type_name -> agentruntime.state.Child
-	2,  // 18: agentruntime.state.State.task:type_name -> agentruntime.state.Task
-	3,  // 19: agentruntime.state.State.home:type_name -> agentruntime.state.Home
-	24, // 20: agentruntime.state.Child.info:type_name -> agentruntime.v1.Child
-	25, // 21: agentruntime.state.Child.intent:type_name -> agentruntime.v1.ChildStarted
-	26, // 22: agentruntime.state.Task.ended:type_name -> agentruntime.v1.RunEnded
-	14, // 23: agentruntime.state.Home.back:type_name -> google.protobuf.Timestamp
-	27, // 24: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
-	6,  // 25: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
-	6,  // 26: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
-	14, // 27: agentruntime.state.Agent.limit_ends:type_name -> google.protobuf.Timestamp
-	7,  // 28: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
-	28, // 29: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
-	8,  // 30: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
-	29, // 31: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
-	30, // 32: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
-	7,  // 33: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
-	14, // 34: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
-	10, // 35: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
-	31, // 36: agentruntime.state.Run.options:type_name -> agentruntime.v1.RunOptions
-	22, // 37: agentruntime.state.Run.spend:type_name -> agentruntime.v1.Spend
-	32, // 38: agentruntime.state.Run.cut_short:type_name -> agentruntime.v1.Failure
-	33, // 39: agentruntime.state.Run.tokens:type_name -> agentruntime.v1.TokenCounts
-	34, // 40: agentruntime.state.Run.waiting:type_name -> agentruntime.v1.RunWaiting
-	7,  // 41: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
-	35, // 42: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
-	7,  // 43: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
-	5,  // 44: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	14, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
+	15, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
+	15, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
+	16, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	13, // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
+	17, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
+	10, // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
+	10, // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
+	18, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
+	12, // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
+	19, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
+	20, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
+	21, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
+	5,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
+	22, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
+	23, // 15: agentruntime.state.State.spend:type_name -> agentruntime.v1.Spend
+	24, // 16: agentruntime.state.State.last_status:type_name -> agentruntime.v1.RunStatus
+	2,  // 17: agentruntime.state.State.children:type_name -> agentruntime.state.Child
+	3,  // 18: agentruntime.state.State.task:type_name -> agentruntime.state.Task
+	4,  // 19: agentruntime.state.State.home:type_name -> agentruntime.state.Home
+	1,  // 20: agentruntime.state.State.meter:type_name -> agentruntime.state.Meter
+	25, // 21: agentruntime.state.Child.info:type_name -> agentruntime.v1.Child
+	26, // 22: agentruntime.state.Child.intent:type_name -> agentruntime.v1.ChildStarted
+	27, // 23: agentruntime.state.Task.ended:type_name -> agentruntime.v1.RunEnded
+	15, // 24: agentruntime.state.Home.back:type_name -> google.protobuf.Timestamp
+	28, // 25: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
+	7,  // 26: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
+	7,  // 27: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
+	15, // 28: agentruntime.state.Agent.limit_ends:type_name -> google.protobuf.Timestamp
+	29, // 29: agentruntime.state.Agent.reporting:type_name -> agentruntime.v1.Reporting
+	8,  // 30: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
+	30, // 31: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
+	9,  // 32: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
+	31, // 33: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
+	32, // 34: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
+	1,  // 35: agentruntime.state.Native.meter:type_name -> agentruntime.state.Meter
+	8,  // 36: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
+	15, // 37: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
+	11, // 38: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
+	33, // 39: agentruntime.state.Run.options:type_name -> agentruntime.v1.RunOptions
+	23, // 40: agentruntime.state.Run.spend:type_name -> agentruntime.v1.Spend
+	34, // 41: agentruntime.state.Run.cause:type_name -> agentruntime.v1.Failure
+	35, // 42: agentruntime.state.Run.tokens:type_name -> agentruntime.v1.TokenCounts
+	36, // 43: agentruntime.state.Run.waiting:type_name -> agentruntime.v1.RunWaiting
+	8,  // 44: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
+	37, // 45: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
+	8,  // 46: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
+	6,  // 47: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -1645,7 +1851,7 @@ func file_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_proto_rawDesc), len(file_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
