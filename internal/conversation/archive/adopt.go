@@ -24,8 +24,10 @@ type Adoption struct {
 	// Name and Cwd replace the export's, unless they are empty. Labels win over its labels.
 	Name, Cwd string
 	Labels    map[string]string
-	Now       time.Time
-	Limits    limits.Limits
+	// Command is set if the import has a key.
+	Command *messages.CommandDone
+	Now     time.Time
+	Limits  limits.Limits
 	// Validate is the runtime's check of a request. An import may hold nothing that a request could not.
 	Validate func(proto.Message) error
 	// Relocate returns a fresh workspace like the session's, on its folder.
@@ -38,7 +40,8 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 	var source string
 	if len(log) > 0 && log[0].GetSessionCreated() != nil {
 		source = log[0].GetSessionCreated().GetId()
-		a.rename(log[0].GetSessionCreated())
+		a.rename(log)
+		disown(log, a.Command)
 	}
 	folded, err := fold(ctx, log)
 	if err == nil {
@@ -50,8 +53,9 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 	if err != nil {
 		return store.Batch{}, err
 	}
-	folded.Created.Workspace = log[0].GetSessionCreated().GetWorkspace()
-	ending := append(settle(folded), event.List(&messages.SessionImported{Source: source})...)
+	created := log[0].GetSessionCreated()
+	folded.Created.Workspace = created.GetWorkspace()
+	ending := slices.Concat(settle(folded), restate(folded.GetCreated(), created), event.List(&messages.SessionImported{Source: source}))
 	for i, e := range ending {
 		e.Seq, e.Time = uint64(len(log)+1+i), timestamppb.New(a.Now)
 	}
@@ -61,7 +65,14 @@ func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch
 	return store.Batch{Session: a.ID, Epoch: 1, Events: slices.Concat(log, ending), Info: folded.Info()}, nil
 }
 
-func (a Adoption) rename(created *messages.SessionCreated) {
+// rename gives the log's first event the name and the labels that the new session is to have.
+func (a Adoption) rename(log []*messages.Event) {
+	created := log[0].GetSessionCreated()
+	for _, e := range log {
+		if created.Name = cmp.Or(e.GetSessionRenamed().GetName(), created.GetName()); e.GetLabelsChanged() != nil {
+			created.Labels = maps.Clone(e.GetLabelsChanged().GetLabels())
+		}
+	}
 	created.Id, created.Name, created.Cwd = a.ID, cmp.Or(a.Name, created.GetName(), a.ID), cmp.Or(a.Cwd, created.GetCwd())
 	if a.Cwd != "" {
 		// They were chosen to go with the folder that is replaced.
@@ -73,12 +84,36 @@ func (a Adoption) rename(created *messages.SessionCreated) {
 	maps.Copy(created.Labels, a.Labels)
 }
 
+// restate returns the events that make that name and those labels win over the log's later changes.
+func restate(last, wanted *messages.SessionCreated) (events []*messages.Event) {
+	if last.GetName() != wanted.GetName() {
+		events = event.List(&messages.SessionRenamed{Name: wanted.GetName()})
+	}
+	if !maps.Equal(last.GetLabels(), wanted.GetLabels()) {
+		events = append(events, event.List(&messages.LabelsChanged{Labels: wanted.GetLabels()})...)
+	}
+	return events
+}
+
+// disown drops what a file cannot be believed about: its parent, and the profiles that its agent may put to work.
+// The fold drops its children.
+func disown(log []*messages.Event, command *messages.CommandDone) {
+	created := log[0].GetSessionCreated()
+	created.Parent, created.Delegates, created.Command = nil, nil, command
+	for _, e := range log {
+		if switched := e.GetAgentSwitched(); switched != nil {
+			switched.Delegates = nil
+		}
+	}
+}
+
 func (a Adoption) validate(log []*messages.Event) error {
 	created := log[0].GetSessionCreated()
 	if err := a.Validate(&messages.CreateSessionRequest{
 		Name: created.GetName(), Cwd: created.GetCwd(), Labels: created.GetLabels(), Agent: created.GetAgent(), Profile: created.GetProfile(),
 		Config: created.GetSnapshot().GetConfig(), Permissions: created.GetPermissions(), McpServers: created.GetMcpServers(),
 		Rules: created.GetRules(), Questions: created.GetQuestions(), AdditionalDirectories: created.GetAdditionalDirectories(),
+		Instructions: created.GetInstructions(), Budget: created.GetBudget(), RequestTimeout: created.GetRequestTimeout(),
 	}); err != nil {
 		return err
 	}

@@ -121,6 +121,8 @@ func (o *order) follows(e *messages.Event) (ok bool) {
 		if ok = e.GetRun() != 0 && (!current || o.attempt == 0); current {
 			o.run = 0
 		}
+	case *messages.Event_CheckEnded, *messages.Event_RunWaiting:
+		return current
 	case *messages.Event_PermissionRequested:
 		return p.PermissionRequested.GetId() == e.GetSeq()
 	case *messages.Event_QuestionAsked:
@@ -138,13 +140,25 @@ func (o *order) follows(e *messages.Event) (ok bool) {
 func request(e *messages.Event) proto.Message {
 	switch p := e.GetPayload().(type) {
 	case *messages.Event_UserMessage:
-		return &messages.PromptRequest{Content: p.UserMessage.Blocks(), Key: p.UserMessage.GetKey(), Timeout: p.UserMessage.GetTimeout()}
+		return &messages.PromptRequest{Content: p.UserMessage.Blocks(), Key: p.UserMessage.GetKey(), Timeout: p.UserMessage.GetTimeout(), Options: p.UserMessage.GetOptions()}
 	case *messages.Event_SettingsChanged:
 		return &messages.SetRequest{Config: p.SettingsChanged.GetSnapshot().GetConfig()}
 	case *messages.Event_PolicyChanged:
 		return &messages.SetRequest{Permissions: p.PolicyChanged.GetPermissions()}
 	case *messages.Event_RulesChanged:
 		return &messages.SetRequest{Rules: p.RulesChanged.GetRules()}
+	case *messages.Event_InstructionsChanged:
+		return &messages.SetRequest{Instructions: proto.String(p.InstructionsChanged.GetInstructions())}
+	case *messages.Event_BudgetChanged:
+		return &messages.SetRequest{Budget: p.BudgetChanged.GetBudget()}
+	case *messages.Event_LabelsChanged:
+		return &messages.SetRequest{Labels: p.LabelsChanged.GetLabels()}
+	case *messages.Event_RequestTimeoutChanged:
+		return &messages.SetRequest{RequestTimeout: p.RequestTimeoutChanged.GetTimeout()}
+	case *messages.Event_SessionRenamed:
+		return &messages.RenameRequest{Name: p.SessionRenamed.GetName()}
+	case *messages.Event_CommandDone:
+		return &messages.SetRequest{Key: p.CommandDone.GetKey()}
 	}
 	return nil
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"strings"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
+	"github.com/agentruntime/agentruntime/internal/core/sched"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -19,6 +22,10 @@ type Reader struct {
 	Store  store.Store
 	Feed   *feed.Hub
 	Limits limits.Limits
+	// Clock times the heartbeats. If it is nil, the system's does.
+	Clock sched.Clock
+
+	keyed singleflight.Group
 }
 
 // Find returns a session's entry in the index, without waking it.
@@ -30,7 +37,15 @@ func (e *Reader) Find(ctx context.Context, idOrName string) (*messages.SessionIn
 		return nil, fault.NoSession(idOrName)
 	}
 	info, err := e.Store.Find(ctx, idOrName)
+	fillState(info)
 	return info, e.StoreError(ctx, err, idOrName)
+}
+
+// whileOpen returns a context that also ends when the runtime closes.
+func (e *Reader) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(e.Life, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 // StoreError turns an error from a read of the store into the caller's.

@@ -13,6 +13,7 @@ import (
 
 // Watch gives a session's events once and in order: from the store until it has
 // caught up, then as they are published, and from the store again if it falls behind.
+// A heartbeat, if the request asks for them, is a batch with no events.
 func (e *Reader) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
 	return func(yield func([]*messages.Event, error) bool) {
 		if err := e.watch(ctx, request, func(events []*messages.Event) bool { return yield(events, nil) }); err != nil {
@@ -44,18 +45,25 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 		// The run's end must be seen even if it lies before After.
 		c.after = run - 1
 	}
+	if request.GetHeartbeat() {
+		c.pulse = e.newPulse(ctx)
+		defer c.pulse.stop()
+	}
 	for over := false; !over; {
 		events, err := c.next(ctx)
-		if err != nil || len(events) == 0 {
+		if err != nil || len(events) == 0 && c.live == nil {
 			return err
 		}
-		if run != 0 {
+		if run != 0 && len(events) > 0 {
 			if first := events[0]; first.GetSeq() == run && (first.GetUserMessage() == nil || first.GetRun() != run) {
 				return fault.NoRun(info.GetName(), run)
 			}
 			events, over = ofRun(events, run, request.GetAfter())
 		}
-		if len(events) > 0 && !yield(events) {
+		if len(events) == 0 && !c.pulse.due() {
+			continue
+		}
+		if c.pulse.reset(); !yield(events) {
 			return nil
 		}
 	}
@@ -87,9 +95,10 @@ type cursor struct {
 	live    *feed.Subscription
 	// behind says that the store may hold events that the subscription does not.
 	behind bool
+	pulse  *pulse
 }
 
-// next returns the events that follow, and none at the end.
+// next returns the events that follow. There are none at the end, and when a heartbeat is due.
 func (c *cursor) next(ctx context.Context) (events []*messages.Event, err error) {
 	for len(events) == 0 && err == nil {
 		switch {
@@ -101,7 +110,9 @@ func (c *cursor) next(ctx context.Context) (events []*messages.Event, err error)
 			events, err = c.read(ctx)
 			c.behind = len(events) > 0
 		default:
-			events, err = c.hear(ctx)
+			if events, err = c.hear(c.pulse.within(ctx)); c.pulse.cutShort(err) {
+				return nil, nil
+			}
 		}
 	}
 	return events, err

@@ -6,12 +6,13 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/core/optional"
 	"github.com/agentruntime/agentruntime/store"
 )
 
 // watched is a store whose writes are reported.
 type watched struct {
-	store.Store
+	optional.Wrapper
 	t *Telemetry
 }
 

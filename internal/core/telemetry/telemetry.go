@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/optional"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -59,8 +60,8 @@ func New(registerer prometheus.Registerer, provider trace.TracerProvider, logger
 	return t, nil
 }
 
-// Store returns the store through which the runtime must write. It has none of the
-// given one's optional methods. If nothing was configured, it is the given one.
+// Store returns the store through which the runtime must write. The given one's optional
+// methods are reached with [optional.Of]. If nothing was configured, it is the given one.
 func (t *Telemetry) Store(s store.Store) store.Store {
 	if !t.wanted {
 		return s
@@ -68,7 +69,7 @@ func (t *Telemetry) Store(s store.Store) store.Store {
 	if c, ok := s.(counter); ok {
 		t.metrics.counter.Store(&c)
 	}
-	return &watched{Store: s, t: t}
+	return &watched{Wrapper: optional.Wrapper{Store: s}, t: t}
 }
 
 // AgentStarted counts an agent as live until ended is called, once or more.
