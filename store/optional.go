@@ -10,8 +10,9 @@ import (
 // ErrCursor means that a cursor is not one of this store's, or is older than the changes that it keeps.
 var ErrCursor = errors.New("the feed cannot go on from that cursor")
 
-// Indexer is a store whose index follows a session's name, labels and state. With it, a batch's
-// Info may change the name and the labels, and a name that is another's is ErrNameTaken.
+// Indexer is a store whose index follows a session's name, labels and state. A batch with a
+// SessionRenamed event gives the session the name in its Info, or is ErrNameTaken if that is another's.
+// One with a LabelsChanged event gives it the labels in its Info.
 type Indexer interface {
 	// ListState is List for the sessions in one state.
 	ListState(ctx context.Context, q Query, state messages.SessionState) ([]*messages.SessionInfo, error)
@@ -22,6 +23,7 @@ type Feeder interface {
 	// Cursor returns the place after the newest change.
 	Cursor(ctx context.Context) (string, error)
 	// Changes returns up to limit changes that come after a cursor. If there are none, it waits for one.
+	// A limit of zero leaves the number to the store.
 	Changes(ctx context.Context, cursor string, limit int) ([]Change, error)
 }
 
@@ -33,7 +35,7 @@ type Change struct {
 	Kind messages.ChangeKind
 	// Session has the id, name, labels and state as of the change. The rest may be newer, or absent if it is gone.
 	Session *messages.SessionInfo
-	// OldLabels are those that it had before the change.
+	// OldLabels are those that it had before the change, and none for a creation.
 	OldLabels map[string]string
 
 	_ [0]func() // Not comparable, so that it may gain any field.
@@ -41,6 +43,7 @@ type Change struct {
 
 // Searcher is a store with a full-text index of the messages and replies. The index may lag behind the logs.
 type Searcher interface {
+	// Search takes any text as the query. One with no words matches nothing.
 	Search(ctx context.Context, request *messages.SearchRequest) (*messages.SearchResponse, error)
 }
 

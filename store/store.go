@@ -26,8 +26,8 @@ var (
 // Only Find takes a name, and an unknown session is ErrNotFound everywhere. Names, labels and
 // keys may be any UTF-8 text without NUL, and are compared as bytes.
 //
-// The interface never gains a method. The runtime uses these two if a store has them, for
-// its Backup and for the metric of stored sessions:
+// The interface never gains a method. A store may also be an [Indexer], a [Feeder], a [Searcher] or a
+// [Keeper]. The runtime uses these two if a store has them, for its Backup and for the metric of stored sessions:
 //
 //	Backup(context.Context, io.Writer) error
 //	Count(context.Context) (int, error)
@@ -70,8 +70,8 @@ type Batch struct {
 	// Events are numbered without gaps, and there is at least one. If the first is number 1,
 	// the batch creates the session, and needs Info. Each user message that has a key is indexed by it.
 	Events []*messages.Event
-	// Info replaces the session's entry in the index. The name and labels never change. If Info
-	// is nil the entry stays, but for LastSeq and UpdateTime, which always follow the last event.
+	// Info replaces the session's entry in the index. The name and labels change only in an [Indexer].
+	// If Info is nil the entry stays, but for LastSeq and UpdateTime, which always follow the last event.
 	Info *messages.SessionInfo
 	// Unfinished says whether the session must be woken after a restart.
 	Unfinished bool

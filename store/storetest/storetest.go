@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/agentruntime/agentruntime/store"
@@ -9,6 +10,7 @@ import (
 
 // Run tests a store. It calls open once for each subtest, one at a time. Each call must return an
 // empty store, and leave closing it to t.Cleanup. Later versions may add tests of the same contract.
+// Each optional interface of package store is tested if the store has it.
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	t.Helper()
 	for _, test := range []struct {
@@ -44,7 +46,35 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"RacingClaimsLeaveOneOwner", racingClaimsLeaveOneOwner},
 		{"RacingCreatorsLeaveOneName", racingCreatorsLeaveOneName},
 		{"RandomCallsAgreeWithAModel", randomCallsAgreeWithAModel},
+
+		{"RenameMovesTheNameOrFailsAlone", with(renameMovesTheNameOrFailsAlone)},
+		{"ListStateFollowsStatesNamesAndLabels", with(listStateFollowsStatesNamesAndLabels)},
+
+		{"FeedKeepsEveryChangeInOrder", with(feedKeepsEveryChangeInOrder)},
+		{"FeedHasOldAndNewNamesAndLabels", with(feedHasOldAndNewNamesAndLabels)},
+		{"FeedWaitsAndMissesNothing", with(feedWaitsAndMissesNothing)},
+		{"FeedRefusesOtherCursors", with(feedRefusesOtherCursors)},
+
+		{"SearchFindsMessagesAndWholeReplies", with(searchFindsMessagesAndWholeReplies)},
+		{"AnyTextIsAQuery", with(anyTextIsAQuery)},
+		{"SearchFiltersAndPagesNewestFirst", with(searchFiltersAndPagesNewestFirst)},
+		{"SearchFollowsRenamesAndDeletions", with(searchFollowsRenamesAndDeletions)},
+
+		{"CommandKeysBelongToTheirSession", with(commandKeysBelongToTheirSession)},
+		{"FirstPinHolds", with(firstPinHolds)},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(&suite{T: t, store: open(t)}) })
+	}
+}
+
+// with makes a test of an optional interface. A store that lacks the interface has nothing to prove.
+func with[Optional any](test func(*suite, Optional)) func(*suite) {
+	return func(s *suite) {
+		optional, ok := s.store.(Optional)
+		if !ok {
+			s.Logf("the store is no %s", reflect.TypeFor[Optional]())
+			return
+		}
+		test(s, optional)
 	}
 }

@@ -15,7 +15,7 @@ import (
 type Entry struct {
 	Session string
 	Name    string
-	// SealedIdentity has the labels and the working folder, from the first batch.
+	// SealedIdentity has the labels and the working folder, from the first batch or the last that changed the labels.
 	SealedIdentity []byte
 	// SealedInfo is from the last batch that had an Info.
 	SealedInfo []byte

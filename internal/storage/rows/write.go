@@ -19,14 +19,23 @@ type Write struct {
 	Rows  []Row
 	// Keys are in log order. If a key comes twice in a log, the first message keeps it.
 	Keys []Key
-	// SealedIdentity is set only if the batch creates the session. See Entry.
+	// Commands are the keys of the CommandDone events, likewise.
+	Commands []Key
+	// Spoken says that the batch has text to search.
+	Spoken bool
+	// Renamed and Relabelled say that the batch gives a session that exists the name, or the labels, of its Info.
+	Renamed, Relabelled bool
+	// State and Mark are the Standing of the Info, if there is one.
+	State messages.SessionState
+	Mark  int64
+	// SealedIdentity is set only if the batch creates the session or is Relabelled. See Entry.
 	SealedIdentity []byte
 	// SealedInfo and SealedCheckpoint are nil if the stored ones stay.
 	SealedInfo       []byte
 	SealedCheckpoint []byte
 }
 
-// Key is the idempotency key of the user message at Seq.
+// Key is the idempotency key of the user message or the command at Seq.
 type Key struct {
 	Key string
 	Seq uint64
@@ -62,20 +71,19 @@ func Prepare(batch store.Batch) (*Write, error) {
 			return nil, fmt.Errorf("%w: a batch of session %q has event %d in place of %d",
 				store.ErrSequence, batch.Session, event.GetSeq(), seq)
 		}
-		if key := event.GetUserMessage().GetKey(); key != "" {
-			w.Keys = append(w.Keys, Key{Key: key, Seq: seq})
-		}
+		w.note(event)
 	}
 	var err error
 	if w.Rows, err = Pack(batch.Session, batch.Events); err != nil {
 		return nil, err
 	}
 	if batch.Info != nil {
+		w.State, w.Mark = Standing(batch.Info)
 		if w.SealedInfo, err = sealInfo(batch.Session, batch.Info); err != nil {
 			return nil, err
 		}
 	}
-	if w.First == 1 {
+	if w.First == 1 || w.Relabelled {
 		identity := &messages.SessionInfo{Cwd: batch.Info.GetCwd(), Labels: batch.Info.GetLabels()}
 		if w.SealedIdentity, err = sealInfo(batch.Session, identity); err != nil {
 			return nil, err
@@ -86,6 +94,24 @@ func Prepare(batch store.Batch) (*Write, error) {
 		w.SealedCheckpoint = Seal(batch.Session, slices.Clip(batch.Checkpoint))
 	}
 	return w, nil
+}
+
+func (w *Write) note(event *messages.Event) {
+	w.Spoken = w.Spoken || Spoken(event)
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_UserMessage:
+		if key := p.UserMessage.GetKey(); key != "" {
+			w.Keys = append(w.Keys, Key{Key: key, Seq: event.GetSeq()})
+		}
+	case *messages.Event_CommandDone:
+		if key := p.CommandDone.GetKey(); key != "" {
+			w.Commands = append(w.Commands, Key{Key: key, Seq: event.GetSeq()})
+		}
+	case *messages.Event_SessionRenamed:
+		w.Renamed = w.First > 1 && w.Info.GetName() != ""
+	case *messages.Event_LabelsChanged:
+		w.Relabelled = w.First > 1 && w.Info != nil
+	}
 }
 
 // Check decides on the batch. The head is nil if there is no such session.
