@@ -133,6 +133,12 @@ func (m *member) Watch(ctx context.Context, request *messages.WatchRequest) iter
 	return m.Reader.Watch(ctx, request)
 }
 
+// Wait reads the database too.
+func (m *member) Wait(ctx context.Context, request *messages.WaitRequest) iter.Seq2[*messages.WaitResponse, error] {
+	signal(m.watching)
+	return m.Reader.Wait(ctx, request)
+}
+
 // Busy reports only on this node's own sessions.
 func (m *member) Busy(ctx context.Context) (bool, error) {
 	if l := m.held.Load(); l != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -40,6 +41,10 @@ func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, 
 }
 
 func (m *member) route(ctx context.Context, request proto.Message) (proto.Message, error) {
+	// A key may have taken effect on a session that is gone, or whose name is now another's.
+	if response, err := m.Recall(ctx, request); response != nil || err != nil {
+		return response, err
+	}
 	switch verb.Of(request).Place {
 	case verb.Store:
 		return m.Read(ctx, request)
@@ -65,7 +70,8 @@ func (m *member) prepare(ctx context.Context, request proto.Message) (session st
 		r.Key = rand.Text()
 	}
 	session = request.(interface{ GetSession() string }).GetSession()
-	if !verb.Of(request).Pin {
+	// Between two tries the name may pass to another session, where the key would be new.
+	if keyed, ok := request.(interface{ GetKey() string }); !verb.Of(request).Pin && (!ok || keyed.GetKey() == "") {
 		return session, nil
 	}
 	info, err := m.Find(ctx, session)
@@ -95,6 +101,8 @@ type final struct{ *messages.Failure }
 func (m *member) insist(ctx context.Context, request proto.Message, try func() (proto.Message, error)) (proto.Message, error) {
 	var doubted bool
 	var deadline time.Time
+	// A parent waits for its child through any number of failovers.
+	_, endless := request.(*state.TendRequest)
 	response, err := retry(ctx, 5*time.Millisecond, func() (proto.Message, error) {
 		response, err := try()
 		if stuck, ok := errors.AsType[final](err); ok {
@@ -109,7 +117,7 @@ func (m *member) insist(ctx context.Context, request proto.Message, try func() (
 		if deadline.IsZero() {
 			deadline = time.Now().Add(m.options.Lease + failoverSlack)
 		}
-		if time.Now().After(deadline) {
+		if !endless && time.Now().After(deadline) {
 			return nil, backoff.Permanent(fault.New(fault.Unavailable, "no node took the call in time: %v; list the nodes, and try again", err))
 		}
 		return nil, err

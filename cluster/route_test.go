@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -27,6 +28,9 @@ func TestOnlyWhatCannotTakeEffectTwiceIsSentAgain(t *testing.T) {
 		"a stop of one run":          {&messages.StopRequest{Run: 7}, []error{lost, nil}, nil},
 		"a stop of the queue too":    {&messages.StopRequest{Run: 7, All: true}, []error{lost}, fault.Unavailable},
 		"a prompt in doubt":          {&messages.PromptRequest{Key: "k"}, []error{lost, left, nil}, nil},
+		"a rename with a key":        {&messages.RenameRequest{Key: "k"}, []error{lost, nil}, nil},
+		"a rename with none":         {&messages.RenameRequest{}, []error{lost}, fault.Unavailable},
+		"a creation with a key":      {&messages.CreateSessionRequest{Key: "k"}, []error{lost, left, nil}, nil},
 		"a delete that got through":  {&messages.DeleteSessionRequest{}, []error{lost, missing}, nil},
 		"a delete of nothing":        {&messages.DeleteSessionRequest{}, []error{left, missing}, fault.NotFound},
 		"an owner out of reach":      {&messages.PromptRequest{Key: "k"}, []error{final{lost}}, fault.Unavailable},
@@ -55,6 +59,22 @@ func TestACallWaitsLongerThanALeaseAndNotForEver(t *testing.T) {
 		require.ErrorIs(t, err, fault.Unavailable)
 		require.ErrorContains(t, err, "node a is draining")
 		require.Greater(t, time.Since(began), time.Minute)
+	})
+}
+
+func TestAParentFollowsItsChildThroughFailoversThatAreHoursApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		moves := 0
+
+		_, err := (&member{}).insist(t.Context(), &state.TendRequest{}, func() (proto.Message, error) {
+			if time.Sleep(time.Hour); moves == 3 {
+				return &state.TendResponse{}, nil
+			}
+			moves++
+			return nil, inDoubt("a was lost")
+		})
+
+		require.NoError(t, err)
 	})
 }
 

@@ -20,8 +20,12 @@ import (
 type Service interface {
 	Do(ctx context.Context, request proto.Message) (proto.Message, error)
 	Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error]
+	WatchSessions(ctx context.Context, request *messages.WatchSessionsRequest) iter.Seq2[*messages.WatchSessionsResponse, error]
+	Wait(ctx context.Context, request *messages.WaitRequest) iter.Seq2[*messages.WaitResponse, error]
 	Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error)
 	Validate(request proto.Message) error
+	// Reserve returns the id for the session that an import with a key makes, and the session if an earlier try has made it.
+	Reserve(ctx context.Context, command *messages.CommandDone) (id string, made *messages.SessionInfo, err error)
 	// Import stores the whole log of a new session.
 	Import(ctx context.Context, id string, log []*messages.Event) error
 	Busy(ctx context.Context) (bool, error)
