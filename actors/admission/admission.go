@@ -14,7 +14,7 @@ import (
 
 // Props returns the admission actor's props.
 func Props(d *deps.Deps) *actor.Props {
-	return d.Props(func() actor.Actor { return &admission{deps: d, slots: map[string]*slot{}} })
+	return d.Props(func() actor.Actor { return &admission{deps: d, slots: map[string]*slot{}, held: map[tenant]int{}} })
 }
 
 type admission struct {
@@ -23,7 +23,10 @@ type admission struct {
 
 	slots    map[string]*slot
 	starting int
-	waiting  []*mail.Admit
+	// held counts each tenant's slots.
+	held map[tenant]int
+	// waiting is in the order of the turns to come.
+	waiting []*mail.Admit
 	// moments counts the times that a session has become idle, and so orders them.
 	moments uint64
 	// awaited are the sessions whose agents' ends the supervisor waits for.
@@ -46,7 +49,7 @@ func (a *admission) Receive(ctx actor.Context) {
 	a.note(ctx.Message())
 	a.admit()
 	a.makeRoom()
-	if request, ok := ctx.Message().(*mail.Admit); ok && len(a.waiting) > 0 && a.waiting[len(a.waiting)-1] == request {
+	if request, ok := ctx.Message().(*mail.Admit); ok && slices.Contains(a.waiting, request) {
 		a.deps.Send(request.Provider, &mail.Waiting{})
 	}
 	a.reportEnds()
@@ -71,7 +74,7 @@ func (a *admission) note(message any) {
 	case *mail.Released:
 		a.waiting = slices.DeleteFunc(a.waiting, func(w *mail.Admit) bool { return w.Provider.Equal(msg.Provider) })
 		if a.settle(msg.Session, msg.Provider) {
-			delete(a.slots, msg.Session)
+			a.free(msg.Session)
 		}
 	case *mail.Activity:
 		if held := a.slots[msg.Session]; held != nil {
@@ -103,27 +106,53 @@ func (a *admission) settle(session string, provider *actor.PID) bool {
 	return true
 }
 
-// admit gives out the free slots in order of arrival.
+func (a *admission) free(session string) {
+	owner := a.tenantOf(a.slots[session].Admit)
+	delete(a.slots, session)
+	if a.held[owner]--; a.held[owner] == 0 {
+		delete(a.held, owner)
+	}
+}
+
+// admit gives out the free slots to the tenants in turn, and within a tenant in order of arrival.
 func (a *admission) admit() {
-	for at := 0; at < len(a.waiting) && len(a.slots) < a.deps.Limits.Processes && a.starting < a.deps.Limits.Starting; {
-		next := a.waiting[at]
-		if a.slots[next.Session] != nil {
-			at++
-			continue
+	for len(a.slots) < a.deps.Limits.Processes && a.starting < a.deps.Limits.Starting {
+		at := slices.IndexFunc(a.waiting, func(w *mail.Admit) bool { return a.slots[w.Session] == nil && a.room(a.tenantOf(w)) > 0 })
+		if at < 0 {
+			return
 		}
+		next := a.waiting[at]
 		a.deps.Send(next.Provider, &mail.Admitted{})
 		a.waiting = slices.Delete(a.waiting, at, at+1)
 		a.slots[next.Session] = &slot{Admit: next, starting: true}
 		a.starting++
+		a.held[a.tenantOf(next)]++
+		a.sendToBack(a.tenantOf(next))
 	}
 }
 
-// makeRoom has an idle agent parked for each that is left waiting at the cap.
+// makeRoom has an idle agent parked for each that is left waiting at a cap.
+// A tenant at its own cap can use only the room of its own agents.
 func (a *admission) makeRoom() {
-	for short := len(a.waiting) - (a.deps.Limits.Processes - len(a.slots)); short > 0; {
-		victim, leaving := a.longestIdle()
-		if victim == nil || leaving >= short {
-			return
+	wanted := 0
+	for _, q := range a.queues() {
+		room := a.room(q.tenant)
+		if q.length > room {
+			room += a.evict(q.length-room, func(held *slot) bool { return a.tenantOf(held.Admit) == q.tenant })
+		}
+		wanted += min(q.length, room)
+	}
+	if short := wanted - (a.deps.Limits.Processes - len(a.slots)); short > 0 {
+		a.evict(short, func(*slot) bool { return true })
+	}
+}
+
+// evict parks the agents that have been idle longest until enough are on their way out, and returns how many are.
+func (a *admission) evict(enough int, among func(*slot) bool) int {
+	for {
+		victim, leaving := a.longestIdle(among)
+		if victim == nil || leaving >= enough {
+			return leaving
 		}
 		a.deps.Send(victim.Owner, &mail.Evict{})
 		victim.evicted = true
@@ -131,9 +160,10 @@ func (a *admission) makeRoom() {
 }
 
 // longestIdle returns the agent that has been idle longest, and how many are on their way out.
-func (a *admission) longestIdle() (victim *slot, leaving int) {
+func (a *admission) longestIdle(among func(*slot) bool) (victim *slot, leaving int) {
 	for session, held := range a.slots {
 		switch {
+		case !among(held):
 		case held.evicted || slices.Contains(a.awaited, session):
 			leaving++
 		case held.idleSince != 0 && (victim == nil || held.idleSince < victim.idleSince):
