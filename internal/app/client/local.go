@@ -39,10 +39,16 @@ func New(options Options) *Client {
 	l := &local{Options: options}
 	l.transport = newTransport(func(ctx context.Context, _, _ string) (net.Conn, error) { return options.Home.Dial(ctx) })
 	l.running = messagesconnect.NewRuntimeServiceClient(doer(l.transport.RoundTrip), anyServer)
-	return &Client{
-		RuntimeServiceClient: messagesconnect.NewRuntimeServiceClient(doer(l.deliver), anyServer),
-		Running:              l.running, transport: l.transport, local: l,
-	}
+	api := messagesconnect.NewRuntimeServiceClient(doer(l.deliver), anyServer,
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(repeatKeyed), reconnector{moveOn: func() {}}))
+	return &Client{RuntimeServiceClient: api, Running: l.running, transport: l.transport, local: l}
+}
+
+type noStartKey struct{}
+
+// withoutStarting returns a context whose calls neither start nor replace a home's server.
+func withoutStarting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noStartKey{}, true)
 }
 
 // deliver sends a request until a server takes it. No request is carried out twice.
@@ -53,12 +59,14 @@ func (l *local) deliver(request *http.Request) (*http.Response, error) {
 	if err := l.Home.Prepare(); err != nil {
 		return nil, fault.From(err, fault.Invalid)
 	}
-	last := errors.New("it kept closing")
+	last, mayStart := errors.New("it kept closing"), ctx.Value(noStartKey{}) == nil
 	for range maxTries {
 		response, err := retry.send(ctx, l.transport, l.address)
 		switch {
 		case ctx.Err() != nil && err != nil:
 			return nil, ctx.Err()
+		case unreachable(err) && !mayStart:
+			return nil, fault.New(fault.Unavailable, "the server is not running; any command starts it")
 		case unreachable(err):
 			last = err
 			err = l.start(ctx)
@@ -66,7 +74,7 @@ func (l *local) deliver(request *http.Request) (*http.Response, error) {
 			return nil, err
 		case err != nil:
 			last, err = err, nil
-		case !retry.refused(response):
+		case !mayStart, !retry.refused(response):
 			return response, nil
 		default:
 			if response.Header.Get(rpc.RefusedHeader) == rpc.RefusedVersion {

@@ -69,7 +69,12 @@ func newRemote(options Remote, dial func(ctx context.Context, network, address s
 	r.transport.Proxy = http.ProxyFromEnvironment
 	r.transport.TLSClientConfig = &tls.Config{RootCAs: options.Roots}
 	r.transport.TLSHandshakeTimeout = dialTimeout
-	api := messagesconnect.NewRuntimeServiceClient(doer(r.deliver), anyServer, connect.WithInterceptors(repeater{r}))
+	streams := reconnector{patience: lonePatience, moveOn: r.moveOn}
+	if len(r.Addresses) > 1 {
+		streams.patience = clusterPatience
+	}
+	api := messagesconnect.NewRuntimeServiceClient(doer(r.deliver), anyServer,
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(repeater{r}.wrap), streams))
 	return &Client{RuntimeServiceClient: api, Running: api, transport: r.transport, remote: r}
 }
 

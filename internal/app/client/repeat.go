@@ -13,13 +13,12 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
 // repeater sends a call again, to the next server, if it may have been carried out but is safe to repeat.
 type repeater struct{ *remote }
 
-func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+func (r repeater) wrap(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
 		message := request.Any().(proto.Message)
 		defer forRemote(message)()
@@ -40,17 +39,20 @@ func (r repeater) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	}
 }
 
-func (r repeater) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
-	return func(ctx context.Context, spec connect.Spec) connect.StreamingClientConn {
-		if spec.Procedure != messagesconnect.RuntimeServiceWatchProcedure {
-			return next(ctx, spec)
+// repeatKeyed is the same for a home's server, which it starts again after a crash.
+func repeatKeyed(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		response, err := next(ctx, request)
+		if keyed(request.Any()) && serverLost(ctx, err) && rpc.Failure(err) == nil {
+			return next(ctx, request)
 		}
-		return newWatch(ctx, r.remote, func() connect.StreamingClientConn { return next(ctx, spec) })
+		return response, err
 	}
 }
 
-func (repeater) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
-	return next
+func keyed(request any) bool {
+	r, ok := request.(interface{ GetKey() string })
+	return ok && r.GetKey() != ""
 }
 
 // forRemote takes the environment out of a request and gives a prompt a key, until undo.
@@ -67,10 +69,10 @@ func forRemote(request proto.Message) (undo func()) {
 	return func() {}
 }
 
-// repeatable leaves out the verbs that need the session's id, which a client does not have.
+// repeatable leaves out the verbs that need the session's id, which a client does not have, unless a key stands for it.
 func repeatable(request proto.Message) bool {
 	v := verb.Of(request)
-	return v.Repeat && !v.Pin
+	return v.Repeat && (!v.Pin || keyed(request))
 }
 
 // turnedAway reports whether a node has refused a call because it is closing. In a cluster such a call has had no effect.
