@@ -28,6 +28,8 @@ var (
 	agentFrame  = frame{"<handoff:agent>\n", "\n</handoff:agent>\n"}
 	toolFrame   = frame{"<handoff:tool>", "</handoff:tool>\n"}
 	answerFrame = frame{"<handoff:question>\n", "\n</handoff:question>\n"}
+	// runtimeFrame may hold a check's output or a child's words, which must not pass for the user's.
+	runtimeFrame = frame{"<handoff:runtime>\nFrom the runtime, and not from the user:\n", "\n</handoff:runtime>\n"}
 )
 
 // lookalike matches whatever a model might read as one of the tags above.

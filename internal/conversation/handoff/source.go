@@ -45,7 +45,11 @@ func (s *source) message(ctx context.Context, prompt *messages.Event, index int,
 	if err != nil {
 		return nil, err
 	}
-	return &item{id: seq, place: at, body: newBody(userFrame, transcript.UserText(event.GetUserMessage()), s.Budget)}, nil
+	author := userFrame
+	if event.GetUserMessage().GetOrigin() != messages.Origin_ORIGIN_UNSPECIFIED {
+		author = runtimeFrame
+	}
+	return &item{id: seq, place: at, body: newBody(author, transcript.UserText(event.GetUserMessage()), s.Budget)}, nil
 }
 
 // chief returns the last user message, the last reply and the first user message, where the range has them.
@@ -74,7 +78,7 @@ func (s *source) chief(ctx context.Context) ([]*item, error) {
 	return items, nil
 }
 
-// edgeMessage returns the first or the last message of some prompts.
+// edgeMessage returns the first or the last of the user's own messages in some prompts.
 func (s *source) edgeMessage(ctx context.Context, prompts []uint64, last bool) (*item, error) {
 	for _, seq := range slices.Backward(prompts) {
 		prompt, err := s.log.Event(ctx, seq, nil)
@@ -87,6 +91,9 @@ func (s *source) edgeMessage(ctx context.Context, prompts []uint64, last bool) (
 		}
 		for index := range order {
 			message, err := s.message(ctx, prompt, index, nil)
+			if message != nil && message.body.frame == runtimeFrame {
+				continue
+			}
 			if message != nil {
 				s.bodies[message.id] = message.body
 			}

@@ -102,9 +102,10 @@ func (w *walker) next(ctx context.Context) (*item, error) {
 			return next, nil
 		}
 		if transcript.Answered(event) {
-			text, err := w.log.Answer(ctx, event.GetQuestionAnswered(), w.page)
-			next.body = newBody(answerFrame, text, w.Budget)
-			return next, err
+			if text, own, err := w.log.Answer(ctx, event.GetQuestionAnswered(), w.page); own || err != nil {
+				next.body = newBody(answerFrame, text, w.Budget)
+				return next, err
+			}
 		}
 	}
 	return nil, nil

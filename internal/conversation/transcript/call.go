@@ -68,8 +68,11 @@ func EndsExecution(event *messages.Event) bool {
 	return event.GetExecutionStopped() != nil || event.GetExecutionFailed() != nil
 }
 
-// CallIn returns what an event says of a tool call, or nil.
+// CallIn returns what an event says of one of the session's own tool calls, or nil.
 func CallIn(event *messages.Event) *messages.ToolCall {
+	if event.GetPermissionRequested().GetChild() != nil {
+		return nil
+	}
 	return cmp.Or(event.GetToolCall(), event.GetToolCallUpdate(), event.GetPermissionRequested().GetToolCall())
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
@@ -42,12 +43,27 @@ func notice(event *messages.Event) string {
 		if cause := p.RunEnded.GetCause().GetMessage(); cause != "" {
 			text += ": " + cause
 		}
+	case *messages.Event_CheckEnded:
+		text = "check " + checkResult(p.CheckEnded) + ": " + p.CheckEnded.GetCheck()
+	case *messages.Event_RunWaiting:
+		text = "waiting for its children"
+		if until := p.RunWaiting.GetUntil(); until != nil {
+			text = "waiting until " + until.AsTime().Format(time.RFC3339) + ": " + p.RunWaiting.GetCause().GetMessage()
+		}
+	case *messages.Event_ChildStarted:
+		child := p.ChildStarted.GetSession()
+		text = fmt.Sprintf("delegated to %s (child %s): %s", child.GetName(), child.GetId(), work.Line(p.ChildStarted.GetTask(), titleBytes))
+	case *messages.Event_ChildEnded:
+		text = fmt.Sprintf("child %s %s", p.ChildEnded.GetId(), words(p.ChildEnded.GetStatus(), "RUN_STATUS_"))
+		if cause := p.ChildEnded.GetCause().GetMessage(); cause != "" {
+			text += ": " + cause
+		}
 	case *messages.Event_OtherUpdate:
 		if p.OtherUpdate.GetKind() == "notice" {
 			text = work.Update(p.OtherUpdate).GetNotice().GetText()
 		}
 	case *messages.Event_QuestionAsked:
-		text = "question: " + p.QuestionAsked.GetText()
+		text = "question" + forChild(p.QuestionAsked.GetChild()) + ": " + p.QuestionAsked.GetText()
 	case *messages.Event_QuestionAnswered:
 		text = "question " + words(p.QuestionAnswered.GetOutcome(), "QUESTION_OUTCOME_")
 	case *messages.Event_PermissionResolved:
@@ -58,17 +74,53 @@ func notice(event *messages.Event) string {
 	return work.Line(text, noticeBytes)
 }
 
+func checkResult(check *messages.CheckEnded) string {
+	switch {
+	case check.GetPassed():
+		return "passed"
+	case check.GetTimedOut():
+		return "timed out"
+	case check.GetExitCode() != 0:
+		return fmt.Sprintf("failed with exit status %d", check.GetExitCode())
+	}
+	return "failed"
+}
+
+func forChild(child *messages.ChildRequest) string {
+	if child == nil {
+		return ""
+	}
+	return " (for the child " + work.Line(child.GetName(), titleBytes) + ")"
+}
+
+// subjects are what the user is told that the runtime's own messages were about.
+var subjects = map[messages.Origin]string{
+	messages.Origin_ORIGIN_CUT_SHORT: "what had cut it short",
+	messages.Origin_ORIGIN_CHECK:     "how the check failed",
+	messages.Origin_ORIGIN_SCHEMA:    "why its answer does not fit the schema",
+	messages.Origin_ORIGIN_CHILD:     "a child's result",
+}
+
+// runtimeMessage returns the item for a message that the runtime wrote. Only an agent gets its text.
+func (r *Reader) runtimeMessage(message *messages.UserMessage) string {
+	if r.forUser {
+		return "note to the agent: " + cmp.Or(subjects[message.GetOrigin()], "go on")
+	}
+	return "a message from the runtime, and not from the user:\n" + UserText(message)
+}
+
 // fullNotice is notice, with what an answer is an answer to.
 func (r *Reader) fullNotice(ctx context.Context, event *messages.Event) (string, error) {
 	text, denial := notice(event), event.GetPermissionResolved()
 	switch {
 	case Answered(event):
-		return r.events.log.Answer(ctx, event.GetQuestionAnswered(), r.events.page)
+		text, _, err := r.events.log.Answer(ctx, event.GetQuestionAnswered(), r.events.page)
+		return text, err
 	case denial == nil || text == "":
 		return text, nil
 	}
 	asked, err := r.events.log.Event(ctx, denial.GetId(), r.events.page)
-	text += ": " + work.Summary(CallIn(asked))
+	text += ": " + work.Summary(asked.GetPermissionRequested().GetToolCall()) + forChild(asked.GetPermissionRequested().GetChild())
 	if rule := denial.GetRule(); rule != "" {
 		text += " (by the rule " + work.Line(rule, titleBytes) + ")"
 	}

@@ -86,9 +86,18 @@ func (r *Reader) seek(ctx context.Context) (*messages.Event, error) {
 			return event, nil
 		}
 		r.events.pass()
-		if event.GetPromptSent() == nil {
+		switch {
+		case event.GetPromptSent() != nil:
+			err = r.send(ctx, event)
+		case Answered(event) && !r.forUser:
+			var own bool
+			if _, own, err = r.events.log.Answer(ctx, event.GetQuestionAnswered(), r.events.page); own {
+				r.track(event)
+			}
+		default:
 			r.track(event)
-		} else if err := r.send(ctx, event); err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -155,7 +164,9 @@ func (r *Reader) nextDue(ctx context.Context) (*messages.HistoryItem, error) {
 		return nil, err
 	}
 	r.at.due = r.at.due[1:]
-	if message := event.GetUserMessage(); message != nil {
+	if message := event.GetUserMessage(); message.GetOrigin() != messages.Origin_ORIGIN_UNSPECIFIED {
+		return item(messages.HistoryKind_HISTORY_KIND_NOTICE, r.runtimeMessage(message), event), nil
+	} else if message != nil {
 		return item(messages.HistoryKind_HISTORY_KIND_USER, UserText(message), event), nil
 	}
 	if text, err := r.fullNotice(ctx, event); text != "" || err != nil {

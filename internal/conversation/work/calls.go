@@ -61,7 +61,8 @@ func (c *Calls) Note(event *messages.Event) *Call {
 		return c.add(c.find(p.ToolCallUpdate.GetId()), p.ToolCallUpdate, p.ToolCallUpdate.GetStatus() != "")
 	case *messages.Event_PermissionRequested:
 		asked, call := p.PermissionRequested.GetToolCall(), &Call{}
-		if asked.GetId() == "" {
+		// A child's ids are its own agent's, and may be the same as this one's.
+		if asked.GetId() == "" || p.PermissionRequested.GetChild() != nil {
 			call.updates = []*messages.ToolCall{asked}
 		} else {
 			call = c.add(c.find(asked.GetId()), asked, false)

@@ -28,11 +28,15 @@ func (j *Joiner) Note(event *messages.Event) (gap string, starts bool) {
 
 // EndsMessage reports whether the agent's text after an event is a new message.
 // A change to a call is not such an event: a job in the background can end in the middle of a sentence.
+// Nor is a child's request, which comes at any time too.
 func EndsMessage(event *messages.Event) bool {
-	switch event.GetPayload().(type) {
-	case *messages.Event_ToolCall, *messages.Event_PermissionRequested, *messages.Event_QuestionAsked,
-		*messages.Event_PromptSent, *messages.Event_AttemptEnded:
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_ToolCall, *messages.Event_PromptSent, *messages.Event_AttemptEnded:
 		return true
+	case *messages.Event_PermissionRequested:
+		return p.PermissionRequested.GetChild() == nil
+	case *messages.Event_QuestionAsked:
+		return p.QuestionAsked.GetChild() == nil
 	}
 	return false
 }
@@ -82,9 +86,15 @@ func (r *Reply) Note(event *messages.Event) {
 			now.final, now.end = now.current, len(now.pieces)
 		}
 	}
-	if ended := event.GetAttemptEnded(); ended.GetRefused() {
+	switch ended := event.GetAttemptEnded(); {
+	case event.GetPromptSent() != nil:
+		now.final = now.end
+	case ended.GetRefused():
 		r.now = r.kept
-	} else if ended != nil {
+	case ended.GetUnsent():
+		now.final, now.end = r.kept.final, r.kept.end
+		fallthrough
+	case ended != nil:
 		r.kept = r.now
 	}
 }
@@ -92,5 +102,5 @@ func (r *Reply) Note(event *messages.Event) {
 // Text returns all the messages, with a blank line between them.
 func (r *Reply) Text() string { return strings.Join(r.now.pieces, "") }
 
-// Final returns the last message alone.
+// Final returns the last message of the last turn. If that turn had none, an earlier one's is no answer to it.
 func (r *Reply) Final() string { return strings.Join(r.now.pieces[r.now.final:r.now.end], "") }
