@@ -2,14 +2,17 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/optional"
 	"github.com/agentruntime/agentruntime/internal/core/verb"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
 )
 
 // Do carries out one of the API's requests. What can block, such as reading the
@@ -19,10 +22,14 @@ func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, 
 	if err != nil {
 		return nil, err
 	}
+	if err := e.supports(request); err != nil {
+		return nil, err
+	}
+	ctx = withCommand(ctx, request)
 	var response proto.Message
 	// The host's hooks run here too.
 	err = e.deps.Try(func() (err error) {
-		response, err = e.route(ctx, request)
+		response, err = e.routeOnce(ctx, request)
 		return err
 	})
 	if err != nil {
@@ -32,6 +39,36 @@ func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, 
 		return nil, wrongAnswer(got, want)
 	}
 	return response, nil
+}
+
+// supports refuses a request that needs more of the store than it has.
+func (e *Engine) supports(request proto.Message) error {
+	set, _ := request.(*messages.SetRequest)
+	if _, rename := request.(*messages.RenameRequest); rename || len(set.GetLabels())+len(set.GetRemoveLabels()) > 0 {
+		if _, err := optional.Of[store.Indexer](e.Store); err != nil {
+			return err
+		}
+	}
+	if verb.Of(request).Place == verb.Store || mail.CommandOf(request) == nil {
+		return nil
+	}
+	_, err := optional.Of[store.Keeper](e.Store)
+	return err
+}
+
+// routeOnce routes a request, unless its key says that it has made or deleted its session already.
+func (e *Engine) routeOnce(ctx context.Context, request proto.Message) (proto.Message, error) {
+	if response, err := e.Recall(ctx, request); response != nil || err != nil {
+		return response, err
+	}
+	response, err := e.route(ctx, request)
+	if errors.Is(err, fault.NotFound) || errors.Is(err, fault.Conflict) {
+		// Another try may have overtaken this one.
+		if recalled, _ := e.Recall(ctx, request); recalled != nil {
+			return recalled, nil
+		}
+	}
+	return response, err
 }
 
 func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Message, error) {
@@ -47,21 +84,32 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 		if err != nil {
 			return nil, err
 		}
-		return e.onSession(ctx, info.GetId(), request)
+		return e.onSession(ctx, info, request)
 	default:
 		return nil, fault.NoRequest(request)
 	}
 }
 
 // onSession hands a request to its session as it is, but for those that need the configuration or the disk first.
-func (e *Engine) onSession(ctx context.Context, id string, request proto.Message) (proto.Message, error) {
-	caller := mail.CallerOf(request)
+func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, request proto.Message) (proto.Message, error) {
+	id, caller := session.GetId(), mail.CallerOf(request)
 	switch r := request.(type) {
 	case *messages.PromptRequest:
 		if content := r.GetContent(); len(content) == 1 && strings.TrimSpace(content[0].GetText()) == "/reload-skills" {
 			reloaded, err := e.reloadSkills(ctx, id, caller)
 			return &messages.PromptResponse{Reloaded: reloaded}, err
 		}
+		if options := r.GetOptions(); checked(options) {
+			if err := e.deps.Checker.Known(ctx, options); err != nil {
+				return nil, fault.From(err, fault.Invalid)
+			}
+		}
+	case *messages.RenameRequest:
+		if err := e.checkName(ctx, r.GetName(), id); err != nil {
+			return nil, err
+		}
+	case *messages.DeleteSessionRequest:
+		return e.delete(ctx, session, r)
 	case *messages.SwitchRequest:
 		target, err := e.deps.Host.Resolve(ctx, r.GetAgent(), r.GetProfile())
 		if err != nil {
@@ -71,8 +119,7 @@ func (e *Engine) onSession(ctx context.Context, id string, request proto.Message
 		info, err := call[*messages.SessionInfo](ctx, e, id, target, caller)
 		return &messages.SwitchResponse{Session: info}, err
 	case *messages.ForkRequest:
-		info, err := e.fork(ctx, id, r)
-		return &messages.ForkResponse{Session: info}, err
+		return e.fork(ctx, session, r)
 	case *messages.DiffRequest:
 		return e.diff(ctx, id, r)
 	case *messages.RewindRequest:

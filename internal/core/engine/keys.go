@@ -3,9 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -44,7 +42,7 @@ func (e *Reader) storeKey(command *messages.CommandDone) (storeKey, error) {
 }
 
 // intend pins an intent, unless there is one, and returns the key's. With none to pin it only looks, and may return nil.
-func (k storeKey) intend(ctx context.Context, session string, mine *intent) (*intent, error) {
+func (k storeKey) intend(ctx context.Context, mine *intent) (*intent, error) {
 	var value []byte
 	if mine != nil {
 		mine.Sum = k.command.GetSum()
@@ -59,10 +57,14 @@ func (k storeKey) intend(ctx context.Context, session string, mine *intent) (*in
 	if err := json.Unmarshal([]byte(stored), pinned); err != nil {
 		return nil, err
 	}
-	if pinned.Sum != k.command.GetSum() || session != pinned.Session && session != pinned.Name {
-		return nil, fault.New(fault.Conflict, "the key %q was used for another request; give this one a key of its own", k.command.GetKey())
+	if pinned.Sum != k.command.GetSum() || mine != nil && mine.Session != pinned.Session {
+		return nil, k.conflict()
 	}
 	return pinned, nil
+}
+
+func (k storeKey) conflict() error {
+	return fault.New(fault.Conflict, "the key %q was used for another request; give this one a key of its own", k.command.GetKey())
 }
 
 // settle records that the request has taken effect.
@@ -81,52 +83,4 @@ func (k storeKey) settled(ctx context.Context, outcome proto.Message) (bool, err
 		return false, err
 	}
 	return true, protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal([]byte(stored), outcome)
-}
-
-// Reserve pins the key of an import. It returns the id that the session must get, and the session if an earlier try has made it.
-func (e *Reader) Reserve(ctx context.Context, command *messages.CommandDone) (id string, made *messages.SessionInfo, _ error) {
-	key, err := e.storeKey(command)
-	if err = first(indexable("the key", command.GetKey()), err); err != nil {
-		return "", nil, err
-	}
-	pinned, err := key.intend(ctx, "", &intent{New: uuid.NewString()})
-	if err != nil {
-		return "", nil, e.StoreError(ctx, err, "")
-	}
-	made, err = e.made(ctx, key, pinned.New)
-	return pinned.New, made, e.StoreError(ctx, err, "")
-}
-
-// Recall answers a create, a fork or a delete whose key has taken effect.
-func (e *Reader) Recall(context.Context, proto.Message) (proto.Message, error) { return nil, nil }
-
-// made returns the session that a try has made, or nil if none has. It waits for a creation in progress.
-func (e *Reader) made(ctx context.Context, key storeKey, id string) (*messages.SessionInfo, error) {
-	settled, err := key.settled(ctx, &messages.SessionInfo{})
-	if err == nil && !settled {
-		if err = e.established(ctx, id); errors.Is(err, fault.NotFound) {
-			return nil, nil
-		} else if err == nil {
-			err = key.settle(ctx, &messages.SessionInfo{Id: id})
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	info, err := e.Find(ctx, id)
-	if errors.Is(err, fault.NotFound) {
-		return nil, fault.New(fault.NotFound, "the session that the key %q made has been deleted; use another key to make a new one", key.command.GetKey())
-	}
-	return info, err
-}
-
-// established waits until a session's creation has succeeded. One that fails, or that a crash cut short, is removed.
-func (e *Reader) established(ctx context.Context, id string) error {
-	if _, err := e.Find(ctx, id); err != nil {
-		return err
-	}
-	w := &waiter{Reader: e}
-	return e.StoreError(ctx, w.follow(ctx, id, 0, func(e *messages.Event) bool {
-		return e.GetExecutionReady() == nil && e.GetSessionForked() == nil && e.GetSessionImported() == nil
-	}), id)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/optional"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -74,6 +75,9 @@ func (e *Reader) sessions(ctx context.Context, q store.Query, in messages.Sessio
 
 // fillState completes an entry that was stored before entries had a state.
 func fillState(info *messages.SessionInfo) {
+	if info != nil {
+		info.State = state.Of(info)
+	}
 }
 
 func (e *Reader) search(ctx context.Context, request *messages.SearchRequest) (proto.Message, error) {

@@ -23,6 +23,8 @@ import (
 const (
 	// A name, a key or a label is indexed, and an index entry has a limited size.
 	indexedBytes = 1024
+	// Instructions and a check's command may become a program's argument, which Linux holds to 128 KiB.
+	textBytes = 64 << 10
 	// All but prompts are copied into checkpoints and the index.
 	requestBytes = 4 << 20
 	blocks       = 10_000
@@ -44,10 +46,15 @@ func (e *Reader) Validate(request proto.Message) error {
 	return err
 }
 
-// validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt.
+// validate refuses a request that could not be carried out or stored. It mends invalid UTF-8 in a prompt or a query.
 func validate(request proto.Message, l limits.Limits) error {
 	if err := validServers(mail.CallerOf(request).Servers); err != nil {
 		return err
+	}
+	if keyed, ok := request.(interface{ GetKey() string }); ok {
+		if err := indexable("the key", keyed.GetKey()); err != nil {
+			return err
+		}
 	}
 	switch r := request.(type) {
 	case nil:
@@ -56,14 +63,24 @@ func validate(request proto.Message, l limits.Limits) error {
 		if r.GetTimeout() != nil && (!r.GetTimeout().IsValid() || r.GetTimeout().AsDuration() <= 0) {
 			return fault.New(fault.Invalid, "the time-out must be more than zero; leave it out for none")
 		}
-		return first(indexable("the key", r.GetKey()), validContent(r.GetContent(), l))
+		return first(validContent(r.GetContent(), l), validOptions(r.GetOptions()))
 	case *messages.SteerRequest:
 		return validContent(r.GetContent(), l)
 	case *messages.CreateSessionRequest:
-		return first(encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
+		return first(validInstructions(r.GetInstructions()), encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
+			validBudget(r.GetBudget()), notNegative("the time-out for requests", r.GetRequestTimeout()),
 			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()), validQuestions(r.GetQuestions()))
 	case *messages.SetRequest:
-		return first(encodable(r), validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()))
+		return first(validInstructions(r.GetInstructions()), encodable(r), validRelabelling(r),
+			validBudget(r.GetBudget()), notNegative("the time-out for requests", r.GetRequestTimeout()),
+			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()))
+	case *messages.RenameRequest:
+		if r.GetName() == "" {
+			return fault.New(fault.Invalid, "the new name is empty; give one")
+		}
+		return validName(r.GetName())
+	case *messages.DeleteSessionRequest:
+		return notNegative("the age to delete from", r.GetOlderThan())
 	case *messages.AnswerRequest:
 		if r.GetDecline() && len(r.GetValues().GetFields()) > 0 {
 			return fault.New(fault.Invalid, "the request both answers and declines; do one of the two")
@@ -74,7 +91,12 @@ func validate(request proto.Message, l limits.Limits) error {
 	case *messages.ForkRequest:
 		return first(validName(r.GetName()), validLabels(r.GetLabels()))
 	case *messages.ListSessionsRequest:
-		return validLabels(r.GetLabels())
+		return first(validLabels(r.GetLabels()), validState(r.GetState()))
+	case *messages.WatchSessionsRequest:
+		return first(validLabels(r.GetLabels()), indexable("the cursor", r.GetCursor()))
+	case *messages.SearchRequest:
+		r.Query = strings.ReplaceAll(strings.ToValidUTF8(r.GetQuery(), " "), "\x00", " ")
+		return first(validLabels(r.GetLabels()), indexable("the page token", r.GetPageToken()), plainText("the query", r.GetQuery(), textBytes))
 	}
 	return nil
 }
@@ -152,10 +174,12 @@ func validLabels(labels map[string]string) error {
 	return nil
 }
 
-func indexable(what, text string) error {
+func indexable(what, text string) error { return plainText(what, text, indexedBytes) }
+
+func plainText(what, text string, limit int) error {
 	switch {
-	case len(text) > indexedBytes:
-		return fault.New(fault.Limit, "%s has %d bytes, and the limit is %d; shorten it", what, len(text), indexedBytes)
+	case len(text) > limit:
+		return fault.New(fault.Limit, "%s has %d bytes, and the limit is %d; shorten it", what, len(text), limit)
 	case !storable(text):
 		return fault.New(fault.Invalid, "%s must be valid UTF-8 with no NUL", what)
 	}
