@@ -49,6 +49,8 @@ func RequireToken(token string, next http.Handler) http.Handler {
 type Site struct {
 	// Names are also trusted as origins, since a proxy may pass a page's calls on under another Host.
 	Names []string
+	// Origins are those of other sites whose pages may call, as [ParseOrigin] gives them.
+	Origins []string
 	// Own are the names of the machine itself.
 	Own []string
 	// Certificate, if there is one, adds the names that it is valid for.
@@ -57,13 +59,14 @@ type Site struct {
 
 // Check refuses a request for another host, and one that a page of another origin has made.
 func (s Site) Check(next http.Handler) http.Handler {
+	next = shareWith(s.Origins, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch host := (&url.URL{Host: r.Host}).Hostname(); {
 		case !s.knownAs(host):
 			refuse(w, r, fault.New(fault.Forbidden,
 				"this server is not known as %q; use its address, or start serve with --allow-host and that name", host))
 		case !s.madeHere(r):
-			refuse(w, r, fault.New(fault.Forbidden, "a page of another origin may not call this server; open the server's own page"))
+			refuse(w, r, fault.New(fault.Forbidden, "a page of another origin may not call this server; open the server's own page, or start serve with --allow-origin"))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -79,7 +82,7 @@ func (s Site) knownAs(host string) bool {
 
 func (s Site) madeHere(r *http.Request) bool {
 	header := r.Header.Get("Origin")
-	if header == "" {
+	if header == "" || slices.Contains(s.Origins, header) {
 		return true
 	}
 	origin, err := url.Parse(header)

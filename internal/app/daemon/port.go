@@ -32,6 +32,8 @@ type Port struct {
 	Insecure bool
 	// Hosts are further names by which clients know the server.
 	Hosts []string
+	// Origins are the sites whose pages may call it from a browser.
+	Origins []string
 }
 
 type openPort struct {
@@ -52,6 +54,13 @@ func (p Port) open(ctx context.Context, dir home.Dir, logger *slog.Logger) (port
 	}
 	host, _, _ := net.SplitHostPort(p.Address)
 	port.site = guard.Site{Names: p.Hosts, Own: []string{host}}
+	for _, text := range p.Origins {
+		origin, err := guard.ParseOrigin(text)
+		if err != nil {
+			return port, err
+		}
+		port.site.Origins = append(port.site.Origins, origin)
+	}
 	if name, err := os.Hostname(); err == nil && !address.IP.IsLoopback() {
 		port.site.Own = append(port.site.Own, name)
 	}
