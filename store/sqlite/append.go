@@ -9,12 +9,14 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
 const (
-	insertSession = `INSERT INTO sessions (id, name, epoch, last_seq, update_seconds, update_nanos, unfinished)
-		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
+	// A session takes the number of the change that creates it, so no number is used twice.
+	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread)
+		VALUES ((SELECT max(num) + 1 FROM changes), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
 	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, unfinished = ? WHERE num = ?`
 	// Naming the flag would rewrite its index entry, even to the same value.
 	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ? WHERE num = ?`
@@ -22,9 +24,10 @@ const (
 	// It inserts only where the entry was lost.
 	updateEntry = `INSERT INTO entries (info, session, identity) VALUES (?, ?, x'')
 		ON CONFLICT (session) DO UPDATE SET info = excluded.info`
-	insertLabel   = `INSERT INTO labels (key, value, name) VALUES (?, ?, ?)`
 	insertRow     = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
 	insertKey     = `INSERT OR IGNORE INTO prompt_keys (session, key, seq) VALUES (?, ?, ?)`
+	insertCommand = `INSERT OR IGNORE INTO command_keys (session, key, seq) VALUES (?, ?, ?)`
+	markUnread    = `UPDATE sessions SET unread = 1 WHERE num = ?`
 	putCheckpoint = `INSERT OR REPLACE INTO checkpoints (session, data) VALUES (?, ?)`
 )
 
@@ -79,7 +82,24 @@ func (s *Store) commit(ctx context.Context, writes []*rows.Write, errs []error) 
 		}
 		return err
 	})
+	s.announce(writes)
 	return culprit, explain(s.path, err)
+}
+
+// announce wakes whoever may have more to read after a commit.
+func (s *Store) announce(writes []*rows.Write) {
+	var changed, spoken bool
+	for _, w := range writes {
+		if w != nil {
+			changed, spoken = changed || w.Info != nil, spoken || w.Spoken
+		}
+	}
+	if changed {
+		s.changed.ring()
+	}
+	if changed || spoken {
+		s.indexing.wake()
+	}
 }
 
 // confined reports whether a failure may lie with one session, so that the others are worth
@@ -107,6 +127,11 @@ func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
 	case rows.Create:
 		return c.create(w)
 	case rows.Extend:
+		if w.Renamed && w.Info.GetName() != h.name {
+			if taken, err := c.first(selectNamed, []any{w.Info.GetName()}, new(int64)); taken || err != nil {
+				return nameTaken(w), err
+			}
+		}
 		return nil, c.extend(h, w)
 	case rows.Repeat:
 		last, err := c.read(h, store.Range{After: h.LastSeq - 1})
@@ -119,26 +144,30 @@ func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
 }
 
 func (c *conn) create(w *rows.Write) (rejection, err error) {
-	var num int64
-	name := w.Info.GetName()
+	h := &head{id: w.Session, name: w.Info.GetName(), state: w.State}
 	seconds, nanos := updateTime(w)
 	created, err := c.first(insertSession,
-		[]any{w.Session, name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished}, &num)
+		[]any{h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken}, &h.num)
 	if err != nil {
 		return nil, err
 	}
 	if !created {
-		return fmt.Errorf("%w: %q", store.ErrNameTaken, name), nil
+		return nameTaken(w), nil
 	}
-	if err := c.exec(insertEntry, num, w.SealedIdentity, w.SealedInfo); err != nil {
+	if err := c.exec(insertEntry, h.num, w.SealedIdentity, w.SealedInfo); err != nil {
 		return nil, err
 	}
-	for key, value := range w.Info.GetLabels() {
-		if err := c.exec(insertLabel, key, value, name); err != nil {
-			return nil, err
-		}
+	if err := c.addLabels(h, w.Info.GetLabels()); err != nil {
+		return nil, err
 	}
-	return nil, c.writeLog(num, w)
+	if err := c.noteChange(messages.ChangeKind_CHANGE_KIND_CREATED, h, sql.NullString{}); err != nil {
+		return nil, err
+	}
+	return nil, c.writeLog(h.num, w)
+}
+
+func nameTaken(w *rows.Write) error {
+	return fmt.Errorf("%w: %q", store.ErrNameTaken, w.Info.GetName())
 }
 
 func (c *conn) extend(h *head, w *rows.Write) (err error) {
@@ -155,6 +184,14 @@ func (c *conn) extend(h *head, w *rows.Write) (err error) {
 		if err := c.exec(updateEntry, w.SealedInfo, h.num); err != nil {
 			return err
 		}
+		if err := c.follow(*h, w); err != nil {
+			return err
+		}
+	}
+	if w.Spoken && !h.unread {
+		if err := c.exec(markUnread, h.num); err != nil {
+			return err
+		}
 	}
 	return c.writeLog(h.num, w)
 }
@@ -167,6 +204,11 @@ func (c *conn) writeLog(num int64, w *rows.Write) error {
 	}
 	for _, key := range w.Keys {
 		if err := c.exec(insertKey, num, key.Key, int64(key.Seq)); err != nil {
+			return err
+		}
+	}
+	for _, key := range w.Commands {
+		if err := c.exec(insertCommand, num, key.Key, int64(key.Seq)); err != nil {
 			return err
 		}
 	}

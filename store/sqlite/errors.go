@@ -26,9 +26,9 @@ var (
 	errClosed  = errors.New("the store is closed")
 )
 
-// explain adds the file and the next step to an error, unless it is about a session alone.
+// explain adds the file and the next step to an error, unless it is about a session or a cursor alone.
 func explain(path string, err error) error {
-	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) {
+	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrCursor) {
 		return err
 	}
 	if step := nextStep(err); step != "" {

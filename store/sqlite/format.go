@@ -102,6 +102,11 @@ func migrate(ctx context.Context, writer *pool, steps []string, format int) erro
 				return err
 			}
 		}
+		if format == 1 {
+			if err := c.indexStates(); err != nil {
+				return err
+			}
+		}
 		return c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(steps)))
 	})
 	if err != nil && format > 0 {
@@ -109,4 +114,32 @@ func migrate(ctx context.Context, writer *pool, steps []string, format int) erro
 			len(steps), format, err)
 	}
 	return err
+}
+
+// indexStates fills in what format 1 did not index, and SQL cannot read from an entry.
+func (c *conn) indexStates() error {
+	for after := ""; ; {
+		var page []rows.Entry
+		err := c.entries(listAll, []any{after}, func(entry rows.Entry) bool {
+			page = append(page, entry)
+			return len(page) < 1000
+		})
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, entry := range page {
+			h, err := c.lookup(entry.Session)
+			if err != nil {
+				return err
+			}
+			// A row that its own index has lost is left for the calls that meet it to report.
+			if h != nil {
+				state, mark := rows.Standing(entry.Decode())
+				if err := c.stand(h, state, mark); err != nil {
+					return err
+				}
+			}
+			after = entry.Name
+		}
+	}
 }

@@ -1,2 +1,69 @@
--- Format 2 has new kinds of event, in the same tables. Its number keeps out the versions that
--- would pass over those events, and so over a session's rules and questions.
+-- Format 2 also has new kinds of event. Its number keeps out the versions that would pass over
+-- those, and so over a session's rules and questions.
+
+-- The upgrade fills in state and mark from the entries.
+ALTER TABLE sessions ADD COLUMN state INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN mark INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sessions_in_state ON sessions (state, name);
+ALTER TABLE labels ADD COLUMN state INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX labels_in_state ON labels (key, value, state, name);
+
+CREATE TABLE command_keys (
+    session INTEGER NOT NULL,
+    key     TEXT NOT NULL,
+    seq     INTEGER NOT NULL,
+    PRIMARY KEY (session, key)
+) STRICT, WITHOUT ROWID;
+
+-- A pin outlives its session, so it has only a hash of its key.
+CREATE TABLE pins (
+    key   BLOB PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The feed. A cursor is a row's number and its random tag, so it fits no other database, nor this one
+-- after a backup was restored. The first row is no change: it is the oldest place that a cursor may name.
+CREATE TABLE changes (
+    num        INTEGER PRIMARY KEY,
+    tag        INTEGER NOT NULL,
+    time       INTEGER,
+    kind       INTEGER,
+    session    INTEGER,
+    id         TEXT,
+    name       TEXT,
+    state      INTEGER,
+    labels     TEXT, -- a JSON object
+    old_labels TEXT  -- null unless it changed them
+) STRICT;
+INSERT INTO changes (num, tag) SELECT coalesce(max(num), 0), random() FROM sessions;
+
+-- An unread session may have text after event number indexed that the search index lacks.
+ALTER TABLE sessions ADD COLUMN unread INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE sessions ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sessions_unread ON sessions (num) WHERE unread;
+
+-- The messages and replies. Their ids are in the order of their times, and their text is only in the log.
+CREATE TABLE passages (
+    id       INTEGER PRIMARY KEY,
+    session  INTEGER NOT NULL,
+    seq      INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX passages_in_order ON passages (session, seq);
+
+-- What was inserted into passage_index, which must be told the same to delete it.
+CREATE TABLE passage_terms (
+    num     INTEGER PRIMARY KEY,
+    passage INTEGER NOT NULL,
+    terms   TEXT NOT NULL
+) STRICT;
+CREATE INDEX terms_of_passage ON passage_terms (passage);
+
+CREATE VIRTUAL TABLE passage_index USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = ascii);
+INSERT INTO passage_index (passage_index, rank) VALUES ('secure-delete', 1);
+
+-- The deleted sessions that may still have text in the files.
+CREATE TABLE erasures (
+    num     INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL
+) STRICT;

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/store"
 )
 
 // addNote is a made-up migration, which would fail if it ran twice.
@@ -61,6 +64,26 @@ func crashImage(t *testing.T, s *Store) string {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, databaseName+suffix), data, 0o600))
 	}
 	return dir
+}
+
+// createInFormat1 stores sessions as the version that wrote format 1 did.
+func createInFormat1(t *testing.T, old *Store, batches ...store.Batch) {
+	t.Helper()
+	require.NoError(t, old.update(t.Context(), func(c *conn) error {
+		for _, b := range batches {
+			w, err := rows.Prepare(b)
+			require.NoError(t, err)
+			var num int64
+			_, err = c.first("INSERT INTO sessions VALUES (NULL, ?, ?, 0, ?, 0, 0, 0) RETURNING num", []any{b.Session, b.Info.GetName(), len(b.Events)}, &num)
+			require.NoError(t, err)
+			require.NoError(t, c.exec(insertEntry, num, w.SealedIdentity, w.SealedInfo))
+			for key, value := range b.Info.GetLabels() {
+				require.NoError(t, c.exec("INSERT INTO labels VALUES (?, ?, ?)", key, value, b.Info.GetName()))
+			}
+			require.NoError(t, c.writeLog(num, w))
+		}
+		return nil
+	}))
 }
 
 func TestUpgradeRunsOnceAndKeepsSessions(t *testing.T) {
@@ -146,7 +169,7 @@ func TestFormat1IsUpgradedOnlyOnceItsRuntimeHasGoneAndIsThenClosedToIt(t *testin
 	require.NoError(t, err)
 	_, err = Open(t.Context(), dir)
 	require.ErrorIs(t, err, ErrLocked)
-	mustAppend(t, old, batch("a", 1, 3))
+	createInFormat1(t, old, batch("a", 1, 3))
 	require.Equal(t, "1", ask(t, old, "PRAGMA user_version"))
 	crashed := crashImage(t, old)
 	require.NoError(t, old.Close())

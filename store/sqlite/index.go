@@ -17,15 +17,22 @@ const (
 	joinEntry = ` LEFT JOIN entries e ON e.session = s.num `
 
 	findByID       = selectEntry + `sessions s` + joinEntry + `WHERE s.id = ?`
+	findByNum      = selectEntry + `sessions s` + joinEntry + `WHERE s.num = ?`
 	findByName     = selectEntry + `sessions s` + joinEntry + `WHERE s.name = ?`
 	listAll        = selectEntry + `sessions s` + joinEntry + `WHERE s.name > ? ORDER BY s.name`
 	listUnfinished = selectEntry + `sessions s INDEXED BY sessions_unfinished` + joinEntry +
 		`WHERE s.unfinished AND s.name > ? ORDER BY s.name`
 	listLabelled = selectEntry + `labels l CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
 		`WHERE l.key = ? AND l.value = ? AND l.name > ? ORDER BY l.name`
+	listInState = selectEntry + `sessions s INDEXED BY sessions_in_state` + joinEntry +
+		`WHERE s.name > ? AND s.state = ? AND s.unfinished >= ? ORDER BY s.name`
+	listLabelledInState = selectEntry + `labels l INDEXED BY labels_in_state CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
+		`WHERE l.key = ? AND l.value = ? AND l.name > ? AND l.state = ? AND s.unfinished >= ? ORDER BY l.name`
 
-	countSessions = `SELECT count(*) FROM sessions`
-	probeLabel    = `SELECT name FROM labels WHERE key = ? AND value = ? AND name > ? ORDER BY name LIMIT 1 OFFSET 100`
+	countSessions     = `SELECT count(*) FROM sessions`
+	probeLabel        = `SELECT name FROM labels WHERE key = ? AND value = ? AND name > ? ORDER BY name LIMIT 1 OFFSET 100`
+	probeLabelInState = `SELECT name FROM labels INDEXED BY labels_in_state
+		WHERE key = ? AND value = ? AND name > ? AND state = ? ORDER BY name LIMIT 1 OFFSET 100`
 )
 
 // Find implements [store.Store].
@@ -51,24 +58,41 @@ func (s *Store) Find(ctx context.Context, idOrName string) (*messages.SessionInf
 
 // List implements [store.Store]. A session whose entry is damaged is listed as failed, with that cause.
 func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
+	return s.list(ctx, q, func(c *conn) (string, []any, error) {
+		switch {
+		case q.Unfinished:
+			return listUnfinished, []any{q.After}, nil
+		case len(q.Labels) == 0:
+			return listAll, []any{q.After}, nil
+		}
+		key, err := c.rarestLabel(q)
+		return listLabelled, []any{key, q.Labels[key], q.After}, err
+	})
+}
+
+// ListState implements [store.Indexer].
+func (s *Store) ListState(ctx context.Context, q store.Query, state messages.SessionState) ([]*messages.SessionInfo, error) {
+	return s.list(ctx, q, func(c *conn) (string, []any, error) {
+		if len(q.Labels) == 0 {
+			return listInState, []any{q.After, int64(state), q.Unfinished}, nil
+		}
+		key, err := c.rarest(q.Labels, probeLabelInState, q.After, int64(state))
+		return listLabelledInState, []any{key, q.Labels[key], q.After, int64(state), q.Unfinished}, err
+	})
+}
+
+// list walks the index that choose picks, and checks the labels in the entries.
+func (s *Store) list(ctx context.Context, q store.Query, choose func(*conn) (query string, args []any, err error)) ([]*messages.SessionInfo, error) {
 	var list []*messages.SessionInfo
 	err := s.view(ctx, func(c *conn) error {
-		query, args := listAll, []any{q.After}
-		if q.Unfinished {
-			query = listUnfinished
-		} else if len(q.Labels) > 0 {
-			key, err := c.rarestLabel(q)
-			if err != nil {
-				return err
-			}
-			query, args = listLabelled, []any{key, q.Labels[key], q.After}
+		query, args, err := choose(c)
+		if err != nil {
+			return err
 		}
 		return c.entries(query, args, func(entry rows.Entry) bool {
 			info := entry.Decode()
-			for key, want := range q.Labels {
-				if value, ok := info.GetLabels()[key]; !ok || value != want {
-					return true
-				}
+			if !rows.HasLabels(info, q.Labels) {
+				return true
 			}
 			list = append(list, info)
 			return len(list) != q.Limit
@@ -90,15 +114,19 @@ func (s *Store) Count(ctx context.Context) (int, error) {
 	return count, err
 }
 
-// rarestLabel picks the label whose index to walk: the one whose next hundred sessions reach furthest.
 func (c *conn) rarestLabel(q store.Query) (string, error) {
+	return c.rarest(q.Labels, probeLabel, q.After)
+}
+
+// rarest picks the label whose index to walk: the one whose next hundred sessions reach furthest.
+func (c *conn) rarest(labels map[string]string, probe string, args ...any) (string, error) {
 	var rarest, furthest string
-	for key, value := range q.Labels {
-		if len(q.Labels) == 1 {
+	for key, value := range labels {
+		if len(labels) == 1 {
 			return key, nil
 		}
 		var name string
-		if found, err := c.first(probeLabel, []any{key, value, q.After}, &name); !found {
+		if found, err := c.first(probe, append([]any{key, value}, args...), &name); !found {
 			return key, err
 		}
 		if name > furthest {
@@ -122,4 +150,13 @@ func (c *conn) entries(query string, args []any, visit func(rows.Entry) (more bo
 		}
 		return visit(entry), nil
 	})
+}
+
+// info returns nil if the session is gone.
+func (c *conn) info(num int64) (info *messages.SessionInfo, err error) {
+	err = c.entries(findByNum, []any{num}, func(entry rows.Entry) bool {
+		info = entry.Decode()
+		return false
+	})
+	return info, err
 }

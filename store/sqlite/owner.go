@@ -2,18 +2,21 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
 const (
-	selectHead       = `SELECT num, epoch, last_seq, unfinished FROM sessions WHERE id = ?`
+	selectHead       = `SELECT num, epoch, last_seq, unfinished, name, state, mark, unread FROM sessions WHERE id = ?`
 	updateEpoch      = `UPDATE sessions SET epoch = ? WHERE num = ?`
 	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = ?`
 
 	deleteRows       = `DELETE FROM events WHERE session = ?`
 	deleteKeys       = `DELETE FROM prompt_keys WHERE session = ?`
+	deleteCommands   = `DELETE FROM command_keys WHERE session = ?`
 	deleteCheckpoint = `DELETE FROM checkpoints WHERE session = ?`
 	deleteEntry      = `DELETE FROM entries WHERE session = ?`
 	deleteLabels     = `DELETE FROM labels WHERE name = (SELECT name FROM sessions WHERE num = ?)`
@@ -22,17 +25,22 @@ const (
 
 type head struct {
 	rows.Head
-	id string
+	id, name string
 	// num stands for the session in the other tables, and is shorter than its id.
 	num        int64
 	unfinished bool
+	// state and mark are the [rows.Standing] of its entry.
+	state messages.SessionState
+	mark  int64
+	// unread says that it has text which the search index may lack.
+	unread bool
 }
 
 // lookup returns nil if there is no such session.
 func (c *conn) lookup(id string) (*head, error) {
 	h := &head{id: id}
 	var epoch int64
-	if found, err := c.first(selectHead, []any{id}, &h.num, &epoch, &h.LastSeq, &h.unfinished); !found {
+	if found, err := c.first(selectHead, []any{id}, &h.num, &epoch, &h.LastSeq, &h.unfinished, &h.name, &h.state, &h.mark, &h.unread); !found {
 		return nil, err
 	}
 	h.Epoch = uint64(epoch)
@@ -72,14 +80,19 @@ func (s *Store) Claim(ctx context.Context, id string) (store.Claim, error) {
 	return claim, nil
 }
 
-// Delete implements [store.Store]. The file does not shrink: later sessions use the space.
+// Delete implements [store.Store]. Soon after it, the session's text leaves the files and they shrink.
 func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
+	defer s.erasing.wake()
+	defer s.changed.ring()
 	return s.update(ctx, onSession(id, func(c *conn, h *head) error {
 		if err := h.Owned(id, epoch); err != nil {
 			return err
 		}
 		s.recent.set(id, nil)
-		for _, query := range []string{deleteRows, deleteKeys, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession} {
+		if err := c.noteChange(messages.ChangeKind_CHANGE_KIND_DELETED, h, sql.NullString{}); err != nil {
+			return err
+		}
+		for _, query := range []string{deleteRows, deleteKeys, deleteCommands, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession, insertErasure} {
 			if err := c.exec(query, h.num); err != nil {
 				return err
 			}

@@ -12,12 +12,15 @@ import (
 
 const (
 	// Only another program, such as the sqlite3 shell, can make a connection wait.
-	commonOptions = "_pragma=busy_timeout(2000)"
+	busyMillis    = "2000"
+	commonOptions = "_pragma=busy_timeout(" + busyMillis + ")"
 	// Each commit empties a reader's cache, so a large one would cost memory and save nothing.
 	readerOptions = commonOptions + "&mode=rw&_pragma=query_only(1)&_pragma=cache_size(32)"
 	// On macOS only fullfsync reaches the disk. The size limit shrinks the log after a large commit.
 	writerOptions = commonOptions + "&mode=rw&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
-		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)&_pragma=secure_delete(1)"
+	// This lets a new file shrink. It would write to an old one, which must stay as it is if its upgrade fails.
+	newFileOptions = "&_pragma=auto_vacuum(incremental)"
 
 	beginRead  = "BEGIN"
 	beginWrite = "BEGIN IMMEDIATE"

@@ -75,6 +75,15 @@ func (r *recent) clear() {
 	r.sessions = nil
 }
 
+// indexed makes the session's next text mark it as unread again. It runs on the writer's connection.
+func (r *recent) indexed(id string) {
+	if known := r.get(id); known != nil {
+		next := *known
+		next.head.unread = false
+		r.set(id, &next)
+	}
+}
+
 // committed notes a group of batches. It runs after their commit, on the writer's connection.
 func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 	for i, w := range writes {
@@ -83,7 +92,7 @@ func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 		}
 		before := r.get(w.Session)
 		switch {
-		case before != nil && before.entry.LastSeq+1 == w.First:
+		case before != nil && before.entry.LastSeq+1 == w.First && !w.Renamed && !w.Relabelled:
 			r.set(w.Session, before.then(w))
 		case w.SealedInfo != nil && len(writes) <= recentSessions/16:
 			// A batch has an Info at the start or the end of a turn. In a commit of many sessions, the look-up would cost more than it saves.
@@ -111,8 +120,9 @@ func (e *ending) then(w *rows.Write) *ending {
 	next := &ending{head: e.head, entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
 	next.head.LastSeq, next.head.unfinished = w.Last.GetSeq(), w.Unfinished
 	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), proto.CloneOf(w.Last.GetTime())
+	next.head.unread = e.head.unread || w.Spoken
 	if w.SealedInfo != nil {
-		next.entry.SealedInfo = w.SealedInfo
+		next.entry.SealedInfo, next.head.state, next.head.mark = w.SealedInfo, w.State, w.Mark
 	}
 	return next.bounded()
 }

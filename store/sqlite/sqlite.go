@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -18,6 +20,8 @@ const (
 	databaseName = "store.db"
 	lockName     = "store.lock"
 	readerCount  = 4
+	// closingTime is how long Close may spend on erasing deleted sessions.
+	closingTime = 3 * time.Second
 )
 
 // Store is a [store.Store] in a folder that it holds for itself until it is closed.
@@ -27,15 +31,35 @@ type Store struct {
 	writer  *pool
 	readers *pool
 	recent  recent
-	close   func() error
+	// changed rings after a commit that may have added to the feed.
+	changed bell
+	// indexing keeps the search index and the feed up to date, and erasing clears up after Delete.
+	indexing, erasing *chore
+	close             func() error
 }
 
-var _ store.Store = (*Store)(nil)
+var _ interface {
+	store.Store
+	store.Indexer
+	store.Feeder
+	store.Searcher
+	store.Keeper
+} = (*Store)(nil)
 
 // Open opens the store in dir. It makes the folder and the database if they are missing, and
 // upgrades a database of an older format. One that it refuses is left as it was.
 func Open(ctx context.Context, dir string) (*Store, error) {
-	return open(ctx, dir, migrations())
+	s, err := open(ctx, dir, migrations())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.makeShrinkable(ctx); err != nil {
+		slog.Warn("deleted sessions cannot give back their space until a later start rewrites the database", "error", err)
+	}
+	// A crash may have left them work.
+	s.indexing.wake()
+	s.erasing.wake()
+	return s, nil
 }
 
 func open(ctx context.Context, dir string, steps []string) (*Store, error) {
@@ -48,6 +72,10 @@ func open(ctx context.Context, dir string, steps []string) (*Store, error) {
 		return nil, explain(dir, err)
 	}
 	s := &Store{path: filepath.Join(abs, databaseName), lock: flock.New(filepath.Join(abs, lockName))}
+	s.indexing = newChore("update the search index and trim the feed", time.Second, func(ctx context.Context) error {
+		return errors.Join(s.indexText(ctx), s.trimChanges(ctx, time.Now().Add(-keptFor), keptChanges))
+	})
+	s.erasing = newChore("erase deleted sessions from the files", time.Minute, s.erase)
 	s.close = sync.OnceValue(s.release)
 	if err := s.start(ctx, steps); err != nil {
 		_ = s.release()
@@ -82,7 +110,11 @@ func (s *Store) start(ctx context.Context, steps []string) error {
 	if err := file.Close(); err != nil {
 		return err
 	}
-	if s.writer, err = openPool(ctx, s.path, writerOptions, 1); err != nil {
+	options := writerOptions
+	if format == 0 {
+		options += newFileOptions
+	}
+	if s.writer, err = openPool(ctx, s.path, options, 1); err != nil {
 		return err
 	}
 	if err := migrate(ctx, s.writer, steps, format); err != nil {
@@ -98,6 +130,13 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) release() error {
 	defer s.recent.clear()
+	s.indexing.stop()
+	if unfinished := s.erasing.stop(); unfinished {
+		// The next Open goes on with what this leaves.
+		ctx, cancel := context.WithTimeout(context.Background(), closingTime)
+		defer cancel()
+		_ = s.erase(ctx)
+	}
 	// The writer closes last, and so folds the write-ahead log into the database.
 	return explain(s.path, errors.Join(s.readers.close(), s.writer.close(), s.lock.Unlock()))
 }

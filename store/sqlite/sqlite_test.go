@@ -173,10 +173,17 @@ func TestDeleteEmptiesEveryTable(t *testing.T) {
 	b := batch("a", 1, 3)
 	b.Info.Labels, b.Checkpoint = map[string]string{"k": "v"}, []byte("checkpoint")
 	b.Events[0].Payload = &messages.Event_UserMessage{UserMessage: &messages.UserMessage{Key: "key"}}
+	b.Events[2].Payload = &messages.Event_CommandDone{CommandDone: &messages.CommandDone{Key: "key"}}
 	mustAppend(t, s, b)
-	count := ask(t, s, `SELECT group_concat('(SELECT count(*) FROM ' || name || ')', ' + ') FROM sqlite_schema WHERE type = 'table'`)
-	require.Equal(t, "6", ask(t, s, fmt.Sprint("SELECT ", count)))
+	require.NoError(t, s.indexing.run(t.Context()))
+	// The feed keeps the deletion, and the full-text index has rows of its own, so its terms are counted.
+	mustExec(t, s, "CREATE VIRTUAL TABLE terms USING fts5vocab (passage_index, instance)")
+	count := ask(t, s, `SELECT group_concat('(SELECT count(*) FROM ' || name || ')', ' + ') FROM sqlite_schema
+		WHERE type = 'table' AND name != 'changes' AND name NOT LIKE 'passage_index%'`)
+	// Six rows of the session, one of its command, and two passages with their parts and seven terms.
+	require.Equal(t, "18", ask(t, s, fmt.Sprint("SELECT ", count)))
 
 	require.NoError(t, s.Delete(t.Context(), "a", 0))
+	require.NoError(t, s.erasing.run(t.Context()))
 	require.Equal(t, "0", ask(t, s, fmt.Sprint("SELECT ", count)))
 }

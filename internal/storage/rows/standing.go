@@ -4,13 +4,14 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // Standing returns a session's state, and a mark that differs whenever its state, runs or requests do.
 // A store keeps the mark, and so knows a change for the feed without reading the old entry.
 func Standing(info *messages.SessionInfo) (_ messages.SessionState, mark int64) {
-	now := info.GetState()
+	now := state.Of(info)
 	data := make([]byte, 0, 64)
 	add := func(numbers ...uint64) {
 		for _, n := range numbers {

@@ -16,25 +16,24 @@ import (
 
 // Terms returns what an index keeps of a text: one term for each distinct word.
 //
-// A term is a hash, written as 13 lower-case letters and digits. So it means nothing in any query
+// A term is a hash, written as 8 lower-case letters and digits. So it means nothing in any query
 // language, no word is too long for an index, and an index holds no piece of the text.
 func Terms(text string) []string {
 	var terms []string
 	seen := map[string]bool{}
 	for _, word := range words(text) {
-		if !seen[word] {
-			seen[word] = true
-			terms = append(terms, term(word))
+		if t := term(word); !seen[t] {
+			seen[t], terms = true, append(terms, t)
 		}
 	}
 	return terms
 }
 
-var termEncoding = base32.NewEncoding("0123456789abcdefghijklmnopqrstuv").WithPadding(base32.NoPadding)
+var termEncoding = base32.NewEncoding("0123456789abcdefghijklmnopqrstuv")
 
 func term(word string) string {
 	sum := sha256.Sum256([]byte(word))
-	return termEncoding.EncodeToString(sum[:8])
+	return termEncoding.EncodeToString(sum[:5])
 }
 
 type class int

@@ -1,0 +1,105 @@
+package sqlite
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	// gathering lets one round of a chore serve many commits.
+	gathering = 250 * time.Millisecond
+	retrying  = 30 * time.Second
+	// idling is the time between rounds that nobody asked for, in which old changes leave the feed.
+	idling = time.Hour
+)
+
+// chore is work that the store does in the background, a round at a time. Between rounds it has no goroutine.
+// What is left to do must be in the database, so that a round can be cut short or lost in a crash.
+type chore struct {
+	what  string
+	round func(context.Context) error
+	// longestRest bounds the rest after a round, which is otherwise four times as long as the round took.
+	longestRest time.Duration
+	// turn is held during a round.
+	turn   chan struct{}
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu    sync.Mutex
+	timer *time.Timer
+	// wanted says that there is work which no round has begun. busy says that a round is coming or under way.
+	wanted, busy bool
+}
+
+func newChore(what string, longestRest time.Duration, round func(context.Context) error) *chore {
+	c := &chore{what: what, round: round, longestRest: longestRest, turn: make(chan struct{}, 1)}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	return c
+}
+
+// wake asks for a round soon.
+func (c *chore) wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wanted = true; !c.busy {
+		c.busy = true
+		c.schedule(gathering)
+	}
+}
+
+func (c *chore) schedule(wait time.Duration) {
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	if c.ctx.Err() == nil {
+		c.timer = time.AfterFunc(wait, c.background)
+	}
+}
+
+func (c *chore) background() {
+	c.mu.Lock()
+	c.wanted, c.busy = false, true
+	c.mu.Unlock()
+
+	start := time.Now()
+	err := c.run(c.ctx)
+	rest := min(max(4*time.Since(start), gathering), c.longestRest)
+	if err != nil && c.ctx.Err() == nil {
+		slog.Warn("the store could not "+c.what+", and will try again", "error", err)
+		rest = retrying
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.busy = c.wanted || err != nil; !c.busy {
+		rest = idling
+	}
+	c.schedule(rest)
+}
+
+// run does a round now, after any that is under way.
+func (c *chore) run(ctx context.Context) error {
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+		return c.round(ctx)
+	case <-c.ctx.Done():
+		return errClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// stop ends the round that is under way, allows no other, and reports whether work may be left.
+func (c *chore) stop() (unfinished bool) {
+	c.cancel()
+	c.turn <- struct{}{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	return c.busy
+}

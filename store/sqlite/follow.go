@@ -1,0 +1,83 @@
+package sqlite
+
+import (
+	"database/sql"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+const (
+	selectNamed    = `SELECT num FROM sessions WHERE name = ?`
+	renameSession  = `UPDATE sessions SET name = ? WHERE num = ?`
+	renameLabels   = `UPDATE labels SET name = ? WHERE name = ?`
+	selectLabels   = `SELECT json_group_object(key, value) FROM labels WHERE name = ?`
+	insertLabel    = `INSERT INTO labels (key, value, name, state) VALUES (?, ?, ?, ?)`
+	updateIdentity = `UPDATE entries SET identity = ? WHERE session = ?`
+	updateMark     = `UPDATE sessions SET mark = ? WHERE num = ?`
+	updateState    = `UPDATE sessions SET state = ?, mark = ? WHERE num = ?`
+	restateLabels  = `UPDATE labels SET state = ? WHERE name = ?`
+)
+
+// follow brings the indexes and the feed up to date with a batch's Info. Most have nothing new for them.
+func (c *conn) follow(h head, w *rows.Write) error {
+	if h.mark == w.Mark && !w.Renamed && !w.Relabelled {
+		return nil
+	}
+	if err := c.stand(&h, w.State, w.Mark); err != nil {
+		return err
+	}
+	if w.Renamed {
+		if err := c.rename(&h, w.Info.GetName()); err != nil {
+			return err
+		}
+	}
+	var oldLabels sql.NullString
+	if w.Relabelled {
+		if _, err := c.first(selectLabels, []any{h.name}, &oldLabels); err != nil {
+			return err
+		}
+		if err := c.relabel(&h, w); err != nil {
+			return err
+		}
+	}
+	return c.noteChange(messages.ChangeKind_CHANGE_KIND_CHANGED, &h, oldLabels)
+}
+
+func (c *conn) stand(h *head, state messages.SessionState, mark int64) error {
+	if h.mark = mark; h.state == state {
+		return c.exec(updateMark, mark, h.num)
+	}
+	h.state = state
+	if err := c.exec(updateState, int64(state), mark, h.num); err != nil {
+		return err
+	}
+	return c.exec(restateLabels, int64(state), h.name)
+}
+
+func (c *conn) rename(h *head, name string) error {
+	if err := c.exec(renameLabels, name, h.name); err != nil {
+		return err
+	}
+	h.name = name
+	return c.exec(renameSession, name, h.num)
+}
+
+func (c *conn) relabel(h *head, w *rows.Write) error {
+	if err := c.exec(deleteLabels, h.num); err != nil {
+		return err
+	}
+	if err := c.addLabels(h, w.Info.GetLabels()); err != nil {
+		return err
+	}
+	return c.exec(updateIdentity, w.SealedIdentity, h.num)
+}
+
+func (c *conn) addLabels(h *head, labels map[string]string) error {
+	for key, value := range labels {
+		if err := c.exec(insertLabel, key, value, h.name, int64(h.state)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
