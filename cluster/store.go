@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/storage/pg"
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
@@ -25,7 +26,7 @@ func persist[T any](ctx context.Context, patience time.Duration, call func(conte
 	var last error
 	result, _ := retry(ctx, 20*time.Millisecond, func() (result T, _ error) {
 		result, last = call(ctx)
-		if errors.Is(last, store.ErrNotFound) || errors.Is(last, store.ErrFenced) || errors.Is(last, rows.ErrDamaged) {
+		if answered(last) {
 			return result, backoff.Permanent(last)
 		}
 		return result, last
@@ -33,14 +34,20 @@ func persist[T any](ctx context.Context, patience time.Duration, call func(conte
 	return result, last
 }
 
+// answered reports whether an error is the database's answer, which another try would get too.
+func answered(err error) bool {
+	return errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrCursor) ||
+		errors.Is(err, rows.ErrDamaged) || errors.Is(err, fault.Invalid)
+}
+
 // patient is a store that sits out a short outage. Append is left as it is: the writer tries that again itself.
 type patient struct {
-	store.Store
+	pg.Store
 	limit time.Duration
 	count func(context.Context) (int, error)
 }
 
-func (m *member) patient(s store.Store) patient { return patient{s, m.patience(), m.db.Count} }
+func (m *member) patient(s pg.Store) patient { return patient{s, m.patience(), m.db.Count} }
 
 // Count is for the metrics.
 func (p patient) Count(ctx context.Context) (int, error) { return p.count(ctx) }
@@ -63,6 +70,39 @@ func (p patient) Find(ctx context.Context, idOrName string) (*messages.SessionIn
 
 func (p patient) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
 	return persist(ctx, p.limit, func(ctx context.Context) ([]*messages.SessionInfo, error) { return p.Store.List(ctx, q) })
+}
+
+func (p patient) ListState(ctx context.Context, q store.Query, state messages.SessionState) ([]*messages.SessionInfo, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) ([]*messages.SessionInfo, error) { return p.Store.ListState(ctx, q, state) })
+}
+
+func (p patient) Search(ctx context.Context, request *messages.SearchRequest) (*messages.SearchResponse, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (*messages.SearchResponse, error) { return p.Store.Search(ctx, request) })
+}
+
+func (p patient) Commanded(ctx context.Context, id, key string) (*messages.CommandDone, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (*messages.CommandDone, error) { return p.Store.Commanded(ctx, id, key) })
+}
+
+func (p patient) Pin(ctx context.Context, key, value string) (string, error) {
+	return persist(ctx, p.limit, func(ctx context.Context) (string, error) { return p.Store.Pin(ctx, key, value) })
+}
+
+func (p patient) Cursor(ctx context.Context) (string, error) {
+	return persist(ctx, p.limit, p.Store.Cursor)
+}
+
+// Changes may wait for any time, so its patience begins anew with each outage.
+func (p patient) Changes(ctx context.Context, cursor string, limit int) ([]store.Change, error) {
+	for {
+		changes, err := p.Store.Changes(ctx, cursor, limit)
+		if err == nil || answered(err) || !pause(ctx, pollMembers, nil) {
+			return changes, err
+		}
+		if _, err := p.Cursor(ctx); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (p patient) Delete(ctx context.Context, id string, epoch uint64) error {
@@ -135,4 +175,13 @@ func (f fenced) Keyed(ctx context.Context, id, key string) (uint64, error) {
 
 func (f fenced) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
 	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (*messages.SessionInfo, error) { return f.patient.Find(ctx, idOrName) })
+}
+
+func (f fenced) Commanded(ctx context.Context, id, key string) (*messages.CommandDone, error) {
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (*messages.CommandDone, error) { return f.patient.Commanded(ctx, id, key) })
+}
+
+// Pin may have been stored though it failed, but the same request pins the same again.
+func (f fenced) Pin(ctx context.Context, key, value string) (string, error) {
+	return guard(ctx, f.lease, fault.Closed, func(ctx context.Context) (string, error) { return f.patient.Pin(ctx, key, value) })
 }

@@ -22,7 +22,7 @@ var (
 // After an outage it connects again by itself.
 type Store struct{ db *pg.DB }
 
-var _ store.Store = (*Store)(nil)
+var _ pg.Store = (*Store)(nil)
 
 // Open opens the store at a URL such as postgres://user:password@host:5432/database. It makes the
 // schema agentruntime if that is missing, and upgrades one of an older format. No error holds the
@@ -71,6 +71,34 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInf
 // Delete implements [store.Store].
 func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
 	return s.db.Delete(ctx, id, epoch)
+}
+
+// ListState implements [store.Indexer].
+func (s *Store) ListState(ctx context.Context, q store.Query, state messages.SessionState) ([]*messages.SessionInfo, error) {
+	return s.db.ListState(ctx, q, state)
+}
+
+// Cursor implements [store.Feeder].
+func (s *Store) Cursor(ctx context.Context) (string, error) { return s.db.Cursor(ctx) }
+
+// Changes implements [store.Feeder].
+func (s *Store) Changes(ctx context.Context, cursor string, limit int) ([]store.Change, error) {
+	return s.db.Changes(ctx, cursor, limit)
+}
+
+// Search implements [store.Searcher].
+func (s *Store) Search(ctx context.Context, request *messages.SearchRequest) (*messages.SearchResponse, error) {
+	return s.db.Search(ctx, request)
+}
+
+// Commanded implements [store.Keeper].
+func (s *Store) Commanded(ctx context.Context, id, key string) (*messages.CommandDone, error) {
+	return s.db.Commanded(ctx, id, key)
+}
+
+// Pin implements [store.Keeper].
+func (s *Store) Pin(ctx context.Context, key, value string) (string, error) {
+	return s.db.Pin(ctx, key, value)
 }
 
 // Count returns the number of sessions.

@@ -43,6 +43,9 @@ func (v view) Append(ctx context.Context, batches []store.Batch) []error {
 	}
 	for len(group) > 0 {
 		left, err := v.write(ctx, group)
+		if violates(err, uniqueName) {
+			left, err = v.writeEach(ctx, group)
+		}
 		if err == nil && len(left) > 0 {
 			left, err = v.judge(ctx, left)
 		}
@@ -64,13 +67,12 @@ func prepare(batch store.Batch) (*rows.Write, error) {
 		return nil, err
 	case w.First > 1 && !storable(w.Session):
 		return nil, rows.NotFound(w.Session)
-	case w.First > 1:
-		return w, nil
+	case w.First == 1:
+		if _, err := w.Check(nil); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := w.Check(nil); err != nil {
-		return nil, err
-	}
-	if !storable(w.Session) || !storable(w.Info.GetName()) {
+	if !storable(w.Session) || !storable(nameOf(w)) {
 		return nil, fmt.Errorf("a session's id and name must be UTF-8 without NUL, of at most %d bytes", maxText)
 	}
 	return w, nil
@@ -87,16 +89,28 @@ func (v view) write(ctx context.Context, group []pending) ([]pending, error) {
 		return group, err
 	}
 	for _, i := range written[0] {
+		v.upkeep.note(group[i].Write)
 		group[i].Write = nil
 	}
 	return slices.DeleteFunc(group, func(p pending) bool { return p.Write == nil }), nil
+}
+
+// writeEach is write for a group in which a rename has lost a race for its name, which fails a whole statement.
+func (v view) writeEach(ctx context.Context, group []pending) (left []pending, _ error) {
+	for i, p := range group {
+		unwritten, err := v.write(ctx, []pending{p})
+		if left = append(left, unwritten...); err != nil && !violates(err, uniqueName) {
+			return append(left, group[i+1:]...), err
+		}
+	}
+	return left, nil
 }
 
 // judge gives each batch that was not written its outcome. It returns those that are worth another try.
 func (v view) judge(ctx context.Context, group []pending) ([]pending, error) {
 	ids, names := make([]string, len(group)), make([]string, len(group))
 	for i, p := range group {
-		ids[i], names[i] = p.Session, asText(p.Info.GetName())
+		ids[i], names[i] = p.Session, asText(nameOf(p.Write))
 	}
 	standings, err := v.standings(ctx, ids, names)
 	if err != nil {
@@ -113,7 +127,7 @@ func (v view) judge(ctx context.Context, group []pending) ([]pending, error) {
 			*p.outcome = rejection
 		case verdict == rows.Repeat:
 			*p.outcome = v.repeats(ctx, p.Write)
-		case verdict == rows.Create && s.nameTaken:
+		case s.nameTaken:
 			*p.outcome = fmt.Errorf("%w: %q", store.ErrNameTaken, names[i])
 		default:
 			again = append(again, p)

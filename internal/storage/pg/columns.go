@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // columns is a group of batches as the arrays that append.sql takes.
@@ -17,9 +18,10 @@ type columns struct {
 	ids, names                     []string
 	epochs                         []uint64
 	firsts, lasts                  []int64
-	seconds                        []pgtype.Int8
+	seconds, marks                 []pgtype.Int8
+	states                         []int16
 	nanos                          []int32
-	unfinished                     []bool
+	unfinished, spoken             []bool
 	identities, infos, checkpoints [][]byte
 	rowsOf, keysOf, labelsOf       bounds
 	rowFirsts, keySeqs             []int64
@@ -34,13 +36,17 @@ func (b *bounds) add(before, count int) {
 }
 
 func (c *columns) add(w *rows.Write) {
-	var name string
 	var labels [][]byte
-	if w.First == 1 {
-		name, labels = w.Info.GetName(), labelDigests(w.Info.GetLabels())
+	if w.SealedIdentity != nil {
+		labels = labelDigests(w.Info.GetLabels())
 	}
+	if w.Info != nil {
+		labels = append(labels, stateLabel(w.State))
+	}
+	c.marks = append(c.marks, pgtype.Int8{Int64: w.Mark, Valid: w.Info != nil})
+	c.states, c.spoken = append(c.states, int16(w.State)), append(c.spoken, w.Spoken)
 	at := w.Last.GetTime()
-	c.ids, c.names, c.epochs = append(c.ids, w.Session), append(c.names, name), append(c.epochs, w.Epoch)
+	c.ids, c.names, c.epochs = append(c.ids, w.Session), append(c.names, nameOf(w)), append(c.epochs, w.Epoch)
 	c.firsts, c.lasts = append(c.firsts, asSeq(w.First)), append(c.lasts, asSeq(w.Last.GetSeq()))
 	c.seconds = append(c.seconds, pgtype.Int8{Int64: at.GetSeconds(), Valid: at != nil})
 	c.nanos, c.unfinished = append(c.nanos, at.GetNanos()), append(c.unfinished, w.Unfinished)
@@ -51,9 +57,12 @@ func (c *columns) add(w *rows.Write) {
 	for _, row := range w.Rows {
 		c.rowFirsts, c.rows = append(c.rowFirsts, asSeq(row.First)), append(c.rows, row.Data)
 	}
-	c.keysOf.add(len(c.keys), len(w.Keys))
+	c.keysOf.add(len(c.keys), len(w.Keys)+len(w.Commands))
 	for _, key := range w.Keys {
-		c.keys, c.keySeqs = append(c.keys, digest(key.Key, "")), append(c.keySeqs, asSeq(key.Seq))
+		c.keys, c.keySeqs = append(c.keys, promptKey(key.Key)), append(c.keySeqs, asSeq(key.Seq))
+	}
+	for _, key := range w.Commands {
+		c.keys, c.keySeqs = append(c.keys, commandKey(key.Key)), append(c.keySeqs, asSeq(key.Seq))
 	}
 	c.labelsOf.add(len(c.labels), len(labels))
 	c.labels = append(c.labels, labels...)
@@ -65,7 +74,16 @@ func (c *columns) args(writer *string) []any {
 		c.identities, c.infos, c.checkpoints,
 		c.rowsOf.from, c.rowsOf.to, c.keysOf.from, c.keysOf.to, c.labelsOf.from, c.labelsOf.to,
 		c.rowFirsts, c.rows, c.keys, c.keySeqs, c.labels,
+		c.marks, c.states, c.spoken,
 	}
+}
+
+// nameOf returns the name that a batch gives its session, or "" if it gives none.
+func nameOf(w *rows.Write) string {
+	if w.First == 1 || w.Renamed {
+		return w.Info.GetName()
+	}
+	return ""
 }
 
 // maxText keeps an id or a name within what an index entry can hold.
@@ -99,3 +117,6 @@ func labelDigests(labels map[string]string) (digests [][]byte) {
 	}
 	return digests
 }
+
+// stateLabel is too short to be the digest of a label.
+func stateLabel(state messages.SessionState) []byte { return []byte{byte(state)} }

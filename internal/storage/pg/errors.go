@@ -37,6 +37,14 @@ const (
 	classLogin       = "28"
 )
 
+// uniqueName is the constraint that keeps sessions' names apart.
+const uniqueName = "sessions_name_key"
+
+func violates(err error, constraint string) bool {
+	cause, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && cause.ConstraintName == constraint
+}
+
 // explain adds the database and the next step to an error, unless it is about a session alone.
 func (p *pool) explain(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrFenced) {

@@ -62,7 +62,11 @@ func (db *DB) tryMigrate(ctx context.Context, steps []string) error {
 				}
 			}
 			for _, step := range steps[format:] {
-				if _, err := tx.Exec(ctx, step); err != nil {
+				_, err := tx.Exec(ctx, step)
+				if err == nil && step == format2 {
+					err = indexStates(ctx, tx)
+				}
+				if err != nil {
 					return fmt.Errorf("the schema agentruntime could not be brought to format %d, and is unchanged: %w", len(steps), err)
 				}
 			}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	selectEntry = `SELECT s.id, s.name, s.last_seq, s.update_seconds, s.update_nanos, s.identity, s.info,
-		coalesce(n.id, ''), coalesce(n.name, '') FROM `
-	joinOwner = ` LEFT JOIN nodes n ON n.num = s.node AND n.expires > clock_timestamp() `
+	entryColumns = `s.id, s.name, s.last_seq, s.update_seconds, s.update_nanos, s.identity, s.info, coalesce(n.id, ''), coalesce(n.name, '')`
+	selectEntry  = `SELECT ` + entryColumns + ` FROM `
+	joinOwner    = ` LEFT JOIN nodes n ON n.num = s.node AND n.expires > clock_timestamp() `
 
 	findSession = selectEntry + `(SELECT * FROM sessions WHERE id = $1 UNION ALL SELECT * FROM sessions WHERE name = $1) s` +
 		joinOwner + `ORDER BY s.id = $1 DESC LIMIT 1`
@@ -42,14 +42,17 @@ type located struct {
 	nodeID string
 }
 
-func scanLocated(row pgx.CollectableRow) (l located, err error) {
+func scanLocated(row pgx.CollectableRow) (located, error) { return scanAfter(row) }
+
+// scanAfter scans a row that has other columns before those of an entry.
+func scanAfter(row pgx.CollectableRow, others ...any) (l located, err error) {
 	var (
 		entry   rows.Entry
 		seconds pgtype.Int8
 		nanos   int32
 		node    string
 	)
-	err = row.Scan(&entry.Session, &entry.Name, &entry.LastSeq, &seconds, &nanos, &entry.SealedIdentity, &entry.SealedInfo, &l.nodeID, &node)
+	err = row.Scan(append(others, &entry.Session, &entry.Name, &entry.LastSeq, &seconds, &nanos, &entry.SealedIdentity, &entry.SealedInfo, &l.nodeID, &node)...)
 	if err != nil {
 		return l, err
 	}
@@ -86,6 +89,15 @@ func (v view) Locate(ctx context.Context, idOrName string) (info *messages.Sessi
 
 // List implements [store.Store].
 func (v view) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
+	return v.list(ctx, q, labelDigests(q.Labels))
+}
+
+// ListState implements [store.Indexer].
+func (v view) ListState(ctx context.Context, q store.Query, state messages.SessionState) ([]*messages.SessionInfo, error) {
+	return v.list(ctx, q, append(labelDigests(q.Labels), stateLabel(state)))
+}
+
+func (v view) list(ctx context.Context, q store.Query, labels [][]byte) ([]*messages.SessionInfo, error) {
 	query := listAll
 	var node *string
 	switch {
@@ -93,12 +105,12 @@ func (v view) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo,
 		query, node = listUnfinished, v.writer
 	case q.Unfinished:
 		query = listUnfinished
-	case len(q.Labels) > 0:
+	case len(labels) > 0:
 		query = listLabelled
 	}
 	// After may come from a page token that a client made up.
 	after, _, _ := strings.Cut(strings.ToValidUTF8(q.After, "\U0010ffff"), "\x00")
-	return collect(ctx, v.pool, scanEntry, query, after, max(q.Limit, 0), labelDigests(q.Labels), node)
+	return collect(ctx, v.pool, scanEntry, query, after, max(q.Limit, 0), labels, node)
 }
 
 // Orphans returns the unfinished sessions that have no live owner, by name. Zero means no limit.

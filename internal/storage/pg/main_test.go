@@ -99,3 +99,34 @@ func ids(list []*messages.SessionInfo) (ids []string) {
 	}
 	return ids
 }
+
+func cursorOf(t testing.TB, s Store) string {
+	t.Helper()
+	cursor, err := s.Cursor(t.Context())
+	require.NoError(t, err)
+	return cursor
+}
+
+// settle does all that is kept off the commit's path, and then what the server's autovacuum does within a minute.
+func settle(t testing.TB, db *DB) {
+	t.Helper()
+	cursorOf(t, db)
+	require.NoError(t, db.upkeep.catchUp(t.Context(), long))
+	execute(t, db, `VACUUM arrivals, unsearched`)
+}
+
+// found returns the session of each match.
+func found(t testing.TB, db *DB, query string, labels map[string]string) (sessions []string) {
+	t.Helper()
+	require.NoError(t, db.upkeep.catchUp(t.Context(), long))
+	for request := (&messages.SearchRequest{Query: query, Labels: labels}); ; {
+		page, err := db.Search(t.Context(), request)
+		require.NoError(t, err)
+		for _, match := range page.GetMatches() {
+			sessions = append(sessions, match.GetSession())
+		}
+		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
+			return sessions
+		}
+	}
+}

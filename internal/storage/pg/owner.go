@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -21,7 +22,7 @@ const (
 	nextEpoch = ` epoch = (s.epoch + 1) % 18446744073709551616 `
 
 	selectStandings = withWriter + `
-		SELECT s.epoch, s.last_seq, (SELECT true FROM sessions WHERE name = b.name) IS NOT NULL,
+		SELECT s.epoch, s.last_seq, coalesce((SELECT id <> b.id FROM sessions WHERE name = b.name), false),
 			CASE WHEN s.num IS NULL THEN EXISTS (SELECT FROM writer) ELSE` + mayWrite + `END
 		FROM unnest($2::text[], $3::text[]) WITH ORDINALITY b (id, name, position)
 		LEFT JOIN LATERAL (SELECT * FROM sessions WHERE id = b.id OFFSET 0) s ON true ORDER BY b.position`
@@ -30,14 +31,23 @@ const (
 	// This is read apart from the claim: a client that stalled on a large checkpoint would keep the row locked.
 	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = (SELECT num FROM sessions WHERE id = $1 AND last_seq = $2)`
 
-	// The lock comes first so that the deletion sees the rows of an append that it had to wait for.
+	// The locks come first so that the deletion sees the rows of an append, or an indexer, that it had to wait for.
 	lockSession   = `SELECT FROM sessions WHERE id = $1 FOR UPDATE`
+	lockSearched  = `SELECT FROM searched WHERE session = (SELECT num FROM sessions WHERE id = $1) FOR UPDATE`
 	deleteSession = withWriter + `,
-		gone AS (DELETE FROM sessions s WHERE id = $2 AND epoch = $3 AND` + mayWrite + `RETURNING num, name),
+		gone AS (DELETE FROM sessions s WHERE id = $2 AND epoch = $3 AND` + mayWrite + `RETURNING num, name, identity),
 		e AS (DELETE FROM events WHERE session = (SELECT num FROM gone)),
 		k AS (DELETE FROM prompt_keys WHERE session = (SELECT num FROM gone)),
 		c AS (DELETE FROM checkpoints WHERE session = (SELECT num FROM gone)),
-		l AS (DELETE FROM labels WHERE name = (SELECT name FROM gone))
+		l AS (DELETE FROM labels WHERE name = (SELECT name FROM gone) RETURNING label),
+		u AS (DELETE FROM unsearched WHERE session = (SELECT num FROM gone)),
+		p AS (DELETE FROM searched WHERE session = (SELECT num FROM gone)),
+		t AS (DELETE FROM texts WHERE session = (SELECT num FROM gone) RETURNING session, seq, time, words),
+		w AS (DELETE FROM words WHERE ctid = ANY (ARRAY(
+			SELECT (SELECT ctid FROM words w WHERE (w.word, w.time, w.session, w.seq) = (own, t.time, t.session, t.seq))
+			FROM t, unnest(t.words) own))),
+		a AS (INSERT INTO arrivals (kind, id, name, state, identity, old_identity)
+			SELECT $4, $2, name, coalesce((SELECT get_byte(label, 0) FROM l WHERE length(label) = 1), 0), identity, identity FROM gone)
 		SELECT EXISTS (SELECT FROM gone)`
 )
 
@@ -107,10 +117,13 @@ func (v view) Delete(ctx context.Context, id string, epoch uint64) error {
 	err := v.pool.doLong(ctx, func(ctx context.Context, c *pgx.Conn) error {
 		var batch pgx.Batch
 		batch.Queue(lockSession, asText(id))
-		batch.Queue(deleteSession, v.writer, asText(id), epoch).QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
+		batch.Queue(lockSearched, asText(id))
+		batch.Queue(deleteSession, v.writer, asText(id), epoch, int16(messages.ChangeKind_CHANGE_KIND_DELETED)).
+			QueryRow(func(row pgx.Row) error { return row.Scan(&deleted) })
 		return c.SendBatch(ctx, &batch).Close()
 	})
 	if err != nil || deleted {
+		signal(v.upkeep.changed)
 		return err
 	}
 	return v.refusal(ctx, id, &epoch)

@@ -27,13 +27,23 @@ type DB struct {
 
 // view is the store as one writer sees it.
 type view struct {
-	pool *pool
+	pool   *pool
+	upkeep *upkeep
 	// writer is the id of a node or of the holder. If it is nil, only epochs fence.
 	writer *string
 	placed bool
 }
 
-var _ store.Store = (*DB)(nil)
+// Store is a store with every optional ability.
+type Store interface {
+	store.Store
+	store.Indexer
+	store.Feeder
+	store.Searcher
+	store.Keeper
+}
+
+var _ Store = (*DB)(nil)
 
 // Open connects to the database, and makes or upgrades its tables. An upgrade fails with
 // [ErrLocked] while a node has a lease or a runtime holds the database.
@@ -56,15 +66,19 @@ func open(ctx context.Context, url string, steps []string) (*DB, error) {
 		db.pool.close()
 		return nil, err
 	}
+	db.upkeep = newUpkeep()
 	db.close = sync.OnceFunc(func() {
 		db.vacate()
 		db.leases.close()
 		db.pool.close()
+		db.upkeep.loops.Wait()
 	})
 	if err := db.migrate(ctx, steps); err != nil {
 		db.close()
 		return nil, err
 	}
+	db.upkeep.loops.Go(db.followFeed)
+	db.upkeep.loops.Go(db.keepUp)
 	return db, nil
 }
 
@@ -77,8 +91,8 @@ func (db *DB) Close() error {
 // On returns the store as one node sees it. A session that it creates is placed on the node.
 // Append, Claim and Delete fail with [store.ErrFenced] unless the node owns the session and its
 // lease is live. A list of unfinished sessions has only the node's own.
-func (db *DB) On(nodeID string) store.Store {
-	return view{pool: db.pool, writer: &nodeID, placed: true}
+func (db *DB) On(nodeID string) Store {
+	return view{pool: db.pool, upkeep: db.upkeep, writer: &nodeID, placed: true}
 }
 
 // Count returns the number of sessions.

@@ -9,18 +9,20 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
 
 // A connection keeps its plans, and may have made them when the tables were known to be tiny.
 func TestNoCallReadsMoreAsTheTablesGrow(t *testing.T) {
-	for _, before := range []string{`SELECT`, `ANALYZE sessions, events, labels, nodes, checkpoints, prompt_keys`} {
+	for _, before := range []string{`SELECT`, `ANALYZE sessions, events, labels, nodes, checkpoints, prompt_keys, pins, arrivals, changes, unsearched, searched, texts, words`} {
 		db, ctx := opened(t, shared.Database(t)+"&pool_max_conns=1"), t.Context()
 		require.NoError(t, db.Join(ctx, "a", "a", long, nil))
 		node := db.On("a")
 		full := func(id string, seq uint64) store.Batch {
 			b := batch(id, seq)
 			b.Events[0].GetUserMessage().Key = fmt.Sprint(seq)
+			b.Events[0].GetUserMessage().Text = "common " + id
 			b.Info.Labels, b.Checkpoint, b.Unfinished = map[string]string{"all": "", "own": id}, []byte("checkpoint"), false
 			return b
 		}
@@ -29,7 +31,16 @@ func TestNoCallReadsMoreAsTheTablesGrow(t *testing.T) {
 			return scalar[int](ctx, t, db, `SELECT (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)::int
 				+ (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)::int`)
 		}
+		renamed := full("s", 3)
+		renamed.Info.Name, renamed.Events[0].Payload = "other", &messages.Event_SessionRenamed{}
+		search := func(query string, labels map[string]string) func() error {
+			return func() error {
+				return second(node.Search(ctx, &messages.SearchRequest{Query: query, Labels: labels, PageSize: 2}))
+			}
+		}
+		var cursor string
 		calls := []func() error{
+			func() (err error) { cursor, err = node.Cursor(ctx); return err },
 			func() error { return put(ctx, node, full("s", 1)) },
 			func() error { return put(ctx, node, full("s", 2)) },
 			func() error { return put(ctx, node, full("s", 2)) },
@@ -43,6 +54,18 @@ func TestNoCallReadsMoreAsTheTablesGrow(t *testing.T) {
 				return second(node.List(ctx, store.Query{Labels: map[string]string{"all": ""}, Limit: 5}))
 			},
 			func() error { return second(node.List(ctx, store.Query{Labels: full("s", 1).Info.GetLabels()})) },
+			func() error { return second(node.Changes(ctx, cursor, 100)) },
+			func() error {
+				return second(node.ListState(ctx, store.Query{}, messages.SessionState_SESSION_STATE_ASKING))
+			},
+			func() error {
+				return second(node.ListState(ctx, store.Query{Labels: map[string]string{"own": "s"}}, messages.SessionState_SESSION_STATE_PARKED))
+			},
+			search("common", nil), search("common s", nil), search("common", map[string]string{"all": ""}), search("s", map[string]string{"all": ""}),
+			search("common", map[string]string{"own": "first"}),
+			func() error { return second(node.Pin(ctx, "key", "value")) },
+			func() error { return second(node.Commanded(ctx, "s", "key")) },
+			func() error { return put(ctx, node, renamed) },
 			func() error { return second(db.Heads(ctx, []string{"s"})) },
 			func() error { return second(db.Orphans(ctx, 0)) },
 			func() error { return second(db.Expire(ctx)) },
@@ -57,12 +80,13 @@ func TestNoCallReadsMoreAsTheTablesGrow(t *testing.T) {
 			require.NoError(t, call())
 		}
 
-		const sessions = 1000
+		const sessions = 1500
 		var batches []store.Batch
 		for i := range sessions {
 			batches = append(batches, full(fmt.Sprint(i), 1))
 		}
 		require.NoError(t, errors.Join(node.Append(ctx, batches)...))
+		settle(t, db)
 
 		for i, call := range calls {
 			start := rowsRead()

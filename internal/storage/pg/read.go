@@ -89,7 +89,11 @@ func read(ctx context.Context, c *pgx.Conn, id string, r store.Range) ([]*messag
 
 // Keyed implements [store.Store].
 func (v view) Keyed(ctx context.Context, id, key string) (uint64, error) {
-	seqs, err := collect(ctx, v.pool, pgx.RowTo[uint64], selectKey, asText(id), digest(key, ""))
+	return v.keyed(ctx, id, promptKey(key))
+}
+
+func (v view) keyed(ctx context.Context, id string, key []byte) (uint64, error) {
+	seqs, err := collect(ctx, v.pool, pgx.RowTo[uint64], selectKey, asText(id), key)
 	if err != nil {
 		return 0, err
 	}

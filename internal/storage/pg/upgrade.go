@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 )
 
 var errOlderHolder = fmt.Errorf("%w by a runtime of an older version", ErrLocked)
@@ -38,4 +40,27 @@ func excludeOlder(ctx context.Context, tx pgx.Tx, from, to int) error {
 		return fmt.Errorf("%w, %s; stop that runtime, and start this version again", errOlderHolder, refusal)
 	}
 	return nil
+}
+
+const putStates = `WITH marked AS (UPDATE sessions SET mark = ($3::bigint[])[array_position($1::text[], name)] WHERE name = ANY ($1::text[]))
+	INSERT INTO labels (name, label) SELECT * FROM unnest($1, $2::bytea[])`
+
+// indexStates gives each session of format 1 its mark and the label of its state, which only its decoded entry can tell.
+func indexStates(ctx context.Context, tx pgx.Tx) error {
+	for after := ""; ; {
+		result, _ := tx.Query(ctx, listAll, after, 1000, nil, nil)
+		page, err := pgx.CollectRows(result, scanEntry)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		names, labels, marks := make([]string, len(page)), make([][]byte, len(page)), make([]int64, len(page))
+		for i, info := range page {
+			state, mark := rows.Standing(info)
+			names[i], labels[i], marks[i] = info.GetName(), stateLabel(state), mark
+		}
+		if _, err := tx.Exec(ctx, putStates, names, labels, marks); err != nil {
+			return err
+		}
+		after = names[len(names)-1]
+	}
 }

@@ -1,0 +1,64 @@
+-- Writes each batch that fits its session, and returns the positions of those that did.
+-- A batch names its rows, keys and labels by their bounds in the arrays from $19 on.
+batch AS (
+    SELECT * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::bigint[], $6::bigint[], $7::bigint[], $8::integer[],
+        $9::boolean[], $10::bytea[], $11::bytea[], $12::bytea[], $13::integer[], $14::integer[], $15::integer[],
+        $16::integer[], $17::integer[], $18::integer[])
+    WITH ORDINALITY AS b (id, name, epoch, first_seq, last_seq, seconds, nanos,
+        unfinished, identity, info, checkpoint, row_from, row_to, key_from,
+        key_to, label_from, label_to, position)
+),
+-- The batches come in the order of their ids, and so the locks are taken in it.
+old AS MATERIALIZED (
+    SELECT s.num, b.* FROM batch b, LATERAL (
+        SELECT num FROM sessions s
+        WHERE s.id = b.id AND s.epoch = b.epoch AND s.last_seq = b.first_seq - 1
+            AND EXISTS (SELECT FROM writer w WHERE w.node IS NULL OR w.node = s.node)
+        FOR NO KEY UPDATE
+    ) s WHERE b.first_seq > 1
+),
+-- Every row conflicts. An UPDATE would be a join, and one planned for a tiny table reads all of it.
+extended AS (
+    INSERT INTO sessions AS s (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, identity, info)
+    SELECT num, id, '', epoch, last_seq, seconds, nanos, unfinished, '', coalesce(info, '') FROM old
+    ON CONFLICT (num) DO UPDATE SET last_seq = excluded.last_seq, update_seconds = excluded.update_seconds,
+        update_nanos = excluded.update_nanos, unfinished = excluded.unfinished,
+        info = CASE excluded.info WHEN '' THEN s.info ELSE excluded.info END
+),
+-- ON CONFLICT alone would wait, out of order, for whoever is writing the session that is in the way.
+new AS MATERIALIZED (
+    SELECT nextval('session_nums') AS num, b.* FROM batch b
+    WHERE b.first_seq = 1
+        AND (SELECT true FROM sessions WHERE id = b.id) IS NULL
+        AND (SELECT true FROM sessions WHERE name = b.name) IS NULL
+),
+created AS (
+    INSERT INTO sessions (num, id, name, node, epoch, last_seq, update_seconds, update_nanos, unfinished, identity, info)
+    SELECT b.num, b.id, b.name, w.node, b.epoch, b.last_seq, b.seconds, b.nanos, b.unfinished, b.identity, b.info
+    FROM new b, writer w ORDER BY b.name COLLATE "C"
+    ON CONFLICT DO NOTHING RETURNING num
+),
+accepted AS MATERIALIZED (
+    SELECT * FROM old
+    UNION ALL
+    SELECT * FROM new WHERE num = ANY (ARRAY(SELECT num FROM created))
+),
+put_rows AS (
+    INSERT INTO events (session, first_seq, data)
+    SELECT num, unnest(($19::bigint[])[row_from:row_to]), unnest(($20::bytea[])[row_from:row_to]) FROM accepted
+),
+put_keys AS (
+    INSERT INTO prompt_keys (session, key, seq)
+    SELECT num, unnest(($21::bytea[])[key_from:key_to]), unnest(($22::bigint[])[key_from:key_to])
+    FROM accepted WHERE key_from <= key_to
+    ON CONFLICT DO NOTHING
+),
+put_labels AS (
+    INSERT INTO labels (label, name)
+    SELECT unnest(($23::bytea[])[label_from:label_to]), name FROM accepted WHERE label_from <= label_to
+),
+put_checkpoints AS (
+    INSERT INTO checkpoints (session, data) SELECT num, checkpoint FROM accepted WHERE checkpoint IS NOT NULL
+    ON CONFLICT (session) DO UPDATE SET data = excluded.data
+)
+SELECT ARRAY(SELECT position - 1 FROM accepted)
