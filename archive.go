@@ -54,40 +54,63 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	batch, err := archive.Adoption{
+	ctx, key := takeKey(ctx)
+	adoption := archive.Adoption{
 		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
 		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate, Relocate: rt.core.Relocate,
-	}.Batch(ctx, log)
+	}
+	if key != "" {
+		var made *messages.SessionInfo
+		adoption.Command = adoption.CommandOf(key, log)
+		if adoption.ID, made, err = rt.core.Reserve(ctx, adoption.Command); err != nil {
+			return nil, err
+		} else if made != nil {
+			return rt.handle(made, options.check(ctx, made))
+		}
+	}
+	batch, err := adoption.Batch(ctx, log)
 	if err != nil {
 		return nil, err
 	}
-	if options.Check != nil {
-		if err := options.Check(ctx, proto.CloneOf(batch.Info)); err != nil {
-			return nil, fault.From(err, fault.Forbidden)
-		}
+	if err := options.check(ctx, batch.Info); err != nil {
+		return nil, err
 	}
 	return rt.handle(batch.Info, rt.adopt(ctx, batch))
+}
+
+func (o ImportOptions) check(ctx context.Context, info *messages.SessionInfo) error {
+	if o.Check == nil {
+		return nil
+	}
+	if err := o.Check(ctx, proto.CloneOf(info)); err != nil {
+		return fault.From(err, fault.Forbidden)
+	}
+	return nil
 }
 
 func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	name := batch.Info.GetName()
 	taken := fault.New(fault.Conflict, "there is a session %q already; import this one under another name, or delete that one", name)
 	// The store would let a name be another session's id, and that session would then hide this one.
-	if _, err := rt.core.Find(ctx, name); err == nil {
+	switch found, err := rt.core.Find(ctx, name); {
+	case found.GetId() == batch.Session:
+		// Another try with the same key was quicker.
+		return nil
+	case err == nil:
 		return taken
-	} else if !errors.Is(err, fault.NotFound) {
+	case !errors.Is(err, fault.NotFound):
 		return err
 	}
 	err := rt.core.Import(ctx, batch.Session, batch.Events)
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, fault.Conflict) {
-		return taken
-	}
 	// The commit may have succeeded although its answer was lost.
 	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
 		return nil
+	}
+	if errors.Is(err, fault.Conflict) {
+		return taken
 	}
 	return failed(ctx, err)
 }

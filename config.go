@@ -42,7 +42,9 @@ type Config struct {
 	SkillDirs []string
 	// Sandbox changes what the agents of sandboxed sessions can reach.
 	Sandbox Sandbox
-	// Reload, if set, is called whenever one of the six fields above is needed, and those
+	// Checks are what [UntilCheck] may name.
+	Checks map[string]Check
+	// Reload, if set, is called whenever one of the seven fields above is needed, and those
 	// of its result are used instead. No other field of the result ever is.
 	Reload func(context.Context) (Config, error)
 
@@ -51,12 +53,24 @@ type Config struct {
 	// Env is the environment that agents inherit, as KEY=VALUE. If it is nil they get only
 	// the host's paths, locale, proxy and certificate settings, and so none of its keys.
 	Env []string
-	// Launch, if set, is called before each start of an agent's process, and may change its
-	// Command and Env: to add a tenant's credentials, say, or a sandbox. Neither is stored.
+	// Launch, if set, is called before each start of an agent's process, and may change how it starts:
+	// to add a tenant's credentials, say, or its MCP servers. Nothing that it sets is stored.
 	Launch func(context.Context, *Launch) error
+	// Tools are the host's own, which the agent of every session can call. They
+	// are fixed when the runtime opens, so the model's prompt cache holds.
+	Tools []Tool
+	// BeforeRun, if set, is called before a run's message goes to the agent, and may be called again after
+	// a crash. An error, a panic or Limits.HookTimeout fails the run with [ErrRefused].
+	BeforeRun func(context.Context, Call, *messages.UserMessage) error
+	// Permit, if set, is asked about each permission request, unless a deny rule stops it or
+	// its tool is trusted. An error, a panic or Limits.HookTimeout denies the request.
+	Permit func(context.Context, Call, *messages.ToolCall) (Decision, error)
 
 	// Limits changes the runtime's numbers.
 	Limits Limits
+	// TenantLabel is the key of the label that says whose a session is. Runs that wait for
+	// room are admitted in turn by its value, and Limits.TenantProcesses applies to each value.
+	TenantLabel string
 
 	// Logger gets no prompts and no secrets. By default nothing is logged.
 	Logger *slog.Logger
@@ -107,6 +121,12 @@ type Profile struct {
 	Fallback []string
 	// MCPServers names servers that a session gets when it starts on this profile, or moves to it.
 	MCPServers []string
+	// Instructions are the standing instructions of a session that starts on the profile, and has none of its own.
+	Instructions string
+	// CarryOn gives every run the option [CarryOn].
+	CarryOn bool
+	// Delegates names the profiles that the agent may hand tasks to. Only with some does it get the tools for that.
+	Delegates []string
 }
 
 // MCPServer is a server of tools for agents: a program, or else an HTTP address.
@@ -122,7 +142,7 @@ type MCPServer struct {
 
 // Launch describes one start of an agent's process.
 type Launch struct {
-	// These five say what is being started. Changing them has no effect.
+	// These five say what is being started, with the name and labels as they are now. Changing them has no effect.
 	SessionID   string
 	SessionName string
 	Labels      map[string]string
@@ -133,6 +153,14 @@ type Launch struct {
 	Command []string
 	// Env is the whole environment, as KEY=VALUE.
 	Env []string
+	// MCPServers begins empty, and takes more servers for this process, by name.
+	// One replaces a configured server of that name.
+	MCPServers map[string]MCPServer
+	// SkillDirs takes more folders of skills for this session, which are searched before Config.SkillDirs.
+	// They hold until its agent next starts, so a parked session keeps them. A runtime that
+	// has not yet started the session's agent does not know them: until the first prompt,
+	// [Session.Skills] leaves them out, and [Session.ReloadSkills] takes them for removed.
+	SkillDirs []string
 }
 
 // Policy says who answers an agent's permission requests. It sees only what the
@@ -153,6 +181,7 @@ const (
 //
 //   - Processes is how many agents may be live. Default 64.
 //   - Starting is how many of them may be starting. Default 8.
+//   - TenantProcesses is how many of them may have one value of Config.TenantLabel. By default there is no such cap.
 //   - Queue is how many runs may wait in one session. Default 64.
 //   - PromptBytes is the largest prompt. Default 32 MiB.
 //   - LineBytes is the longest line from an agent. Default 64 MiB.
@@ -160,6 +189,8 @@ const (
 //   - Nesting is the deepest JSON from an agent, and YAML in a skill. Default 200.
 //   - HandoffBytes is the largest handoff. Default 64,000.
 //   - Window is the context window, in tokens, of an agent that does not report its own. Default 128,000.
+//   - Depth is how many levels of children a session may have. Default 2.
+//   - Children is how many children of one session may be at work. Default 8.
 //
 // These are of type [time.Duration]:
 //
@@ -169,6 +200,8 @@ const (
 //   - ParkAfter is how long an idle agent stays live. Default 15 minutes.
 //   - BackgroundWork is how long a silent tool call outside a turn keeps its agent from being parked. Default 1 hour.
 //   - UnloadAfter is how long an idle session with no agent stays in memory. Default 1 minute.
+//   - HookTimeout bounds a call of BeforeRun, of Permit, and of a tool that has no Timeout. Default 1 minute.
+//   - RequestTimeout is for sessions that have none of their own. By default a request waits for ever.
 //   - StoreRetry is how long a failing write is tried again. Default 5 seconds, and on a node its lease.
 type Limits limits.Limits
 

@@ -14,6 +14,8 @@ import (
 // Input is a block of a prompt, or an option for it.
 type Input struct {
 	apply func(*messages.PromptRequest)
+	// err says why it could not be made.
+	err error
 }
 
 // Text is a block of text. Invalid UTF-8 becomes U+FFFD.
@@ -38,24 +40,27 @@ func File(path string, data []byte) Input {
 
 // Key makes a prompt safe to repeat: the same key and content give the same run.
 func Key(key string) Input {
-	return Input{func(r *messages.PromptRequest) { r.Key = key }}
+	return Input{apply: func(r *messages.PromptRequest) { r.Key = key }}
 }
 
 // Timeout stops the run, queued or not, once d has passed.
 func Timeout(d time.Duration) Input {
-	return Input{func(r *messages.PromptRequest) { r.Timeout = durationpb.New(d) }}
+	return Input{apply: func(r *messages.PromptRequest) { r.Timeout = durationpb.New(d) }}
 }
 
 func block(content *messages.Content) Input {
-	return Input{func(r *messages.PromptRequest) { r.Content = append(r.Content, content) }}
+	return Input{apply: func(r *messages.PromptRequest) { r.Content = append(r.Content, content) }}
 }
 
-func promptRequest(session string, inputs []Input) *messages.PromptRequest {
+func promptRequest(session string, inputs []Input) (*messages.PromptRequest, error) {
 	request := &messages.PromptRequest{Session: session}
 	for _, input := range inputs {
+		if input.err != nil {
+			return nil, input.err
+		}
 		if input.apply != nil {
 			input.apply(request)
 		}
 	}
-	return request
+	return request, nil
 }

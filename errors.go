@@ -26,4 +26,12 @@ const (
 	ErrClosed         = fault.Closed
 	ErrUnavailable    = fault.Unavailable
 	ErrWorkspace      = fault.Workspace
+	ErrBudget         = fault.Budget
+	ErrCheckFailed    = fault.CheckFailed
+	ErrSchema         = fault.Schema
+	ErrRefused        = fault.Refused
 )
+
+// ErrHostDied is the target for a run that an earlier host's death cut short. Such an error
+// matches [ErrClosed] too, although this runtime is open and the session can go on.
+var ErrHostDied error = &Error{Code: fault.Closed, HostDied: true, Message: "the host died"}

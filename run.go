@@ -2,7 +2,9 @@ package agentruntime
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
+	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
@@ -29,8 +31,30 @@ type Result struct {
 	Files *messages.FileChanges
 	// Final is the last message of Reply alone: the answer, without what the agent said as it worked.
 	Final string
+	// Spend is what all the run's attempts and its children used.
+	Spend *messages.Spend
+	// JSON is the value in Final, if the run had a schema and has completed.
+	JSON string
 
 	_ [0]func() // Not comparable, so that it may gain any field.
+}
+
+// Decode stores the result of a run that had a schema in v, as [json.Unmarshal] does.
+// A number in an interface value becomes a [json.Number], so that it keeps its digits.
+func (r Result) Decode(v any) error {
+	if r.JSON == "" {
+		return fault.New(fault.Invalid, "the run has no JSON, as it had no schema or did not complete")
+	}
+	if err := decode(r.JSON, v); err != nil {
+		return fault.New(fault.Schema, "the run's JSON does not fit a %T: %v", v, err)
+	}
+	return nil
+}
+
+func decode(text string, v any) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(v)
 }
 
 // ID returns the run's id, which is unique in its session.
@@ -70,7 +94,10 @@ func (r *Run) Wait(ctx context.Context) (Result, error) {
 		reply.Note(event)
 		end = event.GetRunEnded()
 	}
-	result := Result{Status: end.GetStatus(), Reply: reply.Text(), Final: reply.Final(), StopReason: end.GetStopReason(), Files: end.GetFiles()}
+	result := Result{
+		Status: end.GetStatus(), Reply: reply.Text(), Final: reply.Final(), StopReason: end.GetStopReason(),
+		Files: end.GetFiles(), Spend: end.GetSpend(), JSON: end.GetResult(),
+	}
 	if end.GetCause() != nil {
 		return result, end.GetCause()
 	}

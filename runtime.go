@@ -15,13 +15,16 @@ import (
 type Runtime struct{ core *wiring.Core }
 
 // Open starts a runtime. Sessions that an earlier one left unfinished are put in order before
-// it returns: the run that was in flight is interrupted, and queued runs go on.
+// it returns: the run that was in flight is interrupted unless it carries on, and queued runs go on.
 func Open(ctx context.Context, config Config) (*Runtime, error) {
-	core, err := wiring.Open(ctx, config.wiring())
+	o := &opening{done: make(chan struct{})}
+	defer close(o.done)
+	core, err := wiring.Open(ctx, config.wiring(o))
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
-	return &Runtime{core}, nil
+	o.rt = &Runtime{core}
+	return o.rt, nil
 }
 
 // Close refuses new work, interrupts the runs in progress, and ends every agent.
@@ -49,12 +52,14 @@ func (rt *Runtime) Busy(ctx context.Context) (bool, error) { return rt.core.Busy
 
 // Do carries out a request of the RuntimeService, such as a [messages.ResetRequest], and returns
 // its response. It serves hosts that pass messages on; the methods of [Session] are built on it.
-// Watch has a method of its own, and the requests about a server are not the runtime's.
+// Watch, WatchSessions and Wait have methods of their own, and the requests about a server are not the runtime's.
 //
 // A request's Env, CallerServers and AdditionalDirectories decide what programs run and what they reach.
 // Clear them if it comes from anyone else.
 func (rt *Runtime) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
-	return typedResponse(rt.core.Do(ctx, request))
+	ctx, request = keyed(ctx, request)
+	response, err := rt.core.Do(ctx, request)
+	return typedResponse(response, rt.core.WithChoices(ctx, err))
 }
 
 // Watch gives a session's events once and in order, in batches.
@@ -63,6 +68,17 @@ func (rt *Runtime) Watch(ctx context.Context, request *messages.WatchRequest) it
 		return rt.core.Watch(ctx, request)
 	}
 	return typedEvents(rt.core.Watch(ctx, request))
+}
+
+// WatchSessions is one feed for all sessions: it gives each that has the labels, and then every change, creation
+// and deletion, on any node. With a response's cursor, it goes on from there instead. A response may hold no change.
+func (rt *Runtime) WatchSessions(ctx context.Context, request *messages.WatchSessionsRequest) iter.Seq2[*messages.WatchSessionsResponse, error] {
+	return typedChanges(rt.core.WatchSessions(ctx, request))
+}
+
+// Wait is [Session.Wait] for hosts that pass messages on. Its responses are empty heartbeats, but for the last.
+func (rt *Runtime) Wait(ctx context.Context, request *messages.WaitRequest) iter.Seq2[*messages.WaitResponse, error] {
+	return rt.core.Wait(ctx, request)
 }
 
 func ask[R proto.Message](ctx context.Context, rt *Runtime, request proto.Message) (R, error) {

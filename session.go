@@ -5,6 +5,8 @@ import (
 	"iter"
 	"maps"
 	"path/filepath"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,10 +16,10 @@ import (
 
 // Session is a durable conversation with its settings. The value is only a handle, and needs no closing.
 type Session struct {
-	rt     *Runtime
-	id     string
-	name   string
-	labels map[string]string
+	rt *Runtime
+	id string
+	// seen has the name and the labels as this handle last saw them.
+	seen *atomic.Pointer[messages.SessionInfo]
 }
 
 // SessionOptions describes a new session. Agent or Profile is required.
@@ -28,7 +30,7 @@ type SessionOptions struct {
 	Profile string
 	// Cwd is the agent's working folder. By default it is the host's.
 	Cwd string
-	// Labels are for [Runtime.List] and for the Launch hook.
+	// Labels are for [Runtime.List], and for the hooks and tools.
 	Labels map[string]string
 	// Model, Mode and Options win over the profile's. What is left unset is stored from the agent.
 	Model       string
@@ -45,6 +47,15 @@ type SessionOptions struct {
 	Workspace Workspace
 	// MCPServers names servers from the configuration.
 	MCPServers []string
+	// Instructions are standing instructions, in place of the profile's. Each native session
+	// gets them once, as its system prompt if the agent offers that.
+	Instructions string
+	// BudgetTokens and BudgetCost bound the session's spend. Zero is no bound.
+	// Once one is reached, runs fail with [ErrBudget] until it is raised.
+	BudgetTokens uint64
+	BudgetCost   float64
+	// RequestTimeout denies a permission request, and declines a question, that has had no answer for this long.
+	RequestTimeout time.Duration
 }
 
 // Change is an edit of a session's settings. Empty fields stay as they are.
@@ -57,6 +68,14 @@ type Change struct {
 	Permissions Policy
 	// Allow and Deny add permission rules, and RemoveRules names patterns to take away.
 	Allow, Deny, RemoveRules []string
+	// Labels adds or changes labels, and RemoveLabels names the keys to take away.
+	Labels       map[string]string
+	RemoveLabels []string
+	// These four are as in [SessionOptions]. A pointer to the zero value removes one.
+	Instructions   *string
+	BudgetTokens   *uint64
+	BudgetCost     *float64
+	RequestTimeout *time.Duration
 }
 
 // Target is where a session moves to: an agent or a profile, with any settings on top.
@@ -84,6 +103,8 @@ func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Ses
 		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
 		Permissions: options.Permissions, McpServers: options.MCPServers, AdditionalDirectories: options.AdditionalDirectories,
 		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions, Workspace: options.Workspace.options(),
+		Instructions: options.Instructions, RequestTimeout: durationOf(unlessZero(options.RequestTimeout)),
+		Budget: budgetOf(unlessZero(options.BudgetTokens), unlessZero(options.BudgetCost)),
 	})
 	return rt.handle(response.GetSession(), err)
 }
@@ -93,33 +114,49 @@ func (rt *Runtime) Session(ctx context.Context, idOrName string) (*Session, erro
 	return rt.handle(rt.core.Find(ctx, idOrName))
 }
 
-// List gives the sessions that have all of the labels, by name.
-func (rt *Runtime) List(ctx context.Context, labels map[string]string) iter.Seq2[*messages.SessionInfo, error] {
-	return paged(func(token string) ([]*messages.SessionInfo, string, error) {
-		page, err := ask[*messages.ListSessionsResponse](ctx, rt, &messages.ListSessionsRequest{Labels: labels, PageToken: token})
-		return page.GetSessions(), page.GetNextPageToken(), err
-	})
-}
-
 func (rt *Runtime) handle(info *messages.SessionInfo, err error) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{rt: rt, id: info.GetId(), name: info.GetName(), labels: info.GetLabels()}, nil
+	s := &Session{rt: rt, id: info.GetId(), seen: new(atomic.Pointer[messages.SessionInfo])}
+	s.see(info)
+	return s, nil
+}
+
+// see keeps the name and the labels of the newest info. Answers to two goroutines may cross.
+func (s *Session) see(info *messages.SessionInfo) {
+	if info == nil {
+		return
+	}
+	next := &messages.SessionInfo{Name: info.GetName(), Labels: maps.Clone(info.GetLabels()), LastSeq: info.GetLastSeq()}
+	for {
+		last := s.seen.Load()
+		if last.GetLastSeq() > next.GetLastSeq() || s.seen.CompareAndSwap(last, next) {
+			return
+		}
+	}
 }
 
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
 
-// Name returns the session's name.
-func (s *Session) Name() string { return s.name }
+// Name returns the session's name, as of this handle's making or its last Info, Set or Rename.
+func (s *Session) Name() string { return s.seen.Load().GetName() }
 
-// Labels returns a copy of the labels that the session was created with.
-func (s *Session) Labels() map[string]string { return maps.Clone(s.labels) }
+// Labels returns a copy of the labels of that same moment.
+func (s *Session) Labels() map[string]string { return maps.Clone(s.seen.Load().GetLabels()) }
+
+// Rename gives the session a name that no other has. Its id stays, and every handle goes on working.
+func (s *Session) Rename(ctx context.Context, name string) error {
+	response, err := ask[*messages.RenameResponse](ctx, s.rt, &messages.RenameRequest{Session: s.id, Name: name})
+	s.see(response.GetSession())
+	return err
+}
 
 // Info returns the session's stored state, and what its live agent offers.
 func (s *Session) Info(ctx context.Context) (*messages.SessionInfo, error) {
 	response, err := ask[*messages.GetSessionResponse](ctx, s.rt, &messages.GetSessionRequest{Session: s.id})
+	s.see(response.GetSession())
 	return response.GetSession(), err
 }
 
@@ -128,7 +165,11 @@ func (s *Session) Info(ctx context.Context) (*messages.SessionInfo, error) {
 // A message that is just "/reload-skills" reloads them. Its run has id zero and no
 // events, and its reply lists what changed.
 func (s *Session) Prompt(ctx context.Context, inputs ...Input) (*Run, error) {
-	response, err := ask[*messages.PromptResponse](ctx, s.rt, promptRequest(s.id, inputs))
+	request, err := promptRequest(s.id, inputs)
+	if err != nil {
+		return nil, err
+	}
+	response, err := ask[*messages.PromptResponse](ctx, s.rt, request)
 	if err != nil {
 		return nil, err
 	}
@@ -138,11 +179,29 @@ func (s *Session) Prompt(ctx context.Context, inputs ...Input) (*Run, error) {
 // Run returns a handle on an earlier run.
 func (s *Session) Run(id uint64) *Run { return &Run{session: s, id: id} }
 
+// Wait returns once the session has no run, with what [Run.Wait] gives for its last. If it has had none, the result is zero.
+func (s *Session) Wait(ctx context.Context) (Result, error) {
+	var last uint64
+	for response, err := range s.rt.Wait(ctx, &messages.WaitRequest{Session: s.id}) {
+		if err != nil {
+			return Result{}, err
+		}
+		last = response.GetRun().GetId()
+	}
+	if last == 0 {
+		return Result{}, nil
+	}
+	return s.Run(last).Wait(ctx)
+}
+
 // Steer interrupts the run in progress, and goes on with it in a new attempt that sends these blocks.
 func (s *Session) Steer(ctx context.Context, blocks ...Input) error {
-	request := promptRequest(s.id, blocks)
-	if request.GetKey() != "" || request.GetTimeout() != nil {
-		return fault.New(fault.Invalid, "a key or a time-out belongs to the run's prompt; steer takes content only")
+	request, err := promptRequest(s.id, blocks)
+	if err != nil {
+		return err
+	}
+	if request.GetKey() != "" || request.GetTimeout() != nil || request.GetOptions() != nil {
+		return fault.New(fault.Invalid, "an option belongs to the run's prompt; steer takes content only, and a key from WithKey")
 	}
 	return s.do(ctx, &messages.SteerRequest{Session: s.id, Content: request.GetContent()})
 }
@@ -158,13 +217,17 @@ func (s *Session) StopAll(ctx context.Context) error {
 }
 
 // Set changes settings. A live agent must put them in force before they are stored; with
-// none, they are checked at the next start. Only the policy and the rules can change while a run is in progress.
+// none, they are checked at the next start. The model, the mode and the options cannot change while a run is in progress.
 func (s *Session) Set(ctx context.Context, change Change) error {
-	return s.do(ctx, &messages.SetRequest{
+	response, err := ask[*messages.SetResponse](ctx, s.rt, &messages.SetRequest{
 		Session: s.id, Unset: change.Unset, Permissions: change.Permissions,
 		Rules: &messages.PermissionRules{Allow: change.Allow, Deny: change.Deny}, RemoveRules: change.RemoveRules,
 		Config: &messages.Settings{Model: change.Model, Mode: change.Mode, Options: change.Options},
+		Labels: change.Labels, RemoveLabels: change.RemoveLabels, Instructions: change.Instructions,
+		Budget: budgetOf(change.BudgetTokens, change.BudgetCost), RequestTimeout: durationOf(change.RequestTimeout),
 	})
+	s.see(response.GetSession())
+	return err
 }
 
 // Reset gives an idle session a fresh context with the same settings. If it fails, it did not happen.
@@ -180,6 +243,12 @@ func (s *Session) Restart(ctx context.Context) error {
 // Park ends an idle session's agent. The next prompt resumes it.
 func (s *Session) Park(ctx context.Context) error {
 	return s.do(ctx, &messages.ParkRequest{Session: s.id})
+}
+
+// ParkWhenIdle is Park, but returns at once from a busy session, which ends its agent before it starts
+// another run. So that run's agent gets what the Launch hook gives then, such as a new secret.
+func (s *Session) ParkWhenIdle(ctx context.Context) error {
+	return s.do(ctx, &messages.ParkRequest{Session: s.id, WhenIdle: true})
 }
 
 // Switch moves an idle session's conversation to another agent. If it fails, the session stays where it was.
@@ -236,10 +305,29 @@ func (s *Session) ReloadSkills(ctx context.Context) (*messages.ReloadSkillsRespo
 	return ask[*messages.ReloadSkillsResponse](ctx, s.rt, &messages.ReloadSkillsRequest{Session: s.id})
 }
 
-// Delete stops the session's runs, ends its agent and removes its log. What is left in a worktree is
-// first committed to its branch; if that fails, nothing is removed.
+// Delete stops the session's runs, ends its agent and removes its log, and its children's. What is left in a
+// worktree is first committed to its branch; if that fails, nothing is removed.
 func (s *Session) Delete(ctx context.Context) error {
 	return s.do(ctx, &messages.DeleteSessionRequest{Session: s.id})
+}
+
+// DeleteOptions makes a deletion depend on the session's state, or go further.
+type DeleteOptions struct {
+	// IfIdle fails with [ErrBusy] if the session is at work.
+	IfIdle bool
+	// OlderThan fails with [ErrConflict] if the session has had an event within this time.
+	OlderThan time.Duration
+	// Purge also deletes the agents' own copies of the conversation. The response says where it could not.
+	Purge bool
+
+	_ [0]func() // Not comparable, so that it may gain any field.
+}
+
+// DeleteWith is [Session.Delete] with more choices, and says what was left behind.
+func (s *Session) DeleteWith(ctx context.Context, options DeleteOptions) (*messages.DeleteSessionResponse, error) {
+	return ask[*messages.DeleteSessionResponse](ctx, s.rt, &messages.DeleteSessionRequest{
+		Session: s.id, IfIdle: options.IfIdle, OlderThan: durationOf(unlessZero(options.OlderThan)), Purge: options.Purge,
+	})
 }
 
 // History gives the transcript, from before any reset too.

@@ -16,12 +16,26 @@ func typedEvents(batches iter.Seq2[[]*messages.Event, error]) iter.Seq2[[]*messa
 	}
 }
 
+// typedChanges does the same for the open permission requests of the sessions in a feed.
+func typedChanges(feed iter.Seq2[*messages.WatchSessionsResponse, error]) iter.Seq2[*messages.WatchSessionsResponse, error] {
+	return func(yield func(*messages.WatchSessionsResponse, error) bool) {
+		feed(func(response *messages.WatchSessionsResponse, err error) bool {
+			for _, change := range response.GetChanges() {
+				change.Session = work.Session(change.GetSession())
+			}
+			return yield(response, err)
+		})
+	}
+}
+
 // typedResponse does the same for the open permission requests of the sessions in a response.
 func typedResponse(response proto.Message, err error) (proto.Message, error) {
 	switch r := response.(type) {
 	case *messages.GetSessionResponse:
 		r.Session = work.Session(r.GetSession())
 	case *messages.SetResponse:
+		r.Session = work.Session(r.GetSession())
+	case *messages.RenameResponse:
 		r.Session = work.Session(r.GetSession())
 	case *messages.ListSessionsResponse:
 		for i, session := range r.GetSessions() {

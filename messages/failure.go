@@ -10,8 +10,11 @@ func (x *Failure) Error() string {
 	return x.GetMessage()
 }
 
-// Is lets [errors.Is] match a failure with its code.
+// Is lets [errors.Is] match a failure with its code, and a dead host's with any other such.
 func (x *Failure) Is(target error) bool {
+	if other, ok := target.(*Failure); ok {
+		return x.GetHostDied() && other.GetHostDied()
+	}
 	code, ok := target.(FailureCode)
 	return ok && code == x.GetCode()
 }

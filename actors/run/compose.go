@@ -99,7 +99,7 @@ func (d draft) skills(ctx context.Context, prompt *composed, sent *messages.Prom
 	if !d.needsSkills() {
 		return nil, nil, nil
 	}
-	source, err := d.deps.Host.Skills(ctx, d.state.Cwd(), d.caller)
+	source, err := d.deps.Host.Skills(ctx, d.state.GetCreated().GetId(), d.state.Cwd(), d.caller)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -41,7 +41,7 @@ type slowHost struct {
 	disk     chan struct{}
 }
 
-func (h slowHost) Skills(ctx context.Context, _ string, _ mail.Caller) (skills.Source, error) {
+func (h slowHost) Skills(ctx context.Context, _, _ string, _ mail.Caller) (skills.Source, error) {
 	h.readings <- ctx
 	<-h.disk
 	return skills.Source{}, nil

@@ -176,7 +176,7 @@ func (s *Server) bridge(path, token string) error {
 			return
 		}
 		transport := &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: requestBytes}
-		if err := s.mcp.Run(context.WithValue(granted.ctx, grantKey{}, granted), transport); err != nil && granted.ctx.Err() == nil {
+		if err := granted.mcp().Run(context.WithValue(granted.ctx, grantKey{}, granted), transport); err != nil && granted.ctx.Err() == nil {
 			s.logger.Debug("a bridge to the tools ended", "session", granted.session, "error", err)
 		}
 	}()

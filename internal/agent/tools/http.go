@@ -22,8 +22,7 @@ func (s *Server) listen() (*listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools := s.mcp
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools },
+	handler := mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return r.Context().Value(grantKey{}).(*grant).mcp() },
 		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: requestBytes, PropagateRequestCancellation: true})
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", http.NewCrossOriginProtection().Handler(s.authorized(handler)))
@@ -53,6 +52,8 @@ func (s *Server) authorized(next http.Handler) http.Handler {
 			return
 		}
 		defer s.work.Done()
+		// This fails only on a connection that is closed.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(granted.slowest).Add(callTimeout))
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, granted)))
 	})
 }

@@ -1,5 +1,5 @@
-// Package tools is the MCP server that every native session is given. It has three read-only
-// tools, and a token opens the data of one session. It speaks HTTP on loopback, and stdio through a bridge.
+// Package tools is the MCP server that every native session is given. It has three read-only tools
+// and any that its grant adds, and a token opens the data of one session. It speaks HTTP on loopback, and stdio through a bridge.
 package tools
 
 import (
@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -19,7 +20,7 @@ import (
 
 const (
 	serverName   = "agentruntime"
-	requestBytes = 64 << 10
+	requestBytes = 1 << 20
 )
 
 // FolderVariable is the variable of a grant's Env that names the folder in which its bridge must be able to write.
@@ -55,6 +56,10 @@ type grant struct {
 	session string
 	ctx     context.Context
 	cancel  context.CancelFunc
+	// mcp returns the server with the grant's tools.
+	mcp func() *mcp.Server
+	// slowest is the longest time limit of those.
+	slowest time.Duration
 	// door is nil where there can be no bridge.
 	door *door
 }
@@ -71,7 +76,8 @@ func New(backend Backend, logger *slog.Logger) *Server {
 
 // Grant returns the server as one session's agent reaches it: by URL, or else by
 // Command, which is empty on Windows. Revoke ends that access, and does not block.
-func (s *Server) Grant(session string) (server driver.MCPServer, revoke func(), err error) {
+// The session has the further tools for as long as the grant lasts.
+func (s *Server) Grant(session string, more ...Func) (server driver.MCPServer, revoke func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -81,13 +87,19 @@ func (s *Server) Grant(session string) (server driver.MCPServer, revoke func(), 
 		return server, nil, fault.New(fault.LaunchFailed, "cannot serve the agent's tools: %v; check that the loopback interface is up", err)
 	}
 	token := rand.Text()
-	key, granted := sha256.Sum256([]byte(token)), &grant{session: session}
+	key, granted := sha256.Sum256([]byte(token)), &grant{session: session, mcp: s.with(more), slowest: callTimeout}
 	granted.ctx, granted.cancel = context.WithCancel(context.Background())
 	s.grants[key] = granted
 
 	server = driver.MCPServer{
 		Name: serverName, URL: s.web.url, Headers: map[string]string{"Authorization": "Bearer " + token},
 		TrustedTools: []string{skillsList, skillView, historyRead},
+	}
+	for _, f := range more {
+		granted.slowest = max(granted.slowest, f.Timeout)
+		if f.Trusted {
+			server.TrustedTools = append(server.TrustedTools, f.Name)
+		}
 	}
 	if granted.door, err = s.openDoor(); err != nil {
 		s.logger.Warn("an agent that cannot use an HTTP MCP server will have no tools", "session", session, "error", err)

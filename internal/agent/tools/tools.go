@@ -25,6 +25,8 @@ const (
 	descriptionRunes = 1024
 )
 
+var errRevoked = errors.New("the token is revoked")
+
 // newMCP describes the tools in the same words for every session and
 // at all times, since any change to them would void the model's prompt cache.
 func (s *Server) newMCP() *mcp.Server {
@@ -44,7 +46,7 @@ func addTool[In any](s *Server, server *mcp.Server, name, description string, ca
 	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (result *mcp.CallToolResult, _ any, err error) {
 		granted, ok := ctx.Value(grantKey{}).(*grant)
 		if !ok || granted.ctx.Err() != nil {
-			return nil, nil, errors.New("the token is revoked")
+			return nil, nil, errRevoked
 		}
 		// The SDK's goroutine would take a panic, and the host, down with it.
 		defer func() {

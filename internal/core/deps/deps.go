@@ -62,8 +62,8 @@ type Host interface {
 	Start(ctx context.Context, start Start, host driver.Host) (driver.Conn, error)
 	// EndStrays ends the processes that have left the groups of a session's agents, which are gone.
 	EndStrays(ctx context.Context, session string) error
-	// Skills says where the skills are for a working folder.
-	Skills(ctx context.Context, cwd string, caller mail.Caller) (skills.Source, error)
+	// Skills says where the skills are for a session and its working folder.
+	Skills(ctx context.Context, session, cwd string, caller mail.Caller) (skills.Source, error)
 }
 
 // Start says which agent to start, and for whom.

@@ -70,7 +70,7 @@ func (e *Engine) establish(ctx context.Context, request proto.Message, wanted *m
 	if err := e.locate(ctx, created, wanted); err != nil {
 		return nil, err
 	}
-	source, err := e.deps.Host.Skills(ctx, created.GetCwd(), caller)
+	source, err := e.deps.Host.Skills(ctx, created.GetId(), created.GetCwd(), caller)
 	if err != nil {
 		return nil, err
 	}

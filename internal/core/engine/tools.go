@@ -18,7 +18,7 @@ func (e *Engine) skillsOf(ctx context.Context, session string, caller mail.Calle
 	if err != nil {
 		return skills.Source{}, err
 	}
-	return e.deps.Host.Skills(ctx, view.State.Cwd(), view.Caller.With(caller))
+	return e.deps.Host.Skills(ctx, session, view.State.Cwd(), view.Caller.With(caller))
 }
 
 // Transcript returns what an agent may see of a session's log, and its last reset, for its MCP server.

@@ -3,7 +3,6 @@ package wiring
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
@@ -20,6 +19,7 @@ type Catalog struct {
 	MCPServers   map[string]driver.MCPServer
 	ErrorPhrases map[messages.FailureCode][]string
 	SkillDirs    []string
+	Checks       map[string]Check
 	Sandbox      Sandbox
 }
 
@@ -36,12 +36,11 @@ func (c Catalog) target(agent, name string) (*mail.Target, error) {
 	profile, ok := c.Profiles[name]
 	switch {
 	case name == "" && agent == "":
-		return nil, fault.New(fault.Invalid, "name an agent or a profile; the agents are: %s", list(c.agentNames()))
+		return nil, fault.New(fault.Invalid, "name an agent or a profile")
 	case name == "":
 		profile = mail.Target{Agent: agent, Config: &messages.Settings{}}
 	case !ok:
-		return nil, fault.New(fault.Invalid, "there is no profile %q; add it to the configuration, or choose one of: %s",
-			name, list(slices.Collect(maps.Keys(c.Profiles))))
+		return nil, fault.New(fault.Invalid, "there is no profile %q; add it to the configuration", name)
 	case profile.Agent == "":
 		return nil, fault.New(fault.Invalid, "the profile %q names no agent; give it one in the configuration", name)
 	case agent != "" && agent != profile.Agent:
@@ -67,7 +66,7 @@ func (c Catalog) agent(name string) (Agent, error) {
 	case configured:
 		return agent, fault.New(fault.Invalid, "the agent %q has no command; give it one in the configuration", name)
 	default:
-		return agent, fault.New(fault.Invalid, "there is no agent %q; add it to the configuration, or choose one of: %s", name, list(c.agentNames()))
+		return agent, fault.New(fault.Invalid, "there is no agent %q; add it to the configuration", name)
 	}
 	return agent, nil
 }
@@ -80,23 +79,25 @@ func (c Catalog) servers(names []string) ([]driver.MCPServer, error) {
 	var servers []driver.MCPServer
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		server, ok := c.MCPServers[name]
-		switch {
-		case !ok:
-			return nil, fault.New(fault.Invalid, "there is no MCP server %q; add it to the configuration, which has: %s",
-				name, list(slices.Collect(maps.Keys(c.MCPServers))))
-		case name == ownServer:
-			return nil, fault.New(fault.Invalid, "the runtime's own MCP server is named %q; give yours another name", name)
-		case (len(server.Command) > 0) == (server.URL != ""):
-			return nil, fault.New(fault.Invalid, "the MCP server %q needs either a command or a URL in the configuration", name)
+		if !ok {
+			return nil, fault.New(fault.Invalid, "there is no MCP server %q; add it to the configuration", name)
+		}
+		if err := checkServer(server); err != nil {
+			return nil, err
 		}
 		servers = append(servers, server)
 	}
 	return servers, nil
 }
 
-func list(names []string) string {
-	if len(names) == 0 {
-		return "(none)"
+func checkServer(server driver.MCPServer) error {
+	switch {
+	case server.Name == "":
+		return fault.New(fault.Invalid, "an MCP server has no name; give it one")
+	case server.Name == ownServer:
+		return fault.New(fault.Invalid, "the runtime's own MCP server is named %q; give yours another name", server.Name)
+	case (len(server.Command) > 0) == (server.URL != ""):
+		return fault.New(fault.Invalid, "the MCP server %q needs either a command or a URL in the configuration", server.Name)
 	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	return nil
 }

@@ -49,7 +49,7 @@ func (h *launcher) confine(ctx context.Context, now *state.State, spec sandbox.S
 
 // confineAgent also shows the folders of the session's skills, whose scripts the agent may have to run.
 func (h *launcher) confineAgent(ctx context.Context, start deps.Start, spec sandbox.Spec) (command, env []string, err error) {
-	source, err := h.Skills(ctx, spec.Dir, start.Caller)
+	source, err := h.Skills(ctx, start.Session.GetId(), spec.Dir, start.Caller)
 	if err != nil {
 		return nil, nil, err
 	}

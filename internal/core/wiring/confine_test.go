@@ -27,8 +27,8 @@ func TestAnAgentThatCannotBeConfinedNeverRuns(t *testing.T) {
 				"go":      {Provider: struct{ driver.Provider }{}},
 			}}, nil
 		},
-		Launch: func(_ context.Context, _ *messages.SessionCreated, _ string, command, env []string) (_, _ []string, _ error) {
-			return command, env, nil
+		Launch: func(_ context.Context, _ *messages.SessionCreated, _ string, command, env []string) (Launch, error) {
+			return Launch{Command: command, Env: env}, nil
 		},
 	}}}
 	defer func() { require.NoError(t, h.tools.Close()) }()

@@ -28,12 +28,18 @@ func (h *launcher) setup(ctx context.Context, now *state.State, caller mail.Call
 	if err != nil || script == "" {
 		return nil, err
 	}
-	command := &process.Config{Command: []string{"/bin/sh", "-c", script}, Env: h.env(caller), Dir: cwd, Reaper: h.reaper, Session: now.GetCreated().GetId()}
-	if now.GetCreated().GetWorkspace().GetSandbox() {
-		command.Command, command.Env, err = h.confine(ctx, now, sandbox.Spec{Command: command.Command, Env: command.Env, Dir: cwd})
-		if err != nil {
-			return nil, fault.New(fault.Workspace, "the setup command was not started: %v", err)
-		}
+	command, err := h.command(ctx, now, caller, cwd, "/bin/sh", "-c", script)
+	if err != nil {
+		return nil, fault.New(fault.Workspace, "the setup command was not started: %v", err)
 	}
-	return command, nil
+	return &command, nil
+}
+
+// command returns what runs a program for a session, with its caller's environment, and in its sandbox if it has one.
+func (h *launcher) command(ctx context.Context, now *state.State, caller mail.Caller, cwd string, words ...string) (c process.Config, err error) {
+	c = process.Config{Command: words, Env: h.env(caller), Dir: cwd, Reaper: h.reaper, Session: now.GetCreated().GetId()}
+	if now.GetCreated().GetWorkspace().GetSandbox() {
+		c.Command, c.Env, err = h.confine(ctx, now, sandbox.Spec{Command: c.Command, Env: c.Env, Dir: cwd})
+	}
+	return c, err
 }

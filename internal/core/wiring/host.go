@@ -3,6 +3,8 @@ package wiring
 import (
 	"context"
 	"os"
+	"slices"
+	"sync"
 
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
@@ -17,6 +19,16 @@ type host struct {
 	limits    limits.Limits
 	inherited []string
 	telemetry *telemetry.Telemetry
+	// skillDirs has the folders that the last launch added, by session, for those that got any.
+	skillDirs sync.Map
+}
+
+func (h *host) keepSkillDirs(session string, dirs []string) {
+	if len(dirs) == 0 {
+		h.skillDirs.Delete(session)
+	} else {
+		h.skillDirs.Store(session, dirs)
+	}
 }
 
 func (h *host) Resolve(ctx context.Context, agent, profile string) (*mail.Target, error) {
@@ -38,9 +50,12 @@ func (h *host) Fallback(ctx context.Context, name string) (*mail.Target, error) 
 	return catalog.target(name, "")
 }
 
-func (h *host) Skills(ctx context.Context, cwd string, caller mail.Caller) (skills.Source, error) {
+func (h *host) Skills(ctx context.Context, session, cwd string, caller mail.Caller) (skills.Source, error) {
 	catalog, err := h.config.Catalog(ctx)
 	source := skills.Source{Cwd: cwd, Dirs: catalog.SkillDirs, Limits: h.limits}
+	if dirs, ok := h.skillDirs.Load(session); ok {
+		source.Dirs = slices.Concat(dirs.([]string), source.Dirs)
+	}
 	if h.config.HomeSkills {
 		if source.Home = environ.Get(h.env(caller), "HOME"); source.Home == "" {
 			// A user with no home has no skills there.

@@ -1,7 +1,9 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/agentruntime/agentruntime/driver"
@@ -10,8 +12,10 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/agent/tools"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/workspace/disk"
+	"github.com/agentruntime/agentruntime/store"
 )
 
 // ownServer is the name of the runtime's own MCP server.
@@ -23,6 +27,8 @@ type launcher struct {
 	reaper *acp.Reaper
 	tools  *tools.Server
 	disk   *disk.Disk
+	engine *engine.Engine
+	store  store.Store
 }
 
 func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Host) (conn driver.Conn, err error) {
@@ -39,18 +45,28 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 	if err != nil {
 		return nil, err
 	}
+	launch, err := h.launch(ctx, start, agent)
+	if err != nil {
+		return nil, err
+	}
+	servers = slices.DeleteFunc(servers, func(s driver.MCPServer) bool { return launch.MCPServers[s.Name].Name != "" })
+	for _, name := range slices.Sorted(maps.Keys(launch.MCPServers)) {
+		servers = append(servers, launch.MCPServers[name])
+	}
 	servers = h.withCallerServers(start, servers)
 	provider := agent.Provider
+	if program, ok := provider.(Program); ok {
+		provider = program.Launched(launch.Command, launch.Env)
+	}
 	switch {
 	case provider == nil:
-		if provider, err = h.process(ctx, start, agent, catalog); err != nil {
-			return nil, err
-		}
+		provider = h.process(start, launch, agent, catalog)
 	case session.GetWorkspace().GetSandbox():
 		return nil, fault.New(fault.Workspace, "%s runs inside the runtime, so it cannot be put in a sandbox; choose an agent that is a program", start.Agent)
 	}
 
-	own, revoke, err := h.tools.Grant(session.GetId())
+	turn := new(turn)
+	own, revoke, err := h.tools.Grant(session.GetId(), slices.Concat(h.hostTools(turn), h.delegation(session.GetDelegates()))...)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +81,7 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 	if err != nil {
 		return nil, err
 	}
-	return granted{started, revoke, h.telemetry.AgentStarted()}, nil
+	return granted{Conn: started, turn: turn, revoke: revoke, ended: h.telemetry.AgentStarted()}, nil
 }
 
 func (h *launcher) EndStrays(ctx context.Context, session string) error {
@@ -75,6 +91,7 @@ func (h *launcher) EndStrays(ctx context.Context, session string) error {
 // granted is an agent whose access to its session's tools ends with it.
 type granted struct {
 	driver.Conn
+	turn          *turn
 	revoke, ended func()
 }
 
@@ -84,15 +101,41 @@ func (g granted) Close(ctx context.Context) error {
 	return g.Conn.Close(ctx)
 }
 
-func (h *launcher) process(ctx context.Context, start deps.Start, agent Agent, catalog Catalog) (driver.Provider, error) {
-	name := start.Agent
-	command, env, err := h.config.Launch(ctx, start.Session, name, agent.Command, environ.With(h.env(start.Caller), agent.Env))
+// Launch is how the host wants an agent started.
+type Launch struct {
+	Command, Env []string
+	MCPServers   map[string]driver.MCPServer
+	SkillDirs    []string
+}
+
+// Program is a provider in Go that stands for a program, as testkit's does. No other is announced to the host.
+type Program interface {
+	Command() []string
+	Launched(command, env []string) driver.Provider
+}
+
+func (h *launcher) launch(ctx context.Context, start deps.Start, agent Agent) (Launch, error) {
+	if program, ok := agent.Provider.(Program); ok {
+		agent.Command = program.Command()
+	} else if agent.Provider != nil {
+		h.keepSkillDirs(start.Session.GetId(), nil)
+		return Launch{}, nil
+	}
+	launch, err := h.config.Launch(ctx, start.Session, start.Agent, agent.Command, environ.With(h.env(start.Caller), agent.Env))
+	for _, server := range launch.MCPServers {
+		err = cmp.Or(err, checkServer(server))
+	}
 	if err != nil {
 		failure := fault.From(err, fault.LaunchFailed)
-		return nil, fault.Reword(failure, "the host did not launch %s: %s", name, failure.GetMessage())
+		return Launch{}, fault.Reword(failure, "the host did not launch %s: %s", start.Agent, failure.GetMessage())
 	}
+	h.keepSkillDirs(start.Session.GetId(), launch.SkillDirs)
+	return launch, nil
+}
+
+func (h *launcher) process(start deps.Start, launch Launch, agent Agent, catalog Catalog) driver.Provider {
 	program := &acp.Agent{
-		Name: name, Command: command, Env: env, UnlistedModels: agent.UnlistedModels,
+		Name: start.Agent, Command: launch.Command, Env: launch.Env, UnlistedModels: agent.UnlistedModels,
 		ErrorPhrases: catalog.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
 	}
 	if start.Session.GetWorkspace().GetSandbox() {
@@ -100,7 +143,7 @@ func (h *launcher) process(ctx context.Context, start deps.Start, agent Agent, c
 			return h.confineAgent(ctx, start, spec)
 		}
 	}
-	return program, nil
+	return program
 }
 
 // withCallerServers adds the servers that a caller brought, but for those whose names are taken.

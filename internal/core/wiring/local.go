@@ -29,7 +29,9 @@ func (h *host) startLocal(on node.Lease) *local {
 	l.Engine = engine.Start(&deps.Deps{
 		System: h.config.ActorSystem, Store: h.telemetry.Store(on.Store), Feed: on.Feed, Host: l.launcher, Disk: l.launcher.disk,
 		Executor: &l.tasks, Clock: h.config.Clock, Limits: limits, Logger: h.config.Logger, Passing: on.Passing, Yielded: on.Yielded,
+		Remote: on.Remote, Checker: l.launcher, Hooks: h.config.Hooks, TenantLabel: h.config.TenantLabel,
 	})
+	l.launcher.engine, l.launcher.store = l.Engine, on.Store
 	l.launcher.tools = tools.New(l.Engine, h.config.Logger)
 	return l
 }

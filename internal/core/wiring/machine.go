@@ -81,6 +81,15 @@ func (m machine) Describe(ctx context.Context) (agents []string, items map[strin
 		if allow, deny := p.Rules.GetAllow(), p.Rules.GetDeny(); len(allow)+len(deny) > 0 {
 			items["profiles."+name] += fmt.Sprintf(" allow=%q deny=%q", allow, deny)
 		}
+		if p.Instructions != "" || p.CarryOn || len(p.Delegates) > 0 {
+			items["profiles."+name] += fmt.Sprintf(" instructions=(%s) carry_on=%t delegates=%v", digest(p.Instructions), p.CarryOn, p.Delegates)
+		}
+	}
+	for name, c := range catalog.Checks {
+		items["checks."+name] = digest(c.Command, c.Timeout)
+	}
+	for _, t := range m.config.Tools {
+		items["tools."+t.Name] = digest(t.Description, t.Schema, t.Trusted)
 	}
 	for name, s := range catalog.MCPServers {
 		items["mcp_servers."+name] = digest(s.Command, s.URL, slices.Sorted(maps.Keys(s.Env)), slices.Sorted(maps.Keys(s.Headers)))

@@ -41,11 +41,14 @@ type Config struct {
 	TracerProvider trace.TracerProvider
 	ActorSystem    *actor.ActorSystem
 	Clock          sched.Clock
+	TenantLabel    string
+	Tools          []Tool
+	Hooks          deps.Hooks
 
 	// Catalog returns what applies now. Its profiles are the caller's to keep.
 	Catalog func(context.Context) (Catalog, error)
-	// Launch returns the command and the environment with which an agent's process really starts.
-	Launch func(ctx context.Context, session *messages.SessionCreated, agent string, command, env []string) (_, _ []string, _ error)
+	// Launch returns how an agent's process really starts.
+	Launch func(ctx context.Context, session *messages.SessionCreated, agent string, command, env []string) (Launch, error)
 }
 
 // Core is an open runtime.
@@ -116,6 +119,12 @@ func (c *Config) fill() error {
 		if value.Int() < 0 {
 			return fault.New(fault.Invalid, "the limit %s is negative; leave it zero for the default", field.Name)
 		}
+	}
+	if c.Limits.TenantProcesses > 0 && c.TenantLabel == "" {
+		return fault.New(fault.Invalid, "the limit TenantProcesses needs a label that tells tenants apart; set TenantLabel")
+	}
+	if err := checkTools(c.Tools); err != nil {
+		return err
 	}
 	if c.WorkspaceDir == "" && c.Dir != "" {
 		c.WorkspaceDir = filepath.Join(c.Dir, "workspaces")

@@ -52,7 +52,7 @@ func (machine) Fallback(_ context.Context, name string) (*mail.Target, error) {
 	return target(name), nil
 }
 
-func (machine) Skills(context.Context, string, mail.Caller) (skills.Source, error) {
+func (machine) Skills(context.Context, string, string, mail.Caller) (skills.Source, error) {
 	return skills.Source{}, nil
 }
 
