@@ -13,6 +13,8 @@ import (
 func (s *State) apply(event *messages.Event) {
 	s.Seq, s.UpdateTime = event.GetSeq(), event.GetTime()
 	s.noteWork(event)
+	s.noteSpend(event)
+	s.noteInstructions(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AgentMessage:
 		s.Transcript.reply(event.GetSeq())
@@ -56,7 +58,7 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_ExecutionReady:
 		s.Execution.Status = messages.ExecutionStatus_EXECUTION_STATUS_READY
 		s.Established, s.Forked = true, false
-		s.Current().open(p.ExecutionReady, s.Transcript.GetFirst())
+		s.opened(p.ExecutionReady)
 	case *messages.Event_ExecutionStopped:
 		s.Execution.Status, s.BackgroundWork = messages.ExecutionStatus_EXECUTION_STATUS_STOPPED, false
 	case *messages.Event_ExecutionFailed:

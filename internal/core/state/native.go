@@ -1,6 +1,8 @@
 package state
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -17,6 +19,14 @@ func (a *Agent) setSnapshot(snapshot *messages.Snapshot) {
 		a.Window = 0
 	}
 	a.Snapshot = snapshot
+}
+
+func (s *State) opened(ready *messages.ExecutionReady) {
+	agent := s.Current()
+	agent.Reporting = proto.CloneOf(ready.GetReporting())
+	agent.open(ready, s.Transcript.GetFirst())
+	agent.Native.openInstructions(ready)
+	s.openMeter(ready)
 }
 
 // open points the agent at a native session. A new one is owed the whole transcript, from first.

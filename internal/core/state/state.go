@@ -8,7 +8,7 @@ import (
 )
 
 // version changes whenever the same log would fold to another state.
-const version = 4
+const version = 5
 
 // New returns the state of an empty log.
 func New() *State {
