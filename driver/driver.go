@@ -101,7 +101,8 @@ type Setting struct {
 type Turn struct {
 	// StopReason is "end_turn", "max_tokens", "max_turn_requests", "refusal" or "cancelled".
 	StopReason string
-	// Tokens may be nil.
+	// Tokens may be nil. They are those of this turn alone, and count also if Prompt returns an error with them.
+	// Input leaves out what was read from or written to the cache, and Output includes Reasoning.
 	Tokens *messages.TokenCounts
 
 	_ [0]func() // Not comparable, so that it may gain any field.

@@ -39,7 +39,7 @@ func (p *provider) applyForRoom() {
 		d.Send(d.Admission, &mail.Released{Session: session, Provider: self})
 		d.Send(self, &gone{})
 	})
-	d.Send(d.Admission, &mail.Admit{Session: session, Owner: p.session, Provider: self})
+	d.Send(d.Admission, &mail.Admit{Session: session, Owner: p.session, Provider: self, Labels: p.start.Session.GetLabels()})
 }
 
 func (p *provider) launch() {

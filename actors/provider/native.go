@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
@@ -21,9 +23,11 @@ type native struct {
 
 type opened struct {
 	mail.Private
-	id      string
-	replay  *driver.Replay
-	failure *messages.Failure
+	id         string
+	replay     *driver.Replay
+	instructed bool
+	reporting  *messages.Reporting
+	failure    *messages.Failure
 }
 
 type applied struct {
@@ -31,7 +35,7 @@ type applied struct {
 	failure *messages.Failure
 }
 
-func (p *provider) open(id string) {
+func (p *provider) open(id, instructions string) {
 	if p.native != nil {
 		p.superseded = append(p.superseded, p.native.id)
 	}
@@ -39,7 +43,14 @@ func (p *provider) open(id string) {
 	d, ctx, conn := p.deps, p.life.ctx, p.conn
 	d.Go(p.self, func() mail.Message {
 		var loaded driver.Loaded
+		result := &opened{}
 		err := d.Try(func() (err error) {
+			if agent, ok := conn.(driver.Instructable); ok {
+				result.instructed = agent.Instruct(instructions) && instructions != ""
+			}
+			if agent, ok := conn.(driver.Reporter); ok {
+				result.reporting = proto.CloneOf(agent.Reporting())
+			}
 			if id == "" {
 				loaded.ID, err = conn.NewSession(ctx)
 			} else {
@@ -47,7 +58,8 @@ func (p *provider) open(id string) {
 			}
 			return err
 		})
-		return &opened{id: cmp.Or(loaded.ID, id), replay: loaded.Replay, failure: fault.From(err, fault.AgentError)}
+		result.id, result.replay, result.failure = cmp.Or(loaded.ID, id), loaded.Replay, fault.From(err, fault.AgentError)
+		return result
 	})
 }
 
@@ -60,7 +72,10 @@ func (p *provider) opened(result *opened) {
 		return
 	}
 	p.native = cmp.Or(early[result.id], &native{id: result.id})
-	p.tell(&mail.Opened{FromAgent: p.tag(), NativeID: strings.ToValidUTF8(result.id, "\uFFFD"), Replay: result.replay, Catalog: p.native.catalog})
+	p.tell(&mail.Opened{
+		FromAgent: p.tag(), NativeID: strings.ToValidUTF8(result.id, "\uFFFD"), Replay: result.replay, Catalog: p.native.catalog,
+		Instructed: result.instructed, Reporting: result.reporting,
+	})
 	if notices := p.native.notices; len(notices) > 0 {
 		p.native.notices = nil
 		p.tell(&mail.Updates{FromAgent: p.tag(), Events: notices})

@@ -93,7 +93,7 @@ func (p *provider) serve(message any) {
 		p.tell(&mail.Launched{FromAgent: p.tag()})
 
 	case *mail.Open:
-		p.open(msg.NativeID)
+		p.open(msg.NativeID, msg.Instructions)
 	case *opened:
 		p.opened(msg)
 	case *mail.Apply:

@@ -76,9 +76,10 @@ func (d draft) build(ctx context.Context) (*composed, error) {
 		return nil, fault.New(fault.Invalid,
 			"/%s must be sent alone, but %s is still owed the conversation; send an ordinary message first", word, d.state.GetAgent())
 	}
+	front := slices.Concat(d.instructions(sent), index)
 	sent.MovedNote = d.state.GetFiles().GetMoved()
 	rest := slices.Concat(texts(movedNote(d.state)), texts(skills.Note(sent.GetSkillsNote())), invoked, own)
-	history, err := d.handoff(ctx, sent.GetMessages(), slices.Concat(index, rest))
+	history, err := d.handoff(ctx, sent.GetMessages(), slices.Concat(front, rest))
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +87,26 @@ func (d draft) build(ctx context.Context) (*composed, error) {
 		prompt.events = append(prompt.events, event.List(history)...)
 	}
 	prompt.handoff, sent.Handoff, sent.Tail = history != nil, history != nil, state.Tail(own)
-	prompt.content = slices.Concat(index, texts(history.GetText()), rest)
+	prompt.content = slices.Concat(front, texts(history.GetText()), rest)
 	prompt.events = append(prompt.events, event.List(sent)...)
 	return prompt, nil
+}
+
+// instructions returns what the native session has yet to be told of the standing instructions, and records that.
+func (d draft) instructions(sent *messages.PromptSent) []*messages.Content {
+	standing := d.state.GetCreated().GetInstructions()
+	if d.native().Holds(standing) {
+		return nil
+	}
+	sent.Instructions, sent.InstructionsSum = true, state.InstructionsSum(standing)
+	if standing == "" {
+		return texts("[The standing instructions that you were given for this session no longer apply.]\n\n")
+	}
+	heading := "[Standing instructions for this whole session, from its host. Follow them in every turn."
+	if d.native().GetInstructionsSum() != 0 {
+		heading += " They replace any that you were given before."
+	}
+	return texts(heading + "]\n" + standing + "\n[End of the standing instructions.]\n\n")
 }
 
 // skills returns the index and the bodies of invoked skills, and records the index or the note.

@@ -38,6 +38,8 @@ type attaching struct {
 	restart bool
 	// stale are the native ids that a new session must not have.
 	stale []string
+	// instructions are the standing ones, as they were when this was planned.
+	instructions string
 
 	// These are stored with the outcome. The reason is set if it is a transfer.
 	reset    bool
@@ -147,16 +149,25 @@ func (a *attaching) connect() effects {
 
 func (a *attaching) open() effect {
 	a.step, a.notices, a.tries.UsedProcess = opening, nil, a.process.used
-	if a.path == resume {
-		return tellAgent{&mail.Open{NativeID: a.stored.GetNative().GetId()}}
+	native := a.stored.GetNative()
+	switch {
+	case a.path != resume:
+		return tellAgent{&mail.Open{Instructions: a.instructions}}
+	case native.HoldsAsSystemPrompt(a.instructions):
+		// Some agents forget a system prompt with their process.
+		return tellAgent{&mail.Open{NativeID: native.GetId(), Instructions: a.instructions}}
 	}
-	return tellAgent{&mail.Open{}}
+	// Others keep their first one whatever a load says, so a change goes in a prompt.
+	return tellAgent{&mail.Open{NativeID: native.GetId()}}
 }
 
 // check says why a native session that was opened is not the one wanted, or returns nil.
 func (a *attaching) check(in *mail.Opened) *messages.Failure {
+	a.opened = &messages.ExecutionReady{NativeId: in.NativeID, Resumed: a.path == resume, Reporting: in.Reporting, SameProcess: a.process.used}
+	if in.Instructed {
+		a.opened.Instructed, a.opened.InstructionsSum = true, state.InstructionsSum(a.instructions)
+	}
 	a.process.used, a.process.catalog = true, in.Catalog
-	a.opened = &messages.ExecutionReady{NativeId: in.NativeID, Resumed: a.path == resume}
 	switch native := a.stored.GetNative(); {
 	case a.path == fresh && in.NativeID != "" && slices.Contains(a.stale, in.NativeID):
 		return fault.New(fault.SessionReused, "asked for a new native session, %s handed back the same session (%s); nothing was changed", a.agent, in.NativeID)

@@ -48,7 +48,7 @@ func plan(now *state.State, live process, agent string) *attaching {
 	native := record.GetNative()
 	a := &attaching{
 		agent: agent, stored: record, process: live, snapshot: settings.Of(record.GetSnapshot()),
-		path: fresh, stale: slices.Clone(record.GetRetired()), guard: guardOf(now),
+		path: fresh, stale: slices.Clone(record.GetRetired()), guard: guardOf(now), instructions: now.GetCreated().GetInstructions(),
 	}
 	if live.agent == agent {
 		a.snapshot = a.snapshot.Take(live.catalog)

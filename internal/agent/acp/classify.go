@@ -105,7 +105,7 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 	loading := method == "session/load" || method == "session/resume"
 	// An agent that has lost its session in mid-conversation is ended, and the next run loads again.
 	possible := func(failure messages.FailureCode) bool {
-		return failure != fault.ResumeFailed || loading || method == promptMethod
+		return failure != fault.ResumeFailed || loading || method == promptMethod || method == deleteMethod
 	}
 	text := strings.ToLower(strings.Join(e.texts, "\n"))
 	for _, failure := range slices.Sorted(maps.Keys(phrases)) {

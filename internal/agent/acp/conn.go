@@ -58,6 +58,8 @@ type conn struct {
 	asked     map[*asking]struct{}
 	lastAsked int64
 	sessions  sessions
+	// instructions are for the native session that is opened next.
+	instructions string
 	// tidy clears up after the last load. One that was given up goes on until the agent is closed.
 	tidy  func()
 	batch batch

@@ -30,6 +30,8 @@ type turn struct {
 	// lastWords is the last text that had no message id, in case a failed status comes after it.
 	lastWords string
 	warned    string
+	// tokens is the sum of its requests so far, if the agent reports each.
+	tokens *messages.TokenCounts
 }
 
 // holdsBack reports whether a chunk of text must wait for the end of the turn.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
@@ -24,6 +25,8 @@ type agentError struct {
 	texts []string
 	// statuses are the numbers in the data that are called a status or a code.
 	statuses []int64
+	// fields are the values in the data that may say when to try again, as "name: value".
+	fields []string
 }
 
 // cancelled is the error with which an agent may answer a request that it was asked to stop.
@@ -42,7 +45,11 @@ func readError(failure gjson.Result) *agentError {
 }
 
 func (e *agentError) collect(key string, value gjson.Result) {
-	switch key = strings.ToLower(key); {
+	key = strings.ToLower(key)
+	if value.Type != gjson.JSON && len(e.fields) < readValues && (strings.Contains(key, "retry") || strings.Contains(key, "reset")) {
+		e.fields = append(e.fields, clip(key+": "+value.String(), shownBytes))
+	}
+	switch {
 	case value.Type == gjson.String && value.Str != "":
 		e.texts = append(e.texts, clip(value.Str, readBytes))
 	case value.Type == gjson.Number && (key == "code" || strings.Contains(key, "status")):
@@ -89,7 +96,11 @@ func (c *conn) failure(method string, e *agentError) error {
 	case code == fault.LoginNeeded:
 		return fault.New(code, "%s needs you to log in: %s\n%s", name, words, c.loginAdvice())
 	case code == fault.UsageLimit:
-		return fault.New(code, "%s reached a usage limit: %s", name, words)
+		limit := fault.New(code, "%s reached a usage limit: %s", name, words)
+		if when := retryTime(e, c.localTime()); !when.IsZero() {
+			limit.RetryTime = timestamppb.New(when)
+		}
+		return limit
 	case code == fault.ContextExhausted:
 		return fault.New(code, "the context window of %s is full: %s", name, words)
 	case code == fault.ResumeFailed && method == promptMethod:

@@ -18,10 +18,10 @@ const module = "github.com/agentruntime/agentruntime"
 
 // capabilities are what an agent said that it can do.
 type capabilities struct {
-	load, resume, close, list bool
-	directories               bool
-	image, embedded           bool
-	http                      bool
+	load, resume, close, list         bool
+	delete, directories, systemPrompt bool
+	image, embedded                   bool
+	http                              bool
 }
 
 func (c *conn) initialize(ctx context.Context) error {
@@ -40,7 +40,7 @@ func (c *conn) initialize(ctx context.Context) error {
 			return fault.New(fault.Protocol, "%s answered with protocol version %s, and the runtime speaks version %d; use a release of the agent that does too",
 				c.agent.Name, c.quote(cmp.Or(spoken.Raw, "none")), ProtocolVersion)
 		}
-		if known := byInfo(result.Get("agentInfo.name").Str); known != nil {
+		if known := byInfo(result.Get("agentInfo.name").Str, result.Get("agentInfo.version").Str); known != nil {
 			c.known = known
 		}
 		c.logins = readLoginMethods(result.Get("authMethods"))
@@ -51,6 +51,7 @@ func (c *conn) initialize(ctx context.Context) error {
 			load: has("loadSession"), resume: has("sessionCapabilities.resume"), close: has("sessionCapabilities.close"),
 			image: has("promptCapabilities.image") && !c.known.dropsImages, embedded: has("promptCapabilities.embeddedContext"),
 			http: has("mcpCapabilities.http"), list: has("sessionCapabilities.list"), directories: has("sessionCapabilities.additionalDirectories"),
+			delete: has("sessionCapabilities.delete"), systemPrompt: has("sessionCapabilities.systemPrompt"),
 		}
 		c.greeted = true
 		return nil

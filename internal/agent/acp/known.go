@@ -1,12 +1,16 @@
 package acp
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 // known is one kind of agent: how to get it, and how it departs from the protocol.
@@ -16,7 +20,9 @@ type known struct {
 	// pkg is the npm package, at the newest version that the quirks were measured on.
 	pkg string
 	// info is the name that it gives in the handshake.
-	info  string
+	info string
+	// upTo is the last version that the row is for, if a later one has a row of its own with the same info.
+	upTo  string
 	login string
 	// keyLogin is set if it ignores a key until it is told to log in with it.
 	keyLogin *keyLogin
@@ -67,8 +73,19 @@ type known struct {
 	confinedEnv map[string]string
 	// runningTotals says that the token counts of a turn include those of the turns before it.
 	runningTotals bool
-	disguise      disguise
-	tools         toolNaming
+	// requestTokens is where an update gives the tokens of one request to the model, if the turn's end gives none.
+	requestTokens string
+	// tokens and cost are what it reports of its spend.
+	tokens messages.TokenReports
+	cost   messages.CostReports
+	// metaPrompt says that it adds to its system prompt from _meta, where it does not offer the protocol's way.
+	metaPrompt bool
+	// sessionsIn is the folder of its own record of conversations, in the user's home.
+	sessionsIn string
+	// onlyArchives is its command that deletes a session, if the protocol's call leaves that on the disk.
+	onlyArchives string
+	disguise     disguise
+	tools        toolNaming
 }
 
 // Known returns the command of an agent that needs no configuration.
@@ -114,8 +131,12 @@ func programName(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
-func byInfo(info string) *known {
-	return find(func(k *known) bool { return strings.EqualFold(k.info, info) })
+func byInfo(info, version string) *known {
+	named := func(k *known) bool { return strings.EqualFold(k.info, info) }
+	older := func(k *known) bool {
+		return named(k) && semver.IsValid("v"+version) && semver.Compare("v"+version, "v"+k.upTo) <= 0
+	}
+	return cmp.Or(find(older), find(named))
 }
 
 func find(match func(*known) bool) *known {

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -102,7 +103,27 @@ func (c *conn) opening() object {
 	if len(c.spec.AdditionalDirectories) > 0 && c.can.directories {
 		params["additionalDirectories"] = c.spec.AdditionalDirectories
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.instructions == "":
+	case c.can.systemPrompt:
+		params["systemPrompt"] = object{"mode": "append", "content": []object{{"type": "text", "text": c.instructions}}}
+	case c.known.metaPrompt:
+		params["_meta"] = object{"systemPrompt": object{"append": c.instructions}}
+	}
 	return params
+}
+
+// Instruct implements [driver.Instructable].
+func (c *conn) Instruct(instructions string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.instructions = instructions; strings.TrimSpace(instructions) == "" {
+		// Codex refuses a system prompt of white space.
+		c.instructions = ""
+	}
+	return c.instructions != "" && (c.can.systemPrompt || c.known.metaPrompt)
 }
 
 // CloseSession implements [driver.Conn].

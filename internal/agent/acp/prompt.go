@@ -35,14 +35,12 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return slashCommand.MatchString(item.GetText()) })
 	ended := make(chan driver.Turn, 1)
 	r, err := c.send(ctx, promptMethod, object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
-		turn := driver.Turn{StopReason: cmp.Or(str(result, "stopReason"), "end_turn"), Tokens: tokens(result)}
+		s := c.sessions.open[nativeID]
+		turn := driver.Turn{StopReason: cmp.Or(str(result, "stopReason"), "end_turn"), Tokens: c.turnTokens(s, result)}
 		if errors.As(err, new(cancelled)) {
 			turn.StopReason, err = "cancelled", nil
 		}
-		if s := c.sessions.open[nativeID]; s != nil {
-			if c.known.runningTotals && turn.Tokens != nil {
-				turn.Tokens, s.spent = since(s.spent, turn.Tokens), turn.Tokens
-			}
+		if s != nil {
 			// An agent that returns an error after a failed status has said the same thing twice.
 			taken := err != nil && s.turn.failed
 			if err == nil && turn.StopReason == "end_turn" && ctx.Err() == nil {
@@ -59,9 +57,21 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 		return driver.Turn{}, notSent{err}
 	}
 	if err := c.awaitTurn(ctx, nativeID, r); err != nil {
-		return driver.Turn{}, err
+		return driver.Turn{Tokens: c.tokensOfFailed(nativeID, ended)}, err
 	}
 	return <-ended, nil
+}
+
+// tokensOfFailed returns what is known of a turn that ended in an error, or whose agent died.
+func (c *conn) tokensOfFailed(nativeID string, ended <-chan driver.Turn) *messages.TokenCounts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case turn := <-ended:
+		return turn.Tokens
+	default:
+		return c.turnTokens(c.sessions.open[nativeID], gjson.Result{})
+	}
 }
 
 func (c *conn) beginTurn(nativeID string) {

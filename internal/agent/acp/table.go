@@ -1,6 +1,10 @@
 package acp
 
-import "time"
+import (
+	"time"
+
+	"github.com/agentruntime/agentruntime/messages"
+)
 
 const (
 	usualGrace     = 2 * time.Second
@@ -10,26 +14,47 @@ const (
 	copilotModes   = "https://agentclientprotocol.com/protocol/session-modes#"
 )
 
+const (
+	noTokens        = messages.TokenReports_TOKEN_REPORTS_NONE
+	lastRequest     = messages.TokenReports_TOKEN_REPORTS_LAST_REQUEST
+	noCost          = messages.CostReports_COST_REPORTS_NONE
+	costSinceOpened = messages.CostReports_COST_REPORTS_SINCE_OPENED
+	costUnknown     = messages.CostReports_COST_REPORTS_UNKNOWN_START
+)
+
 // codexInMemory keeps a key out of Codex's home. Its snapshot of a shell would hold the whole environment.
 var codexInMemory = []string{"-c", "cli_auth_credentials_store=ephemeral", "-c", "features.shell_snapshot=false"}
 
 var codexState = []place{{variable: "CODEX_HOME", usual: ".codex"}}
 
-// knownAgents is sorted by name. Of two rows with one name, the first is assumed until the handshake.
+var claude = known{
+	name: "claude", command: []string{"claude-agent-acp"}, pkg: "@agentclientprotocol/claude-agent-acp@0.101.0",
+	info: "@agentclientprotocol/claude-agent-acp", login: "run `claude` and enter /login, or set ANTHROPIC_API_KEY",
+	asking: "default", unasking: []string{"auto", "acceptEdits", "bypassPermissions"}, resets: []string{"clear", "new", "reset"},
+	grace: usualGrace, dropsBlobs: true, metaPrompt: true, sessionsIn: ".claude/projects",
+	tools: toolNaming{declared: "mcp__{server}__{tool}", asksEarly: true},
+	state: []place{{variable: "CLAUDE_CONFIG_DIR", usual: ".claude"}, {variable: "CLAUDE_CONFIG_DIR", usual: ".", name: ".claude.json", file: true}},
+}
+
+// until returns the row of an agent's earlier versions, which count their cost in another way.
+func (k known) until(version string, cost messages.CostReports) *known {
+	k.upTo, k.cost = version, cost
+	return &k
+}
+
+// knownAgents is sorted by name. Of rows with one name, the first is assumed until the handshake.
 var knownAgents = []*known{
-	{
-		name: "claude", command: []string{"claude-agent-acp"}, pkg: "@agentclientprotocol/claude-agent-acp@0.101.0",
-		info: "@agentclientprotocol/claude-agent-acp", login: "run `claude` and enter /login, or set ANTHROPIC_API_KEY",
-		asking: "default", unasking: []string{"auto", "acceptEdits", "bypassPermissions"}, resets: []string{"clear", "new", "reset"},
-		grace: usualGrace, dropsBlobs: true,
-		tools: toolNaming{declared: "mcp__{server}__{tool}", asksEarly: true},
-		state: []place{{variable: "CLAUDE_CONFIG_DIR", usual: ".claude"}, {variable: "CLAUDE_CONFIG_DIR", usual: ".", name: ".claude.json", file: true}},
-	},
+	&claude,
+	// Its count of the cost does not outlive its process.
+	claude.until("0.49.0", costSinceOpened),
+	// It is not known which release between the two began to save that count.
+	claude.until("0.100.999", costUnknown),
 	{
 		name: "cline", command: []string{"cline", "--acp"}, pkg: "cline@3.0.76",
 		info: "cline", login: "run `cline auth` and sign in, or set CLINE_API_KEY",
 		asking: "act", resets: []string{"clear", "new"},
 		grace: usualGrace, dropsImages: true, dropsPrograms: true, disguise: disguise{silence: true},
+		tokens: noTokens, cost: noCost, sessionsIn: ".cline/data/sessions",
 		state: []place{{variable: "CLINE_DIR", usual: ".cline"}, {variable: "CLINE_DATA_DIR"}},
 		// Otherwise it hands its sessions to a daemon that all share, which may be outside the sandbox.
 		confinedEnv: map[string]string{"CLINE_SESSION_BACKEND_MODE": "local"},
@@ -43,6 +68,7 @@ var knownAgents = []*known{
 		},
 		asking: "read-only", unasking: []string{"workspace-write", "agent", "agent-full-access"}, resets: []string{"clear", "new"},
 		grace: usualGrace, dropsBlobs: true,
+		cost: noCost, sessionsIn: ".codex/sessions", onlyArchives: "codex delete",
 		disguise: disguise{statusPath: "_meta.codex.threadStatus.type", failed: "systemError"},
 		tools:    toolNaming{title: "{server}: {tool}", marked: true},
 		state:    codexState,
@@ -55,6 +81,7 @@ var knownAgents = []*known{
 		asking:   "read-only", unasking: []string{"auto", "full-access"}, resets: []string{"clear", "new"},
 		// It never exits when its stdin closes.
 		grace: 200 * time.Millisecond, dropsBlobs: true,
+		tokens: noTokens, cost: noCost, sessionsIn: ".codex/sessions",
 		tools: toolNaming{title: "Tool: {server}/{tool}", serverPath: "rawInput.server_name"},
 		state: codexState,
 	},
@@ -63,6 +90,7 @@ var knownAgents = []*known{
 		info: "Copilot", login: "run `copilot login`, or set COPILOT_PROVIDER_BASE_URL, COPILOT_PROVIDER_API_KEY and COPILOT_MODEL",
 		asking: copilotModes + "agent", unasking: []string{copilotModes + "autopilot"}, resets: []string{"clear", "new", "reset"},
 		grace: usualGrace, dropsEmbedded: true, dropsPrograms: true, runningTotals: true, disguise: disguise{prefix: "Error: "},
+		cost: noCost, sessionsIn: ".copilot/session-state",
 		tools: toolNaming{title: "{server}-{tool}", askedTitle: "{tool}", titlePath: "rawInput.description"},
 		state: []place{{variable: "COPILOT_HOME", usual: ".copilot"}, {variable: "XDG_CACHE_HOME", usual: ".cache", name: "copilot"}},
 	},
@@ -74,6 +102,7 @@ var knownAgents = []*known{
 		grace: usualGrace, replayQuiet: 300 * time.Millisecond, lateReplay: true,
 		minuteFiles: &minuteFiles{homeVariable: "GEMINI_CLI_HOME", pattern: ".gemini/tmp/*/chats/session-{minute}-{id}.jsonl", idLength: 8},
 		preamble:    geminiPreamble, modeText: "[MODE_UPDATE] ", filesHideImages: true, onlyAsks: true,
+		cost: noCost, sessionsIn: ".gemini/tmp",
 		tools: toolNaming{title: "{tool} ({server} MCP Server)", callPrefix: "{tool}(", idPrefix: "mcp_{server}_{tool}__"},
 		state: []place{{variable: "GEMINI_CLI_HOME", usual: ".", name: ".gemini"}},
 	},
@@ -82,17 +111,19 @@ var knownAgents = []*known{
 		info: "Kilo", login: "run `kilo auth login`",
 		unasking: []string{"code", "debug", "orchestrator"}, resets: []string{"clear", "new"},
 		// It passes no question on, so its two tools for them would wait for ever.
-		env:   map[string]string{"KILO_PERMISSION": `{"question":"deny","suggest":"deny"}`},
-		grace: usualGrace,
-		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		env:    map[string]string{"KILO_PERMISSION": `{"question":"deny","suggest":"deny"}`},
+		grace:  usualGrace,
+		tools:  toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		tokens: lastRequest, sessionsIn: ".local/share/kilo",
 		state: append(xdgPlaces("kilo"), place{variable: "KILO_CONFIG_DIR"}),
 	},
 	{
 		name: "opencode", command: []string{"opencode", "acp"}, pkg: "opencode-ai@1.19.5",
 		info: "OpenCode", login: "run `opencode auth login`",
 		unasking: []string{"build"}, resets: []string{"clear", "new"},
-		grace: usualGrace,
-		tools: toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		grace:  usualGrace,
+		tools:  toolNaming{title: "{server}_{tool}", askedTitle: "{server}_{tool}"},
+		tokens: lastRequest, sessionsIn: ".local/share/opencode",
 		state: append(xdgPlaces("opencode"), place{variable: "OPENCODE_CONFIG_DIR"}),
 	},
 	{
@@ -100,6 +131,7 @@ var knownAgents = []*known{
 		info: "qwen-code", login: "run `qwen` and enter /auth, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
 		asking: "default", unasking: []string{"auto-edit", "auto", "yolo"}, resets: []string{"clear", "new", "reset"},
 		grace: usualGrace, impatient: true, modeNotice: "qwen/notify/session/mode-update", modelNotice: "qwen/notify/session/model-update",
+		requestTokens: "_meta.usage", cost: noCost, sessionsIn: ".qwen/projects",
 		questionsPath: "_meta.qwenQuestions",
 		tools:         toolNaming{declared: "mcp__{server}__{tool}"},
 		state:         []place{{variable: "QWEN_HOME", usual: ".qwen"}, {variable: "QWEN_RUNTIME_DIR"}},
@@ -109,6 +141,6 @@ var knownAgents = []*known{
 // unknownAgent is what is assumed of any other.
 var unknownAgent = &known{
 	login: "use its own login command, or give it its API key", resets: []string{"clear"},
-	grace: usualGrace, replayQuiet: 50 * time.Millisecond, onlyAsks: true,
+	grace: usualGrace, replayQuiet: 50 * time.Millisecond, onlyAsks: true, cost: costUnknown,
 	tools: toolNaming{declared: "mcp__{server}__{tool}"},
 }

@@ -22,6 +22,9 @@ func (c *conn) onUpdate(f *frame) {
 		// The bytes round the text are not those of a whole line.
 		u.before = ""
 	}
+	if c.known.requestTokens != "" && u.meta.Exists() {
+		c.onRequestTokens(id, u)
+	}
 	read, lost := false, ""
 	switch u.name {
 	case "agent_message_chunk":

@@ -32,6 +32,8 @@ type Launched struct{ FromAgent }
 type Open struct {
 	Private
 	NativeID string
+	// Instructions are for its system prompt, if the agent takes one.
+	Instructions string
 }
 
 // Opened answers Open.
@@ -39,6 +41,9 @@ type Opened struct {
 	FromAgent
 	NativeID string
 	Replay   *driver.Replay
+	// Instructed says that the agent took the instructions.
+	Instructed bool
+	Reporting  *messages.Reporting
 	// Catalog is nil while it is not known.
 	Catalog *messages.Catalog
 	Failure *messages.Failure
