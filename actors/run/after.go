@@ -56,12 +56,21 @@ func (r *run) after(o outcome) {
 	over, again := r.course.decide(&r.attempt, o)
 	over.Attempt = r.gate.attempt
 	r.worked, r.attempt = r.worked || r.attempt.sent, attempt{}
-	if over.Run == nil {
+	switch {
+	case over.Run != nil:
+		r.finish(over)
+	case over.Pause:
+		r.gate.stage, r.pause.stopReason = stepping, o.turn.StopReason
+		r.tell(over)
+	default:
 		r.tell(over)
 		r.gate, r.unsent = gate{attempt: over.Attempt + 1}, append(r.unsent, again...)
 		r.attach()
-		return
 	}
+}
+
+// finish takes the checkpoint after the run, unless it is being stopped, and has the session store its end.
+func (r *run) finish(over *mail.AttemptOver) {
 	if r.gate.stage, r.last = finishing, over; r.started.KeepsFiles() && r.worked && r.course.stop == nil {
 		r.tell(&mail.Checkpoint{After: true})
 	} else {
@@ -78,9 +87,13 @@ func (r *run) checkpointed(msg *mail.Checkpointed) {
 			r.last.Notice = event.Notice("warning", "no checkpoint was taken after this run: %s", msg.Failure.GetMessage())
 		}
 		r.end()
+	case r.gate.stage == saving && msg.Failure != nil:
+		r.conclude(&messages.RunEnded{Status: messages.RunStatus_RUN_STATUS_FAILED, Cause: msg.Failure})
+	case r.gate.stage == saving:
+		r.pause.saved = true
+		r.step(&mail.Step{})
 	case msg.Failure != nil:
-		r.course.giveUp()
-		r.after(outcome{stage: mail.Preparing, failure: msg.Failure, unsent: true})
+		r.refuse(msg.Failure)
 	default:
 		r.missing--
 		r.attach()

@@ -3,19 +3,16 @@ package run
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
-	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/store"
 )
 
 // Direct returns the write of a run's first attempt, if it can be committed with the run's
@@ -24,7 +21,7 @@ import (
 func Direct(idle *state.State, provider *actor.PID, first *messages.UserMessage) *mail.Direct {
 	id := idle.GetSeq() + 1
 	d := draft{state: idle, attempt: 1, messages: []message{{id, first.Blocks()}}}
-	if !d.plain() || len(idle.GetFallbacks()) > 0 || idle.KeepsFiles() {
+	if !d.plain() || len(idle.GetFallbacks()) > 0 || idle.KeepsFiles() || idle.OverBudget() != nil || first.GetOptions() != nil {
 		return nil
 	}
 	prompt := d.compose(context.Background())
@@ -37,82 +34,113 @@ func Direct(idle *state.State, provider *actor.PID, first *messages.UserMessage)
 	}
 }
 
-// gathered is what a run needs from the store and the configuration before it can begin.
+// gathered is what an attempt needs from the store and the configuration before it can begin.
 type gathered struct {
 	mail.Private
-	message    *messages.UserMessage
-	fallbacks  []*mail.Target
-	passedOver []string
-	failure    *messages.Failure
+	state    *state.State
+	messages []message
+	// first is the run's own message, if it is among them.
+	first *messages.UserMessage
+	// ways is nil if they are known already.
+	ways    *ways
+	failure *messages.Failure
+}
+
+type hookAnswered struct {
+	mail.Private
+	err error
 }
 
 func (r *run) begin() {
 	first, direct := r.first, r.direct
 	r.first, r.direct = nil, nil
-	if direct != nil {
+	switch spent := r.started.OverBudget(); {
+	case !r.started.GetRun().GetOpen():
+		r.step(&mail.Step{})
+	case direct != nil:
 		r.attempt = attempt{messages: []message{{r.id(), first.Blocks()}}, attached: direct.Attached, content: direct.Content}
+		r.surveyed, r.allowed = true, true
 		r.prompt()
-		return
-	}
-	r.missing++
-	if r.started.KeepsFiles() {
+	case spent != nil:
+		r.refuse(spent)
+	default:
 		r.missing++
-		r.tell(&mail.Checkpoint{})
+		if r.started.KeepsFiles() {
+			r.missing++
+			r.tell(&mail.Checkpoint{})
+		}
+		r.gather(r.started, first)
 	}
-	if d, started := r.deps, r.started; first == nil || len(started.GetFallbacks()) > 0 {
-		r.work(func(ctx context.Context) mail.Message { return gather(ctx, d, started, first) })
+}
+
+// refuse ends the run before its attempt has asked for an agent.
+func (r *run) refuse(cause *messages.Failure) {
+	r.course.giveUp()
+	r.after(outcome{stage: mail.Preparing, failure: cause, unsent: true})
+}
+
+// gather reads the messages that no agent has accepted, unless the only one is given, and looks up the fallbacks if it is time to.
+func (r *run) gather(now *state.State, first *messages.UserMessage) {
+	d, survey, rested, time := r.deps, !r.surveyed || r.course.rested, r.course.rested, r.deps.Clock.Now()
+	task := func(ctx context.Context) mail.Message {
+		result := &gathered{state: now}
+		for _, seq := range now.GetRun().GetPending() {
+			stored := first
+			if stored == nil {
+				e, err := d.Log(now).Event(ctx, seq, nil)
+				if err != nil {
+					return &gathered{failure: fault.InStore(err)}
+				}
+				stored = e.GetUserMessage()
+			}
+			if result.messages = append(result.messages, message{seq, withSchema(now.GetRun(), seq, stored.Blocks())}); seq == now.GetRun().GetId() {
+				result.first = stored
+			}
+		}
+		if survey {
+			result.ways = new(findWays(ctx, d.Host, now, rested, time))
+		}
+		return result
+	}
+	if first == nil || len(now.GetFallbacks()) > 0 {
+		r.work(task)
 	} else {
-		r.gathered(&gathered{message: first})
+		r.handle(task(d.Context))
 	}
-}
-
-func gather(ctx context.Context, d *deps.Deps, started *state.State, first *messages.UserMessage) *gathered {
-	if id := started.GetRun().GetId(); first == nil {
-		events, err := d.Store.Read(ctx, started.GetCreated().GetId(), store.Range{After: id - 1, Through: id})
-		if err == nil && len(events) == 0 {
-			err = fmt.Errorf("event %d is missing", id)
-		}
-		if err != nil {
-			return &gathered{failure: fault.InStore(err)}
-		}
-		first = events[0].GetUserMessage()
-	}
-	result := &gathered{message: first}
-	result.fallbacks, result.passedOver = fallbacks(ctx, d.Host, started)
-	return result
-}
-
-// fallbacks returns where the session may move at a usage limit, and why not to the others.
-func fallbacks(ctx context.Context, host deps.Host, s *state.State) (targets []*mail.Target, passedOver []string) {
-	modeChosen := settings.Of(s.Current().GetSnapshot()).ModeChosen()
-	for i, name := range s.GetFallbacks() {
-		if slices.Contains(s.GetFallbacks()[:i], name) {
-			continue
-		}
-		target, err := host.Fallback(ctx, name)
-		switch {
-		case err != nil:
-			passedOver = append(passedOver, fmt.Sprintf("%s: %v", name, err))
-		case target.Agent == s.GetAgent() && (target.Profile == "" || target.Profile == s.Current().GetProfile()):
-		case target.Unconfined(s) != nil:
-			passedOver = append(passedOver, name+": it needs a sandbox, and this session has none")
-		case modeChosen && target.Config.GetMode() == "":
-			passedOver = append(passedOver, name+": it names no mode, and its default may allow more than the one chosen")
-		default:
-			targets = append(targets, target)
-		}
-	}
-	return targets, passedOver
 }
 
 func (r *run) gathered(msg *gathered) {
 	switch {
 	case r.gate.closed():
+		return
 	case msg.failure != nil:
-		r.after(outcome{stage: mail.Preparing, failure: msg.failure, unsent: true})
+		r.refuse(msg.failure)
+		return
+	case msg.ways != nil:
+		r.course.begin(msg.state, *msg.ways)
+	}
+	r.surveyed, r.unsent = true, append(r.unsent, msg.messages...)
+	hook := r.deps.Hooks.BeforeRun
+	if r.allowed || hook == nil {
+		r.hookAnswered(&hookAnswered{})
+		return
+	}
+	info, id, first := msg.state.Info(), r.id(), proto.CloneOf(msg.first)
+	r.endStage()
+	r.cancelTask = r.deps.Consult(r.self,
+		func(ctx context.Context) mail.Message { return &hookAnswered{err: hook(ctx, info, id, first)} },
+		func(err error) mail.Message { return &hookAnswered{err: err} })
+}
+
+func (r *run) hookAnswered(msg *hookAnswered) {
+	switch {
+	case r.gate.closed():
+	case msg.err != nil:
+		r.refuse(fault.New(fault.Refused, "the host refused the run: %v", msg.err))
 	default:
-		r.course.begin(r.started, msg.fallbacks, msg.passedOver)
-		r.got(message{r.id(), msg.message.Blocks()})
+		r.allowed = true
+		r.missing--
+		r.attach()
 	}
 }
 
@@ -128,6 +156,8 @@ func (r *run) attach() {
 		return
 	}
 	slices.SortFunc(r.unsent, func(a, b message) int { return cmp.Compare(a.seq, b.seq) })
+	// A steer that was stored as the attempt began may also have been read from the log.
+	r.unsent = slices.CompactFunc(r.unsent, func(a, b message) bool { return a.seq == b.seq })
 	r.gate.stage, r.attempt.messages, r.unsent = attaching, r.unsent, nil
 	r.course.spotReset(&r.attempt, nil)
 	r.tell(&mail.Attach{Attempt: r.gate.attempt, Goal: r.course.goal})

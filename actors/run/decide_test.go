@@ -20,7 +20,7 @@ func everyDecision(t *testing.T, holds func(code messages.FailureCode, o outcome
 		for n := range 3 * 5 << 4 {
 			next := func(base int) int { digit := n % base; n /= base; return digit }
 			o := outcome{failure: &messages.Failure{Code: messages.FailureCode(number)}, stage: mail.Preparing + mail.Stage(next(3))}
-			c := course{limits: limits.Limits{}.OrDefault(), misfires: next(5), replaced: map[string]bool{"a": next(2) == 1}, limit: o.failure}
+			c := course{bounds: limits.Limits{}.OrDefault(), misfires: next(5), replaced: map[string]bool{"a": next(2) == 1}, limit: o.failure}
 			c.fallbacks = make([]*mail.Target, next(2))
 			if next(2) == 1 {
 				c.goal.Fallback = &mail.Target{Agent: "b"}

@@ -21,6 +21,10 @@ const (
 	delivering              // before: its one write is being committed
 	turning                 // turn: the agent has the prompt
 	cancelling              // turn: the agent has been asked to stop
+	stepping                // between: a step is being stored
+	saving                  // between: a checkpoint is being taken
+	reviewing               // between: the check runs, or the log is read
+	waiting                 // between: it waits for a quota, for its children, or for a steer to be stored
 	finishing               // after: the last attempt is over, and the checkpoint after it is being taken
 	ended                   // the run is over, and no attempt is current
 )
@@ -33,10 +37,12 @@ type gate struct {
 
 // admits reports whether an attempt is current, and at this stage. Whatever is not admitted changes nothing.
 func (g gate) admits(attempt uint32, at stage) bool {
-	return !g.closed() && g == gate{attempt, at}
+	return g.stage < stepping && g == gate{attempt, at}
 }
 
 func (g gate) closed() bool { return g.stage >= finishing }
+
+func (g gate) between() bool { return g.stage >= stepping && !g.closed() }
 
 func (g gate) inTurn(attempt uint32) bool {
 	return g.admits(attempt, turning) || g.admits(attempt, cancelling)

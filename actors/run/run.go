@@ -3,7 +3,8 @@
 //
 // A run is a loop of attempts. Each goes through before (before.go), turn (turn.go) and
 // after (after.go), and then a pure function decides whether the run ends or goes on
-// (decide.go). Slow work is done outside the mailbox, so a stop can end any stage.
+// (decide.go). A run with a check, a schema or children, or one that carries on, may pause between
+// two attempts (between.go), and then goes by its log alone (next.go). Slow work is done outside the mailbox, so a stop can end any stage.
 package run
 
 import (
@@ -18,13 +19,17 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// Props returns the props of the run that the state has just started, with its first attempt.
+// Props returns the props of the run that the state has just started, with its first attempt,
+// or of one that an earlier actor has left between two attempts.
 // The message is read from the log if it is nil. With direct, the attempt's write is committed already.
 func Props(d *deps.Deps, session *actor.PID, started *state.State, caller mail.Caller, message *messages.UserMessage, direct *mail.Direct) *actor.Props {
 	return d.Props(func() actor.Actor {
 		return &run{
 			deps: d, session: session, started: started, caller: caller, first: message, direct: direct,
-			gate: gate{attempt: 1}, course: course{limits: d.Limits, replaced: map[string]bool{}},
+			gate: gate{attempt: started.GetRun().GetAttempt()}, worked: started.GetRun().GetShown() != 0, allowed: started.GetRun().GetShown() != 0,
+			course: course{
+				bounds: d.Limits, agent: started.GetAgent(), replaced: map[string]bool{}, carriesOn: started.GetRun().CarriesOn(), reviews: reviewed(started),
+			},
 		}
 	})
 }
@@ -40,6 +45,9 @@ type run struct {
 	gate    gate
 	attempt attempt
 	course  course
+	pause   pause
+	// allowed says that the host's hook has let the run begin, and surveyed that this actor has looked up its fallbacks.
+	allowed, surveyed bool
 	// unsent are the messages for the next attempt, and missing counts what it still waits for.
 	unsent  []message
 	missing int
@@ -87,6 +95,16 @@ func (r *run) handle(message any) {
 	switch msg := message.(type) {
 	case *gathered:
 		r.gathered(msg)
+	case *hookAnswered:
+		r.hookAnswered(msg)
+	case *mail.Stepped:
+		r.stepped(msg.State)
+	case *worked:
+		r.reviewed(msg)
+	case *mail.Nudge, quotaDue:
+		if r.gate.stage == waiting {
+			r.step(&mail.Step{})
+		}
 	case *mail.Checkpointed:
 		r.checkpointed(msg)
 	case *mail.Attached:
@@ -112,6 +130,8 @@ func (r *run) handle(message any) {
 		r.pass(msg)
 	case *mail.Ask:
 		r.ask(msg)
+	case *mail.Delegating:
+		r.delegating(msg.Call)
 	case *mail.Retract:
 		if r.gate.stage != ended {
 			r.tell(msg)

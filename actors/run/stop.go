@@ -13,8 +13,11 @@ func (r *run) stop(cause *messages.Failure) {
 		// The session takes the checkpoint all the same, and the stop does not wait for it.
 		r.end()
 	} else if !r.gate.closed() && r.course.stop == nil {
-		r.course.stop = cause
-		r.interrupt()
+		if r.course.stop = cause; r.gate.between() {
+			r.conclude(&messages.RunEnded{Status: statusOf(cause), Cause: cause})
+		} else {
+			r.interrupt()
+		}
 	}
 }
 
@@ -23,12 +26,21 @@ func (r *run) stop(cause *messages.Failure) {
 func (r *run) steer(msg *mail.Steer) {
 	switch {
 	case r.gate.closed() || r.course.stop != nil:
+	case msg.Seq != 0 && r.gate.between():
+		// The next attempt reads it from the log.
+		if r.missing--; r.gate.stage == waiting {
+			r.step(&mail.Step{})
+		}
 	case msg.Seq != 0:
 		r.got(message{msg.Seq, msg.Message.Blocks()})
 	default:
 		r.missing++
 		r.tell(msg)
-		if r.gate.stage != gathering {
+		switch {
+		case r.gate.stage == reviewing:
+			r.endStage()
+			r.gate.stage = waiting
+		case r.gate.stage != gathering && !r.gate.between():
 			r.interrupt()
 		}
 	}

@@ -60,13 +60,28 @@ func (r *run) ask(ask *mail.Ask) {
 		return
 	}
 	r.hear()
+	r.accept()
+	passed := *ask
+	passed.Withdrawn = r.gate.stage == cancelling
+	r.tell(&passed)
+}
+
+// delegating lets a task through during a turn. The call may overtake the agent's report of it.
+func (r *run) delegating(call *mail.Call) {
+	if r.gate.stage == turning {
+		r.accept()
+	}
+	if r.gate.stage != ended {
+		r.tell(&mail.Delegating{Call: call, InTurn: r.gate.stage == turning})
+	}
+}
+
+// accept notes that the agent has begun work, so that the prompt is never sent again.
+func (r *run) accept() {
 	if !r.attempt.accepted {
 		r.attempt.accepted = true
 		r.record(&messages.PromptAccepted{})
 	}
-	passed := *ask
-	passed.Withdrawn = r.gate.stage == cancelling
-	r.tell(&passed)
 }
 
 // record stores an event of the run's own, in order with the agent's.

@@ -51,7 +51,8 @@ func (s *session) endAgent(kill bool) {
 	case l == nil:
 	case l.exited:
 		s.ctx.Stop(l.pid)
-		s.agent, s.requests = nil, requests{}
+		s.agent, s.departure.parking = nil, false
+		s.requests.forget()
 	default:
 		l.ending = true
 		s.agenda.wait()

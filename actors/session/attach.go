@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/actors/provider"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -38,9 +39,11 @@ func (s *session) carryOutAttaching(next effect) effects {
 			return s.files.add(forLaunch, s.operation().callIfAny())
 		}
 		created := s.log.state.CreatedWith(a.switched.GetMcpServers())
-		if cwd := s.log.state.Cwd(); cwd != created.GetCwd() {
+		if cwd := s.log.state.Cwd(); cwd != created.GetCwd() || a.switched != nil {
 			created = proto.CloneOf(created)
-			created.Cwd = cwd
+			if created.Cwd = cwd; a.switched.GetReason() == transferSwitch {
+				created.Delegates = a.switched.GetDelegates()
+			}
 		}
 		start := deps.Start{Session: created, State: s.log.state, Agent: a.agent, Caller: s.caller}
 		if o := s.operation(); o != nil {
@@ -72,6 +75,9 @@ func (s *session) ready() effects {
 	}
 	switch {
 	case s.run() == nil:
+		if a.path != inPlace {
+			events = append(events, event.List(budgetWarning(s.log.state, events)...)...)
+		}
 		return append(a.store(&s.log, events), becomeIdle{})
 	case a.switched == nil && a.reason == transferNone && !a.reset:
 		return append(a.store(&s.log, events), serve{})

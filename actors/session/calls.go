@@ -1,11 +1,14 @@
 package session
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -13,18 +16,57 @@ func (s *session) call(call *mail.Call) effects {
 	if s.answerRead(call) {
 		return nil
 	}
+	if call.Command == nil {
+		return s.command(call)
+	}
+	if d := s.deps; s.keys.begin(call) {
+		s.await(func() mail.Message { return findCommand(d, call) })
+	}
+	return nil
+}
+
+// callOnce carries out a command, unless its key has done so before.
+func (s *session) callOnce(found *commandFound) effects {
+	if replayed := s.keys.replay(found); replayed != nil {
+		return replayed
+	}
+	return s.command(found.call)
+}
+
+func (s *session) command(call *mail.Call) effects {
 	if s.departure.reason == deleting && !isDelete(call) {
 		return effects{refuse{call, fault.NoSession(s.log.name())}}
 	}
 	switch request := call.Request.(type) {
 	case *mail.Create:
+		if s.log.state.GetSeq() > 0 {
+			// A creation that is repeated has the same id.
+			return effects{refuse{call, fault.New(fault.Busy, "session %q is being made, or has been; try again", s.log.name())}}
+		}
 		return effects{commit{creation(request)}, woke{call}}
 	case mail.Import:
 		return effects{commit{request.Events}, woke{}, describe{call}}
 	case mail.Reload:
 		return reload(&s.log, call, request.Skills)
 	case *messages.DeleteSessionRequest:
+		if failure := s.mayDelete(request); failure != nil {
+			return effects{refuse{call, failure}}
+		}
 		return s.departure.delete(&s.log, call)
+	case *messages.RenameRequest:
+		return rename(s.log.state, call, request.GetName())
+	case mail.Repeat:
+		return effects{refuse{call, fault.New(fault.NothingPending, "no command has had that key")}}
+
+	case mail.Delegate:
+		if s.run() == nil {
+			return effects{refuse{call, notInTurn()}}
+		}
+		return s.run().offer(call, &mail.Delegating{Call: call})
+	case mail.CancelChild:
+		return cancelChild(s.log.state, call, request.IDOrName)
+	case *state.TendRequest:
+		return s.parent.tended(&s.log, call, request)
 
 	case *messages.PromptRequest:
 		if s.operation().holds(call) {
@@ -36,9 +78,9 @@ func (s *session) call(call *mail.Call) effects {
 	case *messages.StopRequest:
 		return stop(&s.log, call, request)
 	case *messages.PermitRequest:
-		return permit(&s.log, call, request)
+		return permit(&s.log, s.kin(), call, request)
 	case *messages.AnswerRequest:
-		return answerQuestion(&s.log, call, request)
+		return answerQuestion(&s.log, s.kin(), call, request)
 
 	case *messages.SetRequest:
 		return s.set(call, request)
@@ -52,8 +94,12 @@ func (s *session) call(call *mail.Call) effects {
 		if failure := request.Unconfined(s.log.state); failure != nil {
 			return effects{refuse{call, failure}}
 		}
-		return s.ifIdle(call, "switch", operate{call, planSwitch(s.log.state, s.agent.process(), request, transferSwitch)})
+		return s.ifIdle(call, "switch", operate{call, planMove(s.log.state, s.agent.process(), request)})
 	case *messages.ParkRequest:
+		if request.GetWhenIdle() && (s.busy() || s.log.state.GetBackgroundWork()) {
+			s.departure.parking = s.agent != nil
+			return effects{answer{call, &messages.ParkResponse{}}}
+		}
 		return s.ifIdle(call, "park", append(park(&s.log, "it was parked"), answer{call, &messages.ParkResponse{}})...)
 	}
 	return effects{refuse{call, fault.New(fault.Invalid, "%T is not a request for a session", call.Request)}}
@@ -83,6 +129,7 @@ func (s *session) answer(call *mail.Call, response any) {
 		o.later = o.later.With(call.Caller)
 	}
 	s.adopt(call.Caller)
+	s.keys.end(call, &s.inbox)
 	s.deps.Send(s.deps.Supervisor, &mail.Answer{Call: call, Response: response})
 }
 
@@ -104,6 +151,8 @@ func (s *session) describe(call *mail.Call) proto.Message {
 		return &messages.GetSessionResponse{Session: info}
 	case *messages.SetRequest:
 		return &messages.SetResponse{Session: info}
+	case *messages.RenameRequest:
+		return &messages.RenameResponse{Session: info}
 	case *messages.ResetRequest:
 		return &messages.ResetResponse{Session: info}
 	}
@@ -137,4 +186,27 @@ func reload(log *journal, call *mail.Call, found []*messages.Skill) effects {
 		return effects{answer{call, diff}}
 	}
 	return effects{commit{event.List(&messages.SkillsChanged{Diff: diff})}, answer{call, diff}}
+}
+
+// planMove plans a switch that a user asks for. A profile brings its own way with runs, and its own delegates.
+func planMove(now *state.State, live process, to *mail.Target) *attaching {
+	carryOn, delegates := to.CarryOn, to.Delegates
+	if to.Profile == "" {
+		carryOn, delegates = now.GetCreated().GetCarryOn(), now.GetCreated().GetDelegates()
+	}
+	if !slices.Equal(delegates, now.GetCreated().GetDelegates()) {
+		// An agent lists its tools when it starts.
+		live = process{}
+	}
+	a := planSwitch(now, live, to, transferSwitch)
+	a.switched.CarryOn, a.switched.Delegates = carryOn, delegates
+	return a
+}
+
+// kin returns the session's family, which it makes when it is first needed.
+func (s *session) kin() *family {
+	if s.family == nil && len(s.log.state.GetChildren()) > 0 {
+		s.family = newFamily()
+	}
+	return s.family
 }

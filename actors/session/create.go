@@ -14,11 +14,17 @@ import (
 
 // creation returns the first events of a log, which reserve the name. The session counts as established
 // only at its first ready, or at the end of a fork's copy, and is removed if it is ever found otherwise.
+// A child is whole at once, with its task.
 func creation(request *mail.Create) []*messages.Event {
+	events := event.List(request.Created)
 	if diff := state.New().SkillsDiff(request.Skills); diff != nil {
-		return event.List(request.Created, &messages.SkillsChanged{Diff: diff})
+		events = append(events, event.List(&messages.SkillsChanged{Diff: diff})...)
 	}
-	return event.List(request.Created)
+	if request.Task != nil {
+		task := &messages.UserMessage{Text: request.Task.GetText(), Options: optionsIn(request.Created, nil)}
+		events = append(events, event.In(uint64(len(events))+1, 0, event.List(task))...)
+	}
+	return events
 }
 
 // establish goes on with a creation: it starts the agent, or copies a fork's transcript.
@@ -27,6 +33,9 @@ func (s *session) establish(creator *mail.Call) effects {
 		return nil
 	}
 	request := creator.Request.(*mail.Create)
+	if request.Task != nil {
+		return effects{describe{creator}}
+	}
 	if request.Source == "" {
 		return effects{operate{creator, plan(s.log.state, process{}, s.log.state.GetAgent())}}
 	}

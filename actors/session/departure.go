@@ -20,6 +20,8 @@ type departure struct {
 	deletes []*mail.Call
 	// passing says that this node cannot host the session, and has woken it only to put its log in order.
 	passing bool
+	// parking says that the agent is to end as soon as the session is idle.
+	parking bool
 	// freed says what became of the files, and before is the reason that a delete overrode.
 	freed  *messages.DeleteSessionResponse
 	before reason
@@ -60,9 +62,12 @@ type logDeleted struct {
 }
 
 // next returns what an idle session does about leaving, or nil if it stays.
-func (p *departure) next(log *journal) effects {
+func (p *departure) next(log *journal, children *family) effects {
 	switch p.reason {
 	case deleting:
+		if calls, gone := children.deleteAll(log.state); !gone {
+			return calls
+		}
 		return remove()
 	case closing:
 		return append(park(log, "the runtime was shut down"), leave{})
@@ -103,6 +108,18 @@ func (p *departure) rest(d *deps.Deps, self *actor.PID, log *journal, agent *lin
 	}
 	p.idleAt = log.state.GetSeq()
 	p.timer.Set(d, self, after, stillIdle{})
+	return nil
+}
+
+// mayDelete says why a delete's conditions do not hold, or returns nil.
+func (s *session) mayDelete(request *messages.DeleteSessionRequest) *messages.Failure {
+	now, age := s.log.state, request.GetOlderThan().AsDuration()
+	switch {
+	case request.GetIfIdle() && (s.busy() || now.GetBackgroundWork() || len(now.Working()) > 0):
+		return fault.New(fault.Busy, "session %q is at work, so it was not deleted", s.log.name())
+	case age > 0 && s.deps.Clock.Now().Sub(now.GetUpdateTime().AsTime()) < age:
+		return fault.New(fault.Conflict, "session %q has been used within %v, so it was not deleted", s.log.name(), age)
+	}
 	return nil
 }
 
@@ -154,7 +171,7 @@ func (s *session) giveWay(message any) effects {
 			return effects{commit{event.List(&messages.BackgroundWork{})}}
 		case s.agent != nil:
 			return park(&s.log, "it was idle")
-		default:
+		case len(s.log.state.Working()) == 0:
 			return effects{leave{}}
 		}
 	}

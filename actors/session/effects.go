@@ -89,6 +89,9 @@ func (s *session) carryOut(next effect) effects {
 	d := s.deps
 	switch e := next.(type) {
 	case commit:
+		if len(s.keys.open) > 0 {
+			e.events = append(e.events, s.keys.receipts(s.agenda.stack, s.operation(), s.stops)...)
+		}
 		if len(e.events) > 0 {
 			s.agenda.wait()
 			d.Send(d.Writer, s.log.begin(s.ctx.Self(), s.id, e.events, d.Clock.Now()))
@@ -127,11 +130,25 @@ func (s *session) carryOut(next effect) effects {
 			d.Send(s.agent.pid, e.message)
 		}
 	case answer:
+		if s.keys.owed(e.call) {
+			return effects{commit{}, e}
+		}
 		s.answer(e.call, e.response)
 	case describe:
 		s.answer(e.call, s.describe(e.call))
 	case refuse:
+		s.keys.end(e.call, &s.inbox)
 		d.Send(d.Supervisor, &mail.Answer{Call: e.call, Failure: e.cause})
+	case callChild:
+		e.send(d, s.ctx.Self())
+	case consult:
+		e.start(d, s.ctx.Self(), s.log.state)
+	case tellRun:
+		d.Send(s.run().pid, &mail.Stepped{State: s.log.state})
+	case nudge:
+		if r := s.run(); r != nil {
+			d.Send(r.pid, &mail.Nudge{})
+		}
 	case repay:
 		for _, loan := range e.loans {
 			loan.Repay()
@@ -146,10 +163,13 @@ func (s *session) carryOut(next effect) effects {
 	case woke:
 		s.phase = idle{}
 		d.Send(d.Supervisor, &mail.Woke{Session: s.id})
+		if s.log.state.GetRun() != nil && s.departure.reason == staying {
+			return effects{spawnRun{}}
+		}
 		return s.establish(e.creator)
 	case spawnRun:
 		props := run.Props(d, s.ctx.Self(), s.log.state, s.caller, e.message, e.direct)
-		s.phase = &activeRun{pid: s.ctx.Spawn(props), attempt: 1, served: e.direct != nil}
+		s.phase = &activeRun{pid: s.ctx.Spawn(props), attempt: s.log.state.GetRun().GetAttempt(), served: e.direct != nil}
 	case attachFor:
 		return s.attach(planFor(s.log.state, s.agent.process(), e.goal))
 	case attached:

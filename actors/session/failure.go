@@ -13,6 +13,10 @@ import (
 
 // appended ends a commit.
 func (s *session) appended(err error) effects {
+	if errors.Is(err, store.ErrNameTaken) && s.log.state.GetSeq() > 0 {
+		// That was a rename, whose answer is the next effect.
+		return effects{refuse{s.agenda.pop().(describe).call, fault.NameTaken(s.log.drop())}}
+	}
 	if errors.Is(err, store.ErrNameTaken) {
 		s.halt(fault.NameTaken(s.log.next.GetCreated().GetName()), true)
 		return nil

@@ -21,13 +21,17 @@ type guard struct {
 	wanted bool
 	// byDefault says that nobody chose the policy, which is then ask.
 	byDefault bool
+	// bound says that it is a child with such a policy or rule, whose profile cannot choose its way round them.
+	bound bool
 	// notice says what was done about the mode, or that it does not ask.
 	notice *messages.OtherUpdate
 }
 
 func guardOf(now *state.State) guard {
 	strict := now.GetChosenPermissions() && now.GetPermissions() != messages.PermissionPolicy_PERMISSION_POLICY_ALLOW
-	return guard{wanted: strict || len(now.GetRules().GetDeny()) > 0, byDefault: !now.GetChosenPermissions()}
+	denies := len(now.GetRules().GetDeny()) > 0
+	bound := now.GetCreated().GetParent() != nil && (denies || now.GetPermissions() != messages.PermissionPolicy_PERMISSION_POLICY_ALLOW)
+	return guard{wanted: strict || denies, byDefault: !now.GetChosenPermissions(), bound: bound}
 }
 
 // guardMode puts a mode that asks into the snapshot, if one is wanted and the user chose none. Where it
@@ -40,7 +44,7 @@ func (a *attaching) guardMode() {
 	}
 	isNew := mode != a.stored.GetSnapshot().GetConfig().GetMode() || !a.stored.GetSnapshot().GetComplete() || len(a.changes) > 0
 	switch asking := offered.GetAskingMode(); {
-	case a.guard.wanted && !a.snapshot.ModeChosen() && asking != "":
+	case (a.guard.wanted && !a.snapshot.ModeChosen() || a.guard.bound && a.snapshot.ModeChosen()) && asking != "":
 		a.snapshot = a.snapshot.WithMode(asking)
 		a.guard.notice = event.Notice("info", "%s does not ask in its mode %q, so it is put in %q for the permission policy and rules to apply", a.agent, mode, asking)
 	case isNew && (a.guard.wanted || a.guard.byDefault && !a.snapshot.ModeChosen()):

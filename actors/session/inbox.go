@@ -16,6 +16,9 @@ type inbox struct {
 // so that a flood of updates cannot starve the queue, and a stop meant for one run cannot hit the next.
 type advance struct{}
 
+// tick is the message of a timer that only needs an advance to follow.
+type tick struct{}
+
 // mailboxRead is sent by a session to itself. When it arrives, all that was in the mailbox is in the inbox.
 type mailboxRead struct{ mail.Private }
 

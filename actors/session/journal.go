@@ -38,7 +38,7 @@ func (j *journal) begin(self *actor.PID, session string, events []*messages.Even
 		e.Seq, e.Time = j.nextSeq()+uint64(i), cmp.Or(e.Time, stamp)
 	}
 	// Folding first keeps an event that cannot be folded out of the log.
-	j.next = j.state.With(events...)
+	j.next = j.state.Completing(events)
 	batch := store.Batch{Session: session, Epoch: j.epoch, Events: events, Unfinished: j.next.Unfinished()}
 	if j.state.ChangedBy(events) {
 		batch.Info = j.next.Info()
@@ -60,6 +60,13 @@ func (j *journal) end() *mail.Append {
 	stored := j.pending
 	j.state, j.pending, j.next = j.next, nil, nil
 	return stored
+}
+
+// drop gives up the pending events, which the store has refused, and returns the name that they would have given.
+func (j *journal) drop() string {
+	name := j.next.GetCreated().GetName()
+	j.pending, j.next = nil, nil
+	return name
 }
 
 // nextSeq is the number that the first event of the next commit gets.
@@ -92,6 +99,12 @@ func (j *journal) stopExecution(reason string) []*messages.Event {
 }
 
 func (j *journal) cancelRequests() []*messages.Event { return j.inRun(j.state.Cancellations()...) }
+
+// endRun returns the events that end the run in progress, and close the requests that it shows for its children.
+func (j *journal) endRun(ended *messages.RunEnded) []*messages.Event {
+	closed := j.state.CancellationsOf(func(of *messages.ChildRequest) bool { return of != nil })
+	return event.In(j.state.GetRun().GetId(), 0, event.List(append(closed, ended)...))
+}
 
 func (j *journal) failQueue(cause *messages.Failure) []*messages.Event {
 	return endRuns(messages.RunStatus_RUN_STATUS_FAILED, cause, j.state.GetQueue()...)

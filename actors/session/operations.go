@@ -60,7 +60,14 @@ func (s *session) set(call *mail.Call, request *messages.SetRequest) effects {
 	if err != nil {
 		return effects{refuse{call, fault.From(err, fault.Invalid)}}
 	}
-	changes := permissionChanges(now, request.GetPermissions(), rules)
+	if now.GetCreated().GetParent() != nil && widens(now, request.GetPermissions(), rules) {
+		return effects{refuse{call, fault.New(fault.Invalid, "session %q is a child, so its policy and rules can only be narrowed", s.log.name())}}
+	}
+	others, failure := hostChanges(now, request)
+	if failure != nil {
+		return effects{refuse{call, failure}}
+	}
+	changes := append(permissionChanges(now, request.GetPermissions(), rules), others...)
 	fields := settings.Fields(request.GetConfig())
 	if len(fields)+len(request.GetUnset()) == 0 {
 		return effects{commit{event.List(changes...)}, describe{call}}
@@ -110,10 +117,16 @@ func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
 	}
 	switch p := s.phase.(type) {
 	case *activeRun:
-		p.stopped = true
+		if p.stopped = true; p.cause == nil || p.cause.GetCode() == fault.Closed {
+			p.cause = cause
+		}
 		return effects{send{p.pid, &mail.Stop{Cause: cause}}}
 	case *operation:
 		return s.giveUp(cause, nil)
+	}
+	if s.log.state.GetRun() != nil && cause.GetCode() != fault.Closed {
+		// It was left for another host to go on with.
+		return effects{commit{s.log.endRun(&messages.RunEnded{Status: messages.RunStatus_RUN_STATUS_INTERRUPTED, Cause: cause})}, becomeIdle{}}
 	}
 	if stop != nil && s.agent.mayBeWorking() {
 		return append(stopWork(&s.log), becomeIdle{})
@@ -127,8 +140,12 @@ func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
 	case *activeRun:
 		s.ctx.Stop(p.pid)
 		answers = s.files.drop(beforeRun, afterRun)
-		for _, call := range p.steers {
-			answers = append(answers, refuse{call, nothingToSteer(&s.log)})
+		for _, call := range p.offered {
+			if _, delegating := call.Request.(mail.Delegate); delegating {
+				answers = append(answers, refuse{call, notInTurn()})
+			} else {
+				answers = append(answers, refuse{call, nothingToSteer(&s.log)})
+			}
 		}
 	case *operation:
 		switch {
@@ -141,6 +158,10 @@ func (s *session) becomeIdle(cause *messages.Failure) (answers effects) {
 		default:
 			answers = effects{describe{p.call}, adopt{p.later}}
 		}
+	}
+	if stopping(s.log.state) {
+		s.kin().holdStops(s.deps, s.ctx.Self(), s.stops)
+		s.stops = nil
 	}
 	for _, call := range s.stops {
 		answers = append(answers, answer{call, &messages.StopResponse{}})

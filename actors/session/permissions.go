@@ -20,7 +20,7 @@ const (
 	cancelled = messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED
 )
 
-func permit(log *journal, call *mail.Call, request *messages.PermitRequest) effects {
+func permit(log *journal, children *family, call *mail.Call, request *messages.PermitRequest) effects {
 	open := findOpen(log.state.GetRequests(), request.GetRequest())
 	if open == nil {
 		return effects{refuse{call, fault.New(fault.NothingPending,
@@ -47,7 +47,7 @@ func permit(log *journal, call *mail.Call, request *messages.PermitRequest) effe
 		}
 		events = append(events, event.List(permissionChanges(log.state, 0, rules)...)...)
 	}
-	return effects{commit{events}, answer{call, &messages.PermitResponse{Request: open.GetId()}}}
+	return children.relay(open.GetChild(), open.GetId(), commit{events}, answer{call, &messages.PermitResponse{Request: open.GetId()}})
 }
 
 // withRuleFor returns the session's rules, and one that gives this outcome to a request from now on.

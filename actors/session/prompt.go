@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,7 @@ type keyFound struct {
 func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) effects {
 	message := userMessage(request.GetContent())
 	message.Key, message.Timeout = request.GetKey(), request.GetTimeout()
+	message.Options = optionsIn(s.log.state.GetCreated(), request.GetOptions())
 	found := &keyFound{call: call, message: message}
 	if message.GetKey() == "" {
 		return s.enqueueOnce(found)
@@ -37,6 +39,16 @@ func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) effec
 		return found
 	})
 	return nil
+}
+
+// optionsIn returns the options of a run in a session, with all that they imply. It returns nil if there are none.
+func optionsIn(session *messages.SessionCreated, asked *messages.RunOptions) *messages.RunOptions {
+	if proto.Size(asked) == 0 && !session.GetCarryOn() {
+		return nil
+	}
+	options := cmp.Or(proto.CloneOf(asked), &messages.RunOptions{})
+	options.CarryOn = options.GetCarryOn() || session.GetCarryOn() || options.GetUntil()+options.GetCheck() != ""
+	return options
 }
 
 func userMessage(content []*messages.Content) *messages.UserMessage {
@@ -63,10 +75,16 @@ func findKeyed(d *deps.Deps, session string, message *messages.UserMessage) (uin
 		return 0, fault.InStore(err)
 	}
 	same := func(a, b *messages.Content) bool { return proto.Equal(a, b) }
-	if len(events) > 0 && !slices.EqualFunc(events[0].GetUserMessage().Blocks(), message.Blocks(), same) {
+	if len(events) > 0 && (!slices.EqualFunc(events[0].GetUserMessage().Blocks(), message.Blocks(), same) || !sameGoal(events[0].GetUserMessage(), message)) {
 		return 0, fault.New(fault.Conflict, "the key %q was used for other content, in run %d; give this prompt a new key", message.GetKey(), seq)
 	}
 	return seq, nil
+}
+
+// sameGoal reports whether two messages have the same check and schema.
+func sameGoal(a, b *messages.UserMessage) bool {
+	x, y := a.GetOptions(), b.GetOptions()
+	return x.GetUntil()+x.GetCheck() == y.GetUntil()+y.GetCheck() && x.GetSchema() == y.GetSchema()
 }
 
 // enqueueOnce queues a message, unless its key has done so before. An idle session starts it in the same commit.
@@ -86,12 +104,12 @@ func (s *session) enqueueOnce(found *keyFound) effects {
 	}
 	id := s.log.nextSeq()
 	events, acknowledge := event.In(id, 0, event.List(found.message)), answer{call, &messages.PromptResponse{Run: id}}
-	if s.busy() || s.departure.reason != staying {
+	if s.busy() || s.departure.reason != staying || s.departure.parking {
 		return effects{commit{events}, acknowledge}
 	}
 	events = append(events, startEvents(id)...)
 	var direct *mail.Direct
-	if s.agent != nil && !s.agent.exited && plan(now, s.agent.process(), now.GetAgent()).needless() {
+	if s.agent != nil && !s.agent.exited && s.deps.Hooks.BeforeRun == nil && plan(now, s.agent.process(), now.GetAgent()).needless() {
 		if direct = run.Direct(now, s.agent.pid, found.message); direct != nil {
 			events = append(events, direct.Events...)
 		}

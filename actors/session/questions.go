@@ -20,21 +20,29 @@ func settleQuestion(now *state.State, asked *messages.QuestionAsked, withdrawn b
 	switch {
 	case withdrawn:
 		return []proto.Message{&messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_CANCELLED}}
+	case now.GetRun().CarriesOn():
+		return []proto.Message{
+			declined(asked), event.Notice("warning", "%s asked a question, which was declined as this run goes on by itself: %.200s", now.GetAgent(), asked.GetText()),
+		}
 	case takes == messages.QuestionPolicy_QUESTION_POLICY_ASK, takes == messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS && attended:
 		return nil
 	}
 	return []proto.Message{
-		&messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_DECLINED},
+		declined(asked),
 		event.Notice("warning", "%s asked a question, which was declined as this session takes none: %.200s", now.GetAgent(), asked.GetText()),
 	}
 }
 
-func answerQuestion(log *journal, call *mail.Call, request *messages.AnswerRequest) effects {
+func declined(asked *messages.QuestionAsked) *messages.QuestionAnswered {
+	return &messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_DECLINED}
+}
+
+func answerQuestion(log *journal, children *family, call *mail.Call, request *messages.AnswerRequest) effects {
 	asked := findOpen(log.state.GetQuestions(), request.GetQuestion())
 	if asked == nil {
 		return effects{refuse{call, fault.New(fault.NothingPending, "session %q has no such open question; it may have been answered already", log.name())}}
 	}
-	answered := &messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_DECLINED}
+	answered := declined(asked)
 	if !request.GetDecline() {
 		values, misfit := question.Fit(asked, request.GetValues())
 		if misfit != nil {
@@ -42,7 +50,7 @@ func answerQuestion(log *journal, call *mail.Call, request *messages.AnswerReque
 		}
 		answered.Outcome, answered.Values = messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED, values
 	}
-	return effects{commit{log.inRun(answered)}, answer{call, &messages.AnswerResponse{Question: asked.GetId()}}}
+	return children.relay(asked.GetChild(), asked.GetId(), commit{log.inRun(answered)}, answer{call, &messages.AnswerResponse{Question: asked.GetId()}})
 }
 
 // findOpen returns the request or question with an id, or with zero the oldest. It returns nil if there is none.

@@ -57,7 +57,10 @@ func (s *session) advance() effects {
 		}
 		return effects{commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, late)}}
 	}
-	if next := s.files.next(now, s.caller, s.phase == idle{} && s.departure.catchesUp(now)); next != nil {
+	if then := s.keepPromises(); then != nil {
+		return then
+	}
+	if next := s.files.next(now, s.caller, s.phase == idle{} && now.GetRun() == nil && s.departure.catchesUp(now)); next != nil {
 		s.tellWorkspace(next)
 	}
 	switch {
@@ -67,7 +70,11 @@ func (s *session) advance() effects {
 	case s.departure.reason == closing && s.files.underWay && s.departure.catchesUp(now):
 		s.departure.allowLastCheckpoint(s.deps, s.ctx.Self())
 	case s.departure.reason != staying:
-		return s.departure.next(&s.log)
+		return s.departure.next(&s.log, s.kin())
+	case s.departure.parking && (len(now.GetQueue()) > 0 || !now.GetBackgroundWork()):
+		return park(&s.log, "it was parked")
+	case now.GetRun() != nil:
+		return effects{spawnRun{}}
 	case len(now.GetQueue()) > 0:
 		return effects{commit{startEvents(now.GetQueue()[0].GetId())}, spawnRun{}}
 	case s.files.underWay:
@@ -77,6 +84,28 @@ func (s *session) advance() effects {
 		return s.departure.rest(s.deps, s.ctx.Self(), &s.log, s.agent)
 	}
 	return nil
+}
+
+// keepPromises returns what the state calls for, whatever is in progress, or nil.
+func (s *session) keepPromises() effects {
+	now, r := s.log.state, s.run()
+	if r != nil && !r.stopped {
+		waits := now.GetRun().GetWaiting() != nil
+		if spent := now.OverBudget(); spent != nil && (now.GetRun().GetOpen() || waits) {
+			return effects{interrupt{cause: spent}}
+		}
+		if waits && s.departure.reason == yielding {
+			return effects{interrupt{cause: fault.RuntimeClosed()}}
+		}
+	}
+	if answers := s.requests.overdue(s.deps, s.ctx.Self(), now); answers != nil {
+		return effects{commit{s.log.inRun(answers...)}}
+	}
+	then := s.parent.report(now)
+	if f := s.kin(); f != nil && s.departure.reason != deleting && !s.departure.passing {
+		then = append(then, f.tend(now, s.caller)...)
+	}
+	return then
 }
 
 func startEvents(id uint64) []*messages.Event {

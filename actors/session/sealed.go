@@ -35,3 +35,7 @@ func (giveUp) isEffect()         {}
 func (endStrays) isEffect()      {}
 func (freeFiles) isEffect()      {}
 func (storeRewind) isEffect()    {}
+func (callChild) isEffect()      {}
+func (consult) isEffect()        {}
+func (tellRun) isEffect()        {}
+func (nudge) isEffect()          {}

@@ -20,6 +20,7 @@ import (
 func Props(d *deps.Deps, wake mail.Wake) *actor.Props {
 	return d.Props(func() actor.Actor {
 		s := &session{deps: d, id: wake.Session, phase: &waking{wake}, caller: wake.Caller, log: journal{state: state.New()}}
+		s.requests.hooked = d.Hooks.Permit != nil
 		if wake.Yield {
 			s.departure.reason, s.departure.passing = yielding, true
 		}
@@ -57,6 +58,9 @@ type session struct {
 	requests  requests
 	files     files
 	departure departure
+	keys      keys
+	family    *family
+	parent    parent
 
 	// agent is nil while there is no process, and attaching unless a native session is being made ready.
 	agent       *link
@@ -80,6 +84,8 @@ func (s *session) Receive(ctx actor.Context) {
 		s.queue.timer.Stop()
 		s.departure.timer.Stop()
 		s.attachTimer.Stop()
+		s.requests.forget()
+		s.family.stopTimers()
 		return
 	case mail.Message:
 		if s.phase != (halted{}) {
@@ -102,6 +108,9 @@ func (s *session) receive(message mail.Message) {
 		s.agenda.resume(s.recover(msg))
 	case *keyFound:
 		s.agenda.resume(s.enqueueOnce(msg))
+	case *commandFound:
+		s.agenda.resume(nil)
+		s.agenda.push(s.callOnce(msg))
 	case *pageRead:
 		s.agenda.resume(s.copyPage(msg))
 	case *logDeleted:
@@ -188,6 +197,10 @@ func (s *session) handle(message any) effects {
 		return s.handle(msg.Take())
 	case advance:
 		return s.advance()
+	case *mail.Answer:
+		return s.answered(msg)
+	case outOfPatience:
+		return s.family.refuseStops()
 	case *mail.Call:
 		return s.call(msg)
 	case *mail.Evict, *mail.Close, *mail.Drain, stillIdle, outOfTime:
@@ -199,6 +212,10 @@ func (s *session) handle(message any) effects {
 		return s.deliver(msg)
 	case *mail.Steer:
 		return s.recordSteer(msg)
+	case *mail.Delegating:
+		return s.run().delegate(&s.log, msg, s.deps.Limits.Children)
+	case *mail.Step:
+		return storeStep(&s.log, msg)
 	case *mail.AttemptOver:
 		return s.endAttempt(msg)
 	case *mail.Checkpoint:
@@ -211,7 +228,7 @@ func (s *session) handle(message any) effects {
 	case *mail.Progress:
 		return effects{commit{s.log.inRun(&messages.WorkspaceProgressed{Text: msg.Text})}}
 	case *mail.Withdraw:
-		return effects{commit{s.log.cancelRequests()}}
+		return append(s.requests.hearings.cancel(), commit{s.log.cancelRequests()})
 
 	case *mail.Launching, *mail.Launched, *mail.Opened, *mail.Applied, timedOut:
 		return s.attaching.Step(msg)
@@ -223,17 +240,15 @@ func (s *session) handle(message any) effects {
 	case *mail.Updates:
 		return s.record(msg)
 	case *mail.Ask:
-		if s.attaching != nil && s.attaching.path != inPlace {
-			// A native session that is still being opened has nothing to ask about.
-			return effects{tellAgent{&mail.Permit{Token: msg.Token}}}
+		return s.asked(msg)
+	case *heard:
+		ask, then := s.requests.heard(&s.log, msg)
+		if ask != nil {
+			return s.asked(ask)
 		}
-		events := s.requests.ask(&s.log, &s.agent.calls, msg)
-		if msg.Attempt == 0 {
-			events = s.noteWork(events)
-		}
-		return effects{commit{events}}
+		return then
 	case *mail.Retract:
-		return effects{commit{s.requests.retract(&s.log, msg.Token)}}
+		return s.requests.retract(&s.log, msg.Token)
 	}
 	return nil
 }

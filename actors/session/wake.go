@@ -79,19 +79,24 @@ func deletesIn(in *inbox) (deletes []*mail.Call) {
 }
 
 // leftOpen returns the events that end the execution and the run of an actor that died.
-// With no verdict on that death, it was the host that stopped.
+// A run that can go on is left open. With no verdict on that death, it was the host that stopped.
 func leftOpen(log *journal, verdict *messages.ExecutionFailed) []*messages.Event {
 	cause, status, events := verdict.GetCause(), messages.RunStatus_RUN_STATUS_FAILED, log.endExecution(verdict)
 	if verdict == nil {
 		cause = fault.New(fault.Closed, "the host stopped while this was in progress; the conversation is kept, so prompt again to go on")
+		cause.HostDied = true
 		status, events = messages.RunStatus_RUN_STATUS_INTERRUPTED, log.stopExecution("the host stopped")
 	}
-	switch open := log.state.GetRun(); {
-	case open.GetOpen():
+	open := log.state.GetRun()
+	if open.GetOpen() {
 		events = append(events, log.inRun(&messages.AttemptEnded{Cause: cause, Unsent: open.GetDelivery() == nil})...)
-		fallthrough
+	}
+	// Only attempts count as deaths, so a panic in a move between two could come again for ever.
+	mayRecur := cause.GetCode() == fault.Internal && !open.GetOpen() && open.GetWaiting() == nil
+	switch {
+	case open.Survives() && !mayRecur:
 	case open != nil:
-		return append(events, endRuns(status, cause, open)...)
+		return append(events, log.endRun(&messages.RunEnded{Status: status, Cause: cause})...)
 	case log.state.Live() && log.state.GetExecution().GetStatus() != messages.ExecutionStatus_EXECUTION_STATUS_READY:
 		// With no run, that was a reset, a set or a switch. It did not happen, and the prompts behind it counted on it.
 		return append(events, log.failQueue(cause)...)

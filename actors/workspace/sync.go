@@ -41,8 +41,8 @@ func checkpoint(ctx context.Context, disk deps.Disk, request *mail.Sync, result 
 	now, files := request.State, request.State.GetFiles()
 	id, err := disk.Checkpoint(ctx, now)
 	result.Taken = &messages.CheckpointTaken{Id: id, AfterRun: files.GetOpenRun()}
-	if err == nil && files.GetOpenRun() != 0 && !files.GetMissed() {
-		result.Taken.Files, err = disk.Changes(ctx, now, files.GetLast(), id)
+	if err == nil && files.GetOpenRun() != 0 && files.GetRunBase() != "" {
+		result.Taken.Files, err = disk.Changes(ctx, now, files.GetRunBase(), id)
 	}
 	if err != nil && request.Undo == nil {
 		result.Taken.Id, result.Taken.Problem = "", fault.From(err, fault.Workspace).GetMessage()
@@ -56,10 +56,10 @@ func checkpoint(ctx context.Context, disk deps.Disk, request *mail.Sync, result 
 		case last.After != "":
 		case files.GetOpenRun() != 0:
 			last.After = id
-		case files.GetMissed():
+		case files.GetClosed() == "":
 			return errors.New("the last run has no checkpoint, so its files cannot be taken back; rewind the conversation alone, by keeping the files (--keep-files)")
 		default:
-			last.After = files.GetLast()
+			last.After = files.GetClosed()
 		}
 		if result.Plan, err = disk.Plan(ctx, now, turns, id); err == nil {
 			needed = []string{result.Plan.To, id}

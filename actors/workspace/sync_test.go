@@ -34,7 +34,7 @@ func TestARewindReadBeforeItsTurnWasClosedGoesByHowItWasClosed(t *testing.T) {
 	require.ErrorContains(t, checkpoint(t.Context(), disk, request, &mail.Synced{}), "has no checkpoint")
 	require.Empty(t, disk.turns)
 
-	now.Files = &state.Files{Last: "closed"}
+	now.Files = &state.Files{Last: "a later diff's", Closed: "closed"}
 	require.NoError(t, checkpoint(t.Context(), disk, request, &mail.Synced{}))
 	require.Equal(t, []mail.Turn{{Before: "before", After: "closed"}}, disk.turns)
 }

@@ -34,7 +34,7 @@ func Start(d *deps.Deps) *Engine {
 	if d.Feed == nil {
 		d.Feed = &feed.Hub{}
 	}
-	e.Reader = Reader{Life: d.Context, Store: d.Store, Feed: d.Feed, Limits: d.Limits}
+	e.Reader = Reader{Life: d.Context, Store: d.Store, Feed: d.Feed, Limits: d.Limits, Clock: d.Clock}
 	d.Writer = d.System.Root.Spawn(writer.Props(d))
 	d.Admission = d.System.Root.Spawn(admission.Props(d))
 	d.Supervisor = d.System.Root.Spawn(supervision.Props(d, session.Props))

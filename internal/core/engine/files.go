@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -70,6 +71,12 @@ func (e *Engine) rewind(ctx context.Context, id string, request *messages.Rewind
 		return nil, err
 	}
 	prepared, err := RewindOf(view.State, e.events(ctx, view.State, 0), request)
+	if err != nil && request.GetKey() != "" {
+		// It may fail only because it has been done.
+		if response, repeated := call[*messages.RewindResponse](ctx, e, id, mail.Repeat{}, mail.Caller{}); !errors.Is(repeated, fault.NothingPending) {
+			return response, repeated
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -162,14 +169,16 @@ func (e *Engine) turnOf(ctx context.Context, now *state.State, run uint64) (mail
 		if rewound := stored.GetRewound(); stored.GetSeq() == run && rewound.GetToCheckpoint() != "" {
 			return mail.Turn{Before: rewound.GetFromCheckpoint(), After: rewound.GetToCheckpoint()}, nil
 		}
-		if found.note(stored); len(found.turns) > 1 || len(found.turns) == 1 && !found.open {
+		if found.note(stored); len(found.runs) > 0 && (found.runs[len(found.runs)-1] != run || !found.open) {
 			break
 		}
 	}
 	if len(found.runs) == 0 || found.runs[0] != run || slices.Contains(found.lacking, run) {
 		return mail.Turn{}, fault.New(fault.Invalid, "session %q has no checkpoints of a run %d; its history shows each run's id", now.GetCreated().GetName(), run)
 	}
-	return found.turns[0], nil
+	// A run that goes on by itself has a checkpoint after each of its turns.
+	turns, _ := slices.BinarySearch(found.runs, run+1)
+	return mail.Turn{Before: found.turns[0].Before, After: found.turns[turns-1].After}, nil
 }
 
 // locate decides how a new session's files are kept.

@@ -1,6 +1,8 @@
 package mail
 
 import (
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -21,6 +23,9 @@ type Call struct {
 	Yield bool
 	// Answers must have room for the answer.
 	Answers chan<- *Answer
+	// From, if the caller is an actor, gets the answer as a message instead.
+	From   *actor.PID
+	System *actor.ActorSystem
 }
 
 // Answer ends a call.
@@ -33,7 +38,12 @@ type Answer struct {
 
 // Reply hands the caller its answer. Only the supervisor does so, once.
 func (c *Call) Reply(response any, failure *messages.Failure) {
-	c.Answers <- &Answer{Call: c, Response: response, Failure: failure}
+	answer := &Answer{Call: c, Response: response, Failure: failure}
+	if c.From != nil {
+		c.System.Root.Send(c.From, answer)
+	} else {
+		c.Answers <- answer
+	}
 }
 
 // Creates reports whether the call is for a session that has no log yet.
@@ -49,6 +59,8 @@ func (c *Call) Creates() bool {
 type Create struct {
 	Created *messages.SessionCreated
 	Skills  []*messages.Skill
+	// Task, if set, makes it a child: this is its first message, and no agent starts before its run does.
+	Task *messages.UserMessage
 	// Source, if set, makes it a fork: of the events up to Through, those of runs up to Run.
 	Source  string
 	Run     uint64

@@ -79,14 +79,18 @@ type AttemptOver struct {
 	Attempt uint32
 	// Accepted says that PromptAccepted is still to be written.
 	Accepted bool
-	Ended    *messages.AttemptEnded
+	// Ended is nil if the run ends between two attempts.
+	Ended *messages.AttemptEnded
 	// Notice, if it is set, is stored before the end.
 	Notice *messages.OtherUpdate
 	// Failure, if it is set, is the agent's. The session reports it to the supervisor first.
 	Failure *messages.Failure
 	Stage   Stage
-	// Run is nil if the run goes on.
-	Run *messages.RunEnded
+	// Run is nil if the run goes on. With Pause it does so with no attempt, and this is answered by Stepped.
+	Run   *messages.RunEnded
+	Pause bool
+	// Checked is the check that ends the run.
+	Checked *messages.CheckEnded
 }
 
 // Stop asks a run to end as interrupted.

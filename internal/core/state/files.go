@@ -59,6 +59,12 @@ func (s *State) files() *Files {
 
 func (f *Files) checkpoint(taken *messages.CheckpointTaken) {
 	f.First, f.Last = cmp.Or(f.First, taken.GetId()), cmp.Or(taken.GetId(), f.Last)
+	if f.OpenRun != 0 {
+		f.Closed = taken.GetId()
+	}
+	if taken.GetBeforeRun() != f.OpenRun {
+		f.RunBase = taken.GetId()
+	}
 	f.OpenRun, f.Missed = taken.GetBeforeRun(), taken.GetId() == ""
 	f.RewindFrom, f.RewindTo = "", ""
 }
@@ -78,6 +84,7 @@ func (s *State) rewind(rewound *messages.Rewound) {
 		panic("the rewind names no state that the session has had")
 	}
 	s.Agent, s.Fallbacks, s.LastRun = rewound.GetAgent(), rewound.GetFallbacks(), rewound.GetLastRun()
+	s.Home, s.LastStatus = nil, 0
 	for name, agent := range s.Agents {
 		agent.retire()
 		agent.setSnapshot(rewound.GetSnapshots()[name])

@@ -2,6 +2,7 @@ package state
 
 import (
 	"hash/crc32"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -41,7 +42,7 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_RunStarted:
 		s.Run, s.BackgroundWork = s.dequeue(event.GetRun()), false
 	case *messages.Event_AttemptStarted:
-		s.Run.Attempt, s.Run.Open = event.GetAttempt(), true
+		s.Run.Attempt, s.Run.Open, s.Run.Waiting = event.GetAttempt(), true, nil
 	case *messages.Event_PromptSent:
 		s.send(event.GetSeq(), p.PromptSent)
 	case *messages.Event_PromptAccepted:
@@ -49,7 +50,15 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_AttemptEnded:
 		s.endAttempt(p.AttemptEnded)
 	case *messages.Event_RunEnded:
-		s.endRun(event.GetRun())
+		s.endRun(event.GetRun(), p.RunEnded)
+	case *messages.Event_RunWaiting:
+		s.wait(p.RunWaiting)
+	case *messages.Event_ChildStarted:
+		s.startChild(event.GetRun(), p.ChildStarted)
+	case *messages.Event_ChildProgressed:
+		s.progressChild(p.ChildProgressed)
+	case *messages.Event_ChildEnded:
+		s.endChild(event.GetSeq(), p.ChildEnded)
 
 	case *messages.Event_ExecutionStarted:
 		s.Execution = &messages.Execution{Number: p.ExecutionStarted.GetNumber(), Status: messages.ExecutionStatus_EXECUTION_STATUS_STARTING}
@@ -74,8 +83,22 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_SessionForked:
 		s.Established, s.Forked = true, true
 		s.Current().Limited, s.Current().Retired = false, slices.Clone(p.SessionForked.GetSourceNativeIds())
+		s.leaveFamily()
 	case *messages.Event_SessionImported:
 		s.disown()
+		s.leaveFamily()
+	case *messages.Event_InstructionsChanged:
+		s.amend(func(c *messages.SessionCreated) { c.Instructions = p.InstructionsChanged.GetInstructions() })
+	case *messages.Event_BudgetChanged:
+		s.amend(func(c *messages.SessionCreated) { c.Budget = proto.CloneOf(p.BudgetChanged.GetBudget()) })
+	case *messages.Event_SessionRenamed:
+		s.amend(func(c *messages.SessionCreated) { c.Name = p.SessionRenamed.GetName() })
+	case *messages.Event_LabelsChanged:
+		s.amend(func(c *messages.SessionCreated) { c.Labels = maps.Clone(p.LabelsChanged.GetLabels()) })
+	case *messages.Event_RequestTimeoutChanged:
+		s.amend(func(c *messages.SessionCreated) {
+			c.RequestTimeout = proto.CloneOf(p.RequestTimeoutChanged.GetTimeout())
+		})
 	case *messages.Event_SettingsChanged:
 		s.Current().setSnapshot(proto.CloneOf(p.SettingsChanged.GetSnapshot()))
 	case *messages.Event_PolicyChanged:
@@ -85,6 +108,7 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_ContextReset:
 		s.resetContext(event.GetSeq())
 	case *messages.Event_AgentSwitched:
+		s.noteHome(event.GetTime().AsTime(), p.AgentSwitched)
 		s.switchAgent(p.AgentSwitched)
 	case *messages.Event_SkillsChanged:
 		s.changeSkills(p.SkillsChanged.GetDiff())
@@ -101,7 +125,7 @@ func (s *State) apply(event *messages.Event) {
 }
 
 func (s *State) create(event *messages.Event, created *messages.SessionCreated) {
-	s.Created, s.CreateTime = created, event.GetTime()
+	s.Created, s.CreateTime, s.Established = created, event.GetTime(), created.GetParent() != nil
 	s.Agent, s.Fallbacks, s.Permissions = created.GetAgent(), created.GetFallbacks(), created.GetPermissions()
 	s.Agents = map[string]*Agent{s.Agent: {Profile: created.GetProfile(), Snapshot: created.GetSnapshot()}}
 	// Logs of format 1 do not say who chose the policy, but only ask is a default.

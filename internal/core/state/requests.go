@@ -13,13 +13,22 @@ import (
 // Waiting reports whether a permission request or a question is open.
 func (s *State) Waiting() bool { return len(s.GetRequests())+len(s.GetQuestions()) > 0 }
 
-// Cancellations returns the answers that cancel all that are open.
-func (s *State) Cancellations() (answers []proto.Message) {
+// Cancellations returns the answers that cancel all of the session's own that are open.
+func (s *State) Cancellations() []proto.Message {
+	return s.CancellationsOf(func(of *messages.ChildRequest) bool { return of == nil })
+}
+
+// CancellationsOf returns the answers that cancel some of those that are open, chosen by whose they are.
+func (s *State) CancellationsOf(chosen func(*messages.ChildRequest) bool) (answers []proto.Message) {
 	for _, request := range s.GetRequests() {
-		answers = append(answers, &messages.PermissionResolved{Id: request.GetId(), Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED})
+		if chosen(request.GetChild()) {
+			answers = append(answers, &messages.PermissionResolved{Id: request.GetId(), Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_CANCELLED})
+		}
 	}
 	for _, asked := range s.GetQuestions() {
-		answers = append(answers, &messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_CANCELLED})
+		if chosen(asked.GetChild()) {
+			answers = append(answers, &messages.QuestionAnswered{Id: asked.GetId(), Outcome: messages.QuestionOutcome_QUESTION_OUTCOME_CANCELLED})
+		}
 	}
 	return answers
 }
@@ -27,13 +36,15 @@ func (s *State) Cancellations() (answers []proto.Message) {
 // AddsToRequest reports whether an event is about the tool call of an open permission request.
 func (s *State) AddsToRequest(e *messages.Event) bool {
 	id := cmp.Or(e.GetToolCall(), e.GetToolCallUpdate()).GetId()
-	return id != "" && slices.ContainsFunc(s.GetRequests(), func(r *messages.PermissionRequested) bool { return r.GetToolCall().GetId() == id })
+	return id != "" && slices.ContainsFunc(s.GetRequests(), func(r *messages.PermissionRequested) bool {
+		return r.GetToolCall().GetId() == id && r.GetChild() == nil
+	})
 }
 
 // completeRequests gives an open request what the agent says of its call afterwards.
 func (s *State) completeRequests(later *messages.ToolCall) {
 	for _, request := range s.GetRequests() {
-		if later.GetId() == "" || request.GetToolCall().GetId() != later.GetId() {
+		if later.GetId() == "" || request.GetToolCall().GetId() != later.GetId() || request.GetChild() != nil {
 			continue
 		}
 		request.ToolCall = proto.CloneOf(work.Complete(request.GetToolCall(), later))
@@ -42,4 +53,8 @@ func (s *State) completeRequests(later *messages.ToolCall) {
 			request.ToolCall.Command = command
 		}
 	}
+}
+
+func (s *State) isChilds(question uint64) bool {
+	return slices.ContainsFunc(s.GetQuestions(), func(q *messages.QuestionAsked) bool { return q.GetId() == question && q.GetChild() != nil })
 }

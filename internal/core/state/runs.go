@@ -15,9 +15,13 @@ const keptPrompts = 256
 
 func (s *State) enqueue(event *messages.Event, message *messages.UserMessage) {
 	if message.GetSteer() {
+		s.steer(event.GetSeq(), message)
 		return
 	}
-	run := &Run{Id: event.GetRun()}
+	if s.GetCreated().GetParent() != nil && s.Task == nil {
+		s.Task = &Task{Run: event.GetRun()}
+	}
+	run := &Run{Id: event.GetRun(), Options: proto.CloneOf(message.GetOptions()), Pending: []uint64{event.GetSeq()}}
 	if message.GetTimeout() != nil {
 		run.Deadline = timestamppb.New(event.GetTime().AsTime().Add(message.GetTimeout().AsDuration()))
 	}
@@ -31,12 +35,18 @@ func (s *State) dequeue(id uint64) *Run {
 	return run
 }
 
-func (s *State) endRun(id uint64) {
+func (s *State) endRun(id uint64, ended *messages.RunEnded) {
+	if s.Task != nil && s.Task.GetRun() == id {
+		s.Task.Ended = &messages.RunEnded{Status: ended.GetStatus(), Cause: proto.CloneOf(ended.GetCause()), Result: ended.GetResult()}
+	}
 	if s.Run.GetId() != id {
 		s.dequeue(id)
 		return
 	}
-	s.Run, s.LastRun = nil, id
+	s.Run, s.LastRun, s.LastStatus = nil, id, ended.GetStatus()
+	for _, child := range s.Children {
+		child.Unreported = 0
+	}
 }
 
 // send only notes the prompt. What it means for the native session is known when it is
@@ -58,7 +68,8 @@ func (r *Run) repeated(prompt *messages.PromptSent) int {
 }
 
 func (s *State) accept() {
-	s.Run.Delivery.Accepted = true
+	s.Run.Delivery.Accepted, s.Current().LimitEnds = true, nil
+	s.Run.delivered()
 	if s.Run.Delivery.GetPrompt().GetMovedNote() {
 		s.files().Moved, s.files().TurnLost = false, false
 	}
@@ -70,6 +81,7 @@ func (s *State) accept() {
 
 func (s *State) endAttempt(ended *messages.AttemptEnded) {
 	delivery, transcript := s.Run.GetDelivery(), s.Transcript
+	s.Run.noteEnd(ended)
 	s.Run.Open, s.Run.Delivery = false, nil
 	if delivery == nil {
 		return
@@ -93,6 +105,9 @@ func (s *State) endAttempt(ended *messages.AttemptEnded) {
 	transcript.Prompts = keepLast(transcript.Prompts, mark.GetSeq(), keptPrompts)
 
 	current := s.Current()
+	if ended.GetCause().GetCode() == fault.UsageLimit {
+		current.LimitEnds = proto.CloneOf(ended.GetCause().GetRetryTime())
+	}
 	current.Limited = delivery.GetAccepted() && ended.GetCause().GetCode() == fault.UsageLimit
 	for _, agent := range s.Agents {
 		if original := agent.Original; original != nil && original.Owed == nil && (!again || agent != current) {

@@ -35,6 +35,18 @@ func (s *State) With(events ...*messages.Event) *State {
 	return next
 }
 
+// Completing is With for events that are not stored yet. It gives a run's end the spend that those before it have left.
+func (s *State) Completing(events []*messages.Event) *State {
+	next := s.draft(events)
+	for _, event := range events {
+		if ended := event.GetRunEnded(); ended != nil && ended.Spend == nil && next.GetEstablished() && s.GetSeq() > 0 && event.GetRun() == next.GetRun().GetId() {
+			ended.Spend = proto.CloneOf(next.GetRun().GetSpend())
+		}
+		next.apply(event)
+	}
+	return next
+}
+
 // Current returns the record of the session's agent.
 func (s *State) Current() *Agent { return s.GetAgents()[s.GetAgent()] }
 
@@ -58,5 +70,5 @@ func (s *State) Live() bool {
 
 // Unfinished reports whether a restart would have something to put in order.
 func (s *State) Unfinished() bool {
-	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding() || s.turnUnclosed()
+	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding() || s.turnUnclosed() || len(s.Working()) > 0
 }

@@ -604,7 +604,9 @@ type Files struct {
 	// The copy of the worktree that has the newest files.
 	Copy string `protobuf:"bytes,11,opt,name=copy,proto3" json:"copy,omitempty"`
 	// The first checkpoint of the open run, which has one more after each turn that it goes on from.
-	RunBase       string `protobuf:"bytes,12,opt,name=run_base,json=runBase,proto3" json:"run_base,omitempty"`
+	RunBase string `protobuf:"bytes,12,opt,name=run_base,json=runBase,proto3" json:"run_base,omitempty"`
+	// The checkpoint that closed the last turn. Empty if that one was missed.
+	Closed        string `protobuf:"bytes,13,opt,name=closed,proto3" json:"closed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -719,6 +721,13 @@ func (x *Files) GetCopy() string {
 func (x *Files) GetRunBase() string {
 	if x != nil {
 		return x.RunBase
+	}
+	return ""
+}
+
+func (x *Files) GetClosed() string {
+	if x != nil {
+		return x.Closed
 	}
 	return ""
 }
@@ -1628,7 +1637,7 @@ const file_state_proto_rawDesc = "" +
 	"\x04Home\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12.\n" +
-	"\x04back\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04back\"\xae\x02\n" +
+	"\x04back\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04back\"\xc6\x02\n" +
 	"\x05Files\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\tR\x05first\x12\x12\n" +
@@ -1643,7 +1652,8 @@ const file_state_proto_rawDesc = "" +
 	"\tturn_lost\x18\n" +
 	" \x01(\bR\bturnLost\x12\x12\n" +
 	"\x04copy\x18\v \x01(\tR\x04copy\x12\x19\n" +
-	"\brun_base\x18\f \x01(\tR\arunBase\"\xc3\x04\n" +
+	"\brun_base\x18\f \x01(\tR\arunBase\x12\x16\n" +
+	"\x06closed\x18\r \x01(\tR\x06closed\"\xc3\x04\n" +
 	"\x05Agent\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x125\n" +
 	"\bsnapshot\x18\x02 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x122\n" +

@@ -13,7 +13,7 @@ func (s *State) noteWork(event *messages.Event) {
 			s.Transcript.LastPlan = event.GetSeq()
 		}
 	case *messages.Event_QuestionAnswered:
-		if p.QuestionAnswered.GetOutcome() == messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED {
+		if p.QuestionAnswered.GetOutcome() == messages.QuestionOutcome_QUESTION_OUTCOME_ANSWERED && !s.isChilds(p.QuestionAnswered.GetId()) {
 			s.Transcript.add(1)
 		}
 	case *messages.Event_PermissionResolved:
@@ -21,7 +21,7 @@ func (s *State) noteWork(event *messages.Event) {
 			return
 		}
 		for _, request := range s.GetRequests() {
-			if request.GetId() == p.PermissionResolved.GetId() && work.Typed(request.GetToolCall()).GetPlan() != "" {
+			if request.GetId() == p.PermissionResolved.GetId() && request.GetChild() == nil && work.Typed(request.GetToolCall()).GetPlan() != "" {
 				s.Transcript.ApprovedPlan = request.GetId()
 			}
 		}
