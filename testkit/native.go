@@ -13,8 +13,12 @@ import (
 
 var tag = regexp.MustCompile(`#[a-z]+`)
 
-// memory is the part of a native session that outlives a process: the text of each prompt.
-type memory struct{ turns []string }
+// memory is the part of a native session that outlives a process: the text of each prompt, and what it has spent.
+type memory struct {
+	turns []string
+	used  uint64
+	cost  float64
+}
 
 // native is an open native session. The agent's lock guards it.
 type native struct {
@@ -22,9 +26,6 @@ type native struct {
 	memory   *memory
 	defaults *messages.Catalog
 	catalog  *messages.Catalog
-	// used and cost count from when it was opened, as real agents' do.
-	used uint64
-	cost float64
 }
 
 func defaultCatalog() *messages.Catalog {

@@ -100,15 +100,15 @@ func Ignore() Step { return step((*exchange).dropPrompt) }
 func EndTurn(turn driver.Turn) Step { return step(func(x *exchange) { x.turn = turn }) }
 
 // Spend uses tokens and dollars. As real agents do, it reports at once what the native session has
-// cost since it was opened, and gives the turn's tokens when the turn ends, however it ends.
+// cost in all, and gives the turn's tokens when the turn ends, however it ends.
 func Spend(input, output uint64, cost float64) Step {
 	return step(func(x *exchange) {
 		x.spent = &messages.TokenCounts{Input: x.spent.GetInput() + input, Output: x.spent.GetOutput() + output}
 		var usage *messages.Usage
 		x.conn.agent.change(func() {
-			x.native.used += input + output
-			x.native.cost += cost
-			usage = &messages.Usage{Used: x.native.used, Cost: x.native.cost, Currency: "USD"}
+			m := x.native.memory
+			m.used, m.cost = m.used+input+output, m.cost+cost
+			usage = &messages.Usage{Used: m.used, Cost: m.cost, Currency: "USD"}
 		})
 		x.send(usage)
 	})
