@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // agent belongs to the goroutine that reads its input. A turn uses only its files and its output.
@@ -26,6 +27,9 @@ type agent struct {
 type session struct {
 	settings map[string]string
 	turn     *turn
+	servers  []server
+	// spent counts the tokens of this process alone, as real agents do.
+	spent atomic.Uint64
 }
 
 // line is one saved message.
@@ -61,9 +65,9 @@ func (a *agent) call(method string, p params) (object, error) {
 		}, nil
 	case "session/new":
 		id := strings.ToLower(rand.Text())
-		return object{"sessionId": id, "configOptions": a.open(id).options()}, nil
+		return object{"sessionId": id, "configOptions": a.open(id, p.Servers).options()}, nil
 	case "session/load":
-		return a.load(p.SessionID)
+		return a.load(p.SessionID, p.Servers)
 	case "session/set_config_option":
 		return a.set(p)
 	default:
@@ -71,8 +75,8 @@ func (a *agent) call(method string, p params) (object, error) {
 	}
 }
 
-func (a *agent) open(id string) *session {
-	s := &session{settings: map[string]string{}}
+func (a *agent) open(id string, servers []server) *session {
+	s := &session{settings: map[string]string{}, servers: servers}
 	for _, o := range catalog() {
 		s.settings[o.id] = o.values[0]
 	}
@@ -80,7 +84,7 @@ func (a *agent) open(id string) *session {
 	return s
 }
 
-func (a *agent) load(id string) (object, error) {
+func (a *agent) load(id string, servers []server) (object, error) {
 	history, err := a.history(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, unknownSession()
@@ -91,7 +95,7 @@ func (a *agent) load(id string) (object, error) {
 	for _, said := range history {
 		a.say(id, said)
 	}
-	return object{"configOptions": a.open(id).options()}, nil
+	return object{"configOptions": a.open(id, servers).options()}, nil
 }
 
 func (a *agent) set(p params) (object, error) {

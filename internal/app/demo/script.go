@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,6 +28,10 @@ type turn struct {
 	cancelled <-chan struct{}
 	stop      context.CancelFunc
 	answers   chan answer
+	servers   []server
+	// spent is the session's total, and usage what this turn reports.
+	spent *atomic.Uint64
+	usage object
 	// later is a message to answer once the turn is over.
 	later string
 }
@@ -40,7 +45,7 @@ func (a *agent) begin(p params) (*turn, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.turn = &turn{
 		agent: a, id: p.SessionID, settings: describe(s.settings["model"], s.settings["mode"], s.settings["effort"]),
-		cancelled: ctx.Done(), stop: stop, answers: make(chan answer, 1),
+		cancelled: ctx.Done(), stop: stop, answers: make(chan answer, 1), servers: s.servers, spent: &s.spent,
 	}
 	for _, block := range p.Prompt {
 		if block.Type == "text" {
@@ -82,9 +87,9 @@ func (t *turn) play() (object, error) {
 	if err := t.save(t.id, line{"user", strings.Join(t.blocks, "\n")}); err != nil {
 		return nil, err
 	}
-	var message string
-	if len(t.blocks) > 0 {
-		message = t.blocks[len(t.blocks)-1]
+	message, err := t.cue()
+	if err != nil {
+		return nil, err
 	}
 	reply, err := t.reply(message)
 	if err != nil {
@@ -94,7 +99,11 @@ func (t *turn) play() (object, error) {
 		return object{"stopReason": "cancelled"}, nil
 	}
 	t.say(t.id, line{"agent", reply})
-	return object{"stopReason": "end_turn"}, t.save(t.id, line{"agent", reply})
+	result := object{"stopReason": "end_turn"}
+	if t.usage != nil {
+		result["usage"] = t.usage
+	}
+	return result, t.save(t.id, line{"agent", reply})
 }
 
 func (t *turn) stopped() bool {
@@ -107,6 +116,12 @@ func (t *turn) stopped() bool {
 }
 
 func (t *turn) reply(message string) (string, error) {
+	if first, second, found := strings.Cut(message, " @and "); found && strings.HasPrefix(message, "@") {
+		if _, err := t.reply(first); err != nil {
+			return "", err
+		}
+		return t.reply(second)
+	}
 	switch directive, rest, _ := strings.Cut(message, " "); strings.TrimSpace(directive) {
 	case "@echo":
 		return rest, nil
@@ -122,6 +137,12 @@ func (t *turn) reply(message string) (string, error) {
 		return t.run(cmp.Or(rest, "true")), nil
 	case "@write":
 		return write(rest)
+	case "@spend":
+		return t.spend(rest)
+	case "@quota":
+		return "", fmt.Errorf("usage limit reached; try again in %s", cmp.Or(rest, "2 seconds"))
+	case "@delegate":
+		return t.delegate(rest)
 	case "@question":
 		return t.question(), nil
 	case "@later":

@@ -24,9 +24,10 @@ type frame struct {
 
 // params has the fields of every method that the agent serves.
 type params struct {
-	SessionID string `json:"sessionId"`
-	ConfigID  string `json:"configId"`
-	Value     any    `json:"value"`
+	SessionID string   `json:"sessionId"`
+	ConfigID  string   `json:"configId"`
+	Value     any      `json:"value"`
+	Servers   []server `json:"mcpServers"`
 	Prompt    []struct {
 		Type string `json:"type"`
 		Text string `json:"text"`
