@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -24,6 +25,14 @@ func notice(can abilities, severity, text string) object {
 	return chunk("agent_thought_chunk", &messages.AgentMessage{Text: "\n[runtime: " + text + "]\n"})
 }
 
+// stepNotice sets a step's details apart as code, since an editor reads Markdown and they are a command's or an agent's text.
+func stepNotice(can abilities, step steps.Step) object {
+	if step.Details == "" {
+		return notice(can, "info", step.Heading)
+	}
+	return notice(can, "info", step.Heading+"\n\n    "+strings.NewReplacer("\r\n", "\n    ", "\r", "\n    ", "\n", "\n    ").Replace(step.Details)+"\n")
+}
+
 // denial names what was denied, and by what. The request is nil if the runtime answered it at once.
 func denial(answer *messages.PermissionResolved, request *openRequest, call *work.Call) string {
 	by := ""
@@ -32,7 +41,11 @@ func denial(answer *messages.PermissionResolved, request *openRequest, call *wor
 	} else if request == nil {
 		by = " by the session's policy"
 	}
-	return "permission denied" + by + ": " + work.Summary(call.Merged())
+	whose := ""
+	if request != nil {
+		whose = steps.Whose(request.event.GetPermissionRequested().GetChild())
+	}
+	return "permission denied" + by + ": " + whose + work.Summary(call.Merged())
 }
 
 // compaction passes on a step of one. An editor with no place for those is told only how it ended.

@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -48,7 +50,20 @@ func (s *session) permissionRequest(open *openRequest) object {
 		}
 		options = append(options, object{"optionId": option.GetId(), "name": cmp.Or(option.GetName(), option.GetId()), "kind": kind})
 	}
-	return object{"sessionId": s.id, "toolCall": requestedCall(request.GetToolCall(), open.call.Merged()), "options": options}
+	return object{"sessionId": s.id, "toolCall": open.toolCall(), "options": options}
+}
+
+// toolCall gives a child's call an id that none of the session's own has, and says whose it is.
+func (r *openRequest) toolCall() object {
+	request := r.event.GetPermissionRequested()
+	child := request.GetChild()
+	if child == nil {
+		return requestedCall(request.GetToolCall(), r.call.Merged())
+	}
+	asked := work.Typed(request.GetToolCall())
+	call := requestedCall(asked, asked)
+	call["toolCallId"], call["title"] = child.GetSession()+"/"+asked.GetId(), steps.Whose(child)+work.Summary(asked)
+	return call
 }
 
 // permit passes on the editor's answer. Anything but one of the options denies a request of the

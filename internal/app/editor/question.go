@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -36,7 +37,8 @@ func (s *session) askQuestion(event *messages.Event) (withdraw func()) {
 // elicit asks again after an answer that does not fit, since the question stays open.
 func (s *session) elicit(ctx context.Context, event *messages.Event) {
 	asked := event.GetQuestionAsked()
-	message := asked.GetText()
+	text := steps.Whose(asked.GetChild()) + asked.GetText()
+	message := text
 	for range mostAnswers {
 		results := make(chan gjson.Result, 1)
 		withdraw := s.peer.ask("elicitation/create",
@@ -66,7 +68,7 @@ func (s *session) elicit(ctx context.Context, event *messages.Event) {
 			s.reportLostAnswer(err)
 			return
 		}
-		message = fmt.Sprintf("%s\n\nThat answer was refused: %s", asked.GetText(), rpc.Failure(err).GetMessage())
+		message = fmt.Sprintf("%s\n\nThat answer was refused: %s", text, rpc.Failure(err).GetMessage())
 	}
 	s.giveUp(event, "none of the editor's answers fitted")
 }
@@ -74,11 +76,12 @@ func (s *session) elicit(ctx context.Context, event *messages.Event) {
 // giveUp declines a question that would hold up the editor's own work, and leaves any other open.
 func (s *session) giveUp(event *messages.Event, reason string) {
 	asked := event.GetQuestionAsked()
+	text := steps.Whose(asked.GetChild()) + asked.GetText()
 	if !s.owns(event) {
-		s.tell(fmt.Sprintf("the agent's question is still open (%s); \"runtime answer\" answers it: %s", reason, asked.GetText()))
+		s.tell(fmt.Sprintf("the agent's question is still open (%s); \"runtime answer\" answers it: %s", reason, text))
 		return
 	}
-	s.tell(fmt.Sprintf("the agent's question was declined, as %s: %s", reason, asked.GetText()))
+	s.tell(fmt.Sprintf("the agent's question was declined, as %s: %s", reason, text))
 	_, err := s.Running.Answer(s.life, &messages.AnswerRequest{Session: s.key, Question: asked.GetId(), Decline: true})
 	s.reportLostAnswer(err)
 }

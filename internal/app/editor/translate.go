@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -29,6 +30,7 @@ type translator struct {
 	calls    work.Calls
 	reply    speech
 	thoughts work.Joiner
+	steps    steps.Narrator
 	attempt  attempt
 	updates  []object
 }
@@ -63,9 +65,11 @@ func (t *translator) take(event *messages.Event, own bool) {
 	said := t.reply.note(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_UserMessage:
-		if p.UserMessage.GetSteer() {
+		switch {
+		case p.UserMessage.GetOrigin() != messages.Origin_ORIGIN_UNSPECIFIED: // The runtime's own is a step.
+		case p.UserMessage.GetSteer():
 			t.user(event)
-		} else if t.past || !own {
+		case t.past || !own:
 			t.queued[event.GetRun()] = event
 		}
 	case *messages.Event_RunStarted, *messages.Event_RunEnded:
@@ -102,6 +106,9 @@ func (t *translator) take(event *messages.Event, own bool) {
 		t.staleCommands = true
 	case *messages.Event_AgentSwitched, *messages.Event_Rewound:
 		t.staleSettings, t.staleCommands = true, true
+	}
+	if step, ok := t.steps.Note(event); ok {
+		t.add(stepNotice(t.can, step))
 	}
 	// The end of the editor's own run is told by the response.
 	if text := noticeText(event, t.past); text != "" && !own {

@@ -116,3 +116,18 @@ func TestRequestCarriesTheMergedCall(t *testing.T) {
 		{"type":"content","content":{"type":"text","text":"    cd x\n    make"}},{"type":"content","content":{"type":"text","text":"To build"}},
 		{"type":"diff","path":"/a","oldText":"1","newText":"2"}]}`, string(call))
 }
+
+func TestTheRuntimesOwnMessagesAreNotices(t *testing.T) {
+	require.JSONEq(t, `[["notice","check failed: make (exit status 1)\n\n    # a\n    b\n"],["notice","the agent is given the check's output"],["user_message_chunk"]]`,
+		told(t, newTranslator(abilities{notices: true}), "[sessionUpdate,title]",
+			`{"checkEnded":{"check":"make","exitCode":1,"output":"# a\rb"}}`,
+			`{"userMessage":{"steer":true,"origin":"ORIGIN_CHECK","text":"It said"}}`, `{"userMessage":{"steer":true,"text":"Stop that"}}`))
+}
+
+func TestAChildsRequestSaysWhoseItIsAndIsNoCallOfTheParents(t *testing.T) {
+	s := newTranslator(abilities{})
+	told(t, s, "title", `{"toolCall":{"id":"a","command":"ls"}}`,
+		`{"permissionRequested":{"id":2,"child":{"session":"c","name":"s-1"},"toolCall":{"id":"a","title":"Touch it"}}}`)
+	call := s.requests[2].toolCall()
+	require.Equal(t, []any{"c/a", "child s-1: Touch it", nil}, []any{call["toolCallId"], call["title"], call["rawInput"]})
+}
