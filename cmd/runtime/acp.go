@@ -26,11 +26,14 @@ The flags describe each session that the editor creates. Its working folder is t
   acpx --agent "runtime acp --agent codex" exec "Why is CI red?"`,
 		Args: takes(),
 	}
-	session := sessionFlags(cmd)
+	session, standing := sessionFlags(cmd), standingFlags(cmd)
 	cmd.Flags().Lookup("cwd").Usage = "the agent's working `DIR` (default: the editor's)"
 	cmd.RunE = a.atHome(func(ctx context.Context, _ []string) (err error) {
 		ctx, cancel := untilTerminated(ctx)
 		defer cancel()
+		if err := standing.addTo(ctx, session); err != nil {
+			return err
+		}
 		// Stdout is for frames alone, and a progress line suits no editor, nor several sessions at once.
 		a.Console = terminal.NewConsole(io.Discard, struct{ io.Writer }{a.stderr})
 		options := editor.Options{API: a.api, Running: a.api.Running, Create: a.create, Session: session, Version: currentVersion()}

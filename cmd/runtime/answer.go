@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/question"
 	"github.com/agentruntime/agentruntime/messages"
@@ -27,6 +28,7 @@ An answer that does not fit is refused, and the question stays open.`,
 	request := new(messages.AnswerRequest)
 	cmd.Flags().Var(id(&request.Question), "question", "answer the question with this `ID`")
 	cmd.Flags().BoolVar(&request.Decline, "decline", false, "tell the agent to go on without an answer")
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]
 		outcome := "declined"
@@ -49,11 +51,10 @@ An answer that does not fit is refused, and the question stays open.`,
 
 // fillIn reads the arguments as the fields of an open question, and ties the request to that one.
 func (a *app) fillIn(ctx context.Context, request *messages.AnswerRequest, args []string) error {
-	response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: request.GetSession()})
+	open, err := a.answerable(ctx, request)
 	if err != nil {
 		return err
 	}
-	open := response.GetSession().GetQuestions()
 	at := slices.IndexFunc(open, func(q *messages.QuestionAsked) bool {
 		return request.GetQuestion() == 0 || request.GetQuestion() == q.GetId()
 	})
@@ -68,6 +69,24 @@ func (a *app) fillIn(ctx context.Context, request *messages.AnswerRequest, args 
 	request.Question = open[at].GetId()
 	request.Values, err = question.Parse(open[at], args)
 	return err
+}
+
+// answerable returns the open questions or, for a repeat, the one that it answered before.
+func (a *app) answerable(ctx context.Context, request *messages.AnswerRequest) ([]*messages.QuestionAsked, error) {
+	asked := map[uint64]*messages.QuestionAsked{}
+	done, err := a.doneBefore(ctx, request.GetSession(), request.GetKey(), func(event *messages.Event) {
+		if one := event.GetQuestionAsked(); one != nil {
+			asked[one.GetId()] = one
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if before := new(messages.AnswerResponse); proto.Unmarshal(done.GetResponse(), before) == nil && asked[before.GetQuestion()] != nil {
+		return []*messages.QuestionAsked{asked[before.GetQuestion()]}, nil
+	}
+	response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: request.GetSession()})
+	return response.GetSession().GetQuestions(), err
 }
 
 // possibleAnswers is for completion.

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -89,9 +91,9 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 			root.AddCommand(verb)
 		}
 	}
-	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb())
-	group("Change a session:", a.setVerb(), a.resetVerb(), a.rewindVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
-	group("Look at sessions:", a.listVerb(), a.showVerb(), a.historyVerb(), a.diffVerb(), a.eventsVerb(), a.skillsVerb())
+	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.waitVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb())
+	group("Change a session:", a.setVerb(), a.renameVerb(), a.resetVerb(), a.rewindVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
+	group("Look at sessions:", a.listVerb(), a.watchVerb(), a.searchVerb(), a.showVerb(), a.runsVerb(), a.historyVerb(), a.diffVerb(), a.eventsVerb(), a.skillsVerb())
 	group("Other ways in:", a.acpVerb(), a.webVerb())
 	group("Copy sessions:", a.exportVerb(), a.importVerb(), a.backupVerb())
 	group("The server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb(), a.doctorVerb())
@@ -154,6 +156,19 @@ func (a *app) configSource(demoSessions string) (config.Source, error) {
 		source.Path, source.Optional = a.home.Config(), true
 	}
 	return source, nil
+}
+
+// takesNames accepts any number of sessions, from least on.
+func takesNames(least int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, names []string) error {
+		if len(names) < least {
+			return errors.New("NAME is missing")
+		}
+		if slices.Contains(names, "") {
+			return errors.New("NAME is empty")
+		}
+		return nil
+	}
 }
 
 // takes accepts the named arguments. Those in brackets may be left out.

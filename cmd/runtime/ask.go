@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"slices"
 
@@ -44,7 +45,8 @@ type waiting struct {
 // asker puts the agent's requests and questions to the user, one at a time.
 type asker struct {
 	*app
-	session string
+	// session is its name, and id is empty until it is known.
+	session, id string
 	// unattended refuses what there is no terminal to ask about.
 	unattended bool
 
@@ -154,6 +156,14 @@ func (k *asker) leave() {
 	}
 }
 
+// askAgain has the next ask deal with all that is open, as its answer may have been lost.
+func (k *asker) askAgain() {
+	k.leave()
+	for _, w := range k.open {
+		w.shown = ""
+	}
+}
+
 func (k *asker) release() {
 	if k.withdraw != nil {
 		k.withdraw()
@@ -221,7 +231,7 @@ func (k *asker) typed(ctx context.Context, line string, ok bool) error {
 }
 
 func (k *asker) send(ctx context.Context, w *waiting, answer reply) error {
-	if err := answer(ctx, k.app, k.session); rpc.Failure(err).GetCode() == fault.NothingPending {
+	if err := answer(ctx, k.app, cmp.Or(k.id, k.session)); rpc.Failure(err).GetCode() == fault.NothingPending {
 		k.notice("[%s had been answered already]", w.name())
 	} else if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -20,10 +21,10 @@ func (d *permissionDialog) name() string { return fmt.Sprintf("request %d", d.re
 
 func (d *permissionDialog) describe() (heading, details string) {
 	call := d.request.GetToolCall()
-	if call.GetId() != "" {
+	if call.GetId() != "" && d.request.GetChild() == nil {
 		call = work.Complete(call, d.call.Merged())
 	}
-	return "[permission] " + summary(call), work.Describe(call)
+	return "[permission] " + steps.Whose(d.request.GetChild()) + summary(call), work.Describe(call)
 }
 
 func (*permissionDialog) prompt() string { return `Allow it? ("always" stores a rule) [y/n] ` }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/agentruntime/agentruntime/internal/app/chat"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/core/question"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -23,7 +24,7 @@ func (d *questionDialog) name() string { return fmt.Sprintf("question %d", d.ask
 
 func (d *questionDialog) describe() (heading, details string) {
 	heading, details, _ = strings.Cut(question.Describe(d.asked), "\n")
-	return "[question] " + strings.TrimSpace(heading), details
+	return "[question] " + steps.Whose(d.asked.GetChild()) + strings.TrimSpace(heading), details
 }
 
 func (d *questionDialog) prompt() string {

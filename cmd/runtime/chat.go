@@ -12,10 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/core/charset"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -36,10 +38,8 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 		if err != nil {
 			return err
 		}
-		c := &conversation{app: new(*a), cmd: cmd, session: response.GetSession().GetName()}
-		if strings.HasPrefix(c.session, "-") {
-			c.session = response.GetSession().GetId()
-		}
+		c := &conversation{app: new(*a), cmd: cmd, id: response.GetSession().GetId()}
+		c.setName(response.GetSession().GetName())
 		c.stdin = c
 		c.between = c.newBetweenTurns(response.GetSession())
 		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && (a.Err.Terminal() || a.Out.Terminal()) {
@@ -53,12 +53,28 @@ If stdin is not a terminal, each of its lines is a message or a command, and the
 // conversation is a chat in progress. The verbs that it runs get it as their stdin, which is how they find it.
 type conversation struct {
 	*app
-	cmd     *cobra.Command
-	session string
+	cmd *cobra.Command
+	// session is how commands name the session, and id is what finds it again after a rename.
+	session, id string
 	// editor is nil if the chat is not on a terminal.
 	editor  *chat.Editor
 	between *betweenTurns
 	over    bool
+}
+
+func (c *conversation) setName(name string) {
+	if c.session = name; strings.HasPrefix(name, "-") {
+		c.session = c.id
+	}
+}
+
+// refresh follows a rename, and reports whether the session is known to be gone.
+func (c *conversation) refresh(ctx context.Context) (gone bool) {
+	found, err := c.api.GetSession(ctx, &messages.GetSessionRequest{Session: c.id})
+	if err == nil {
+		c.setName(found.GetSession().GetName())
+	}
+	return rpc.Failure(err).GetCode() == fault.NotFound
 }
 
 func (*conversation) Read([]byte) (int, error) {
@@ -107,10 +123,7 @@ func (c *conversation) script(ctx context.Context, stdin io.Reader) error {
 			return err
 		}
 	}
-	if status != 0 {
-		return &exitError{status: status}
-	}
-	return nil
+	return exitWith(status)
 }
 
 // take carries out one line, shows any error, and returns the status that a command would have.
@@ -124,6 +137,7 @@ func (c *conversation) take(ctx context.Context, line string) (status int) {
 	if word, escaped := strings.CutPrefix(line, "//"); escaped && c.isCommand(firstWord(word)) {
 		line = line[1:]
 	}
+	c.refresh(ctx)
 	response, err := c.send(ctx, &messages.PromptRequest{Session: c.session, Content: []*messages.Content{textBlock(line)}, Env: home.AgentEnv()})
 	if err == nil && response.GetReloaded() != nil {
 		err = c.printReload(response.GetReloaded())

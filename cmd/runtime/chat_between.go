@@ -25,6 +25,7 @@ type betweenTurns struct {
 
 func (c *conversation) newBetweenTurns(session *messages.SessionInfo) *betweenTurns {
 	b := &betweenTurns{chat: c, follower: c.newFollower(c.session, 0), after: session.GetLastSeq(), noticed: map[uint64]bool{}}
+	b.follower.identify(c.id)
 	if len(session.GetRuns()) > 0 {
 		return b // What is open is the run's.
 	}
@@ -43,7 +44,7 @@ func (b *betweenTurns) during(ctx context.Context, read func(context.Context)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A server that has gone has no agent at work, so none is started, and the stream's end is no error.
-	batches := receive(ctx, c.api.Running, &messages.WatchRequest{Session: c.session, After: b.after, Follow: true, AsStored: !c.json})
+	batches := receive(ctx, c.api.Running, &messages.WatchRequest{Session: c.id, After: b.after, Follow: true, AsStored: !c.json})
 	reading, makeWay := context.WithCancel(ctx)
 	defer makeWay()
 	done := make(chan struct{})

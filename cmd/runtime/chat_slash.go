@@ -18,7 +18,7 @@ func (a *app) slashVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		a.setVerb(), a.resetVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.skillsVerb(), a.showVerb(), a.historyVerb(),
 		a.eventsVerb(), a.promptVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb(), a.parkVerb(),
-		a.diffVerb(), a.rewindVerb(), a.exportVerb(), a.deleteVerb(), a.listVerb(),
+		a.diffVerb(), a.rewindVerb(), a.exportVerb(), a.renameVerb(), a.runsVerb(), a.deleteVerb(), a.listVerb(),
 	}
 }
 
@@ -64,10 +64,11 @@ func (c *conversation) slash(ctx context.Context, line string) (status int, know
 		args = slices.Insert(args, 0, "--agent")
 	}
 	if name != "list" {
+		c.refresh(ctx)
 		args = slices.Insert(args, 0, c.session)
 	}
 	status = c.runVerb(ctx, append([]string{name}, args...))
-	c.over = status == exitNoSession || status == 0 && name == "delete" && len(args) == 1
+	c.over = status == exitNoSession || status == 0 && name == "delete" && c.refresh(ctx)
 	return status, true
 }
 
@@ -90,7 +91,9 @@ func (c *conversation) runVerb(ctx context.Context, args []string) int {
 	return a.report(ctx, verb, err)
 }
 
-func slashUse(verb *cobra.Command) string { return "/" + strings.Replace(verb.Use, " NAME", "", 1) }
+func slashUse(verb *cobra.Command) string {
+	return "/" + strings.NewReplacer(" [NAME...]", "", " NAME", "").Replace(verb.Use)
+}
 
 func (c *conversation) help() {
 	table := c.table()

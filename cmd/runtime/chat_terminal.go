@@ -99,7 +99,9 @@ func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo
 	var theirs []string
 	for events := range watch(ctx, c.api, &messages.WatchRequest{Session: c.session, After: max(session.GetLastSeq(), recent) - recent}) {
 		for _, event := range events {
-			c.editor.Remember(event.GetUserMessage().GetText())
+			if message := event.GetUserMessage(); message.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED {
+				c.editor.Remember(message.GetText())
+			}
 			if commands := event.GetAgentCommands(); commands != nil {
 				theirs = commands.GetNames()
 			}
@@ -110,7 +112,7 @@ func (c *conversation) recall(ctx context.Context, session *messages.SessionInfo
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		words := append(c.commands(), theirs...)
-		found, _ := c.api.ListSkills(ctx, &messages.ListSkillsRequest{Session: c.session})
+		found, _ := c.api.ListSkills(ctx, &messages.ListSkillsRequest{Session: c.id})
 		for _, skill := range found.GetSkills() {
 			words = append(words, skill.GetName())
 		}

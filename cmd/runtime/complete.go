@@ -26,15 +26,18 @@ func (a *app) completeNames(root *cobra.Command) {
 		"mode":    a.offered((*messages.Catalog).GetMode),
 		"cwd":     cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		"add-dir": cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		"allow":   cobra.NoFileCompletions,
-		"deny":    cobra.NoFileCompletions,
-		"base":    cobra.NoFileCompletions,
-		"run":     cobra.NoFileCompletions,
+		"unlabel": a.ofSession(func(s *messages.SessionInfo) []string { return slices.Collect(maps.Keys(s.GetLabels())) }),
 		"remove-rule": a.ofSession(func(s *messages.SessionInfo) []string {
 			return slices.Concat(s.GetRules().GetAllow(), s.GetRules().GetDeny())
 		}),
 		"request":  a.ofSession(func(s *messages.SessionInfo) []string { return ids(s.GetRequests()) }),
 		"question": a.ofSession(func(s *messages.SessionInfo) []string { return ids(s.GetQuestions()) }),
+	}
+	for _, name := range []string{
+		"allow", "deny", "base", "run", "key", "label", "cursor", "limit", "instructions", "budget-tokens", "budget-cost",
+		"timeout", "request-timeout", "check-timeout", "older-than", "max-turns",
+	} {
+		flags[name] = cobra.NoFileCompletions
 	}
 	for _, verb := range root.Commands() {
 		for name, complete := range flags {
@@ -73,11 +76,13 @@ func (a *app) completeArgument(verb *cobra.Command, args []string, begun string)
 	switch usage := append(strings.Fields(verb.Use), ""); {
 	case usage[min(len(args)+1, len(usage)-1)] == "FILE":
 		return nil, cobra.ShellCompDirectiveDefault
-	case len(args) == 0 && strings.Trim(usage[1], "[]") == "NAME" && verb.Name() != "new":
+	case len(args) == 0 && strings.Trim(usage[1], "[]") == "NAME" && verb.Name() != "new", strings.Trim(usage[1], "[]") == "NAME...":
 		a.quietly(verb, func(ctx context.Context) error {
 			sessions, err := a.sessions(ctx, new(messages.ListSessionsRequest))
 			for _, session := range sessions {
-				words = append(words, session.GetName())
+				if !slices.Contains(args, session.GetName()) {
+					words = append(words, session.GetName())
+				}
 			}
 			return err
 		})

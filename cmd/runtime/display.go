@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
@@ -15,6 +16,11 @@ type display struct {
 	*app
 	tools  toolLines
 	joiner work.Joiner
+	steps  steps.Narrator
+	// typed is set for a run that has a schema.
+	typed *typedReply
+	// whose holds the start of the line for each open request of a child.
+	whose map[uint64]string
 	// plan is the list of steps as it was last shown.
 	plan string
 	// lastCause is why the latest attempt ended.
@@ -23,17 +29,19 @@ type display struct {
 
 // show takes an event as it is stored, and the call that it is about, if any.
 func (d *display) show(event *messages.Event, call *work.Call) {
-	gap, _ := d.joiner.Note(event)
+	gap, starts := d.joiner.Note(event)
+	if event.GetUserMessage().GetOptions().GetSchema() != "" {
+		d.typed = &typedReply{console: d.Console}
+	}
+	if d.typed != nil {
+		d.typed.take(event, starts)
+	}
 	switch payload := event.GetPayload().(type) {
 	case *messages.Event_AgentMessage:
 		d.tools.release()
-		if gap == "\n\n" {
-			// On a terminal, a line on stderr has ended the last message's line already.
-			d.Out.EndLine()
-			gap = "\n"
+		if d.typed == nil {
+			d.showText(gap, payload.AgentMessage.GetText())
 		}
-		d.Out.Print(gap)
-		d.Out.Print(payload.AgentMessage.GetText())
 		if payload.AgentMessage.GetContent() != nil {
 			d.notice("[the agent sent an image or a file, which is in event %d]", event.GetSeq())
 		}
@@ -48,6 +56,11 @@ func (d *display) show(event *messages.Event, call *work.Call) {
 	case *messages.Event_OtherUpdate:
 		d.showPlan(work.Update(payload.OtherUpdate).GetPlan().GetSteps())
 		d.showNotice(event)
+	case *messages.Event_PermissionRequested:
+		d.tools.release()
+		if request := payload.PermissionRequested; request.GetChild() != nil {
+			d.whose[request.GetId()] = steps.Whose(request.GetChild())
+		}
 	case *messages.Event_PermissionResolved:
 		d.showDenial(payload.PermissionResolved, call)
 	case *messages.Event_Usage, *messages.Event_PromptAccepted: // They may come between a call and its command.
@@ -57,28 +70,47 @@ func (d *display) show(event *messages.Event, call *work.Call) {
 	}
 }
 
-func (d *display) showPlan(steps []*messages.PlanStep) {
-	if len(steps) == 0 {
+func (d *display) showText(gap, text string) {
+	if gap == "\n\n" {
+		// On a terminal, a line on stderr has ended the last message's line already.
+		d.Out.EndLine()
+		gap = "\n"
+	}
+	d.Out.Print(gap)
+	d.Out.Print(text)
+}
+
+func (d *display) showPlan(list []*messages.PlanStep) {
+	if len(list) == 0 {
 		return
 	}
-	if plan := work.Steps(steps); plan != d.plan {
+	if plan := work.Steps(list); plan != d.plan {
 		d.plan = plan
 		d.Say(terminal.Faint, "[plan]\n"+indent(plan))
 	}
 }
 
 func (d *display) showDenial(answer *messages.PermissionResolved, call *work.Call) {
+	whose := d.whose[answer.GetId()]
+	delete(d.whose, answer.GetId())
 	switch {
 	case answer.GetOutcome() != messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED:
 	case answer.GetRule() != "":
-		d.notice("[request %d was denied by the rule %s] %s", answer.GetId(), terminal.Command(answer.GetRule()), summary(call.Merged()))
+		d.notice("[request %d was denied by the rule %s] %s", answer.GetId(), terminal.Command(answer.GetRule()), whose+summary(call.Merged()))
 	default:
-		d.notice("[request %d was denied] %s", answer.GetId(), summary(call.Merged()))
+		d.notice("[request %d was denied] %s", answer.GetId(), whose+summary(call.Merged()))
 	}
 }
 
 // showStep shows what the runtime itself does.
 func (d *display) showStep(event *messages.Event) {
+	if step, ok := d.steps.Note(event); ok {
+		d.Out.EndLine() // Where both outputs go to one file, it would run into the reply.
+		if d.notice("[%s]", step.Heading); step.Details != "" {
+			d.Say(terminal.Faint, indent(step.Details))
+		}
+		return
+	}
 	switch payload := event.GetPayload().(type) {
 	case *messages.Event_ExecutionProgressed:
 		if payload.ExecutionProgressed.GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING {

@@ -96,7 +96,7 @@ func TestARequestShowsAllThatWouldBeDone(t *testing.T) {
 	_, asked := shown(t, `"permissionRequested": `+protojson.Format(request))
 	var listed bytes.Buffer
 	a := newApp(nil, &listed, &listed)
-	require.NoError(t, a.printSession(&messages.SessionInfo{Requests: []*messages.PermissionRequested{request}}))
+	require.NoError(t, a.printSession(&messages.SessionInfo{Requests: []*messages.PermissionRequested{request}}, nil))
 	require.NoError(t, a.Flush())
 
 	for _, output := range []string{asked, listed.String()} {

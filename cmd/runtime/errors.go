@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,30 @@ func usageError(format string, args ...any) error {
 	return &exitError{status: exitUsage, message: fmt.Sprintf(format, args...)}
 }
 
+// exitWith is for a verb that has shown its failures already.
+func exitWith(status int) error {
+	if status == 0 {
+		return nil
+	}
+	return &exitError{status: status}
+}
+
+// runOutcome returns nil for a run that has completed, and otherwise the error with its exit status.
+func runOutcome(run uint64, status messages.RunStatus, cause *messages.Failure) error {
+	if status == messages.RunStatus_RUN_STATUS_COMPLETED {
+		return nil
+	}
+	exit := &exitError{status: exitInterrupted, setting: cause.GetSetting()}
+	exit.message = fmt.Sprintf("run %d %s: %s", run, enumWord(status, "RUN_STATUS_"), cmp.Or(cause.GetMessage(), "no cause was given"))
+	switch code := cause.GetCode(); {
+	case status == messages.RunStatus_RUN_STATUS_FAILED, code == fault.Closed, code == fault.Budget:
+		exit.status = exitFailed
+	case code == fault.TimedOut:
+		exit.status = exitTimedOut
+	}
+	return exit
+}
+
 // errReaderGone ends a listing that nobody reads any more, as after "| head". It is no failure.
 var errReaderGone = errors.New("stdout is closed")
 
@@ -55,7 +80,11 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 	}
 	exit := a.explain(ctx, cmd.Name(), err)
 	if exit.status == exitInterrupted && slices.Contains([]string{"set", "reset", "switch", "rewind", "delete"}, cmd.Name()) {
-		exit.message = fmt.Sprintf("stopped waiting, and the %s may go on; see with: %s", cmd.Name(), a.command("show", cmd.Flags().Arg(0)))
+		see := a.command("list", "")
+		if cmd.Flags().NArg() == 1 {
+			see = a.command("show", cmd.Flags().Arg(0))
+		}
+		exit.message = fmt.Sprintf("stopped waiting, and the %s may go on; see with: %s", cmd.Name(), see)
 	}
 	a.Err.EndLine()
 	if exit.message != "" {

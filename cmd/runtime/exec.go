@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"strings"
 	"sync"
 
@@ -22,15 +25,18 @@ func (a *app) execVerb() *cobra.Command {
 		Long: `Send one message in a session that is then deleted, also after a failure or Ctrl-C.
 
 A TEXT of "-" reads stdin. With no terminal, it denies what it would ask, and declines the agent's questions.
-With --worktree, what the agent leaves is committed to a branch, whose name is printed.`,
+With --worktree, what the agent leaves is committed to a branch, whose name is printed.
+If it loses the server for good while a run carries on, it keeps the session, and prints its name.`,
 		Example: `  runtime exec --agent codex "Summarise this repository"
   git diff | runtime exec --profile review --permissions reads -
   runtime exec --agent claude --allow 'go test *' --allow 'src/**' "Fix the failing test"
-  runtime exec --agent codex --worktree --sandbox --permissions allow "Update the dependencies"`,
+  runtime exec --agent codex --worktree --sandbox --permissions allow "Update the dependencies"
+  runtime exec --agent claude --worktree --permissions allow --until 'go test ./...' "Fix the tests"`,
 		Args: takes("[TEXT]"),
 	}
-	session := sessionFlags(cmd)
+	session, standing := sessionFlags(cmd), standingFlags(cmd)
 	message := messageFlags(cmd)
+	cmd.Flags().Var(word(&session.Key), "key", "a `KEY` that makes the command safe to repeat: it joins the same run, and fails once that is deleted")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		ctx, cancel := untilTerminated(ctx)
 		defer cancel()
@@ -38,9 +44,11 @@ With --worktree, what the agent leaves is committed to a branch, whose name is p
 		if err != nil {
 			return err
 		}
+		if err := standing.addTo(ctx, session); err != nil {
+			return err
+		}
 		// The name is chosen here, so that the session can be deleted even if its creation is never answered.
-		session.Name = "exec-" + strings.ToLower(rand.Text()[:16])
-		request.Session = session.GetName()
+		session.Name, request.Key = execName(session.GetKey()), session.GetKey()
 		if a.canAsk() {
 			session.Questions = messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
 		}
@@ -53,16 +61,29 @@ With --worktree, what the agent leaves is committed to a branch, whose name is p
 	return cmd
 }
 
+// execName is the same for a repeat, which would otherwise be another request with the same key.
+func execName(key string) string {
+	sum := sha256.Sum256([]byte(cmp.Or(key, rand.Text())))
+	return "exec-" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10]))
+}
+
 func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, request *messages.PromptRequest) (err error) {
-	remove := sync.OnceValues(func() (*messages.DeleteSessionResponse, error) { return a.remove(ctx, session.GetName()) })
 	created, err := a.createWithProgress(ctx, session)
+	request.Session = cmp.Or(created.GetId(), session.GetName())
+	remove := sync.OnceValues(func() (*messages.DeleteSessionResponse, error) { return a.remove(ctx, request.GetSession()) })
 	if err != nil {
 		if rpc.Failure(err) == nil && connect.CodeOf(err) == connect.CodeUnavailable { // The answer was lost, so the session may exist.
 			_, _ = remove()
 		}
 		return err
 	}
+	run := a.newFollower(session.GetName(), 0)
 	defer func() {
+		if ctx.Err() == nil && run.run != 0 && run.goesOn() && rpc.Failure(err).GetCode() != fault.NotFound {
+			a.notice("the session %s is kept, as its run may go on; when that has ended, delete it with: %s",
+				session.GetName(), a.command("delete", session.GetName()))
+			return
+		}
 		removed, failure := remove()
 		a.showRemoval(removed)
 		if failure != nil {
@@ -82,8 +103,7 @@ func (a *app) exec(ctx context.Context, session *messages.CreateSessionRequest, 
 	if response.GetReloaded() != nil {
 		return a.printReload(response.GetReloaded())
 	}
-	run := a.newFollower(session.GetName(), response.GetRun())
-	run.asker.unattended = true
+	run.run, run.carriesOn, run.asker.unattended = response.GetRun(), carriesOn(request.GetOptions()), true
 	// Deleting stops the run too, and the server sees it through even after a second Ctrl-C.
 	return run.follow(ctx, func(context.Context) error {
 		_, err := remove()

@@ -51,13 +51,14 @@ func (a *app) showChanges(files *messages.FileChanges) {
 	}
 }
 
-// showRemoval says what became of a deleted session's worktree.
+// showRemoval says what became of a deleted session's worktree, and what a purge has left.
 func (a *app) showRemoval(removed *messages.DeleteSessionResponse) {
 	if removed.GetBranch() != "" {
 		a.notice("its work is on the branch %s", removed.GetBranch())
 	}
 	a.listPaths("these ignored files were removed with the worktree:", removed.GetIgnored())
 	a.listPaths("what could not be committed, such as a nested repository, was moved to:", removed.GetMoved())
+	a.listPaths("the agent's own copy of the conversation was not deleted:", removed.GetNotPurged())
 }
 
 // listPaths writes nothing if there are none.

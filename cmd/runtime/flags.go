@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
@@ -68,10 +69,26 @@ func id(to *uint64) parsed {
 	}
 }
 
+func count(to *uint32) parsed {
+	return func(text string) error {
+		n, err := strconv.ParseUint(text, 10, 32)
+		if *to = uint32(n); err != nil || n == 0 {
+			return errors.New("it must be a whole number from 1")
+		}
+		return nil
+	}
+}
+
+// duration takes Go's form, which has fractions, and Prometheus's, which has days and weeks.
 func duration(to *time.Duration) parsed {
 	return func(text string) (err error) {
-		if *to, err = time.ParseDuration(text); err != nil || *to <= 0 {
-			return errors.New("it must be a time above zero with its unit, such as 90s or 10m")
+		if *to, err = time.ParseDuration(text); err != nil {
+			var long model.Duration
+			long, err = model.ParseDuration(text)
+			*to = time.Duration(long)
+		}
+		if err != nil || *to <= 0 {
+			return errors.New("it must be a time above zero with its unit, such as 90s, 10m or 30d")
 		}
 		return nil
 	}

@@ -1,14 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 
 	"connectrpc.com/connect"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/client"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
@@ -18,7 +20,15 @@ import (
 type follower struct {
 	*app
 	session string
-	run     uint64
+	// id replaces the name in calls once it is known, as the session may be renamed. A stop reads it from outside the loop.
+	id  atomic.Pointer[string]
+	run uint64
+	// after is the last event that has been taken.
+	after uint64
+	// carriesOn and betweenAttempts are the two ways in which a run outlives its server.
+	carriesOn, betweenAttempts bool
+	// mayOutlive is what goesOn said last, for a stop.
+	mayOutlive atomic.Bool
 
 	calls   work.Calls
 	display display
@@ -29,10 +39,12 @@ type follower struct {
 }
 
 func (a *app) newFollower(session string, run uint64) *follower {
-	return &follower{
+	f := &follower{
 		app: a, session: session, run: run,
-		display: display{app: a, tools: toolLines{console: a.Console}}, asker: asker{app: a, session: session},
+		display: display{app: a, tools: toolLines{console: a.Console}, whose: map[uint64]string{}}, asker: asker{app: a, session: session},
 	}
+	f.id.Store(&session)
+	return f
 }
 
 // follow returns how the run ended. When the context ends, it calls stop and goes on waiting.
@@ -49,9 +61,10 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	defer f.EndProgress()
 	defer f.asker.release()
 	f.doing = "waiting for the run's turn"
-	batches := receive(ctx, f.api, &messages.WatchRequest{Session: f.session, Run: f.run, AsStored: !f.json})
+	batches, outlasting := f.receive(ctx), false
 	for interrupted := interrupt.Done(); f.end == nil; {
 		var err error
+		f.mayOutlive.Store(f.goesOn())
 		if f.asker.current == nil && f.doing != "" {
 			f.Progress(f.doing)
 		} else {
@@ -72,13 +85,23 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 		case <-f.display.tools.overdue():
 			f.display.tools.release()
 		case next := <-batches:
-			if next.err != nil {
-				err = f.brokenOff(next.err)
-			} else {
+			switch {
+			case next.err == nil:
+				f.identify(next.session)
 				err = f.take(ctx, next.events)
+			case client.Lost(next.err) && f.goesOn() && !outlasting:
+				f.notice("[the server closed or died; run %d goes on with the next one]", f.run)
+				f.asker.askAgain()
+				batches, outlasting = f.receive(client.Outlast(ctx, next.err)), true
+			default:
+				f.Out.EndLine()
+				return f.brokenOff(next.err)
 			}
 		}
-		if err != nil {
+		if errors.As(err, new(*connect.Error)) && client.Lost(err) && f.goesOn() {
+			// An answer was lost with the server, and the stream sees to the rest.
+			f.asker.askAgain()
+		} else if err != nil {
 			f.Out.EndLine()
 			return err
 		}
@@ -86,8 +109,22 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 		_ = f.Flush()
 	}
 	f.Out.EndLine()
-	return f.outcome()
+	return runOutcome(f.run, f.end.GetStatus(), f.end.GetCause())
 }
+
+func (f *follower) receive(ctx context.Context) <-chan batch {
+	return receive(ctx, f.api, &messages.WatchRequest{Session: *f.id.Load(), Run: f.run, After: f.after, AsStored: !f.json})
+}
+
+func (f *follower) identify(id string) {
+	if id != "" {
+		f.id.Store(&id)
+		f.asker.id = id
+	}
+}
+
+// goesOn reports whether the run has not ended, and would not with its server.
+func (f *follower) goesOn() bool { return f.end == nil && (f.carriesOn || f.betweenAttempts) }
 
 func (f *follower) take(ctx context.Context, events []*messages.Event) error {
 	for _, event := range events {
@@ -105,10 +142,18 @@ func (f *follower) takeOne(event *messages.Event) error {
 	call := f.calls.Note(event)
 	f.asker.track(event, call)
 	f.progress(event)
-	if end := event.GetRunEnded(); end != nil {
-		f.end = end
+	switch f.after = event.GetSeq(); payload := event.GetPayload().(type) {
+	case *messages.Event_UserMessage:
+		f.carriesOn = f.carriesOn || carriesOn(payload.UserMessage.GetOptions())
+	case *messages.Event_AttemptStarted, *messages.Event_AttemptEnded:
+		f.betweenAttempts = event.GetAttemptEnded() != nil
+	case *messages.Event_RunEnded:
+		f.end = payload.RunEnded
 	}
 	if f.json {
+		if work.Update(event.GetOtherUpdate()).GetNotice().GetSeverity() == "warning" {
+			f.showNotice(event) // A script that reads the events may never show it.
+		}
 		return f.printJSON(event)
 	}
 	f.display.show(event, call)
@@ -123,6 +168,8 @@ func endsCalls(event *messages.Event) bool {
 	switch payload := event.GetPayload().(type) {
 	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:
 		return true
+	case *messages.Event_AttemptEnded:
+		return payload.AttemptEnded.GetCause().GetCode() == fault.Closed
 	case *messages.Event_RunEnded:
 		return payload.RunEnded.GetStatus() != messages.RunStatus_RUN_STATUS_COMPLETED
 	}
@@ -130,12 +177,21 @@ func endsCalls(event *messages.Event) bool {
 }
 
 func (f *follower) stop(ctx context.Context) error {
-	_, err := f.api.Running.Stop(ctx, &messages.StopRequest{Session: f.session, Run: f.run})
+	api := f.api.Running
+	if f.mayOutlive.Load() { // With no server to take the stop, the next one would go on with the run.
+		api = f.api
+	}
+	_, err := api.Stop(ctx, &messages.StopRequest{Session: *f.id.Load(), Run: f.run})
 	return err
 }
 
 // brokenOff explains a stream that ended before the run did.
 func (f *follower) brokenOff(err error) error {
+	if f.goesOn() && client.Lost(err) {
+		return &exitError{status: exitFailed, message: fmt.Sprintf(
+			"the server was lost before run %d had ended, and no other came\nthe run goes on with the next one; wait for it with: %s",
+			f.run, f.shellCommand("wait", f.session, "--run", fmt.Sprint(f.run)))}
+	}
 	if failure := rpc.Failure(err); failure != nil && failure.GetCode() != fault.Closed {
 		return err
 	}
@@ -148,22 +204,4 @@ func (f *follower) brokenOff(err error) error {
 			f.command("history", f.session)
 	}
 	return &exitError{status: exitFailed, message: message}
-}
-
-func (f *follower) outcome() error {
-	cause, status := f.end.GetCause(), f.end.GetStatus()
-	if status == messages.RunStatus_RUN_STATUS_COMPLETED {
-		return nil
-	}
-	exit := &exitError{status: exitInterrupted, setting: cause.GetSetting()}
-	exit.message = fmt.Sprintf("run %d %s: %s", f.run, enumWord(status, "RUN_STATUS_"), cmp.Or(cause.GetMessage(), "no cause was given"))
-	switch {
-	case status == messages.RunStatus_RUN_STATUS_FAILED:
-		exit.status = exitFailed
-	case cause.GetCode() == fault.TimedOut:
-		exit.status = exitTimedOut
-	case cause.GetCode() == fault.Closed:
-		exit.status = exitFailed
-	}
-	return exit
 }

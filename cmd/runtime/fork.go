@@ -25,6 +25,7 @@ A fork of a worktree session gets a worktree of its own, with the files as that 
 	cmd.Flags().Var(id(&request.Run), "run", "the `ID` of the last run to take over (default: all that have ended)")
 	cmd.Flags().Var(word(&request.Cwd), "cwd", "another working `DIR`; for a worktree, one in a repository that has its base")
 	cmd.Flags().Var(pair(&request.Labels), "label", "a label to add or replace, as `KEY=VALUE` (repeatable)")
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) (err error) {
 		request.Session, request.Name = args[0], args[1]
 		if request.GetCwd() != "" {

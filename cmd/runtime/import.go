@@ -33,6 +33,7 @@ to a new native session by a handoff.`,
 	cmd.Flags().Var(word(&first.Name), "name", "a `NAME` in place of the exported one")
 	cmd.Flags().Var(word(&first.Cwd), "cwd", "a working `DIR` in place of the exported one")
 	cmd.Flags().Var(pair(&first.Labels), "label", "a label to add or replace, as `KEY=VALUE` (repeatable)")
+	keyFlag(cmd, &first.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) (err error) {
 		if first.GetCwd() != "" {
 			if first.Cwd, err = home.Abs(first.GetCwd()); err != nil {
@@ -42,7 +43,7 @@ to a new native session by a handoff.`,
 		defer a.Progress("importing")()
 		session, err := interruptible(ctx, func() (*messages.SessionInfo, error) { return a.importFile(ctx, args[0], first) })
 		switch failure := rpc.Failure(err); {
-		case failure.GetCode() == fault.Conflict:
+		case failure.GetCode() == fault.Conflict && !aboutKey(failure, first.GetKey()):
 			return fault.Reword(failure, "%s\ngive it another with: --name NAME", failure.GetMessage())
 		case strings.HasPrefix(failure.GetMessage(), "the working folder") && first.GetCwd() == "":
 			return fault.Reword(failure, "%s\ngive it another with: --cwd DIR", failure.GetMessage())

@@ -3,8 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +15,15 @@ import (
 func (a *app) listVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List the sessions",
+		Short: "List the sessions, with children under their parents",
 		Example: `  runtime list
+  runtime list --state asking
   runtime list --label team=infra --json`,
 		Args: takes(),
 	}
 	request := new(messages.ListSessionsRequest)
 	cmd.Flags().Var(pair(&request.Labels), "label", "only sessions with this label, as `KEY=VALUE` (repeatable)")
+	stateFlag(cmd, &request.State)
 	cmd.RunE = a.atHome(func(ctx context.Context, _ []string) error {
 		sessions, err := a.sessions(ctx, request)
 		if err != nil {
@@ -29,6 +32,24 @@ func (a *app) listVerb() *cobra.Command {
 		return a.printSessions(sessions, request)
 	})
 	return cmd
+}
+
+func stateFlag(cmd *cobra.Command, to *messages.SessionState) {
+	var words []string
+	for number := 1; number < len(messages.SessionState_name); number++ {
+		words = append(words, enumWord(messages.SessionState(number), "SESSION_STATE_"))
+	}
+	choices := strings.Join(words, ", ")
+	cmd.Flags().Var(parsed(func(word string) error {
+		if *to != 0 {
+			return errors.New("it can be given only once")
+		}
+		if *to = messages.SessionState(slices.Index(words, strings.ToLower(word)) + 1); *to == 0 {
+			return errors.New("it must be one of: " + choices)
+		}
+		return nil
+	}), "state", "only sessions in this `STATE`: "+choices)
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (a *app) sessions(ctx context.Context, request *messages.ListSessionsRequest) (all []*messages.SessionInfo, _ error) {
@@ -43,12 +64,7 @@ func (a *app) sessions(ctx context.Context, request *messages.ListSessionsReques
 
 func (a *app) printSessions(sessions []*messages.SessionInfo, request *messages.ListSessionsRequest) error {
 	if a.json {
-		for _, session := range sessions {
-			if err := a.printJSON(session); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printEach(a, sessions)
 	}
 	table := a.table()
 	// Sessions have a node only in a cluster.
@@ -62,14 +78,41 @@ func (a *app) printSessions(sessions []*messages.SessionInfo, request *messages.
 	switch {
 	case len(sessions) > 0:
 		row("NODE", "NAME", "STATE", "AGENT", "MODEL", "MODE", "UPDATED", "FOLDER")
+	case request.GetState() != 0 && len(request.GetLabels()) > 0:
+		a.notice("no session with those labels is %s", enumWord(request.GetState(), "SESSION_STATE_"))
+	case request.GetState() != 0:
+		a.notice("no session is %s", enumWord(request.GetState(), "SESSION_STATE_"))
 	case len(request.GetLabels()) > 0:
 		a.notice("no session has those labels")
 	default:
 		a.notice("no sessions; create one with: %s", a.command("new", "NAME", "--agent", "demo"))
 	}
-	for _, s := range sessions {
-		row(cmp.Or(s.GetNode(), "-"), s.GetName(), state(s), s.GetAgent(), cmp.Or(s.GetConfig().GetModel(), "-"), cmp.Or(s.GetConfig().GetMode(), "-"),
-			s.GetUpdateTime().AsTime().Local().Format(time.DateTime), s.GetCwd())
-	}
+	inFamilies(sessions, func(s *messages.SessionInfo, depth int) {
+		row(cmp.Or(s.GetNode(), "-"), strings.Repeat("  ", depth)+s.GetName(), stateWord(s), s.GetAgent(),
+			cmp.Or(s.GetConfig().GetModel(), "-"), cmp.Or(s.GetConfig().GetMode(), "-"), localTime(s.GetUpdateTime()), s.GetCwd())
+	})
 	return table.Flush()
+}
+
+// inFamilies visits each session, and then its children. One whose parent is not among them stands alone.
+func inFamilies(sessions []*messages.SessionInfo, visit func(s *messages.SessionInfo, depth int)) {
+	listed, under := map[string]bool{}, map[string][]*messages.SessionInfo{}
+	for _, s := range sessions {
+		listed[s.GetId()] = true
+	}
+	for _, s := range sessions {
+		parent := s.GetParent().GetId()
+		if !listed[parent] {
+			parent = ""
+		}
+		under[parent] = append(under[parent], s)
+	}
+	var descend func(parent string, depth int)
+	descend = func(parent string, depth int) {
+		for _, s := range under[parent] {
+			visit(s, depth)
+			descend(s.GetId(), depth+1)
+		}
+	}
+	descend("", 0)
 }

@@ -16,11 +16,16 @@ func (a *app) newVerb() *cobra.Command {
 		Example: `  runtime new fix-ci --agent opencode --mode plan --option effort=high
   runtime new review --profile review --cwd ~/src/app --label team=infra
   runtime new port --agent claude --add-dir ../lib --allow 'go test *' --deny '*.env'
-  runtime new try --agent codex --worktree --base main --sandbox`,
+  runtime new try --agent codex --worktree --base main --sandbox
+  runtime new docs --agent claude --instructions-file style.md --budget-cost 5`,
 		Args: takes("NAME"),
 	}
-	request := sessionFlags(cmd)
+	request, standing := sessionFlags(cmd), standingFlags(cmd)
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
+		if err := standing.addTo(ctx, request); err != nil {
+			return err
+		}
 		request.Name, request.Questions = args[0], messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
 		session, err := a.createWithProgress(ctx, request)
 		if err != nil {

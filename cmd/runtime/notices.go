@@ -22,11 +22,11 @@ func (a *app) showNotice(event *messages.Event) {
 		}
 		c.between.noticed[event.GetSeq()] = true
 	}
-	label := "notice"
+	label, style := "notice", terminal.Faint
 	if severity := notice.GetSeverity(); severity == "warning" || severity == "error" {
-		label = severity
+		label, style = severity, terminal.Red
 	}
-	a.Say(terminal.Faint, "["+label+"] "+strings.TrimSpace(indent(notice.GetText())))
+	a.Say(style, "["+label+"] "+strings.TrimSpace(indent(notice.GetText())))
 }
 
 // showNotices shows those that are stored after an event. The verb has done its work, so a failure here does not fail it.

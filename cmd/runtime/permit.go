@@ -37,6 +37,7 @@ func (a *app) permitVerb() *cobra.Command {
 		}
 		return nil
 	}
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]
 		outcome := fmt.Sprintf("chose %q for", request.GetOptionId())

@@ -10,11 +10,14 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -46,13 +49,33 @@ func compactJSON(message proto.Message) (string, error) {
 	return compact.String(), err
 }
 
-func (a *app) printJSON(message proto.Message) error {
+func (a *app) printJSON(message proto.Message) error { return a.printJSONWith(message, "", "") }
+
+// printJSONWith adds a field that the message lacks, unless its value is empty.
+func (a *app) printJSONWith(message proto.Message, field, value string) error {
 	line, err := compactJSON(message)
 	if err != nil {
 		return err
 	}
+	if value != "" {
+		more, _ := json.Marshal(map[string]string{field: value}) // A map of strings always encodes.
+		if line == "{}" {
+			line = string(more)
+		} else {
+			line = strings.TrimSuffix(line, "}") + "," + string(more[1:])
+		}
+	}
 	a.Out.Print(line)
 	a.Out.EndLine()
+	return nil
+}
+
+func printEach[M proto.Message](a *app, all []M) error {
+	for _, message := range all {
+		if err := a.printJSON(message); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -129,22 +152,13 @@ func enumWord(value fmt.Stringer, prefix string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(value.String(), prefix)), "_", " ")
 }
 
-// state is one word for what a session is doing.
-func state(session *messages.SessionInfo) string {
-	status := session.GetExecution().GetStatus()
-	switch {
-	case len(session.GetRequests()) > 0, len(session.GetQuestions()) > 0:
-		return "asking"
-	case len(session.GetRuns()) > 0 && status != messages.ExecutionStatus_EXECUTION_STATUS_WAITING:
-		return enumWord(session.GetRuns()[0].GetStatus(), "RUN_STATUS_")
-	case session.GetBackgroundWork():
-		return "working"
-	case status == messages.ExecutionStatus_EXECUTION_STATUS_UNSPECIFIED, status == messages.ExecutionStatus_EXECUTION_STATUS_STOPPED:
-		return "parked"
-	default:
-		return enumWord(status, "EXECUTION_STATUS_")
-	}
+// stateWord is one word for what a session is doing.
+func stateWord(session *messages.SessionInfo) string {
+	// An older server, reached by --addr, gives no state.
+	return enumWord(state.Of(session), "SESSION_STATE_")
 }
+
+func localTime(t *timestamppb.Timestamp) string { return t.AsTime().Local().Format(time.DateTime) }
 
 func yesNo(is bool) string {
 	if is {

@@ -20,7 +20,7 @@ func (f *follower) progress(event *messages.Event) {
 		if f.doing = ""; f.editor() != nil {
 			f.doing = "working"
 		}
-	case *messages.Event_AgentMessage:
+	case *messages.Event_AgentMessage, *messages.Event_RunWaiting:
 		f.doing = ""
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -20,11 +21,15 @@ func (a *app) promptVerb() *cobra.Command {
 
 A TEXT of "-" reads stdin. Ctrl-C stops this run and waits for its end; a second one leaves at once.
 On a terminal you answer the agent's permission requests and questions.
-Otherwise they wait for "runtime permit" and "runtime answer".`,
+Otherwise they wait for "runtime permit" and "runtime answer".
+
+With --carry-on or --until the run outlives a crash of the server, and this command starts another and goes on.`,
 		Example: `  runtime prompt fix-ci "Why is CI red?"
   git diff | runtime prompt review - --timeout 10m
   runtime prompt fix-ci "What is wrong here?" --file screenshot.png
-  runtime prompt fix-ci "Run the tests" --key nightly-42 --no-wait`,
+  runtime prompt fix-ci "Run the tests" --key nightly-42 --no-wait
+  runtime prompt fix-ci "Fix the tests" --until 'go test ./...' --max-turns 5
+  runtime prompt review "Is it safe to merge?" --schema verdict.json`,
 		Args: takes("NAME", "[TEXT]"),
 	}
 	message := messageFlags(cmd)
@@ -45,6 +50,7 @@ Otherwise they wait for "runtime permit" and "runtime answer".`,
 			return a.printReload(response.GetReloaded())
 		case !*noWait || ctx.Err() != nil:
 			run := a.newFollower(args[0], response.GetRun())
+			run.carriesOn = carriesOn(request.GetOptions())
 			return run.follow(ctx, run.stop)
 		case a.json:
 			return a.printJSON(response)
@@ -60,18 +66,24 @@ Otherwise they wait for "runtime permit" and "runtime answer".`,
 type message struct {
 	files   []string
 	timeout time.Duration
+	run     runFlags
 }
 
 func messageFlags(cmd *cobra.Command) *message {
 	m := new(message)
 	cmd.Flags().StringArrayVar(&m.files, "file", nil, "an image or another `FILE` to send along (repeatable)")
 	cmd.Flags().Var(duration(&m.timeout), "timeout", "stop the run after this `DURATION`, such as 10m, and exit 3")
+	m.run.add(cmd)
 	return m
 }
 
 func (m *message) request(ctx context.Context, a *app, text []string) (*messages.PromptRequest, error) {
+	options, err := m.run.options(ctx)
+	if err != nil {
+		return nil, err
+	}
 	content, err := a.content(ctx, text, m.files)
-	request := &messages.PromptRequest{Content: content, Env: home.AgentEnv()}
+	request := &messages.PromptRequest{Content: content, Env: home.AgentEnv(), Options: options}
 	if m.timeout > 0 {
 		request.Timeout = durationpb.New(m.timeout)
 	}
@@ -82,6 +94,10 @@ func (m *message) request(ctx context.Context, a *app, text []string) (*messages
 func (a *app) send(ctx context.Context, request *messages.PromptRequest) (*messages.PromptResponse, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if request.GetKey() == "" && carriesOn(request.GetOptions()) {
+		// The client then sends it again if the server dies before it has answered.
+		request.Key = rand.Text()
 	}
 	return a.api.Prompt(context.WithoutCancel(ctx), request)
 }

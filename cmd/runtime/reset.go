@@ -19,10 +19,12 @@ func (a *app) resetVerb() *cobra.Command {
 		Args: takes("NAME"),
 	}
 	restart := cmd.Flags().Bool("restart", false, "start the agent's process anew as well")
+	var key string
+	keyFlag(cmd, &key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		defer a.noticesFromNow(ctx, args[0])()
 		defer a.Progress("starting a fresh context")()
-		response, err := a.api.Reset(ctx, &messages.ResetRequest{Session: args[0], Restart: *restart, Env: home.AgentEnv()})
+		response, err := a.api.Reset(ctx, &messages.ResetRequest{Session: args[0], Restart: *restart, Env: home.AgentEnv(), Key: key})
 		if err != nil {
 			return err
 		}

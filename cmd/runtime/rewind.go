@@ -33,6 +33,7 @@ The session needs --worktree or --checkpoints, unless you give --keep-files.`,
 	cmd.Flags().Var(id(&request.Run), "run", "the `ID` of the first run to take back (default: the last)")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "overwrite files that were edited since; the edits can be brought back")
 	cmd.Flags().BoolVar(&request.KeepFiles, "keep-files", false, "take back only the conversation and the settings")
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		defer a.Progress("rewinding")()
 		found, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: args[0]})
@@ -42,7 +43,7 @@ The session needs --worktree or --checkpoints, unless you give --keep-files.`,
 		request.Session = found.GetSession().GetId()
 		response, err := a.api.Rewind(ctx, request)
 		switch failure := rpc.Failure(err); {
-		case failure.GetCode() == fault.Conflict:
+		case failure.GetCode() == fault.Conflict && !aboutKey(failure, request.GetKey()):
 			return fault.Reword(failure, "%s\nnothing was changed; try again with --force or --keep-files", failure.GetMessage())
 		case err != nil:
 			return err

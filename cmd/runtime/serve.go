@@ -68,6 +68,7 @@ func serveFlags(cmd *cobra.Command) *daemon.Options {
 	flags.Var(word(&port.Key), "tls-key", "the PEM `FILE` of that certificate's key")
 	flags.BoolVar(&port.Insecure, "insecure", false, "listen beyond loopback without TLS, as behind a proxy that has it")
 	flags.Var(hostNames(&port.Hosts), "allow-host", "a further `NAME` by which clients know this server (repeatable)")
+	flags.StringArrayVar(&port.Origins, "allow-origin", nil, "an `ORIGIN`, such as https://app.example.com, whose pages may call the port (repeatable)")
 	flags.Var(word(&options.Store), "store", "keep sessions in the PostgreSQL database at this `URL` (default $AGENTRUNTIME_STORE, which hides its password)")
 	flags.Var(hostPort(&options.Cluster), "cluster", "join the other nodes that use the store, as the node at `HOST:PORT`")
 	flags.BoolVar(&options.ExitWhenIdle, "background", false, "exit when idle, and report a failure to start on stdout")
@@ -84,8 +85,8 @@ func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 		return usageError("a cluster needs a database that its nodes share; name one with --store postgres://… or %s", home.StoreVariable)
 	case (port.Cert == "") != (port.Key == ""):
 		return usageError("--tls-cert and --tls-key go together")
-	case port.Address == "" && (port.Cert != "" || port.Insecure || len(port.Hosts) > 0):
-		return usageError("--tls-cert, --insecure and --allow-host need --listen")
+	case port.Address == "" && (port.Cert != "" || port.Insecure || len(port.Hosts) > 0 || len(port.Origins) > 0):
+		return usageError("--tls-cert, --insecure, --allow-host and --allow-origin need --listen")
 	}
 	if options.Config, err = a.configSource(a.home.DemoSessions()); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/question"
@@ -17,7 +19,7 @@ import (
 func (a *app) showVerb() *cobra.Command {
 	return &cobra.Command{
 		Use:   "show NAME",
-		Short: "Show a session's settings, rules, runs, and open requests and questions",
+		Short: "Show a session's settings, spend, runs, children, and open requests and questions",
 		Example: `  runtime show fix-ci
   runtime show fix-ci --json | jq -r .config.model`,
 		Args: takes("NAME"),
@@ -29,12 +31,43 @@ func (a *app) showVerb() *cobra.Command {
 			if a.json {
 				return a.printJSON(response.GetSession())
 			}
-			return a.printSession(response.GetSession())
+			return a.printSession(response.GetSession(), a.family(ctx, response.GetSession()))
 		}),
 	}
 }
 
-func (a *app) printSession(s *messages.SessionInfo) error {
+// family returns a session's parent and children as they are now, by id. One that cannot be read is left out.
+func (a *app) family(ctx context.Context, s *messages.SessionInfo) map[string]*messages.SessionInfo {
+	family := map[string]*messages.SessionInfo{}
+	add := func(id string) {
+		found, _ := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: id})
+		family[id] = found.GetSession()
+	}
+	if parent := s.GetParent(); parent != nil {
+		add(parent.GetId())
+	}
+	for _, child := range s.GetChildren() {
+		add(child.GetId())
+	}
+	return family
+}
+
+func describeChild(child *messages.Child, now *messages.SessionInfo) string {
+	task := "its task has ended"
+	if child.GetWorking() {
+		task = "at its task"
+	}
+	words := []string{"profile " + child.GetProfile(), fmt.Sprintf("from run %d", child.GetRun()), task}
+	if now != nil {
+		words = append(words, stateWord(now))
+	}
+	if spend := describeSpend(child.GetSpend()); spend != "" {
+		words = append(words, spend)
+	}
+	return fmt.Sprintf("%s (%s)", cmp.Or(now.GetName(), child.GetName()), strings.Join(words, "; "))
+}
+
+func (a *app) printSession(s *messages.SessionInfo, family map[string]*messages.SessionInfo) error {
 	table := a.table()
 	field := func(name, value string) {
 		if value != "" {
@@ -43,9 +76,13 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	}
 	field("name", s.GetName())
 	field("id", s.GetId())
-	field("state", state(s))
+	field("state", stateWord(s))
 	field("cause", s.GetExecution().GetCause().GetMessage())
 	field("node", s.GetNode())
+	field("parent", cmp.Or(family[s.GetParent().GetId()].GetName(), s.GetParent().GetId()))
+	for _, child := range s.GetChildren() {
+		field("child", describeChild(child, family[child.GetId()]))
+	}
 	field("folder", s.GetCwd())
 	if worktree := s.GetWorkspace().GetWorktree(); worktree != nil {
 		field("branch", worktree.GetBranch())
@@ -79,21 +116,34 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	for _, pattern := range s.GetRules().GetDeny() {
 		field("deny", pattern)
 	}
+	if timeout := s.GetRequestTimeout().AsDuration(); timeout > 0 {
+		field("request timeout", timeout.String())
+	}
+	first, rest, _ := strings.Cut(strings.TrimSpace(s.GetInstructions()), "\n")
+	field("instructions", first)
+	table.under(rest)
 	field("native id", s.GetNativeId())
 	if usage := s.GetUsage(); usage.GetWindow() > 0 {
 		field("context", fmt.Sprintf("%d of %d tokens", usage.GetUsed(), usage.GetWindow()))
 	}
-	if usage := s.GetUsage(); usage.GetCost() > 0 {
+	field("spend", describeSpend(s.GetSpend()))
+	// A session from an older version has only the agent's last figure.
+	if usage := s.GetUsage(); usage.GetCost() > 0 && s.GetSpend().GetCost() == 0 {
 		field("cost", fmt.Sprintf("%.4f %s", usage.GetCost(), usage.GetCurrency()))
 	}
+	field("budget", describeBudget(s.GetBudget(), s.GetSpend().GetCurrency()))
 	if s.GetBackgroundWork() {
 		field("work", "the agent is working outside a turn")
 	}
 	for _, run := range s.GetRuns() {
-		field("run", fmt.Sprintf("%d %s", run.GetId(), enumWord(run.GetStatus(), "RUN_STATUS_")))
+		status := enumWord(run.GetStatus(), "RUN_STATUS_")
+		if run.GetWaiting() != nil {
+			status = steps.Waiting(run.GetWaiting(), time.Now())
+		}
+		field("run", fmt.Sprintf("%d %s", run.GetId(), status))
 	}
 	for _, request := range s.GetRequests() {
-		field("request", fmt.Sprintf("%d %s", request.GetId(), summary(request.GetToolCall())))
+		field("request", fmt.Sprintf("%d %s%s", request.GetId(), steps.Whose(request.GetChild()), summary(request.GetToolCall())))
 		table.under(work.Describe(request.GetToolCall()))
 		for _, option := range request.GetOptions() {
 			table.under(terminal.Line(fmt.Sprintf("--option %s: %s (%s)",
@@ -102,11 +152,11 @@ func (a *app) printSession(s *messages.SessionInfo) error {
 	}
 	for _, asked := range s.GetQuestions() {
 		first, rest, _ := strings.Cut(question.Describe(asked), "\n")
-		field("question", fmt.Sprintf("%d %s", asked.GetId(), first))
+		field("question", fmt.Sprintf("%d %s%s", asked.GetId(), steps.Whose(asked.GetChild()), first))
 		table.under(rest)
 	}
-	field("created", s.GetCreateTime().AsTime().Local().Format(time.DateTime))
-	field("updated", s.GetUpdateTime().AsTime().Local().Format(time.DateTime))
+	field("created", localTime(s.GetCreateTime()))
+	field("updated", localTime(s.GetUpdateTime()))
 	return table.Flush()
 }
 

@@ -18,12 +18,14 @@ A TEXT of "-" reads stdin. It fails if there is no run.`,
 		Args:    takes("NAME", "[TEXT]"),
 	}
 	files := cmd.Flags().StringArray("file", nil, "an image or another `FILE` to send along (repeatable)")
+	var key string
+	keyFlag(cmd, &key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		content, err := a.content(ctx, args[1:], *files)
 		if err != nil {
 			return err
 		}
-		response, err := a.api.Steer(ctx, &messages.SteerRequest{Session: args[0], Content: content})
+		response, err := a.api.Steer(ctx, &messages.SteerRequest{Session: args[0], Content: content, Key: key})
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ func (a *app) stopVerb() *cobra.Command {
 	cmd.Flags().Var(id(&request.Run), "run", "stop only the run with this `ID`, queued or not")
 	cmd.Flags().BoolVar(&request.All, "all", false, "cancel the queued runs too")
 	cmd.MarkFlagsMutuallyExclusive("run", "all")
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session = args[0]
 		defer a.Progress("stopping")()

@@ -21,6 +21,7 @@ func (a *app) switchVerb() *cobra.Command {
 	}
 	request := &messages.SwitchRequest{Config: settingsFlags(cmd)}
 	targetFlags(cmd, &request.Agent, &request.Profile)
+	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
 		defer a.noticesFromNow(ctx, args[0])()

@@ -44,7 +44,7 @@ func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 	u := newUser(t)
 	u.write(u.home.Config(), "[agents.mine]\ncommand = ['mine']\n[profiles.review]\nagent = 'demo'\n")
 	u.ok("new", "fix ci", "--agent", "demo")
-	u.ok("fork", "fix ci", "other")
+	u.ok("fork", "fix ci", "other", "--label", "team=a")
 	complete := func(words ...string) string {
 		offered, _, _ := strings.Cut(u.ok(append([]string{cobra.ShellCompRequestCmd}, words...)...), ":4\n")
 		return offered
@@ -62,6 +62,10 @@ func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 	}
 	assert.Equal(t, "allow\ndeny\n", complete("permit", "other", ""))
 	assert.Equal(t, "ask\nauto\n", complete("set", "fix ci", "--mode", "a"))
+	assert.Equal(t, "other\n", complete("delete", "fix ci", ""))
+	assert.Equal(t, "other\n", complete("wait", "fix ci", ""))
+	assert.Contains(t, complete("list", "--state", ""), "asking\n")
+	assert.Equal(t, "team\n", complete("set", "other", "--unlabel", ""))
 	assert.Empty(t, complete("new", ""))
 	u.fails(exitUsage, "completion", "nope")
 	u.fails(exitUsage, "help", "nope")

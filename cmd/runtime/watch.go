@@ -5,16 +5,21 @@ import (
 	"errors"
 	"iter"
 
+	"connectrpc.com/connect"
+
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
-// watch gives the batches of a Watch call.
-func watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
-	return func(yield func([]*messages.Event, error) bool) {
+// responses gives what a streaming call answers.
+func responses[Request, Response any](
+	ctx context.Context, call func(context.Context, *Request) (*connect.ServerStreamForClient[Response], error), request *Request,
+) iter.Seq2[*Response, error] {
+	return func(yield func(*Response, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		stream, err := api.Watch(ctx, request)
+		stream, err := call(ctx, request)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -24,7 +29,7 @@ func watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, reques
 			_ = stream.Close()
 		}()
 		for stream.Receive() {
-			if !yield(stream.Msg().GetEvents(), nil) {
+			if !yield(stream.Msg(), nil) {
 				return
 			}
 		}
@@ -34,9 +39,22 @@ func watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, reques
 	}
 }
 
+// watch gives the batches of a Watch call.
+func watch(ctx context.Context, api messagesconnect.RuntimeServiceClient, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
+	return func(yield func([]*messages.Event, error) bool) {
+		for response, err := range responses(ctx, api.Watch, request) {
+			if !yield(response.GetEvents(), err) {
+				return
+			}
+		}
+	}
+}
+
 type batch struct {
-	events []*messages.Event
-	err    error
+	// session is the id, if the server gives it.
+	session string
+	events  []*messages.Event
+	err     error
 }
 
 // receive is watch for a select. The last batch has an error, unless the context ends first.
@@ -51,8 +69,13 @@ func receive(ctx context.Context, api messagesconnect.RuntimeServiceClient, requ
 		}
 	}
 	go func() {
-		for events, err := range watch(ctx, api, request) {
-			if !pass(batch{events, err}) {
+		call, info := connect.NewClientContext(ctx)
+		for events, err := range watch(call, api, request) {
+			next := batch{events: events, err: err}
+			if err == nil {
+				next.session = info.ResponseHeader().Get(rpc.SessionHeader)
+			}
+			if !pass(next) {
 				return
 			}
 		}
