@@ -32,6 +32,8 @@ type ImportOptions struct {
 	// Labels win over the exported ones. A host whose hooks trust a label must set it here,
 	// since whoever wrote the file chose the others.
 	Labels map[string]string
+	// CheckUses, if it is set, sees what the file would let the session use, and may refuse it. It comes before Check.
+	CheckUses func(context.Context, Uses) error
 	// Check, if it is set, sees the session before it is stored, and may refuse it.
 	Check func(context.Context, *messages.SessionInfo) error
 }
@@ -71,6 +73,15 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 	batch, err := adoption.Batch(ctx, log)
 	if err != nil {
 		return nil, err
+	}
+	if options.CheckUses != nil {
+		uses, err := rt.usesOfLog(ctx, batch.Events)
+		if err == nil {
+			err = options.CheckUses(ctx, uses)
+		}
+		if err != nil {
+			return nil, fault.From(err, fault.Forbidden)
+		}
 	}
 	if err := options.check(ctx, batch.Info); err != nil {
 		return nil, err
