@@ -64,8 +64,10 @@ func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messa
 	if cwd := first.GetCwd(); cwd != "" && !filepath.IsAbs(cwd) {
 		return nil, rpc.Error(fault.New(fault.Invalid, "the working folder %q must be an absolute path", cwd))
 	}
-	session, err := s.rt.Import(ctx, file, agentruntime.ImportOptions{
+	var uses agentruntime.Uses
+	session, err := s.rt.Import(agentruntime.WithKey(ctx, first.GetKey()), file, agentruntime.ImportOptions{
 		Name: first.GetName(), Cwd: first.GetCwd(), Labels: first.GetLabels(),
+		CheckUses: func(_ context.Context, found agentruntime.Uses) error { uses = found; return nil },
 		// The file chose the agent and the other labels, which the hook has not seen yet.
 		Check: func(ctx context.Context, session *messages.SessionInfo) error {
 			if len(session.GetAdditionalDirectories()) > 0 && !s.options.Local {
@@ -74,7 +76,8 @@ func (s *service) Import(ctx context.Context, stream *connect.ClientStream[messa
 			if err := s.beyondHook(session); err != nil {
 				return err
 			}
-			if err := s.authorize(ctx, first, session); err != nil {
+			call := &Call{Request: first, Session: session, uses: func(context.Context) (agentruntime.Uses, error) { return uses, nil }}
+			if err := s.authorize(ctx, call); err != nil {
 				return rpc.Failure(err)
 			}
 			return nil

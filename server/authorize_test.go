@@ -51,7 +51,7 @@ func (h host) callEach(t *testing.T, tenant, session string, each func(method pr
 	require.NoError(t, err)
 	methods := service.(protoreflect.ServiceDescriptor).Methods()
 	for i := range methods.Len() {
-		method, body, kind := methods.Get(i), fmt.Sprintf(`{"session": %q}`, session), "application/json"
+		method, body, kind := methods.Get(i), fmt.Sprintf(`{"session": %q, "cursor": "bad, so that a feed ends"}`, session), "application/json"
 		if method.IsStreamingClient() || method.IsStreamingServer() {
 			body, kind = "\x00\x00\x00\x00"+string(rune(len(body)))+body, "application/connect+json"
 		}

@@ -18,6 +18,14 @@ func (s *service) DeleteSession(ctx context.Context, r *messages.DeleteSessionRe
 	return forward[*messages.DeleteSessionResponse](ctx, s, r)
 }
 
+func (s *service) Rename(ctx context.Context, r *messages.RenameRequest) (*messages.RenameResponse, error) {
+	return forward[*messages.RenameResponse](ctx, s, r)
+}
+
+func (s *service) ListRuns(ctx context.Context, r *messages.ListRunsRequest) (*messages.ListRunsResponse, error) {
+	return forward[*messages.ListRunsResponse](ctx, s, r)
+}
+
 func (s *service) Prompt(ctx context.Context, r *messages.PromptRequest) (*messages.PromptResponse, error) {
 	return forward[*messages.PromptResponse](ctx, s, r)
 }

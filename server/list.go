@@ -24,11 +24,10 @@ func (s *service) ListSessions(ctx context.Context, r *messages.ListSessionsRequ
 		}
 		size = cmp.Or(size, len(found.GetSessions()))
 		for _, session := range found.GetSessions() {
-			switch err := s.authorize(ctx, r, session); {
-			case err == nil:
-				page.Sessions = append(page.Sessions, session)
-			case !hides(err):
+			if shown, err := s.shows(ctx, r, session); err != nil {
 				return nil, err
+			} else if shown {
+				page.Sessions = append(page.Sessions, session)
 			}
 		}
 		page.NextPageToken = found.GetNextPageToken()
@@ -37,6 +36,15 @@ func (s *service) ListSessions(ctx context.Context, r *messages.ListSessionsRequ
 		}
 		next.PageToken, next.PageSize = page.NextPageToken, uint32(size-len(page.Sessions))
 	}
+}
+
+// shows asks the hook whether the caller may see a session that a call has come upon.
+func (s *service) shows(ctx context.Context, request proto.Message, session *messages.SessionInfo) (bool, error) {
+	err := s.authorize(ctx, &Call{Request: request, Session: session})
+	if hides(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // hides tells the hook's refusal of one session from its failure to decide.

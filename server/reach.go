@@ -7,12 +7,29 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// beyondHook refuses what a hook that knows nothing of workspaces would let pass unseen. Such a hook
-// holds a tenant to a folder and to labels, and a worktree has the whole repository round that folder.
+// beyondHook refuses a request, or an imported session, that the hook was not written to decide.
 func (s *service) beyondHook(message proto.Message) error {
-	if s.options.Authorize == nil || s.options.Local || s.options.Workspaces {
+	if s.options.Authorize == nil || s.options.Local {
 		return nil
 	}
+	if !s.options.Workspaces {
+		if err := reachesFiles(message); err != nil {
+			return err
+		}
+	}
+	session, imported := message.(*messages.SessionInfo)
+	if !imported {
+		return s.options.Decides.allow(message.ProtoReflect())
+	}
+	if session.GetRequestTimeout() != nil && s.options.Decides&Limits == 0 {
+		return undecided(Limits, "the import of a session that has a request time-out")
+	}
+	return nil
+}
+
+// reachesFiles refuses what a hook that knows nothing of workspaces would let pass unseen. Such a hook
+// holds a tenant to a folder and to labels, and a worktree has the whole repository round that folder.
+func reachesFiles(message proto.Message) error {
 	var what string
 	switch m := message.(type) {
 	case *messages.ForkRequest:

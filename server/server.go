@@ -26,7 +26,8 @@ type Options struct {
 	// Version is what GetServer reports.
 	Version string
 	// Local says that every caller is the server's own user, as on a socket that only its owner can open.
-	// Only then may a request carry an environment or MCP servers, which decide what programs run.
+	// Only then may a request carry an environment or MCP servers, which decide what programs run,
+	// or a command to check a run with. And only then do errors list what is configured.
 	Local bool
 	// Token, if set, is the bearer token that every call but a health check must have. Space round it does not count.
 	Token string
@@ -44,6 +45,8 @@ type Options struct {
 	// Workspaces says that Authorize checks a fork's cwd and labels, and the workspace of a new or an
 	// imported session. Without it, a server that has Authorize and is not Local refuses those.
 	Workspaces bool
+	// Decides lists the powers that Authorize checks. A server that has Authorize and is not Local refuses the others.
+	Decides Powers
 }
 
 // New returns the handler, to mount at the root of an [http.Server].
@@ -56,6 +59,9 @@ func New(rt *agentruntime.Runtime, options Options) http.Handler {
 		connect.WithReadMaxBytes(int(min(size.json(), math.MaxInt))),
 		// Most clients offer gzip, which costs far more than a local socket saves.
 		connect.WithCompressMinBytes(math.MaxInt),
+	}
+	if !options.Local {
+		shared = append(shared, connect.WithInterceptors(remote{}))
 	}
 	if options.Authorize != nil {
 		shared = append(shared, connect.WithInterceptors(authorizer{s}))

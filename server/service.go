@@ -9,15 +9,12 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
-	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
 
 // service implements RuntimeService. The calls that are the runtime's alone are in forward.go.
 type service struct {
-	messagesconnect.UnimplementedRuntimeServiceHandler
 	rt      *agentruntime.Runtime
 	options Options
 }
@@ -34,51 +31,6 @@ func forward[R proto.Message](ctx context.Context, s *service, request proto.Mes
 		return none, rpc.Error(err)
 	}
 	return response.(R), nil
-}
-
-func (s *service) Watch(ctx context.Context, r *messages.WatchRequest, stream *connect.ServerStream[messages.WatchResponse]) error {
-	// A client that reconnects must not go on in another session that has since been given the name.
-	if call, ok := connect.CallInfoForHandlerContext(ctx); ok && !s.options.Local {
-		session, err := s.rt.Session(ctx, r.GetSession())
-		if err != nil {
-			return rpc.Error(err)
-		}
-		call.ResponseHeader().Set(rpc.SessionHeader, session.ID())
-		r.Session = session.ID()
-	}
-	// Without the headers, a client that follows a quiet session cannot tell that its call has arrived.
-	if r.GetFollow() {
-		if err := stream.Send(nil); err != nil {
-			return err
-		}
-	}
-	for events, err := range s.rt.Watch(ctx, r) {
-		if err != nil {
-			return rpc.Error(err)
-		}
-		for len(events) > 0 {
-			n := fitting(events)
-			if err := stream.Send(&messages.WatchResponse{Events: events[:n]}); err != nil {
-				return err
-			}
-			events = events[n:]
-		}
-	}
-	return nil
-}
-
-// batchBytes keeps a response under the 4 MiB that gRPC clients accept by default, unless one event is larger.
-const batchBytes = 1 << 20
-
-// fitting returns how many of the events go into the next response.
-func fitting(events []*messages.Event) int {
-	size := 0
-	for i := range events {
-		if size += event.Size(events[i : i+1]); size > batchBytes {
-			return max(i, 1)
-		}
-	}
-	return len(events)
 }
 
 func (s *service) GetServer(context.Context, *messages.GetServerRequest) (*messages.GetServerResponse, error) {

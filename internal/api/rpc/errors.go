@@ -59,9 +59,10 @@ func code(failure messages.FailureCode) connect.Code {
 	case fault.Conflict:
 		return connect.CodeAlreadyExists
 	// LoginNeeded is the agent's login. Unauthenticated would blame the caller's own token.
-	case fault.Busy, fault.NothingPending, fault.SettingRefused, fault.LaunchFailed, fault.LoginNeeded, fault.ResumeFailed, fault.Workspace:
+	case fault.Busy, fault.NothingPending, fault.SettingRefused, fault.LaunchFailed, fault.LoginNeeded, fault.ResumeFailed, fault.Workspace,
+		fault.CheckFailed, fault.Schema:
 		return connect.CodeFailedPrecondition
-	case fault.Limit, fault.ContextExhausted, fault.UsageLimit:
+	case fault.Limit, fault.ContextExhausted, fault.UsageLimit, fault.Budget:
 		return connect.CodeResourceExhausted
 	case fault.AgentExited:
 		return connect.CodeAborted
@@ -69,7 +70,7 @@ func code(failure messages.FailureCode) connect.Code {
 		return connect.CodeUnavailable
 	case fault.Unauthenticated:
 		return connect.CodeUnauthenticated
-	case fault.Forbidden:
+	case fault.Forbidden, fault.Refused:
 		return connect.CodePermissionDenied
 	case fault.TimedOut:
 		return connect.CodeDeadlineExceeded

@@ -13,7 +13,7 @@ const (
 	PromptBytesHeader = "Agentruntime-Prompt-Bytes"
 	// RemoteHeader says that a call on the socket was passed on from a port, and has a remote caller's rights.
 	RemoteHeader = "Agentruntime-Remote"
-	// SessionHeader is the id of the session that a remote Watch follows.
+	// SessionHeader is the id of the session that a Watch or a Wait follows.
 	SessionHeader = "Agentruntime-Session"
 	// RefusedHeader says that the call was not carried out, and that another server may take it.
 	RefusedHeader = "Agentruntime-Refused"
