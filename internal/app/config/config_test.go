@@ -90,7 +90,7 @@ func TestEverySectionIsReadHoweverTheFileWasSaved(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nskils = []":                                              `:2: unknown key "skils"; the keys here are: agents, cluster, errors,`,
+		"\nskils = []":                                              `:2: unknown key "skils"; the keys here are: agents, checks, cluster, errors,`,
 		"[agents.a]\ncomand = ['x']":                                `:2: unknown key "agents.a.comand"`,
 		"agents = { a = { command = ['x'], evn = {} } }":            `:1: unknown key "agents.a.evn"`,
 		"\n[agents.a]\nenv = {}":                                    ":2: agents.a has no command",

@@ -22,3 +22,11 @@ func (b *builder) serverName(n *node) string {
 		}
 	})
 }
+
+func (b *builder) profileName(n *node) string {
+	return b.reference(n, func(name string) {
+		if _, ok := b.Runtime.Profiles[name]; !ok {
+			b.fail(n, "%s names the unknown profile %q; those in [profiles] are: %s", n.path, name, names(b.Runtime.Profiles))
+		}
+	})
+}

@@ -47,6 +47,7 @@ func (b *builder) document(root *node) {
 		"agents":      b.each(b.agent),
 		"profiles":    b.each(b.profile),
 		"mcp_servers": b.each(b.server),
+		"checks":      b.each(b.check),
 		"errors":      b.phrases,
 		"sandbox":     b.sandbox,
 		"limits":      b.limits,
@@ -88,6 +89,7 @@ func (b *builder) agent(table *node) {
 
 func (b *builder) profile(table *node) {
 	var profile agentruntime.Profile
+	instructed := 0
 	b.table(table, keys{
 		"agent":       func(n *node) { profile.Agent = b.agentName(n) },
 		"model":       func(n *node) { profile.Model = b.trimmed(n) },
@@ -103,7 +105,15 @@ func (b *builder) profile(table *node) {
 		"checkpoints": func(n *node) { profile.Workspace.Checkpoints = b.flag(n) },
 		"sandbox":     func(n *node) { profile.Workspace.Sandbox = b.flag(n) },
 		"setup":       func(n *node) { profile.Setup = b.word(n) },
+
+		"instructions":      func(n *node) { profile.Instructions, instructed = b.word(n), instructed+1 },
+		"instructions_file": func(n *node) { profile.Instructions, instructed = b.contents(n), instructed+1 },
+		"carry_on":          func(n *node) { profile.CarryOn = b.flag(n) },
+		"delegates":         func(n *node) { profile.Delegates = b.list(n, b.profileName) },
 	})
+	if instructed > 1 {
+		b.fail(table, "%s has both instructions and instructions_file; keep one of them", table.path)
+	}
 	if profile.Workspace.Base != "" && !profile.Workspace.Worktree {
 		b.fail(table, "%s has a base, which is for a worktree; add: worktree = true", table.path)
 	}
@@ -111,6 +121,21 @@ func (b *builder) profile(table *node) {
 		b.fail(table, `%s names no agent; add one, such as: agent = "opencode"`, table.path)
 	}
 	b.Runtime.Profiles[table.key] = profile
+}
+
+func (b *builder) check(table *node) {
+	var check agentruntime.Check
+	b.table(table, keys{
+		"command": func(n *node) { check.Command = b.word(n) },
+		"timeout": func(n *node) { check.Timeout = b.duration(n) },
+	})
+	if check.Command == "" {
+		b.fail(table, `%s has no command; add one for the shell, such as: command = "make test"`, table.path)
+	}
+	if b.Runtime.Checks == nil {
+		b.Runtime.Checks = map[string]agentruntime.Check{}
+	}
+	b.Runtime.Checks[table.key] = check
 }
 
 func (b *builder) sandbox(table *node) {
@@ -185,6 +210,7 @@ func (b *builder) phrases(table *node) {
 
 func (b *builder) limits(table *node) {
 	l := &b.Runtime.Limits
+	var capped *node
 	b.table(table, keys{
 		"processes":       func(n *node) { l.Processes = b.count(n) },
 		"starting":        func(n *node) { l.Starting = b.count(n) },
@@ -203,5 +229,14 @@ func (b *builder) limits(table *node) {
 		"line_bytes":      func(n *node) { l.LineBytes = b.size(n) },
 		"skill_bytes":     func(n *node) { l.SkillBytes = b.size(n) },
 		"handoff_bytes":   func(n *node) { l.HandoffBytes = b.size(n) },
+
+		"request_timeout":  func(n *node) { l.RequestTimeout = b.duration(n) },
+		"depth":            func(n *node) { l.Depth = b.count(n) },
+		"children":         func(n *node) { l.Children = b.count(n) },
+		"tenant_label":     func(n *node) { b.Runtime.TenantLabel = b.word(n) },
+		"tenant_processes": func(n *node) { l.TenantProcesses, capped = b.count(n), n },
 	})
+	if capped != nil && b.Runtime.TenantLabel == "" {
+		b.fail(capped, `%s needs the label that says whose a session is; add one, such as: tenant_label = "team"`, capped.path)
+	}
 }

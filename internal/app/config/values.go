@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -182,6 +183,18 @@ func (r *reader) path(n *node) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(r.file), path)
+}
+
+// contents returns the text of the file that a path names.
+func (r *reader) contents(n *node) string {
+	path := r.path(n)
+	text, err := read(path)
+	if err != nil {
+		r.fail(n, "%s cannot be read: %v", n.path, err)
+	} else if !utf8.Valid(text) {
+		r.fail(n, "%s names %s, which is not text; save it as UTF-8", n.path, path)
+	}
+	return strings.TrimSpace(string(text))
 }
 
 func (r *reader) command(n *node) []string {
