@@ -72,7 +72,7 @@ export class Feed {
       await this.#fetchInfo(signal).catch(() => signal.aborted || this.#connection.abort());
     });
     /** @type {AsyncGenerator<{events?: LogEvent[]}>} */
-    const batches = this.#api.stream("Watch", { session: this.session, after: String(this.seq), follow: true }, signal);
+    const batches = this.#api.stream("Watch", { session: this.session, after: String(this.seq), follow: true, heartbeat: true }, signal);
     this.#changed();
     for await (const { events = [] } of batches) {
       for (const event of events) this.#fold(event);

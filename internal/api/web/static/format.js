@@ -52,13 +52,10 @@ export function settingPairs({ model = "", mode = "", options = {} } = {}) {
  * @returns {{label: string, tone: Tone, working: boolean}}
  */
 export function stateOf(session) {
-  const execution = words(session.execution?.status);
-  if (session.requests?.length) return { label: "needs permission", tone: "warn", working: true };
-  if (session.questions?.length) return { label: "needs an answer", tone: "warn", working: true };
-  if (["waiting", "starting", "restoring"].includes(execution)) return { label: execution, tone: "busy", working: true };
-  if (session.runs?.length) return { label: "running", tone: "busy", working: true };
-  if (session.backgroundWork) return { label: "background work", tone: "busy", working: true };
-  if (execution === "failed") return { label: "failed", tone: "bad", working: false };
-  if (execution === "ready") return { label: "ready", tone: "good", working: false };
-  return { label: "parked", tone: "", working: false };
+  const state = words(session.state);
+  if (state === "asking") return { label: session.requests?.length ? "needs permission" : "needs an answer", tone: "warn", working: true };
+  if (state === "failed") return { label: state, tone: "bad", working: false };
+  if (state === "ready") return { label: state, tone: "good", working: false };
+  if (state === "parked") return { label: state, tone: "", working: false };
+  return { label: state === "working" ? "background work" : state, tone: "busy", working: true };
 }

@@ -1,4 +1,4 @@
-// The list of sessions. The API has no stream for it, so it is read again and again.
+// The list of sessions, which is read again and again.
 
 /** @import {Api} from "./api.js" */
 /** @import {View} from "./dom.js" */
@@ -54,15 +54,16 @@ export class SessionList {
   }
 
   /** @param {SessionInfo} session @returns {View<SessionInfo>} */
-  #row({ id, name }) {
-    const [state, agent] = [el("span", "state"), el("span", "quiet")];
-    const link = el("a", "", el("span", "name", name), agent, state);
+  #row({ id }) {
+    const [name, state, agent] = [el("span", "name"), el("span", "state"), el("span", "quiet")];
+    const link = el("a", "", name, agent, state);
     link.href = `#session=${encodeURIComponent(id)}`;
-    link.title = name;
     return {
       node: el("li", "", link),
       update: (session) => {
         const { label, tone } = stateOf(session);
+        setText(name, session.name);
+        link.title = session.name;
         setText(agent, session.agent);
         setText(state, label);
         state.dataset.tone = tone;

@@ -3,7 +3,7 @@
 /** @import {AgentMessage, LogEvent, Request, ToolCall} from "./types.js" */
 /** @import {Tone} from "./format.js" */
 import { finished, merge, stepLines, summary } from "./calls.js";
-import { clip, contentText, unmasked, words } from "./format.js";
+import { clip, contentText, unmasked, when, words } from "./format.js";
 
 // A reply is kept in parts of at most this length, so that a pane can show only its end.
 const partLength = 8000;
@@ -53,9 +53,9 @@ export class Transcript {
     else if (event.toolCall) this.#call(event.toolCall, undefined);
     else if (event.toolCallUpdate) this.#call(event.toolCallUpdate, this.calls.get(event.toolCallUpdate.id ?? ""));
     else if (event.userMessage) {
-      const { text = "", content, steer } = event.userMessage;
+      const { text = "", content, steer, origin } = event.userMessage;
       /** @type {Item} */
-      const item = { kind: "user", text: clip(content?.map((block) => contentText(block)).join("\n") ?? text) };
+      const item = { kind: origin ? "notice" : "user", text: clip(content?.map((block) => contentText(block)).join("\n") ?? text) };
       if (steer) this.items.push(item);
       else this.queued.set(run, item);
     } else if (event.runStarted) this.#dequeue(run);
@@ -101,7 +101,7 @@ export class Transcript {
   }
 
   /** @param {LogEvent} event */
-  #note({ questionAsked: asked, questionAnswered: answer, runStalled, contextReset, agentSwitched, transferRecorded }) {
+  #note({ questionAsked: asked, questionAnswered: answer, runStalled, checkEnded, runWaiting, contextReset, agentSwitched, transferRecorded }) {
     if (asked) {
       this.#add("notice", `The agent asks: ${asked.text ?? ""}`);
     } else if (answer) {
@@ -109,6 +109,13 @@ export class Transcript {
       this.#add("notice", `Question ${words(answer.outcome)}${values.join("")}`);
     } else if (runStalled) {
       this.#add("notice", `The agent has been silent for ${Math.round(parseFloat(runStalled.silence ?? "0"))} s. The run goes on until it is stopped.`, "warn");
+    } else if (checkEnded) {
+      const { passed, timedOut, check = "" } = checkEnded;
+      this.#add("notice", unmasked(`Check ${passed ? "passed" : timedOut ? "timed out" : "failed"}: ${check}`), passed ? undefined : "warn");
+    } else if (runWaiting) {
+      const { until, cause } = runWaiting;
+      if (until) this.#add("notice", `The run waits until ${when(until)}: ${cause?.message ?? "usage limit"}`, "warn");
+      else this.#add("notice", "The run waits for the sessions that it has delegated to.");
     } else if (contextReset) this.#add("boundary", "Context reset");
     else if (agentSwitched) this.#add("boundary", `Switched to ${agentSwitched.agent}`);
     else if (transferRecorded) this.#add("boundary", `Conversation carried over: ${words(transferRecorded.reason)}`);

@@ -48,6 +48,7 @@
  * @property {string} cwd
  * @property {string} lastSeq
  * @property {string} updateTime
+ * @property {string} state
  * @property {string} [profile]
  * @property {string} [node]
  * @property {string} [permissions]
@@ -78,10 +79,12 @@
  * @property {Question} [questionAsked]
  * @property {{id: string, outcome?: string, values?: Record<string, unknown>}} [questionAnswered]
  * @property {object} [promptSent]
- * @property {{text?: string, content?: Content[], steer?: boolean}} [userMessage]
+ * @property {{text?: string, content?: Content[], steer?: boolean, origin?: string}} [userMessage]
  * @property {object} [runStarted]
  * @property {object} [attemptStarted]
  * @property {{silence?: string}} [runStalled]
+ * @property {{passed?: boolean, timedOut?: boolean, check?: string}} [checkEnded]
+ * @property {{until?: string, cause?: Failure}} [runWaiting]
  * @property {{cause?: Failure, refused?: boolean}} [attemptEnded]
  * @property {{status: string, cause?: Failure, stopReason?: string, files?: FileChanges}} [runEnded]
  * @property {{number: string, agent: string}} [executionStarted]
