@@ -15,6 +15,8 @@ import (
 
 const (
 	schemaBytes = 256 << 10
+	// deepest bounds the nesting, as decoding reads the rest of a schema again at each level.
+	deepest = 64
 	// reasonBytes bounds a reason, which may quote the whole value.
 	reasonBytes = 2000
 )
@@ -79,6 +81,9 @@ func resolve(text string) (*jsonschema.Resolved, error) {
 	if len(text) > schemaBytes {
 		return nil, fmt.Errorf("it has more than %d bytes", schemaBytes)
 	}
+	if tooDeep(text) {
+		return nil, fmt.Errorf("it is nested too deeply, by more than %d levels; move parts of it into $defs", deepest)
+	}
 	var root *jsonschema.Schema
 	if err := json.Unmarshal([]byte(text), &root); err != nil {
 		return nil, errors.New(located(text, err))
@@ -96,6 +101,22 @@ func resolve(text string) (*jsonschema.Resolved, error) {
 	}
 	// With no loader in the options, nothing is ever loaded.
 	return root.Resolve(nil)
+}
+
+func tooDeep(text string) bool {
+	decoder, depth := json.NewDecoder(strings.NewReader(text)), 0
+	decoder.UseNumber()
+	for depth <= deepest {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return false
+		case token == json.Delim('{'), token == json.Delim('['):
+			depth++
+		case token == json.Delim('}'), token == json.Delim(']'):
+			depth--
+		}
+	}
+	return true
 }
 
 // located adds the line to a syntax error.

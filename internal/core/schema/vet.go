@@ -16,7 +16,7 @@ import (
 const (
 	// mostSteps bounds the subschemas that apply to one value. References can double them at each level.
 	mostSteps = 10_000
-	// longestPath bounds the nesting, as each level keeps its whole path.
+	// longestPath bounds the memory, as each subschema keeps its whole path.
 	longestPath = 4000
 )
 
@@ -76,7 +76,7 @@ func vet(root *jsonschema.Schema) error {
 
 func (o *outline) add(s *jsonschema.Schema, path string) (*part, error) {
 	if len(path) > longestPath {
-		return nil, fmt.Errorf("at #%s: it is nested too deeply", path)
+		return nil, fmt.Errorf("at #%s: the names that lead here are too long", path)
 	}
 	if err := keywords(s); err != nil {
 		return nil, fmt.Errorf("at #%s: %w", path, err)

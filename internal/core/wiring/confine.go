@@ -2,19 +2,23 @@ package wiring
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
 )
 
 // Sandbox is the configuration's part of every sandbox.
 type Sandbox struct{ Read, Write, Hide []string }
 
 // confine returns the command and environment that run a program in a session's sandbox.
-// It adds the configuration's lists to spec, and lends the session's worktree if it has one.
+// It adds the configuration's lists to spec, and lends the worktree that the session works in.
 func (h *launcher) confine(ctx context.Context, now *state.State, spec sandbox.Spec) (command, env []string, err error) {
 	catalog, err := h.config.Catalog(ctx)
 	if err != nil {
@@ -33,18 +37,52 @@ func (h *launcher) confine(ctx context.Context, now *state.State, spec sandbox.S
 		}
 		spec.Hide = append(spec.Hide, dir)
 	}
-	if now.GetCreated().GetWorkspace().GetWorktree() != nil {
-		files, err := h.disk.Of(now)
-		if err != nil {
-			return nil, nil, err
-		}
-		loan, err := files.Lend(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		spec.Worktree = (*sandbox.Worktree)(&loan)
+	if err := h.lend(ctx, now, &spec); err != nil {
+		return nil, nil, err
 	}
 	return sandbox.Wrap(ctx, spec)
+}
+
+// lend gives a sandbox the worktree that a session works in, if it works in one.
+func (h *launcher) lend(ctx context.Context, now *state.State, spec *sandbox.Spec) error {
+	owner, err := h.worktreeOwner(ctx, now)
+	if owner == nil {
+		return err
+	}
+	files, err := h.disk.Of(owner)
+	if err != nil {
+		return err
+	}
+	if !files.Worktree.Confined {
+		// The owner commits straight to the user's repository, which no sandbox may change.
+		spec.Show = append(spec.Show, files.Folder)
+		return nil
+	}
+	loan, err := files.Lend(ctx)
+	spec.Worktree = (*sandbox.Worktree)(&loan)
+	return err
+}
+
+// worktreeOwner returns the session itself, or the ancestor whose worktree it shares, or nil.
+func (h *launcher) worktreeOwner(ctx context.Context, now *state.State) (*state.State, error) {
+	if now.GetCreated().GetWorkspace().GetWorktree() != nil {
+		return now, nil
+	}
+	for parent := now.GetCreated().GetParent(); parent != nil; {
+		info, err := h.store.Find(ctx, parent.GetId())
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return nil, nil
+		case err != nil:
+			return nil, fault.InStore(err)
+		case info.GetId() != parent.GetId() || info.GetCwd() != now.Cwd():
+			return nil, nil
+		case info.GetWorkspace().GetWorktree() != nil:
+			return &state.State{Created: &messages.SessionCreated{Id: info.GetId(), Workspace: info.GetWorkspace()}}, nil
+		}
+		parent = info.GetParent()
+	}
+	return nil, nil
 }
 
 // confineAgent also shows the folders of the session's skills, whose scripts the agent may have to run.
