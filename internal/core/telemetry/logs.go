@@ -36,6 +36,17 @@ func details(e *messages.Event) []slog.Attr {
 	switch p := e.GetPayload().(type) {
 	case *messages.Event_SessionCreated:
 		return []slog.Attr{slog.String("name", p.SessionCreated.GetName())}
+	case *messages.Event_SessionRenamed:
+		return []slog.Attr{slog.String("name", p.SessionRenamed.GetName())}
+	case *messages.Event_RunWaiting:
+		if until := p.RunWaiting.GetUntil(); until != nil {
+			return []slog.Attr{slog.String("for", awaited(p.RunWaiting)), slog.Time("until", until.AsTime())}
+		}
+		return []slog.Attr{slog.String("for", awaited(p.RunWaiting))}
+	case *messages.Event_ChildStarted:
+		return []slog.Attr{slog.String("child", p.ChildStarted.GetSession().GetId())}
+	case *messages.Event_ChildEnded:
+		return append([]slog.Attr{slog.String("child", p.ChildEnded.GetId()), slog.String("status", statusName(p.ChildEnded.GetStatus()))}, causeAttrs(p.ChildEnded.GetCause())...)
 	case *messages.Event_AgentSwitched:
 		return []slog.Attr{slog.String("reason", reasonName(p.AgentSwitched.GetReason()))}
 	case *messages.Event_TransferRecorded:

@@ -18,4 +18,11 @@ func codeName(cause *messages.Failure) string {
 	return short(messages.FailureCode_name[int32(cause.GetCode())], "FAILURE_CODE_")
 }
 
+func awaited(waiting *messages.RunWaiting) string {
+	if waiting.GetUntil() == nil {
+		return "children"
+	}
+	return "quota"
+}
+
 func short(name, prefix string) string { return strings.ToLower(strings.TrimPrefix(name, prefix)) }

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -20,6 +21,12 @@ const (
 	causeKey     attribute.Key = "agentruntime.cause"
 	reasonKey    attribute.Key = "agentruntime.transfer.reason"
 	abandonedKey attribute.Key = "agentruntime.abandoned"
+	resumedKey   attribute.Key = "agentruntime.resumed"
+	passedKey    attribute.Key = "agentruntime.check.passed"
+	childKey     attribute.Key = "agentruntime.child.id"
+	costKey      attribute.Key = "agentruntime.spend.cost"
+	currencyKey  attribute.Key = "agentruntime.spend.currency"
+	partialKey   attribute.Key = "agentruntime.spend.incomplete"
 	agentKey     attribute.Key = "gen_ai.agent.name"
 	modelKey     attribute.Key = "gen_ai.request.model"
 	inputKey     attribute.Key = "gen_ai.usage.input_tokens"
@@ -34,10 +41,18 @@ func (t *Telemetry) trace(s *session, batch *store.Batch, e *messages.Event) {
 		s.abandon()
 		s.run, s.runID = t.startRun(batch, e), e.GetRun()
 	case *messages.Event_AttemptStarted:
-		if s.runID == e.GetRun() {
-			_, s.attempt = t.tracer.Start(trace.ContextWithSpan(context.Background(), s.run), "agentruntime.attempt", at, identity(batch, e))
-			s.attempt.SetAttributes(attemptKey.Int64(int64(e.GetAttempt())))
+		if s.attempt != nil {
+			// Another node had the run meanwhile, and ended that attempt.
+			s.abandon()
 		}
+		_, s.attempt = t.tracer.Start(trace.ContextWithSpan(context.Background(), t.runSpan(s, batch, e)), "agentruntime.attempt", at, identity(batch, e))
+		s.attempt.SetAttributes(attemptKey.Int64(int64(e.GetAttempt())))
+	case *messages.Event_CheckEnded:
+		t.runSpan(s, batch, e).AddEvent("check ended", at, trace.WithAttributes(passedKey.Bool(p.CheckEnded.GetPassed())))
+	case *messages.Event_RunWaiting:
+		t.runSpan(s, batch, e).AddEvent("waiting for "+awaited(p.RunWaiting), at)
+	case *messages.Event_ChildStarted:
+		s.mark("child started", at, trace.WithAttributes(childKey.String(p.ChildStarted.GetSession().GetId())))
 	case *messages.Event_AttemptEnded:
 		if span := s.attempt; span != nil {
 			cause := p.AttemptEnded.GetCause()
@@ -66,6 +81,16 @@ func (t *Telemetry) startRun(batch *store.Batch, e *messages.Event) trace.Span {
 	return span
 }
 
+// runSpan returns the span of the run in progress. One that carries on from another runtime gets it only now.
+func (t *Telemetry) runSpan(s *session, batch *store.Batch, e *messages.Event) trace.Span {
+	if s.run == nil || s.runID != e.GetRun() {
+		s.abandon()
+		s.run, s.runID = t.startRun(batch, e), e.GetRun()
+		s.run.SetAttributes(resumedKey.Bool(true))
+	}
+	return s.run
+}
+
 func (t *Telemetry) endRun(s *session, batch *store.Batch, e *messages.Event) {
 	span, ended := s.run, e.GetRunEnded()
 	if s.runID == e.GetRun() {
@@ -76,8 +101,11 @@ func (t *Telemetry) endRun(s *session, batch *store.Batch, e *messages.Event) {
 		span = t.startRun(batch, e)
 	}
 	span.SetAttributes(statusKey.String(statusName(ended.GetStatus())))
-	if tokens := ended.GetTokens(); tokens != nil {
+	if tokens := cmp.Or(ended.GetSpend().GetTokens(), ended.GetTokens()); tokens != nil {
 		span.SetAttributes(inputKey.Int64(int64(tokens.GetInput())), outputKey.Int64(int64(tokens.GetOutput())))
+	}
+	if spend := ended.GetSpend(); spend != nil {
+		span.SetAttributes(costKey.Float64(spend.GetCost()), currencyKey.String(spend.GetCurrency()), partialKey.Bool(spend.GetIncomplete()))
 	}
 	end(span, batch, e, ended.GetCause(), ended.GetStatus() == messages.RunStatus_RUN_STATUS_FAILED)
 }

@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/optional"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -180,4 +182,39 @@ func BenchmarkStreamedBatch(b *testing.B) {
 	for b.Loop() {
 		watched.Append(context.Background(), batches)
 	}
+}
+
+func TestARunThatCarriesOnFromAnotherRuntimeGetsSpansAndIsCountedOnce(t *testing.T) {
+	b := newBare(t)
+	b.seq = 20
+	require.NoError(t, b.append(true, &messages.AttemptEnded{}, &messages.CheckEnded{Check: "secret", Output: "secret"}, &messages.RunWaiting{}))
+	require.NoError(t, b.append(true, &messages.AttemptStarted{}))
+	require.NoError(t, b.append(false, &messages.AttemptEnded{}, &messages.RunEnded{
+		Status: messages.RunStatus_RUN_STATUS_COMPLETED, Tokens: &messages.TokenCounts{Input: 1},
+		Spend: &messages.Spend{Tokens: &messages.TokenCounts{Input: 30}, Cost: 0.5},
+	}))
+
+	runs, attempts := b.Ended("agentruntime.run"), b.Ended("agentruntime.attempt")
+	require.Len(t, runs, 1)
+	require.Len(t, attempts, 1)
+	assert.Equal(t, runs[0].SpanContext(), attempts[0].Parent())
+	assert.Equal(t, []any{true, int64(30), 0.5}, []any{Attribute(runs[0], resumedKey), Attribute(runs[0], inputKey), Attribute(runs[0], costKey)})
+	require.Len(t, runs[0].Events(), 2)
+	assert.Equal(t, "waiting for children", runs[0].Events()[1].Name)
+	assert.NotContains(t, fmt.Sprint(runs[0].Events(), b.Log()), "secret")
+	assert.Equal(t, 1, b.Metrics(t)["runs_total completed"])
+	assert.Empty(t, b.sessions)
+}
+
+func TestTheOptionalInterfacesAreFoundBehindTheWatchedStore(t *testing.T) {
+	b := newBare(t)
+	keeping := &struct {
+		store.Store
+		store.Keeper
+	}{}
+	found, err := optional.Of[store.Keeper](b.Store(keeping))
+	require.NoError(t, err)
+	assert.Same(t, keeping, found)
+	_, err = optional.Of[store.Feeder](b.Store(keeping))
+	assert.ErrorContains(t, err, "store.Feeder")
 }
