@@ -20,7 +20,7 @@ func (e *Engine) delete(ctx context.Context, session *messages.SessionInfo, requ
 	}
 	key, err := e.storeKey(command)
 	if err == nil {
-		_, err = key.intend(ctx, &intent{Session: session.GetId(), Name: session.GetName()})
+		_, err = key.intend(ctx, &intent{Session: session.GetId(), Name: digest(session.GetName())})
 	}
 	if err != nil {
 		return nil, e.StoreError(ctx, err, session.GetName())

@@ -14,7 +14,7 @@ import (
 )
 
 func (e *Engine) fork(ctx context.Context, source *messages.SessionInfo, request *messages.ForkRequest) (proto.Message, error) {
-	info, err := e.makeOnce(ctx, mail.CommandOf(request), &intent{Session: source.GetId(), Name: source.GetName(), New: uuid.NewString()},
+	info, err := e.makeOnce(ctx, mail.CommandOf(request), &intent{Session: source.GetId(), Name: digest(source.GetName()), New: uuid.NewString()},
 		func(ctx context.Context, id string, command *messages.CommandDone) (*messages.SessionInfo, error) {
 			create, err := e.planFork(ctx, source.GetId(), request)
 			if err != nil {

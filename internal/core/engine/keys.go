@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -23,12 +25,15 @@ const (
 // intent is what the first try of a request set out to do.
 type intent struct {
 	Sum string `json:"sum"`
-	// Session is the id of the session that the request names, and Name is what that was called.
+	// Session is the id of the session that the request names, and Name a digest of what that was called.
 	Session string `json:"session,omitempty"`
 	Name    string `json:"name,omitempty"`
 	// New is the id of the session that it makes.
 	New string `json:"new,omitempty"`
 }
+
+// digest stands for a name, since a pin is kept when its session is deleted.
+func digest(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name))) }
 
 // storeKey is the key of one such request.
 type storeKey struct {

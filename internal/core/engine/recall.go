@@ -56,7 +56,7 @@ func (e *Reader) recall(ctx context.Context, request proto.Message, session *str
 	if pinned == nil {
 		return nil, err
 	}
-	if *session != pinned.Session && *session != pinned.Name {
+	if *session != pinned.Session && digest(*session) != pinned.Name {
 		// It may have been renamed since.
 		if info, err := e.Find(ctx, *session); err != nil && !errors.Is(err, fault.NotFound) {
 			return nil, err
