@@ -24,16 +24,10 @@ func (s *Store) erase(ctx context.Context) error {
 	if err != nil || through == 0 {
 		return err
 	}
-	for from := int64(0); from <= through; {
-		err := s.update(ctx, func(c *conn) (err error) {
-			from, err = c.dropParts(from, through)
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	if err := s.dropPassages(ctx, through); err != nil {
+		return err
 	}
-	for _, step := range []func(context.Context) error{s.shrink, s.scrub, s.emptyLog} {
+	for _, step := range []func(context.Context) error{s.rewriteIndex, s.shrink, s.scrub, s.emptyLog} {
 		if err := step(ctx); err != nil {
 			return err
 		}

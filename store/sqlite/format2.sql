@@ -51,16 +51,9 @@ CREATE TABLE passages (
 ) STRICT;
 CREATE UNIQUE INDEX passages_in_order ON passages (session, seq);
 
--- What was inserted into passage_index, which must be told the same to delete it.
-CREATE TABLE passage_terms (
-    num     INTEGER PRIMARY KEY,
-    passage INTEGER NOT NULL,
-    terms   TEXT NOT NULL
-) STRICT;
-CREATE INDEX terms_of_passage ON passage_terms (passage);
-
-CREATE VIRTUAL TABLE passage_index USING fts5 (terms, content = '', columnsize = 0, detail = none, tokenize = ascii);
-INSERT INTO passage_index (passage_index, rank) VALUES ('secure-delete', 1);
+-- The terms of each passage, by its id. Small pages make it cheap to skip through a common word.
+CREATE VIRTUAL TABLE passage_index USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+INSERT INTO passage_index (passage_index, rank) VALUES ('pgsz', 500);
 
 -- The deleted sessions that may still have text in the files.
 CREATE TABLE erasures (

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,19 +14,17 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// These keep the indexer's transactions short, as commits wait behind them.
 const (
-	// partTerms is the most terms of one insert, and so of one delete, which is much slower.
-	partTerms = 256
-	// A transaction has about flushWork terms, with each row counted as rowWork of them.
+	// Commits wait behind the indexer's transactions, so each has about flushWork terms, with a row counted as rowWork of them.
 	flushWork = 2048
 	rowWork   = 8
+	// mostTerms bounds the transaction of one huge passage.
+	mostTerms = 200_000
 )
 
 const (
-	selectUnread = `SELECT num, id, last_seq, indexed, (SELECT coalesce(max(seq), 0) FROM passages WHERE session = s.num)
-		FROM sessions s INDEXED BY sessions_unread WHERE unread AND num > ? ORDER BY num LIMIT 256`
-	selectTerms = `SELECT t.terms FROM passages p JOIN passage_terms t ON t.passage = p.id WHERE p.session = ? AND p.seq = ?`
+	selectUnread = `SELECT num, id, last_seq, indexed FROM sessions INDEXED BY sessions_unread
+		WHERE unread AND num > ? ORDER BY num LIMIT 256`
 	markIndexed = `UPDATE sessions SET indexed = ?, unread = last_seq != ? WHERE num = ?`
 )
 
@@ -37,14 +34,14 @@ func sessionTerm(num int64) string { return "x" + strconv.FormatInt(num, 10) }
 // unread is a session with text to index.
 type unread struct {
 	head
-	// indexed is the event after which to scan, and lastPassage is the start of the newest passage in the index.
-	indexed, lastPassage uint64
+	// indexed is the event after which to scan.
+	indexed uint64
 }
 
 // indexer reads logs and cuts them into terms without the writer, and then writes the terms in small transactions.
 type indexer struct {
 	store    *Store
-	parts    []part
+	passages []passage
 	finished []unread
 	work     int
 }
@@ -56,7 +53,7 @@ func (s *Store) indexText(ctx context.Context) error {
 		var page []unread
 		err := s.view(ctx, func(c *conn) error {
 			var u unread
-			return c.each(selectUnread, []any{after}, []any{&u.num, &u.id, &u.LastSeq, &u.indexed, &u.lastPassage}, func() (bool, error) {
+			return c.each(selectUnread, []any{after}, []any{&u.num, &u.id, &u.LastSeq, &u.indexed}, func() (bool, error) {
 				page = append(page, u)
 				return true, nil
 			})
@@ -102,37 +99,14 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 	return x.count(ctx, rowWork)
 }
 
-// add takes the terms of a passage that the index lacks, so a reply that grows costs the writer only its new words.
 func (x *indexer) add(ctx context.Context, u unread, p search.Passage) error {
-	terms, seq := append(search.Terms(p.Item.GetText()), sessionTerm(u.num)), p.Item.GetSeq()
-	if seq <= u.lastPassage {
-		var stored string
-		known := map[string]bool{}
-		err := x.store.view(ctx, func(c *conn) error {
-			return c.each(selectTerms, []any{u.num, int64(seq)}, []any{&stored}, func() (bool, error) {
-				for term := range strings.FieldsSeq(stored) {
-					known[term] = true
-				}
-				return true, nil
-			})
-		})
-		if err != nil {
-			return err
-		}
-		terms = slices.DeleteFunc(terms, func(term string) bool { return known[term] })
-	}
-	// There is a part even with no new terms, as it moves the passage's end.
-	for first := true; first || len(terms) > 0; first = false {
-		n := min(len(terms), partTerms)
-		x.parts = append(x.parts, part{
-			session: u.num, seq: int64(seq), last: int64(p.Last), millis: p.Item.GetTime().AsTime().UnixMilli(), terms: strings.Join(terms[:n], " "),
-		})
-		if err := x.count(ctx, rowWork+n); err != nil {
-			return err
-		}
-		terms = terms[n:]
-	}
-	return nil
+	terms := search.Terms(p.Item.GetText())
+	terms = append(terms[:min(len(terms), mostTerms)], sessionTerm(u.num))
+	x.passages = append(x.passages, passage{
+		session: u.num, seq: int64(p.Item.GetSeq()), last: int64(p.Last),
+		millis: p.Item.GetTime().AsTime().UnixMilli(), terms: strings.Join(terms, " "),
+	})
+	return x.count(ctx, rowWork+len(terms))
 }
 
 func (x *indexer) count(ctx context.Context, work int) error {
@@ -146,8 +120,8 @@ func (x *indexer) flush(ctx context.Context) error {
 	if x.work == 0 {
 		return nil
 	}
-	parts, finished := x.parts, x.finished
-	x.parts, x.finished, x.work = nil, nil, 0
+	passages, finished := x.passages, x.finished
+	x.passages, x.finished, x.work = nil, nil, 0
 	return x.store.update(ctx, func(c *conn) error {
 		for _, u := range finished {
 			x.store.recent.indexed(u.id)
@@ -155,6 +129,6 @@ func (x *indexer) flush(ctx context.Context) error {
 				return err
 			}
 		}
-		return c.addParts(parts)
+		return c.addPassages(passages)
 	})
 }

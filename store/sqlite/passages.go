@@ -2,79 +2,77 @@ package sqlite
 
 import (
 	"cmp"
+	"context"
 	"slices"
-	"strings"
 )
 
 const (
-	selectPassage = `SELECT coalesce(p.id, 0) FROM sessions s LEFT JOIN passages p ON p.session = s.num AND p.seq = ? WHERE s.num = ?`
+	selectPassage = `SELECT coalesce(p.id, 0), coalesce(p.last_seq, 0)
+		FROM sessions s LEFT JOIN passages p ON p.session = s.num AND p.seq = ? WHERE s.num = ?`
 	selectLastID  = `SELECT id FROM passages WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT 1`
 	insertPassage = `INSERT INTO passages (id, session, seq, last_seq) VALUES (?, ?, ?, ?)`
 	growPassage   = `UPDATE passages SET last_seq = ? WHERE id = ?`
-	insertTerms   = `INSERT INTO passage_terms (passage, terms) VALUES (?, ?)`
 	indexTerms    = `INSERT INTO passage_index (rowid, terms) VALUES (?, ?)`
 
-	selectErased = `SELECT e.num, t.num, p.id, t.terms FROM erasures e
-		CROSS JOIN passages p ON p.session = e.session CROSS JOIN passage_terms t ON t.passage = p.id
-		WHERE e.num BETWEEN ? AND ? ORDER BY e.num`
-	deleteTerms   = `DELETE FROM passage_terms WHERE num = ?`
-	deletePassage = `DELETE FROM passages WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM passage_terms WHERE passage = ?1)`
-	unindexTerms  = `INSERT INTO passage_index (passage_index, rowid, terms) VALUES ('delete', ?, ?)`
+	selectErased = `SELECT e.num, p.id FROM erasures e CROSS JOIN passages p ON p.session = e.session
+		WHERE e.num BETWEEN ? AND ? ORDER BY e.num LIMIT 256`
+	deletePassage = `DELETE FROM passages WHERE id = ?`
+	unindexTerms  = `DELETE FROM passage_index WHERE rowid = ?`
+	mergeIndex    = `INSERT INTO passage_index (passage_index, rank) VALUES ('merge', ?)`
 )
 
 const (
 	// A passage's id is its time in milliseconds, and then a counter, so the index gives the newest first without sorting.
 	counterBits = 20
 	lastMillis  = 1<<(63-counterBits) - 1<<10
+	// mergePages is how many pages of the index one transaction rewrites.
+	mergePages = 256
 )
 
-// part is some of a passage's terms.
-type part struct {
+// passage is a message or a reply on its way into the index.
+type passage struct {
 	session, seq, last, millis int64
 	terms                      string
-	// passage is the id, once it is known.
-	passage int64
+	id                         int64
 }
 
-func (c *conn) addParts(parts []part) error {
-	for i := range parts {
-		if err := c.place(&parts[i]); err != nil {
+func (c *conn) addPassages(passages []passage) error {
+	var placed []passage
+	for _, p := range passages {
+		wanted, err := c.place(&p)
+		if err != nil {
 			return err
 		}
+		if wanted {
+			placed = append(placed, p)
+		}
 	}
-	return c.tellIndex(indexTerms, parts)
-}
-
-// tellIndex inserts or deletes terms. FTS5 starts a new segment at any other statement, or at an id that does not rise.
-func (c *conn) tellIndex(statement string, parts []part) error {
-	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.passage, b.passage) })
-	for _, p := range parts {
-		if p.passage != 0 && p.terms != "" {
-			if err := c.exec(statement, p.passage, p.terms); err != nil {
-				return err
-			}
+	// FTS5 starts a new segment at each id that does not rise.
+	slices.SortFunc(placed, func(a, b passage) int { return cmp.Compare(a.id, b.id) })
+	for _, p := range placed {
+		if err := c.exec(indexTerms, p.id, p.terms); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// place stores a part and gives it its passage, unless its session has been deleted.
-func (c *conn) place(p *part) error {
-	found, err := c.first(selectPassage, []any{p.seq, p.session}, &p.passage)
-	switch {
-	case !found:
-		return err
-	case p.passage != 0:
-		err = c.exec(growPassage, p.last, p.passage)
-	default:
-		if p.passage, err = c.freeID(p.millis); err == nil {
-			err = c.exec(insertPassage, p.passage, p.session, p.seq, p.last)
+// place gives a passage its row and its id. It is not wanted if the index has all of it, or its session has been deleted.
+func (c *conn) place(p *passage) (wanted bool, err error) {
+	var last int64
+	if found, err := c.first(selectPassage, []any{p.seq, p.session}, &p.id, &last); !found || last == p.last {
+		return false, err
+	}
+	if p.id != 0 {
+		if err := c.exec(unindexTerms, p.id); err != nil {
+			return false, err
 		}
+		return true, c.exec(growPassage, p.last, p.id)
 	}
-	if err != nil || p.terms == "" {
-		return err
+	if p.id, err = c.freeID(p.millis); err != nil {
+		return false, err
 	}
-	return c.exec(insertTerms, p.passage, p.terms)
+	return true, c.exec(insertPassage, p.id, p.session, p.seq, p.last)
 }
 
 func (c *conn) freeID(millis int64) (int64, error) {
@@ -86,35 +84,61 @@ func (c *conn) freeID(millis int64) (int64, error) {
 	}
 }
 
-// dropParts takes a few passages of the erasures in a range out of the index. It returns the erasure
-// at which to go on, which is beyond the range once none is left.
-func (c *conn) dropParts(from, through int64) (next int64, err error) {
-	var (
-		parts        []part
-		nums         []int64
-		p            part
-		erasure, num int64
-		work         int
-	)
-	next = through + 1
-	err = c.each(selectErased, []any{from, through}, []any{&erasure, &num, &p.passage, &p.terms}, func() (bool, error) {
-		if work >= partTerms {
-			next = erasure
-			return false, nil
-		}
-		parts, nums, work = append(parts, p), append(nums, num), work+1+strings.Count(p.terms, " ")
-		return true, nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	for i, p := range parts {
-		if err := c.exec(deleteTerms, nums[i]); err != nil {
-			return 0, err
-		}
-		if err := c.exec(deletePassage, p.passage); err != nil {
-			return 0, err
+// dropPassages deletes the passages of the erasures up to a number. The index only marks them as deleted.
+func (s *Store) dropPassages(ctx context.Context, through int64) error {
+	for from := int64(0); ; {
+		var ids []int64
+		err := s.update(ctx, func(c *conn) error {
+			var id int64
+			err := c.each(selectErased, []any{from, through}, []any{&from, &id}, func() (bool, error) {
+				ids = append(ids, id)
+				return true, nil
+			})
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				for _, statement := range []string{deletePassage, unindexTerms} {
+					if err := c.exec(statement, id); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil || len(ids) == 0 {
+			return err
 		}
 	}
-	return next, c.tellIndex(unindexTerms, parts)
+}
+
+// rewriteIndex merges the whole index, which leaves out the terms of deleted passages.
+// FTS5's secure-delete would need a second copy of all terms, and takes seconds for one long session.
+func (s *Store) rewriteIndex(ctx context.Context) error {
+	// A merge that is under way has already copied some of them, so it is finished first. A negative size begins one of everything.
+	for _, pages := range []int{mergePages, -mergePages} {
+		for worked := true; worked; pages = mergePages {
+			err := s.update(ctx, func(c *conn) (err error) {
+				worked, err = c.merge(pages)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *conn) merge(pages int) (worked bool, err error) {
+	var before, after int64
+	if _, err := c.first("SELECT total_changes()", nil, &before); err != nil {
+		return false, err
+	}
+	if err := c.exec(mergeIndex, pages); err != nil {
+		return false, err
+	}
+	_, err = c.first("SELECT total_changes()", nil, &after)
+	// The command itself counts as one.
+	return after-before > 1, err
 }

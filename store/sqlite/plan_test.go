@@ -34,6 +34,29 @@ func TestNoStatementScansOrSorts(t *testing.T) {
 		deleteEntry:      "(rowid=?)",
 		deleteLabels:     "(name=?)",
 		deleteSession:    "(rowid=?)",
+
+		listInState:         "sessions_in_state (state=? AND name>?)",
+		listLabelledInState: "(key=? AND value=? AND state=? AND name>?)",
+		probeLabelInState:   "(key=? AND value=? AND state=? AND name>?)",
+		restateLabels:       "(name=?)",
+		renameLabels:        "(name=?)",
+		insertChange:        "(name=?)",
+		selectNewest:        "(rowid=?)",
+		selectChanges:       "(rowid>?)",
+		selectAges:          "(rowid>?)",
+		deleteChanges:       "(rowid<?)",
+		findByNum:           "(rowid=?)",
+		selectCommand:       "(session=? AND key=?)",
+		deleteCommands:      "(session=?)",
+		selectPin:           "(key=?)",
+
+		selectUnread:   "sessions_unread (num>?)",
+		selectPassage:  "(session=? AND seq=?)",
+		selectLastID:   "(rowid>? AND rowid<?)",
+		selectLabelled: "(key=? AND value=?)",
+		selectMatches:  "VIRTUAL TABLE INDEX",
+		selectErased:   "(session=?)",
+		deletePassage:  "(rowid=?)",
 	} {
 		var plan, step string
 		require.NoError(t, s.update(t.Context(), func(c *conn) error {
@@ -44,7 +67,8 @@ func TestNoStatementScansOrSorts(t *testing.T) {
 			})
 		}))
 		require.Contains(t, plan, index, query)
-		require.NotRegexp(t, "SCAN|TEMP B-TREE|AUTOMATIC", plan, query)
+		// SQLite calls every use of a full-text index a scan.
+		require.NotRegexp(t, "SCAN|TEMP B-TREE|AUTOMATIC", strings.Replace(plan, "SCAN i VIRTUAL TABLE", "", 1), query)
 	}
 }
 

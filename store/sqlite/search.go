@@ -90,8 +90,8 @@ func (c *conn) search(ctx context.Context, request *messages.SearchRequest, from
 			return true, err
 		}
 		h := &head{Head: rows.Head{LastSeq: info.GetLastSeq()}, id: info.GetId(), num: num}
-		passage, err := search.Read(ctx, func(_ context.Context, r store.Range) ([]*messages.Event, error) { return c.read(h, r) }, seq, last)
-		switch match := q.Match(info, passage); {
+		whole, err := search.Read(ctx, func(_ context.Context, r store.Range) ([]*messages.Event, error) { return c.read(h, r) }, seq, last)
+		switch match := q.Match(info, whole); {
 		case match == nil:
 		case len(page.Matches) == q.Size:
 			page.NextPageToken = strconv.FormatInt(id, 10)

@@ -75,7 +75,7 @@ func open(ctx context.Context, dir string, steps []string) (*Store, error) {
 	s.indexing = newChore("update the search index and trim the feed", time.Second, func(ctx context.Context) error {
 		return errors.Join(s.indexText(ctx), s.trimChanges(ctx, time.Now().Add(-keptFor), keptChanges))
 	})
-	s.erasing = newChore("erase deleted sessions from the files", time.Minute, s.erase)
+	s.erasing = newChore("erase deleted sessions from the files", 10*time.Minute, s.erase)
 	s.close = sync.OnceValue(s.release)
 	if err := s.start(ctx, steps); err != nil {
 		_ = s.release()

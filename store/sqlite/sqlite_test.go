@@ -180,8 +180,8 @@ func TestDeleteEmptiesEveryTable(t *testing.T) {
 	mustExec(t, s, "CREATE VIRTUAL TABLE terms USING fts5vocab (passage_index, instance)")
 	count := ask(t, s, `SELECT group_concat('(SELECT count(*) FROM ' || name || ')', ' + ') FROM sqlite_schema
 		WHERE type = 'table' AND name != 'changes' AND name NOT LIKE 'passage_index%'`)
-	// Six rows of the session, one of its command, and two passages with their parts and seven terms.
-	require.Equal(t, "18", ask(t, s, fmt.Sprint("SELECT ", count)))
+	// Six rows of the session, one of its command, and two passages with seven terms.
+	require.Equal(t, "16", ask(t, s, fmt.Sprint("SELECT ", count)))
 
 	require.NoError(t, s.Delete(t.Context(), "a", 0))
 	require.NoError(t, s.erasing.run(t.Context()))
