@@ -36,6 +36,8 @@ type node struct {
 	// call decides the outcome of a unary call, once it has been noted.
 	call  func(ctx context.Context) error
 	watch func(*messages.WatchRequest, *connect.ServerStream[messages.WatchResponse]) error
+	// reply answers a WatchSessions or a Wait.
+	reply func(connect.StreamingHandlerConn) error
 
 	mu       sync.Mutex
 	requests []any
