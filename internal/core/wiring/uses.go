@@ -29,7 +29,7 @@ type target interface {
 	GetMcpServers() []string
 }
 
-// Note adds what an event gives its session.
+// Note adds what an event gives its session. A rewind only brings back what an earlier one gave, even in an import.
 func (n *Names) Note(event *messages.Event) {
 	var to target
 	switch e := event.GetPayload().(type) {
@@ -37,12 +37,6 @@ func (n *Names) Note(event *messages.Event) {
 		to = e.SessionCreated
 	case *messages.Event_AgentSwitched:
 		to = e.AgentSwitched
-	case *messages.Event_Rewound:
-		// In an honest log these come from earlier events, but anyone can write an export.
-		n.Agents = append(n.Agents, e.Rewound.GetAgent())
-		n.Profiles = slices.AppendSeq(n.Profiles, maps.Values(e.Rewound.GetProfiles()))
-		n.fallbacks = append(n.fallbacks, e.Rewound.GetFallbacks()...)
-		return
 	default:
 		return
 	}
