@@ -108,12 +108,18 @@ func planReset(now *state.State, live process, restart bool) *attaching {
 
 func planSwitch(now *state.State, live process, to *mail.Target, reason messages.TransferReason) *attaching {
 	gained := slices.DeleteFunc(slices.Clone(to.MCPServers), func(name string) bool { return slices.Contains(now.GetCreated().GetMcpServers(), name) })
-	if len(gained) > 0 {
-		// An agent gets its servers when it starts.
+	carryOn, delegates := to.CarryOn, to.Delegates
+	if to.Profile == "" {
+		carryOn, delegates = now.GetCreated().GetCarryOn(), now.GetCreated().GetDelegates()
+	}
+	if len(gained) > 0 || !slices.Equal(delegates, now.GetCreated().GetDelegates()) {
+		// An agent gets its servers and its tools when it starts.
 		live = process{}
 	}
 	a := plan(now, live, to.Agent).storing(now, tighten(now, to))
-	a.switched = &messages.AgentSwitched{Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Reason: reason, McpServers: gained}
+	a.switched = &messages.AgentSwitched{
+		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Reason: reason, McpServers: gained, CarryOn: carryOn, Delegates: delegates,
+	}
 	chosen := to.Explicit
 	switch {
 	case to.Profile == "":
