@@ -104,5 +104,6 @@ func (c *conn) endTurn(id string, s *session, taken bool) {
 		s.turn.failed = false
 		c.release(id, s)
 	}
-	s.tools, s.turn, s.unclaimed = toolCalls{}, turn{}, nil
+	// The tokens are still wanted if the agent has died.
+	s.tools, s.turn, s.unclaimed = toolCalls{}, turn{tokens: s.turn.tokens}, nil
 }

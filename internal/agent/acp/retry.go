@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ var (
 	delayField  = lazyPattern(`(?:retry[_-]?(?:after|delay)|resets?[_-]?(?:in|after|delay))[_-]?(ms|seconds)?[\\"]*: ?[\\"]*(\d[\d.hms]*)(?:$|[^\w.: -])`)
 	delayPhrase = lazyPattern(retrying + `(?: in| after| for)?:?(?: about| approximately)? ~?((?:` + amount + units + `(?:,? and |,? )?)+)\b`)
 	delayPart   = lazyPattern(amount + `(` + units + `)`)
-	timePhrase  = lazyPattern(`(?i)` + retrying + `(?: at| on| after|:)? (?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? (?:at )?)??` +
+	timePhrase  = lazyPattern(`(?i)` + retrying + `(?: at| on| after|:)? (?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?:at )?)?` +
 		`(?:(?P<tomorrow>tomorrow)|(?:(?P<year>\d{4})-)?(?P<month>\d\d)-(?P<day>\d\d)|(?P<name>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?:,? (?P<year>\d{4}))?)?` +
 		`(?:,? at |,? |T)?(?:(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?)?[ \x{202f}]?(?P<half>[ap]m\b)?)?` +
 		`(?: ?\(?(?P<zone>(?-i:[A-Z][A-Za-z]+(?:/[\w+-]+)+|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|UTC|Z\b|[A-Z]{1,4}T\b)))?`)
@@ -52,7 +53,7 @@ func (c *conn) localTime() time.Time {
 
 // retryTime returns when an error says that its usage limit ends. If it names no time that is still to come, that is the zero time.
 func retryTime(e *agentError, now time.Time) time.Time {
-	text := strings.Join(append(e.fields[:len(e.fields):len(e.fields)], e.texts...), "\n")
+	text := strings.Join(slices.Concat(e.fields, e.texts), "\n")
 	lower := strings.ToLower(text)
 	var named []time.Time
 	for _, match := range momentField().FindAllStringSubmatch(lower, -1) {
@@ -143,6 +144,10 @@ func readTime(match []string, now time.Time) time.Time {
 	}
 	when := time.Date(year, month, day, hour, number("minute"), number("second"), 0, zone)
 	switch ago := now.Sub(when); {
+	case !dated && parts["weekday"] != "":
+		for !strings.EqualFold(when.Format("Mon"), parts["weekday"]) || now.Sub(when) > justPassed {
+			when = when.AddDate(0, 0, 1)
+		}
 	case parts["tomorrow"] != "", !dated && ago > justPassed:
 		return when.AddDate(0, 0, 1)
 	case dated && parts["year"] == "" && ago > longestWait/2:

@@ -33,16 +33,16 @@ func (h *launcher) Purge(ctx context.Context, start deps.Start, nativeIDs []stri
 			cancel()
 		}
 		if err != nil {
-			notPurged = append(notPurged, fmt.Sprintf("%s keeps its session %s: %s", start.Agent, id, fault.From(err, fault.AgentError).GetMessage()))
+			notPurged = append(notPurged, fmt.Sprintf("%s keeps its native session %s: %s", start.Agent, id, fault.From(err, fault.AgentError).GetMessage()))
 		}
 	}
 	return notPurged
 }
 
 func (h *launcher) startToPurge(ctx context.Context, start deps.Start) (_ driver.Deleter, end func(), _ error) {
-	// No native session is opened, so the agent needs neither the session's servers nor its other folders.
+	// No native session is opened, so the agent needs neither the session's servers nor any other folder.
 	session := proto.CloneOf(start.Session)
-	session.McpServers, session.AdditionalDirectories = nil, nil
+	session.McpServers, session.AdditionalDirectories, session.Parent = nil, nil, nil
 	if session.GetWorkspace() != nil {
 		session.Workspace = &messages.Workspace{Sandbox: session.GetWorkspace().GetSandbox()}
 	}
