@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agentruntime/agentruntime"
@@ -27,7 +28,8 @@ func (d *daemon) openRuntime(ctx context.Context, token string) (err error) {
 	settings.HomeSkills, settings.WorkspaceDir = true, d.Home.Workspaces()
 	// The home has the socket and the token, and the configuration may have keys.
 	settings.Sandbox.Hide = []string{string(d.Home), d.Config.Path}
-	settings.Env = home.AgentEnv()
+	// A check does not pass through Launch, and it runs code that an agent has written.
+	settings.Env = slices.DeleteFunc(home.AgentEnv(), holdsSecret(token, d.Store))
 	settings.Launch = withoutSecrets(token, d.Store)
 	settings.Logger, settings.Metrics = d.Logger, d.metrics
 	d.closeStore = func() error { return nil }
