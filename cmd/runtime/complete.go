@@ -22,6 +22,7 @@ func (a *app) completeNames(root *cobra.Command) {
 		"agent":   a.configured(func(c agentruntime.Config) []string { return slices.AppendSeq(acp.KnownNames(), maps.Keys(c.Agents)) }),
 		"profile": a.configured(func(c agentruntime.Config) []string { return slices.Collect(maps.Keys(c.Profiles)) }),
 		"mcp":     a.configured(func(c agentruntime.Config) []string { return slices.Collect(maps.Keys(c.MCPServers)) }),
+		"until":   a.configured(func(c agentruntime.Config) []string { return slices.Collect(maps.Keys(c.Checks)) }),
 		"model":   a.offered((*messages.Catalog).GetModel),
 		"mode":    a.offered((*messages.Catalog).GetMode),
 		"cwd":     cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),

@@ -42,7 +42,7 @@ func TestEveryVerbHasExamplesThatParseAndIsInTheManual(t *testing.T) {
 
 func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 	u := newUser(t)
-	u.write(u.home.Config(), "[agents.mine]\ncommand = ['mine']\n[profiles.review]\nagent = 'demo'\n")
+	u.write(u.home.Config(), "[agents.mine]\ncommand = ['mine']\n[profiles.review]\nagent = 'demo'\n[checks.tests]\ncommand = 'make test'\n")
 	u.ok("new", "fix ci", "--agent", "demo")
 	u.ok("fork", "fix ci", "other", "--label", "team=a")
 	complete := func(words ...string) string {
@@ -66,6 +66,7 @@ func TestEveryVerbCompletesSessionsAgentsAndProfiles(t *testing.T) {
 	assert.Equal(t, "other\n", complete("wait", "fix ci", ""))
 	assert.Contains(t, complete("list", "--state", ""), "asking\n")
 	assert.Equal(t, "team\n", complete("set", "other", "--unlabel", ""))
+	assert.Equal(t, "tests\n", complete("exec", "--until", ""))
 	assert.Empty(t, complete("new", ""))
 	u.fails(exitUsage, "completion", "nope")
 	u.fails(exitUsage, "help", "nope")
