@@ -58,6 +58,7 @@ func TestReport(t *testing.T) {
 		{"fairness", measureFairness},
 		{"wake", measureWake},
 		{"start", measureStart},
+		{"finding", measureFinding},
 		{"idle", measureIdle},
 		{"process", measureProcess},
 	}...)
