@@ -36,3 +36,30 @@ func TestTwoMessagesAreNeverGluedAndOneIsNeverSplit(t *testing.T) {
 		assert.Equal(t, []string{c.text, c.final}, []string{reply.Text(), reply.Final()})
 	}
 }
+
+func TestTheFinalMessageIsTheLastTurns(t *testing.T) {
+	say := func(text string) *messages.Event {
+		return &messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: &messages.AgentMessage{Text: text}}}
+	}
+	end := func(ended *messages.AttemptEnded) *messages.Event {
+		return &messages.Event{Payload: &messages.Event_AttemptEnded{AttemptEnded: ended}}
+	}
+	sent, over := &messages.Event{Payload: &messages.Event_PromptSent{PromptSent: &messages.PromptSent{}}}, end(&messages.AttemptEnded{})
+	childAsks := &messages.Event{Payload: &messages.Event_PermissionRequested{PermissionRequested: &messages.PermissionRequested{Child: &messages.ChildRequest{}}}}
+	for name, c := range map[string]struct {
+		final string
+		last  []*messages.Event
+	}{
+		"it speaks":      {"two", []*messages.Event{say("so"), start("1", ""), say("two"), over}},
+		"it is silent":   {"", []*messages.Event{start("1", ""), say("\n"), over}},
+		"a child asks":   {"two", []*messages.Event{say("t"), childAsks, say("wo"), over}},
+		"it is refused":  {"one", []*messages.Event{say("error"), end(&messages.AttemptEnded{Refused: true})}},
+		"it is not sent": {"one", []*messages.Event{end(&messages.AttemptEnded{Unsent: true})}},
+	} {
+		var reply Reply
+		for _, event := range append([]*messages.Event{sent, say("one"), over, sent}, c.last...) {
+			reply.Note(event)
+		}
+		assert.Equal(t, c.final, reply.Final(), name)
+	}
+}
