@@ -27,14 +27,20 @@ func git(t *testing.T, r *rig.Rig, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// commitWork makes the working folder a repository.
+func commitWork(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	git(t, r, "init", "-qb", "main")
+	git(t, r, "config", "user.name", "User")
+	git(t, r, "config", "user.email", "user@example.com")
+	git(t, r, "add", ".")
+	git(t, r, "commit", "-qm", "Begin")
+}
+
 func TestAConfinedAgentCommitsAndIsRewound(t *testing.T) {
 	onEach(t, rig.AllAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		writeTask(t, rig.Session{Rig: r})
-		git(t, r, "init", "-qb", "main")
-		git(t, r, "config", "user.name", "User")
-		git(t, r, "config", "user.email", "user@example.com")
-		git(t, r, "add", ".")
-		git(t, r, "commit", "-qm", "Begin")
+		commitWork(t, r)
 		rig.WriteFile(t, filepath.Join(r.Home, "secret"), "MARKER-secret")
 		rig.WriteFile(t, filepath.Join(r.Home, ".claude.json"), "{}")
 		skill := filepath.Join(r.Home, ".agents", "skills", "knots")
@@ -81,7 +87,28 @@ func TestAConfinedAgentCommitsAndIsRewound(t *testing.T) {
 		for _, rewound := range []string{"MARKER-undone", "MARKER-commit", mended, "seen.txt"} {
 			assert.Zero(t, occurrences(turn, rewound), rewound)
 		}
+		// The other agents offer no delete, and one more start of each would show only that.
+		if a.Name == "claude" || a.Name == "codex" {
+			assertPurges(t, s, a)
+		}
 	})
+}
+
+func assertPurges(t *testing.T, s rig.Session, a rig.Agent) {
+	t.Helper()
+	native := s.Info(t).GetNativeId()
+	said, err := s.Command(rig.Deadline(t), "delete", rig.SessionName, "--purge").CombinedOutput()
+	require.NoError(t, err, "%s", said)
+	switch {
+	case a.Name == "claude":
+		assert.NotContains(t, string(said), "keeps")
+		requireNowhereIn(t, filepath.Join(s.Home, a.Sessions), "MARKER-kept")
+	case a.Previous:
+		assert.Contains(t, string(said), native+": it offers no way to delete a session; it is in ~/"+a.Sessions)
+	default:
+		assert.Contains(t, string(said), "codex delete "+native)
+		requireNowhereIn(t, filepath.Join(s.Home, a.Sessions), "MARKER-kept")
+	}
 }
 
 func TestAConfinedCodexLogsInWithAKeyAndDoesNotSaveIt(t *testing.T) {

@@ -27,6 +27,8 @@ type Reply struct {
 	action func(*toolkit) []Reply
 	// searched is set once the model has looked for a tool that the turn does not offer.
 	searched bool
+	later    func(*Request) Reply
+	fault    Fault
 }
 
 // Say replies with text.
@@ -47,9 +49,18 @@ func Call(tool string, args map[string]any) Reply {
 // Hold sends the text and then keeps the reply open, until release is closed or the agent hangs up.
 func Hold(text string, release <-chan struct{}) Reply { return Reply{text: text, release: release} }
 
+// Later chooses the reply when its turn arrives. The function must not call the server.
+func Later(choose func(*Request) Reply) Reply { return Reply{later: choose} }
+
+// Refuse answers this turn with an error, and the later requests in its format too, as [Server.Fail] does.
+func Refuse(fault Fault) Reply { return Reply{fault: fault} }
+
 // advance takes the next reply from a script. Some agents hide tools, and there a call takes
 // two turns: one to search for the tool, and one to call it.
 func advance(script []Reply, req *Request) (Reply, []Reply) {
+	if script[0].later != nil {
+		script = append([]Reply{script[0].later(req)}, script[1:]...)
+	}
 	if script[0].action != nil {
 		script = append(script[0].calls(req), script[1:]...)
 	}

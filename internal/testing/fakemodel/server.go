@@ -30,6 +30,7 @@ type Server struct {
 	mu       sync.Mutex
 	requests []*Request
 	script   []Reply
+	scripts  map[API][]Reply
 	faults   map[API]Fault
 	arrived  chan struct{} // Closed by the next request.
 }
@@ -41,11 +42,25 @@ func (s *Server) Script(replies ...Reply) {
 	s.script = replies
 }
 
+// ScriptFor sets the replies to the next turns in one format, ahead of [Server.Script]'s. It is for agents that work at the same time.
+func (s *Server) ScriptFor(api API, replies ...Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.scripts == nil {
+		s.scripts = map[API][]Reply{}
+	}
+	s.scripts[api] = replies
+}
+
 // Fail answers all later requests in one format with an error, however often the agent tries.
 // [NoFault] ends that.
 func (s *Server) Fail(api API, fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.fail(api, fault)
+}
+
+func (s *Server) fail(api API, fault Fault) {
 	if s.faults == nil {
 		s.faults = map[API]Fault{}
 	}
@@ -135,11 +150,15 @@ func (s *Server) record(req *Request) (reply Reply, fault Fault) {
 	}
 	switch {
 	case s.faults[req.API] != NoFault:
-		fault = s.faults[req.API]
 	case !req.isTurn():
 		reply = Say("Untitled")
+	case len(s.scripts[req.API]) > 0:
+		reply, s.scripts[req.API] = advance(s.scripts[req.API], req)
 	case len(s.script) > 0:
 		reply, s.script = advance(s.script, req)
 	}
-	return reply, fault
+	if reply.fault != NoFault {
+		s.fail(req.API, reply.fault)
+	}
+	return reply, s.faults[req.API]
 }

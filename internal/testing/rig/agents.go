@@ -46,6 +46,12 @@ type Agent struct {
 	// NoImages says that it would drop a prompt's images.
 	NoImages bool
 
+	// SystemPrompt says that it takes standing instructions apart from any prompt.
+	SystemPrompt bool
+	// NoTokens says that it reports none. Price is what it makes of one request to Model, if it reports a cost.
+	NoTokens bool
+	Price    float64
+
 	// Sessions is the folder, in its home, of its own record of conversations.
 	Sessions string
 }
@@ -61,13 +67,13 @@ var (
 	Codex = Agent{
 		Name: "codex", Program: "codex-acp", API: fakemodel.Responses,
 		Model: "gpt-5.5", WireModel: "gpt-5.5", Mode: "agent-full-access", EffortOption: "reasoning_effort", Effort: "high",
-		AskingMode: "read-only", Questions: true,
+		AskingMode: "read-only", Questions: true, SystemPrompt: true,
 		Sessions: ".codex/sessions",
 	}
 	Claude = Agent{
 		Name: "claude", Program: "claude-agent-acp", API: fakemodel.Anthropic,
 		Model: "sonnet", WireModel: "claude-sonnet-5-5", Mode: "acceptEdits", EffortOption: "effort", Effort: "low",
-		AskingMode: "default", Questions: true,
+		AskingMode: "default", Questions: true, SystemPrompt: true, Price: 0.0021,
 		Sessions: ".claude/projects",
 	}
 	Gemini = Agent{
@@ -98,20 +104,20 @@ var (
 	Cline = Agent{
 		Name: "cline", Program: "cline", API: fakemodel.Chat,
 		Model: "gpt-4o", WireModel: "gpt-4o", Mode: "plan",
-		AskingMode: "act", NoMCP: true, NoImages: true,
+		AskingMode: "act", NoMCP: true, NoImages: true, NoTokens: true,
 		Sessions: ".cline/data/sessions",
 	}
 
 	PreviousCodex = Agent{
 		Name: "codex", Program: "codex-acp", API: fakemodel.Responses, Previous: true,
 		Model: "gpt-5.4", WireModel: "gpt-5.4", Mode: "full-access", EffortOption: "reasoning_effort", Effort: "low",
-		AskingMode: "read-only",
-		Sessions:   ".codex/sessions",
+		AskingMode: "read-only", NoTokens: true,
+		Sessions: ".codex/sessions",
 	}
 	PreviousClaude = Agent{
 		Name: "claude", Program: "claude-agent-acp", API: fakemodel.Anthropic, Previous: true,
 		Model: "sonnet", WireModel: "claude-sonnet-4-6", Mode: "acceptEdits", EffortOption: "effort", Effort: "low",
-		AskingMode: "default", Questions: true,
+		AskingMode: "default", Questions: true, SystemPrompt: true, Price: 0.00315,
 		Sessions: ".claude/projects",
 	}
 
