@@ -35,7 +35,7 @@ test:
 	go test -vet=off -timeout 15m $(TESTFLAGS) ./internal/testing/sim
 
 e2e: build programs
-	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./cluster ./internal/agent/sandbox ./internal/storage/pg ./store/postgres ./bench
+	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./cluster ./internal/agent/sandbox ./internal/storage/pg ./store/postgres ./bench ./examples/board
 
 soak:
 	go test ./internal/testing/sim -count=1 -timeout 0 -v -run TestEverySeed -seeds $(SEEDS) -for 1h $(TESTFLAGS)

@@ -50,7 +50,7 @@ func (h slowHost) Skills(ctx context.Context, _, _ string, _ mail.Caller) (skill
 func start(t *testing.T) *rig {
 	log := logtest.New()
 	log.Start(log.Queue("first"))
-	r := &rig{Deps: depstest.New(t), started: log.State(), disk: make(chan struct{}), clock: testkit.NewClock(t)}
+	r := &rig{Deps: depstest.New(t), started: log.State().With(&messages.Event{Seq: 4, Attempt: 1, Payload: &messages.Event_AttemptStarted{}}), disk: make(chan struct{}), clock: testkit.NewClock(t)}
 	r.Clock = r.clock
 	r.Host, r.others = slowHost{disk: r.disk, readings: make(chan context.Context, 2)}, depstest.NewMailbox(t, r.Deps)
 	r.run = depstest.Spawn(t, r.Deps, run.Props(r.Deps, r.others.PID, r.started, mail.Caller{}, &messages.UserMessage{Text: "first"}, nil))

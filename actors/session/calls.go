@@ -1,8 +1,6 @@
 package session
 
 import (
-	"slices"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -94,7 +92,7 @@ func (s *session) command(call *mail.Call) effects {
 		if failure := request.Unconfined(s.log.state); failure != nil {
 			return effects{refuse{call, failure}}
 		}
-		return s.ifIdle(call, "switch", operate{call, planMove(s.log.state, s.agent.process(), request)})
+		return s.ifIdle(call, "switch", operate{call, planSwitch(s.log.state, s.agent.process(), request, transferSwitch)})
 	case *messages.ParkRequest:
 		if request.GetWhenIdle() && (s.busy() || s.log.state.GetBackgroundWork()) {
 			s.departure.parking = s.agent != nil
@@ -186,21 +184,6 @@ func reload(log *journal, call *mail.Call, found []*messages.Skill) effects {
 		return effects{answer{call, diff}}
 	}
 	return effects{commit{event.List(&messages.SkillsChanged{Diff: diff})}, answer{call, diff}}
-}
-
-// planMove plans a switch that a user asks for. A profile brings its own way with runs, and its own delegates.
-func planMove(now *state.State, live process, to *mail.Target) *attaching {
-	carryOn, delegates := to.CarryOn, to.Delegates
-	if to.Profile == "" {
-		carryOn, delegates = now.GetCreated().GetCarryOn(), now.GetCreated().GetDelegates()
-	}
-	if !slices.Equal(delegates, now.GetCreated().GetDelegates()) {
-		// An agent lists its tools when it starts.
-		live = process{}
-	}
-	a := planSwitch(now, live, to, transferSwitch)
-	a.switched.CarryOn, a.switched.Delegates = carryOn, delegates
-	return a
 }
 
 // kin returns the session's family, which it makes when it is first needed.
