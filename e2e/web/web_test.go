@@ -17,6 +17,7 @@ func TestPage(t *testing.T) {
 		{"PermissionIsAnsweredByKeyboard", permissionIsAnsweredByKeyboard},
 		{"WorkIsShownAsWhatItIs", workIsShownAsWhatItIs},
 		{"RewoundTurnsAreStruckOut", rewoundTurnsAreStruckOut},
+		{"ChecksAndWaitsAreNoticesAndNotTheUsersWords", checksAndWaitsAreNoticesAndNotTheUsersWords},
 		{"RequestShowsTheChangedLinesOfALongFile", requestShowsTheChangedLinesOfALongFile},
 		{"QuestionIsAnsweredOrDeclined", questionIsAnsweredOrDeclined},
 		{"BackgroundWorkIsShownAndStopped", backgroundWorkIsShownAndStopped},
