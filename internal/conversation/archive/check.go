@@ -148,7 +148,7 @@ func request(e *messages.Event) proto.Message {
 	case *messages.Event_RulesChanged:
 		return &messages.SetRequest{Rules: p.RulesChanged.GetRules()}
 	case *messages.Event_InstructionsChanged:
-		return &messages.SetRequest{Instructions: proto.String(p.InstructionsChanged.GetInstructions())}
+		return &messages.SetRequest{Instructions: new(p.InstructionsChanged.GetInstructions())}
 	case *messages.Event_BudgetChanged:
 		return &messages.SetRequest{Budget: p.BudgetChanged.GetBudget()}
 	case *messages.Event_LabelsChanged:

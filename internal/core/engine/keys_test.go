@@ -96,7 +96,8 @@ func TestACreationThatFailedOrWasCutShortCanBeRepeated(t *testing.T) {
 		k.Crash()
 		require.Error(t, cut())
 	}
-	require.Equal(t, create(t, k, request), create(t, k, request))
+	id := create(t, k, request)
+	require.Equal(t, id, create(t, k, request))
 	require.Equal(t, []string{"s"}, names(t, k, all))
 }
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -24,10 +23,10 @@ func TestABadRequestIsRefusedWithItsCauseAndStoresNothing(t *testing.T) {
 	}
 	for want, request := range map[string]proto.Message{
 		"the limit is 65536":       &messages.CreateSessionRequest{Instructions: strings.Repeat("x", 1<<16+1)},
-		"instructions must be":     &messages.SetRequest{Session: "s", Instructions: proto.String("\xff")},
-		"cost is NaN":              &messages.SetRequest{Session: "s", Budget: &messages.Budget{Cost: proto.Float64(math.NaN())}},
+		"instructions must be":     &messages.SetRequest{Session: "s", Instructions: new("\xff")},
+		"cost is NaN":              &messages.SetRequest{Session: "s", Budget: &messages.Budget{Cost: new(math.NaN())}},
 		"cost is -1":               &messages.CreateSessionRequest{Budget: &messages.Budget{Cost: proto.Float64(-1)}},
-		"cost is +Inf":             &messages.SetRequest{Session: "s", Budget: &messages.Budget{Cost: proto.Float64(math.Inf(1))}},
+		"cost is +Inf":             &messages.SetRequest{Session: "s", Budget: &messages.Budget{Cost: new(math.Inf(1))}},
 		"for requests is negative": &messages.SetRequest{Session: "s", RequestTimeout: past},
 		"delete from is negative":  &messages.DeleteSessionRequest{Session: "s", OlderThan: past},
 		"the key must be":          &messages.ParkRequest{Session: "s", Key: "a\x00"},
@@ -46,7 +45,7 @@ func TestABadRequestIsRefusedWithItsCauseAndStoresNothing(t *testing.T) {
 		"unheard-of":               with(&messages.RunOptions{Check: "unheard-of"}),
 		"JSON Schema":              with(&messages.RunOptions{Schema: "{"}),
 	} {
-		assert.ErrorContains(t, refusal(k, request), want)
+		require.ErrorContains(t, refusal(k, request), want)
 	}
 	require.Equal(t, before, s.Info().GetLastSeq())
 	require.Empty(t, do[*messages.SearchResponse](t, k, &messages.SearchRequest{Query: "\xff\x00\"("}).GetMatches())
@@ -65,8 +64,8 @@ func TestAStoreThatLacksAnInterfaceIsToldWhich(t *testing.T) {
 		creation(t, "t"): "store.Keeper",
 	} {
 		err := refusal(k, request)
-		assert.ErrorIs(t, err, fault.Invalid)
-		assert.ErrorContains(t, err, want)
+		require.ErrorIs(t, err, fault.Invalid)
+		require.ErrorContains(t, err, want)
 	}
 	require.ErrorContains(t, watch(k.Context(), t, k, nil, "").failure(), "store.Feeder")
 }
