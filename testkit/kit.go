@@ -56,6 +56,8 @@ func New(t testing.TB, configure ...func(*agentruntime.Config)) *Kit {
 	k.open()
 	t.Cleanup(func() {
 		k.Store.Heal()
+		// A hold that was never reached would fail the last commits, and the clock would not try them again.
+		k.Store.change(func() { k.Store.holds = nil })
 		require.NoError(t, k.close())
 	})
 	return k
