@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/agentruntime/agentruntime/internal/core/question"
 	"github.com/agentruntime/agentruntime/messages"
@@ -82,7 +83,8 @@ func (a *app) answerable(ctx context.Context, request *messages.AnswerRequest) (
 	if err != nil {
 		return nil, err
 	}
-	if before := new(messages.AnswerResponse); proto.Unmarshal(done.GetResponse(), before) == nil && asked[before.GetQuestion()] != nil {
+	packed, before := new(anypb.Any), new(messages.AnswerResponse)
+	if proto.Unmarshal(done.GetResponse(), packed) == nil && packed.UnmarshalTo(before) == nil && asked[before.GetQuestion()] != nil {
 		return []*messages.QuestionAsked{asked[before.GetQuestion()]}, nil
 	}
 	response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: request.GetSession()})
