@@ -20,7 +20,7 @@ type turn struct {
 	*agent
 	id       string
 	settings string
-	// blocks is the text that was sent. The user's own is last.
+	// blocks is the text that was sent. The user's own is last, but for a note of a schema.
 	blocks []string
 	// attached is the type of every other block.
 	attached []string

@@ -19,8 +19,11 @@ import (
 // That is kept in a file, so that it outlives the process as a model's plan would.
 func (t *turn) cue() (string, error) {
 	var message string
-	if len(t.blocks) > 0 {
-		message = t.blocks[len(t.blocks)-1]
+	for _, block := range t.blocks {
+		// The runtime's notes are in brackets, and one may follow the user's text.
+		if !strings.HasPrefix(block, "[") || !strings.HasPrefix(message, "@") {
+			message = block
+		}
 	}
 	file := sessionFile(t.dir, t.id) + ".then"
 	left, err := os.ReadFile(file)
