@@ -35,6 +35,7 @@ func TestKilledOwnersSessionGoesOnWithNoClient(t *testing.T) {
 	c.until("the queued prompt has reached an agent", func() bool { return slices.Contains(s.journal(), "queued") })
 	resumed := time.Since(killed)
 	events := s.end(other, held, interrupted)
+	require.True(t, events[len(events)-1].GetRunEnded().GetCause().GetHostDied())
 	t.Logf("lease %v: taken over %v after the kill, and the queued prompt was with a new agent after %v", c.lease,
 		events[len(events)-1].GetTime().AsTime().Sub(killed).Round(time.Millisecond), resumed.Round(time.Millisecond))
 	require.Contains(t, s.end(other, queued, completed).reply(), kept)
