@@ -228,3 +228,26 @@ func TestAHoldThatIsNeverReachedLetsTheKitClose(t *testing.T) {
 	// The clean-up requires that the runtime closes, which stores the end of its agent.
 	k.Store.Hold(&messages.Event{})
 }
+
+func TestOneScriptedAgentDelegatesToAnotherThroughACrash(t *testing.T) {
+	t.Parallel()
+	helper := NewAgent(t)
+	k := New(t, func(c *agentruntime.Config) {
+		c.Agents["other"] = agentruntime.Agent{Provider: helper}
+		c.Profiles["main"] = agentruntime.Profile{Agent: AgentName, Delegates: []string{"helper"}, CarryOn: true}
+		c.Profiles["helper"] = agentruntime.Profile{Agent: "other"}
+	})
+	s := k.NewSession(agentruntime.SessionOptions{Profile: "main", Permissions: agentruntime.PolicyAllow})
+	k.Agent.Next(PromptWith("there are 42"), Say("so 42"))
+	k.Agent.Next(PromptWith("get help"), UseTool("delegate", map[string]any{"profile": "helper", "task": "count the files"}))
+	helper.Hold(PromptWith("count the files"), Say("counting"), Pause())
+	helper.Next(Prompt, Say("there are 42"))
+	run := s.Prompt("get help")
+	s.Child(1).Expect(&messages.AgentMessage{Text: "counting"})
+	s.Expect(&messages.RunWaiting{})
+
+	k.Crash()
+
+	require.Contains(t, run.RequireCompleted(), "so 42")
+	require.Len(t, k.Agent.Calls(Prompt), 2)
+}
