@@ -31,6 +31,8 @@ type process struct {
 	gone, inCall, stuck bool
 	// engineless fails every prompt.
 	engineless bool
+	// parkedAt is where the log ended when a user was told that it would be parked.
+	parkedAt uint64
 }
 
 func (m machine) Start(ctx context.Context, start deps.Start, host driver.Host) (driver.Conn, error) {

@@ -20,6 +20,8 @@ type call struct {
 	failure  *messages.Failure
 	// jobs were known to be running when it was sent.
 	jobs []*job
+	// begun are the runs that had started by then.
+	begun []*run
 }
 
 func (c *call) String() string { return fmt.Sprintf("%s to %s", describe(c.request), c.session) }
@@ -34,6 +36,14 @@ func (c *call) uncertain() bool {
 
 // call sends a request as the engine does, and waits. Only a crash leaves it unanswered.
 func (s *simulation) call(l *ledger, request any) *call {
+	c := s.send(l, request)
+	if !s.host.closing {
+		s.await(func() bool { return c.answered })
+	}
+	return c
+}
+
+func (s *simulation) send(l *ledger, request any) *call {
 	h, c := s.host, &call{session: l.id, request: request, ledger: l, jobs: l.knownJobs(), answers: make(chan *mail.Answer, 2)}
 	if h.closing || h.dead {
 		// The engine answers such a caller by itself, once it has closed.
@@ -42,8 +52,14 @@ func (s *simulation) call(l *ledger, request any) *call {
 	s.trace("user", "sends %v", c)
 	s.calls = append(s.calls, c)
 	yield := s.strikes(sessionIsPassing)
-	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Yield: yield, Answers: c.answers})
-	s.await(func() bool { return c.answered })
+	command := commandOf(request)
+	if command != nil {
+		l.sent[command.GetKey()]++
+	}
+	if _, stops := request.(*messages.StopRequest); stops {
+		c.begun = slices.DeleteFunc(slices.Clone(l.runs), func(r *run) bool { return r.attempt == 0 })
+	}
+	h.Send(h.Supervisor, &mail.Call{Session: l.id, Request: request, Command: command, Yield: yield, Answers: c.answers})
 	return c
 }
 
@@ -72,6 +88,9 @@ func (s *simulation) hearAnswers() {
 
 // checkAnswer wants whatever is acknowledged to be on the disk at that moment.
 func (l *ledger) checkAnswer(c *call) {
+	if l.repeats(c) {
+		return
+	}
 	stored := true
 	switch request := c.request.(type) {
 	case *mail.Create:
@@ -83,6 +102,11 @@ func (l *ledger) checkAnswer(c *call) {
 	case *messages.StopRequest:
 		if request.GetRun() == 0 {
 			l.checkStopped(c)
+		}
+		for _, r := range c.begun {
+			if request.GetRun() == 0 || request.GetRun() == r.id {
+				r.checkHalted(c)
+			}
 		}
 		stored = request.GetRun() == 0 || l.run(request.GetRun()).ended != nil
 	case *mail.Rewind:
@@ -107,6 +131,10 @@ func (l *ledger) noteRefusal(c *call) {
 	if c.failure.GetCode() == fault.Closed {
 		l.sim.count("path", "a call is turned away")
 	}
+	if commandOf(c.request) != nil {
+		// Another call with its key may take effect.
+		return
+	}
 	done := false
 	switch request := c.request.(type) {
 	case *mail.Create:
@@ -122,7 +150,7 @@ func (l *ledger) noteRefusal(c *call) {
 	case *messages.SteerRequest:
 		l.refused = append(l.refused, tagsIn(request.GetContent()[0].GetText())...)
 	}
-	if done && l.exists || !l.exists && l.promised && l.deletes == 0 {
+	if done && l.exists || !l.exists && l.promised && l.deletes == 0 && !l.mayGoWithParent() {
 		l.sim.violate("%v was refused, and has taken effect", c)
 	}
 	l.checkRefused()

@@ -71,6 +71,7 @@ func (s *simulation) checkStops() {
 	}
 	for _, l := range s.sessions() {
 		l.checkWithdrawn()
+		l.checkTimeouts()
 		for _, r := range l.runs {
 			if r.ended == nil && l.events[r.id-1].GetUserMessage().GetTimeout() != nil {
 				s.violate("run %d of %s outlives its time-out", r.id, l.id)
@@ -83,6 +84,11 @@ func (s *simulation) checkStops() {
 func (s *simulation) finishWork() {
 	for helped := true; helped && s.violation == ""; {
 		s.settle(patience)
+		var longest time.Duration
+		for _, l := range s.sessions() {
+			longest = max(longest, l.checkWait())
+			l.checkKin()
+		}
 		helped = s.freeDisks()
 		for _, p := range s.host.processes {
 			helped, p.stuck = helped || p.stuck, false
@@ -97,6 +103,7 @@ func (s *simulation) finishWork() {
 				s.Go(func() { s.answer(l) })
 			}
 		}
+		helped = helped || longest > 0 && s.tick(longest)
 	}
 	for _, c := range s.calls {
 		s.violate("%v is never answered", c)
@@ -116,6 +123,9 @@ func (s *simulation) finishWork() {
 // goOn wants a prompt to complete, unless the user chose a setting that the agent does not have.
 // A native session or a process that is wedged may fail two, so that the third is answered.
 func (s *simulation) goOn(l *ledger) {
+	if l.state.GetCreated().GetBudget() != nil {
+		s.call(l, &messages.SetRequest{Budget: &messages.Budget{Tokens: new(uint64(0)), Cost: new(0.0)}})
+	}
 	clear(l.met)
 	if s.oneIn(6) {
 		l.wedgeNow()

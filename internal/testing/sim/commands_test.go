@@ -51,9 +51,23 @@ var commands = []command{
 	{"shutdown", 1, func(s *simulation, _ *ledger) *call { s.shutDown(); return &call{answered: true} }, nil},
 }
 
+// hostCommands are given only in the seeds that have unattended runs.
+var hostCommands = []command{
+	{"steer between turns", 2, (*simulation).steer, []moment{waiting, pausing}},
+	{"stop between turns", 2, (*simulation).stop, []moment{waiting, pausing}},
+	{"delete between turns", 1, (*simulation).delete, []moment{waiting, pausing}},
+	{"budget", 1, (*simulation).setBudget, nil},
+	{"park when idle", 1, (*simulation).parkWhenIdle, []moment{turning}},
+	{"replay", 3, (*simulation).replay, []moment{idle, turning}},
+}
+
 // chooseCommands leaves some commands out, so that the others get to follow each other closely.
 func (s *simulation) chooseCommands() {
-	for i, c := range commands {
+	all := commands
+	if s.unattended {
+		all = slices.Concat(commands, hostCommands)
+	}
+	for i, c := range all {
 		if i == 0 || !s.oneIn(3) {
 			s.menu = append(s.menu, slices.Repeat([]command{c}, c.weight)...)
 		}

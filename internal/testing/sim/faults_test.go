@@ -49,6 +49,11 @@ const (
 	diskIsSlow hazard = "a call to the disk lasts until it is cancelled"
 	diskFails  hazard = "a call to the disk fails"
 	diskIsLost hazard = "the worktrees are lost with their host"
+
+	checkHangs     hazard = "a check lasts until its time limit"
+	checkCannotRun hazard = "a check cannot be run"
+	hookHangs      hazard = "a hook does not return"
+	hookFails      hazard = "a hook returns an error"
 )
 
 // hazards has the usual odds against each fault, each time that it could happen.
@@ -65,6 +70,7 @@ var hazards = []struct {
 	{loadHangs, 16}, {lockIsStale, 12}, {loadKills, 12}, {historyIsRejected, 8}, {engineDies, 10}, {serviceIsDown, 12}, {serviceFailsOddly, 8},
 	{turnIsEmpty, 4}, {agentWorksAlone, 25}, {callStaysOpen, 2}, {agentWithdraws, 3},
 	{diskIsSlow, 40}, {diskFails, 20}, {diskIsLost, 2},
+	{checkHangs, 4}, {checkCannotRun, 10}, {hookHangs, 8}, {hookFails, 8},
 }
 
 // blameless are the faults that give no reason to replace a native session.
@@ -77,12 +83,17 @@ const injected = "injected"
 var (
 	lasting  = append([]hazard{engineDies, serviceFailsOddly, turnIsEmpty, crashAtCommit, agentErrs}, wedges...)
 	meddling = []hazard{agentWorksAlone, callStaysOpen, agentWithdraws, agentHangs, agentIsDeaf, agentLingers, agentDrifts}
+	// cutting are those that a run carries on through.
+	cutting = []hazard{agentDies, agentDiesIdle, usageLimit, windowFull, crashAtCommit, crashAnyTime, diskIsLost, checkHangs}
 )
 
 // chooseHazards turns on some faults and not others. With all at once, little would get far.
 // Some seeds have faults of one family alone, which others would cut short.
 func (s *simulation) chooseHazards() {
 	share, family := pick(s, 2, 3, 6), pick(s, blameless, lasting, meddling, nil, nil, nil, nil, nil, nil, nil)
+	if s.unattended && s.oneIn(3) {
+		family = cutting
+	}
 	for _, h := range hazards {
 		if slices.Contains(family, h.hazard) && !s.oneIn(3) || family == nil && s.oneIn(share) {
 			s.odds[h.hazard] = max(2, h.odds*pick(s, 1, 2, 2, 4)/2)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -30,6 +31,9 @@ var (
 		"pa": {Agent: "a", Profile: "pa", Config: &messages.Settings{Model: "large", Mode: "plan"}, Fallbacks: []string{"pb", blind}},
 		"pb": {Agent: "b", Profile: "pb", Config: &messages.Settings{Mode: "plan", Options: map[string]string{"effort": "high"}}, Fallbacks: []string{"pa"}},
 		"pc": {Agent: "a", Profile: "pc", Config: &messages.Settings{Model: "tiny"}, Fallbacks: []string{"pa", nameless, "b"}},
+		"pd": {Agent: "a", Profile: "pd", Fallbacks: []string{"b"}, Delegates: []string{"pd", "pe", "pb"}},
+		"pe": {Agent: "b", Profile: "pe", Config: &messages.Settings{Model: "large"}, CarryOn: true, Delegates: []string{"pd", "pf"}},
+		"pf": {Agent: "a", Profile: "pf", Config: &messages.Settings{Mode: "plan"}, CarryOn: true, Fallbacks: []string{"pb"}},
 	}
 )
 
@@ -52,6 +56,10 @@ func (machine) Fallback(_ context.Context, name string) (*mail.Target, error) {
 	return target(name), nil
 }
 
+func (machine) Resolve(_ context.Context, agent, profile string) (*mail.Target, error) {
+	return target(cmp.Or(profile, agent)), nil
+}
+
 func (machine) Skills(context.Context, string, string, mail.Caller) (skills.Source, error) {
 	return skills.Source{}, nil
 }
@@ -65,7 +73,7 @@ func (m machine) EndStrays(context.Context, string) error {
 func (s *simulation) boot() {
 	s.trace("host", "starts")
 	s.host = &host{Deps: &deps.Deps{
-		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s}, Disk: fakeDisk{s},
+		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s}, Disk: fakeDisk{s}, Checker: checker{s}, Hooks: s.hooks,
 		Yielded: s.yielded, Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
 	}}
 	s.loseDisks()

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ type ledger struct {
 	id  string
 	record
 	past
+	kinship
+	account
+	hosting
 	folder folder
 	// exists says that it is on the disk, and promised that its creation was acknowledged.
 	exists, promised bool
@@ -69,6 +73,8 @@ type run struct {
 	id      uint64
 	tags    []tag
 	attempt uint32
+	course
+	children []*ledger
 	// These are about the open attempt, if there is one.
 	open, accepted bool
 	sent, replies  []tag
@@ -84,6 +90,17 @@ type run struct {
 
 func newRecord() record {
 	return record{folds: map[uint64]*state.State{}, state: state.New(), answers: map[string]string{}, history: map[uint64][]tag{}}
+}
+
+func (s *simulation) newLedger() *ledger {
+	l := &ledger{
+		sim: s, id: fmt.Sprint("s", len(s.ledgers)+1), record: newRecord(), natives: map[string][]*native{}, met: map[any]bool{},
+		account: account{ofChildren: map[string]uint64{}},
+		hosting: hosting{vetoed: map[string]bool{}, done: map[string]*messages.CommandDone{}, sent: map[string]int{}},
+	}
+	s.ledgers = append(s.ledgers, l)
+	l.subscribe()
+	return l
 }
 
 func (s *simulation) ledger(id string) *ledger {
@@ -120,6 +137,7 @@ func (l *ledger) written(batch []*messages.Event) {
 	l.state = before.With(batch...)
 	l.folds[l.state.GetSeq()] = l.state
 	l.checkKept(before, batch)
+	l.checkSpend(before, batch)
 	if slices.ContainsFunc(batch, func(e *messages.Event) bool { return e.GetSettingsChanged() != nil }) {
 		l.checkSettings(before, batch)
 	}
@@ -174,8 +192,14 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 	case *messages.Event_PermissionResolved:
 		l.noteResolved(p.PermissionResolved)
 	case *messages.Event_QuestionAnswered:
-		l.noteAnswer(l.events[p.QuestionAnswered.GetId()-1].GetQuestionAsked().GetText(), inWords(p.QuestionAnswered))
+		if asked := l.events[p.QuestionAnswered.GetId()-1].GetQuestionAsked(); asked.GetChild() != nil {
+			l.checkRelayed(asked.GetChild(), asked.GetText(), inWords(p.QuestionAnswered))
+		} else {
+			l.noteAnswer(asked.GetText(), inWords(p.QuestionAnswered))
+		}
 		s.count("question", p.QuestionAnswered.GetOutcome().String())
+	case *messages.Event_CommandDone:
+		l.noteDone(p.CommandDone)
 	case *messages.Event_SessionForked:
 		l.checkFork(p.SessionForked)
 	}
@@ -194,7 +218,8 @@ func (l *ledger) checkFork(forked *messages.SessionForked) {
 func (l *ledger) deleted() {
 	l.sim.trace(l.id+" log", "is deleted")
 	l.checkFreed()
-	if l.exists = false; l.deletes == 0 && (l.promised || l.state.GetEstablished()) {
+	l.checkOrphans()
+	if l.exists = false; l.deletes == 0 && !l.mayGoWithParent() && (l.promised || l.state.GetEstablished()) {
 		l.sim.violate("%s was deleted, and nobody asked for that", l.id)
 	}
 }

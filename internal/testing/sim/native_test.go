@@ -48,6 +48,7 @@ type native struct {
 	// rewritten them, or the last has a message that was refused before and so is there twice.
 	firm int
 	lost bool
+	cost float64
 	// wedge is what is wrong with it for good, if anything.
 	wedge hazard
 	// shown is all that it was ever told, kept or not.

@@ -29,9 +29,9 @@ func (l *ledger) checkPrompt(p *process, id string, blocks []string, prompt *tur
 	if stored := l.state.Current().GetNative().GetId(); p.agent != l.state.GetAgent() || id != stored || id != n.id {
 		s.violate("%s got a prompt on %v, and the log has %s and %q", p.name(), n, l.state.GetAgent(), stored)
 	}
-	own := tagsIn(strings.Join(blocks[max(0, len(blocks)-len(r.sent)):], ""))
-	if !slices.Equal(own, r.sent) {
-		s.violate("%s got %v, and the log has %v", p.name(), own, r.sent)
+	own := slices.Clone(r.sent)
+	if !l.endsWithMessages(r, blocks) {
+		s.violate("%s got %v, and the log has %v", p.name(), prompt.tags, r.sent)
 	}
 	// The agent's own word for it is known once it has sent a catalog, which is waited for if there are settings to restore.
 	knowsNew := l.state.Current().GetSnapshot().GetConfig().GetModel() != ""
@@ -53,6 +53,7 @@ func (l *ledger) checkPrompt(p *process, id string, blocks []string, prompt *tur
 			s.violate("%s got a prompt with %s=%s, and the snapshot has %s", p.name(), field, is, stored[field])
 		}
 	}
+	l.checkAllowed(p, r)
 	l.checkFiles(p)
 	l.checkUnseen(p, prompt)
 	l.checkMemory(p, prompt)
@@ -82,7 +83,7 @@ func (l *ledger) checkMemory(p *process, prompt *turn) {
 		}
 	}
 	for _, t := range l.reached {
-		if !slices.Contains(n.shown, t) && !slices.Contains(l.doubtful, t) && !slices.Contains(prompt.tags, t) {
+		if !slices.Contains(l.doubtful, t) && !containsAll(slices.Concat(n.shown, prompt.tags), l.spoken([]tag{t})) {
 			s.violate("%s got a prompt on %v, which was never shown %v", p.name(), n, t)
 		}
 	}

@@ -67,10 +67,17 @@ func (l *ledger) noteAnswer(id, answer string) {
 
 func (l *ledger) noteResolved(resolved *messages.PermissionResolved) {
 	asked := l.events[resolved.GetId()-1].GetPermissionRequested()
+	if asked.GetChild() != nil {
+		l.checkRelayed(asked.GetChild(), asked.GetToolCall().GetId(), resolved.GetOptionId())
+		return
+	}
 	l.noteAnswer(asked.GetToolCall().GetId(), resolved.GetOptionId())
 	l.sim.count("permission", resolved.GetOutcome().String())
 	if !l.state.GetEstablished() {
 		return
+	}
+	if vetoed, heard := l.vetoed[asked.GetToolCall().GetId()]; l.sim.hooks.Permit != nil && (vetoed || !heard) && resolved.GetOptionId() == "yes" {
+		l.sim.violate("request %d of %s was allowed without the hook's leave", asked.GetId(), l.id)
 	}
 	if resolved.GetRule() != "" {
 		l.sim.count("path", "a rule answers")

@@ -12,7 +12,7 @@ func (l *ledger) noteRun(e *messages.Event) {
 	r := l.run(e.GetRun())
 	wrong := func(what string) { l.sim.violate("event %d of %s %s: %v", e.GetSeq(), l.id, what, e) }
 	if message := e.GetUserMessage(); message != nil {
-		t := tagsIn(message.GetText())[0]
+		t := tagOf(e)
 		if slices.ContainsFunc(l.runs, func(r *run) bool { return slices.Contains(r.tags, t) }) {
 			wrong("repeats a message")
 		}
@@ -25,9 +25,17 @@ func (l *ledger) noteRun(e *messages.Event) {
 			r.toClear = slices.Clone(r.tags)
 		}
 	}
+	if r == nil {
+		wrong("belongs to no run")
+		return
+	}
+	l.noteFamily(r, e, wrong)
+	l.noteCourse(r, e, wrong)
 	switch {
-	case r == nil || r.ended != nil:
-		wrong("belongs to a run that has ended, or to none")
+	case e.GetChildProgressed() != nil, e.GetChildEnded() != nil:
+		// A child may take longer to stop than its parent's run.
+	case r.ended != nil:
+		wrong("belongs to a run that has ended")
 	case e.GetRunStarted() != nil:
 		if first := slices.IndexFunc(l.runs, func(r *run) bool { return r.ended == nil }); l.runs[first] != r || l.current != nil {
 			wrong("starts a run out of turn")
@@ -41,11 +49,21 @@ func (l *ledger) noteRun(e *messages.Event) {
 	case e.GetRunEnded() != nil:
 		l.noteEnd(r, e, wrong)
 	case e.GetAttempt() == 0:
+	case r == l.current && r.pauses && !r.open && e.GetAttempt() == r.attempt && !ofTurn(e):
 	case r != l.current || !r.open || e.GetAttempt() != r.attempt:
 		wrong("belongs to an attempt that is not current")
 	default:
 		l.noteAttempt(r, e, wrong)
 	}
+}
+
+// ofTurn reports whether an event needs an open attempt.
+func ofTurn(e *messages.Event) bool {
+	switch e.GetPayload().(type) {
+	case *messages.Event_PromptSent, *messages.Event_PromptAccepted, *messages.Event_AttemptEnded, *messages.Event_AgentMessage, *messages.Event_ToolCall:
+		return true
+	}
+	return false
 }
 
 func (l *ledger) noteAttempt(r *run, e *messages.Event, wrong func(string)) {
@@ -56,7 +74,7 @@ func (l *ledger) noteAttempt(r *run, e *messages.Event, wrong func(string)) {
 		}
 		r.prompt = p.PromptSent
 		for _, seq := range p.PromptSent.GetMessages() {
-			r.sent = append(r.sent, tagsIn(l.events[seq-1].GetUserMessage().GetText())...)
+			r.sent = append(r.sent, tagOf(l.events[seq-1]))
 		}
 	case *messages.Event_AgentMessage:
 		r.replies = append(r.replies, tagsIn(p.AgentMessage.GetText())...)
@@ -65,7 +83,7 @@ func (l *ledger) noteAttempt(r *run, e *messages.Event, wrong func(string)) {
 			wrong("says that a prompt was accepted, which no agent did")
 		}
 	case *messages.Event_AttemptEnded:
-		turn := slices.Concat(r.sent, r.replies)
+		turn := slices.Concat(l.spoken(r.sent), r.replies)
 		if !p.AttemptEnded.GetUnsent() {
 			l.said = append(l.said, turn...)
 			if l.down {

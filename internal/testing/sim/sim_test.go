@@ -143,7 +143,7 @@ func wanted() (all []counter) {
 	for _, h := range hazards {
 		add("fault", string(h.hazard))
 	}
-	for _, c := range commands {
+	for _, c := range slices.Concat(commands, hostCommands) {
 		add("command", c.name)
 	}
 	add("transfer", slices.Collect(maps.Values(messages.TransferReason_name))...)
@@ -155,6 +155,10 @@ func wanted() (all []counter) {
 	add("path", "a handoff", "a handoff leaves items out", "a replay lacks turns", "a refused message is sent again",
 		"a prompt is repeated with its key", "a drain ends", "a session is yielded", "a call is turned away", "a stop finds work",
 		"an agent makes room", "a rule answers", "a message clears the conversation", "the third prompt is answered",
-		"files go back", "a worktree is rebuilt")
+		"files go back", "a worktree is rebuilt", "a run carries on to its end", "a run waits for a quota", "a run waits for its children",
+		"a run completes with a child's result", "a child has a child", "a child is cancelled", "a stop covers a child", "a delete covers a child",
+		"a child's request is answered on its parent", "a command is repeated with its key")
+	add("message", slices.Collect(maps.Values(messages.Origin_name))...)
+	add("failure", "FAILURE_CODE_BUDGET", "FAILURE_CODE_REFUSED", "FAILURE_CODE_CHECK_FAILED", "FAILURE_CODE_SCHEMA")
 	return all
 }

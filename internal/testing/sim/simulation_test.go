@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -24,7 +25,10 @@ type simulation struct {
 	odds   map[hazard]int
 	menu   []command
 	calmed bool
-	outage outage
+	// unattended says that users and profiles may ask for more than plain runs.
+	unattended bool
+	hooks      deps.Hooks
+	outage     outage
 	// blamed says that a fault has struck which is not blameless, and oddOutage that the service has failed with no name.
 	blamed, oddOutage bool
 
@@ -41,7 +45,7 @@ type simulation struct {
 	ledgers   []*ledger
 	// calls wait for an answer, and heard have had one.
 	calls, heard []*call
-	// keyed repeat the prompts that have a key.
+	// keyed repeat the prompts and commands that have a key.
 	keyed []func()
 	tags  tag
 
@@ -57,8 +61,10 @@ func (w *worker) simulate(seed uint64, traced *strings.Builder) string {
 	s.limits = limits.Limits{
 		Processes: pick(s, 1, 2, 64), Starting: pick(s, 1, 8), Queue: pick(s, 2, 64),
 		StoreRetry: pick(s, time.Nanosecond, 100*time.Millisecond, 0), HandoffBytes: pick(s, 1100, 0, 0, 0),
-		ParkAfter: time.Minute, BackgroundWork: 2 * time.Minute,
+		ParkAfter: time.Minute, BackgroundWork: 2 * time.Minute, Children: pick(s, 2, 0),
 	}.OrDefault()
+	s.unattended = s.oneIn(2)
+	s.chooseHooks()
 	s.chooseHazards()
 	s.chooseCommands()
 	w.reset(s)

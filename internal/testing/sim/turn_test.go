@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -18,6 +21,7 @@ var ballast = strings.Repeat("hm", 33_000)
 type exchange struct {
 	*process
 	ctx  context.Context
+	run  *run
 	turn *turn
 	own  []tag
 	// worked says that the agent has made a tool call.
@@ -38,11 +42,11 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 	for _, block := range content {
 		texts = append(texts, block.GetText())
 	}
-	x := &exchange{process: p, ctx: ctx, turn: &turn{text: strings.Join(texts, "\n")}}
+	x := &exchange{process: p, ctx: ctx, run: p.ledger.current, turn: &turn{text: strings.Join(texts, "\n")}}
 	x.turn.tags = tagsIn(x.turn.text)
 	s.trace(p.name(), "is sent %v on %v", x.turn.tags, n)
 	x.own = p.ledger.checkPrompt(p, id, texts, x.turn)
-	repeated := slices.ContainsFunc(x.own, n.knows)
+	repeated := slices.ContainsFunc(p.ledger.spoken(x.own), n.knows)
 	n.turns, n.shown = append(n.turns, x.turn), append(n.shown, x.turn.tags...)
 	if repeated || strings.HasPrefix(texts[0], "/compact") {
 		n.firm = len(n.turns)
@@ -63,13 +67,14 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 		p.ledger.inTurn = false
 		s.yield()
 	}
+	tokens := x.bill()
 	switch {
 	case errors.Is(err, context.Canceled):
-		return driver.Turn{StopReason: "cancelled"}, nil
+		return driver.Turn{StopReason: "cancelled", Tokens: tokens}, nil
 	case err != nil:
-		return driver.Turn{}, err
+		return driver.Turn{Tokens: tokens}, err
 	}
-	return driver.Turn{StopReason: "end_turn"}, nil
+	return driver.Turn{StopReason: "end_turn", Tokens: tokens}, nil
 }
 
 func (x *exchange) work() error {
@@ -78,7 +83,11 @@ func (x *exchange) work() error {
 		if err := x.pause(); err != nil {
 			return err
 		}
-		pick(s, x.say, x.callTool, x.callTool, x.ask, x.reportUsage, x.think)()
+		if len(x.ledger.state.GetCreated().GetDelegates()) > 0 && s.oneIn(2) {
+			pick(s, x.delegate, x.delegate, x.delegate, x.cancelChild)()
+		} else {
+			pick(s, x.say, x.callTool, x.callTool, x.ask, x.reportUsage, x.think)()
+		}
 	}
 	if err := x.pause(); err != nil {
 		return err
@@ -128,7 +137,11 @@ func (x *exchange) refuse(code messages.FailureCode) error {
 	if !x.worked {
 		x.ledger.spent = slices.DeleteFunc(x.ledger.spent, func(t tag) bool { return slices.Contains(x.own, t) })
 	}
-	return fault.New(code, "no more")
+	failure := fault.New(code, "no more")
+	if s := x.sim; code == fault.UsageLimit && s.unattended && s.oneIn(2) {
+		failure.RetryTime = timestamppb.New(s.now.Add(pick(s, -time.Second, time.Second, time.Minute, 5*time.Hour)))
+	}
+	return failure
 }
 
 func (x *exchange) accept() { x.ledger.taken = append(x.ledger.taken, x.own...) }
@@ -136,7 +149,11 @@ func (x *exchange) accept() { x.ledger.taken = append(x.ledger.taken, x.own...) 
 func (x *exchange) say() {
 	reply := x.sim.newTag()
 	x.turn.tags = append(x.turn.tags, reply)
-	x.report(&messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: &messages.AgentMessage{Text: "reply " + reply.String()}}})
+	text := "reply " + reply.String()
+	if x.run != nil && x.run.options.GetSchema() != "" && !x.sim.oneIn(3) {
+		text = `"` + text + `"`
+	}
+	x.report(&messages.Event{Payload: &messages.Event_AgentMessage{AgentMessage: &messages.AgentMessage{Text: text}}})
 }
 
 func (x *exchange) think() {
@@ -145,7 +162,7 @@ func (x *exchange) think() {
 }
 
 func (x *exchange) reportUsage() {
-	usage := &messages.Usage{Used: pick[uint64](x.sim, 1000, 99_000), Window: 100_000}
+	usage := &messages.Usage{Used: pick[uint64](x.sim, 1000, 99_000), Window: 100_000, Cost: x.charge(), Currency: "USD"}
 	x.report(&messages.Event{Payload: &messages.Event_Usage{Usage: usage}})
 }
 

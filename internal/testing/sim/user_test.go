@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,7 +21,7 @@ func (s *simulation) message(prefix string) []*messages.Content {
 }
 
 func (s *simulation) prompt(l *ledger) *call {
-	request := &messages.PromptRequest{Content: s.message("")}
+	request := &messages.PromptRequest{Content: s.message(""), Options: s.someOptions()}
 	switch s.rand.IntN(12) {
 	case 0:
 		request.Content = s.message("/compact ")
@@ -116,6 +115,9 @@ func (s *simulation) set(l *ledger) *call {
 
 func (s *simulation) someTarget() *mail.Target {
 	to := target(pick(s, pick(s, agents...), pick(s, "pa", "pb", "pc")))
+	if s.unattended && !s.oneIn(3) {
+		to = target(pick(s, "pd", "pd", "pe", "pf"))
+	}
 	if s.oneIn(3) {
 		to.Explicit = s.someSettings()
 	}
@@ -149,16 +151,21 @@ func (s *simulation) reload(l *ledger) *call {
 }
 
 func (s *simulation) delete(l *ledger) *call {
-	l.deletes++
+	l.deletes, l.condemned = l.deletes+1, true
 	return s.call(l, &messages.DeleteSessionRequest{})
 }
 
 func (s *simulation) create(*ledger) *call {
 	to := s.someTarget()
-	return s.establish(&mail.Create{Created: &messages.SessionCreated{
+	created := &messages.SessionCreated{
 		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Permissions: s.somePolicy(), Questions: messages.QuestionPolicy(s.rand.IntN(3)),
-		Snapshot: settings.Snapshot{}.Choose(settings.Merge(to.Config, to.Explicit)).Proto(),
-	}})
+		Snapshot: settings.Snapshot{}.Choose(settings.Merge(to.Config, to.Explicit)).Proto(), CarryOn: to.CarryOn, Delegates: to.Delegates,
+	}
+	if s.unattended {
+		created.RequestTimeout = pick(s, nil, nil, durationpb.New(time.Second), durationpb.New(time.Minute))
+		created.Budget = pick(s, nil, nil, nil, nil, &messages.Budget{Tokens: new(uint64(300))})
+	}
+	return s.establish(&mail.Create{Created: created})
 }
 
 func (s *simulation) fork(l *ledger) *call {
@@ -179,9 +186,7 @@ func (s *simulation) establish(create *mail.Create) *call {
 	if len(s.ledgers) >= mostSessions {
 		return nil
 	}
-	l := &ledger{sim: s, id: fmt.Sprint("s", len(s.ledgers)+1), record: newRecord(), natives: map[string][]*native{}, met: map[any]bool{}}
-	s.ledgers = append(s.ledgers, l)
-	l.subscribe()
+	l := s.newLedger()
 	l.chooseWorkspace(create)
 	create.Created.Id, create.Created.Name = l.id, pick(s, l.id, l.id, "taken")
 	return s.call(l, create)
