@@ -94,6 +94,11 @@ func (s *simulation) finishWork() {
 			helped, p.stuck = helped || p.stuck, false
 		}
 		for _, l := range s.sessions() {
+			if l.atWork() && !s.oneIn(4) {
+				// Its requests are left to its parent.
+				helped = helped || l.state.Waiting()
+				continue
+			}
 			if len(l.state.GetRequests()) > 0 {
 				helped = true
 				s.Go(func() { s.permit(l) })

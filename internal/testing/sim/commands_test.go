@@ -47,8 +47,8 @@ var commands = []command{
 	{"fork", 1, (*simulation).fork, nil},
 	{"create", 1, (*simulation).create, nil},
 	{"delete", 1, (*simulation).delete, nil},
-	{"drain", 1, func(s *simulation, _ *ledger) *call { s.drain(); return &call{answered: true} }, nil},
-	{"shutdown", 1, func(s *simulation, _ *ledger) *call { s.shutDown(); return &call{answered: true} }, nil},
+	{"drain", 1, (*simulation).orderDrain, nil},
+	{"shutdown", 1, (*simulation).orderShutdown, nil},
 }
 
 // hostCommands are given only in the seeds that have unattended runs.
@@ -61,10 +61,39 @@ var hostCommands = []command{
 	{"replay", 3, (*simulation).replay, []moment{idle, turning}},
 }
 
+// familyCommands are the whole menu of the seeds that are about delegation.
+var familyCommands = []command{
+	{"prompt", 12, (*simulation).prompt, nil},
+	{"steer", 1, (*simulation).steer, []moment{parenting, waiting}},
+	{"stop", 4, (*simulation).stop, []moment{parenting, waiting}},
+	{"permit", 3, (*simulation).permit, []moment{asking}},
+	{"answer", 1, (*simulation).answer, []moment{wondering}},
+	{"rules", 1, (*simulation).changeRules, []moment{parenting}},
+	{"budget", 1, (*simulation).setBudget, []moment{parenting}},
+	{"replay", 1, (*simulation).replay, []moment{parenting}},
+	{"rewind", 1, (*simulation).rewind, []moment{idle}},
+	{"fork", 1, (*simulation).fork, []moment{parenting, idle}},
+	{"delete", 2, (*simulation).delete, []moment{parenting, waiting}},
+	{"drain", 1, (*simulation).orderDrain, []moment{parenting, waiting}},
+	{"shutdown", 1, (*simulation).orderShutdown, []moment{parenting, waiting}},
+}
+
+func (s *simulation) orderDrain(*ledger) *call {
+	s.drain()
+	return &call{answered: true}
+}
+
+func (s *simulation) orderShutdown(*ledger) *call {
+	s.shutDown()
+	return &call{answered: true}
+}
+
 // chooseCommands leaves some commands out, so that the others get to follow each other closely.
 func (s *simulation) chooseCommands() {
 	all := commands
-	if s.unattended {
+	if s.delegating {
+		all = familyCommands
+	} else if s.unattended {
 		all = slices.Concat(commands, hostCommands)
 	}
 	for i, c := range all {
@@ -79,6 +108,9 @@ func (s *simulation) command() {
 	chosen, l := command{name: "create", do: (*simulation).create}, (*ledger)(nil)
 	if found := s.sessions(); len(found) > 0 {
 		chosen, l = pick(s, s.menu...), pick(s, found...)
+		if s.delegating && s.oneIn(2) {
+			l = found[0]
+		}
 	}
 	s.Go(func() {
 		if len(chosen.moments) > 0 && !s.oneIn(3) {

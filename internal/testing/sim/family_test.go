@@ -42,6 +42,8 @@ func (l *ledger) atWork() bool {
 	return l.exists && task != nil && (task.ended == nil || slices.ContainsFunc(task.children, (*ledger).atWork))
 }
 
+func parenting(l *ledger) bool { return len(l.state.Working()) > 0 }
+
 func (l *ledger) mayGoWithParent() bool {
 	return l.parent != nil && (l.parent.condemned || l.parent.mayGoWithParent())
 }
@@ -62,7 +64,7 @@ func (x *exchange) delegate() {
 
 func (x *exchange) cancelChild() {
 	if children := x.ledger.children; len(children) > 0 && !x.sim.calmed {
-		x.useTool(mail.CancelChild{IDOrName: pick(x.sim, children...).id})
+		x.useTool(mail.CancelChild{IDOrName: pick(x.sim, children[max(0, len(children)-2):]...).id})
 	}
 }
 

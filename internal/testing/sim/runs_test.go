@@ -49,7 +49,7 @@ func (l *ledger) noteRun(e *messages.Event) {
 	case e.GetRunEnded() != nil:
 		l.noteEnd(r, e, wrong)
 	case e.GetAttempt() == 0:
-	case r == l.current && r.pauses && !r.open && e.GetAttempt() == r.attempt && !ofTurn(e):
+	case r == l.current && !r.open && e.GetAttempt() == r.attempt && l.mayFollowAttempt(r, e):
 	case r != l.current || !r.open || e.GetAttempt() != r.attempt:
 		wrong("belongs to an attempt that is not current")
 	default:
@@ -57,13 +57,13 @@ func (l *ledger) noteRun(e *messages.Event) {
 	}
 }
 
-// ofTurn reports whether an event needs an open attempt.
-func ofTurn(e *messages.Event) bool {
+// mayFollowAttempt reports whether an event may have the number of an attempt that has ended.
+func (l *ledger) mayFollowAttempt(r *run, e *messages.Event) bool {
 	switch e.GetPayload().(type) {
 	case *messages.Event_PromptSent, *messages.Event_PromptAccepted, *messages.Event_AttemptEnded, *messages.Event_AgentMessage, *messages.Event_ToolCall:
-		return true
+		return false
 	}
-	return false
+	return r.pauses || e.GetOtherUpdate().GetNotice() != nil && l.state.GetCreated().GetBudget() != nil
 }
 
 func (l *ledger) noteAttempt(r *run, e *messages.Event, wrong func(string)) {

@@ -26,9 +26,10 @@ type simulation struct {
 	menu   []command
 	calmed bool
 	// unattended says that users and profiles may ask for more than plain runs.
-	unattended bool
-	hooks      deps.Hooks
-	outage     outage
+	// Where delegating is set too, they do little but that, since by chance alone few children would meet a fault.
+	unattended, delegating bool
+	hooks                  deps.Hooks
+	outage                 outage
 	// blamed says that a fault has struck which is not blameless, and oddOutage that the service has failed with no name.
 	blamed, oddOutage bool
 
@@ -64,6 +65,7 @@ func (w *worker) simulate(seed uint64, traced *strings.Builder) string {
 		ParkAfter: time.Minute, BackgroundWork: 2 * time.Minute, Children: pick(s, 2, 0),
 	}.OrDefault()
 	s.unattended = s.oneIn(2)
+	s.delegating = s.unattended && s.oneIn(2)
 	s.chooseHooks()
 	s.chooseHazards()
 	s.chooseCommands()
@@ -79,7 +81,11 @@ func (w *worker) simulate(seed uint64, traced *strings.Builder) string {
 // storm gives commands while the faults strike. Impatient users overlap more, and patient ones get further.
 func (s *simulation) storm() {
 	patience := pick(s, 8, 25, 80, 300)
-	for left := 6 + s.rand.IntN(20); left > 0 && s.violation == ""; {
+	left := 6 + s.rand.IntN(20)
+	if s.delegating {
+		patience, left = pick(s, 80, 300), 8+s.rand.IntN(12)
+	}
+	for left > 0 && s.violation == "" {
 		s.disturb()
 		if s.oneIn(patience) || !s.step() && !s.tick(pick(s, 0, time.Second, time.Second, 5*time.Second, time.Minute, time.Hour)) {
 			s.command()

@@ -79,12 +79,16 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 
 func (x *exchange) work() error {
 	s := x.sim
-	for range s.rand.IntN(3) {
+	acts := s.rand.IntN(3)
+	if s.delegating && !s.calmed {
+		acts++
+	}
+	for range acts {
 		if err := x.pause(); err != nil {
 			return err
 		}
 		if len(x.ledger.state.GetCreated().GetDelegates()) > 0 && s.oneIn(2) {
-			pick(s, x.delegate, x.delegate, x.delegate, x.cancelChild)()
+			pick(s, x.delegate, x.delegate, x.delegate, x.cancelChild, x.ask)()
 		} else {
 			pick(s, x.say, x.callTool, x.callTool, x.ask, x.reportUsage, x.think)()
 		}

@@ -28,7 +28,8 @@ type course struct {
 	passed bool
 	deaths int
 	// noteDue says that a turn which the agent had accepted was cut short, and the agent is yet to be told.
-	noteDue bool
+	// A user's steer that comes as it ends takes the note's place.
+	noteDue, steered bool
 }
 
 func (s *simulation) someOptions() *messages.RunOptions {
@@ -124,6 +125,7 @@ func (l *ledger) noteCourse(r *run, e *messages.Event, wrong func(string)) {
 	switch p := e.GetPayload().(type) {
 	case *messages.Event_UserMessage:
 		r.noteDue = r.noteDue && p.UserMessage.GetOrigin() != messages.Origin_ORIGIN_CUT_SHORT
+		r.steered = r.steered || r.open && p.UserMessage.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED
 		s.count("message", p.UserMessage.GetOrigin().String())
 	case *messages.Event_RunStarted:
 		r.pauses = r.options != nil || l.task() == r || len(l.state.GetCreated().GetDelegates()) > 0
@@ -139,7 +141,7 @@ func (l *ledger) noteCourse(r *run, e *messages.Event, wrong func(string)) {
 			wrong("waits for a quota, and does not carry on")
 		}
 	case *messages.Event_PromptSent:
-		if r.passed = false; r.noteDue {
+		if r.passed, r.steered = false, false; r.noteDue {
 			wrong("goes on with no word of what cut the last turn short")
 		}
 	case *messages.Event_CheckEnded:
@@ -165,7 +167,7 @@ func (l *ledger) noteCut(r *run, cause *messages.Failure) {
 	if cause == nil || code == fault.Stopped || !r.options.GetCarryOn() {
 		return
 	}
-	r.deaths, r.noteDue = r.deaths+1, r.noteDue || r.accepted
+	r.deaths, r.noteDue = r.deaths+1, r.noteDue || r.accepted && !r.steered
 	clear(r.replaced)
 	heardAll := code == fault.AgentExited || code == fault.UsageLimit || code == fault.ContextExhausted
 	if !r.accepted && (!heardAll || !containsAll(l.taken, r.sent)) {

@@ -115,8 +115,10 @@ func (s *simulation) set(l *ledger) *call {
 
 func (s *simulation) someTarget() *mail.Target {
 	to := target(pick(s, pick(s, agents...), pick(s, "pa", "pb", "pc")))
-	if s.unattended && !s.oneIn(3) {
-		to = target(pick(s, "pd", "pd", "pe", "pf"))
+	if s.delegating {
+		to = target(pick(s, "pd", "pe"))
+	} else if s.unattended && s.oneIn(2) {
+		to = target(pick(s, "pd", "pe", "pf", "pf"))
 	}
 	if s.oneIn(3) {
 		to.Explicit = s.someSettings()
@@ -160,6 +162,9 @@ func (s *simulation) create(*ledger) *call {
 	created := &messages.SessionCreated{
 		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Permissions: s.somePolicy(), Questions: messages.QuestionPolicy(s.rand.IntN(3)),
 		Snapshot: settings.Snapshot{}.Choose(settings.Merge(to.Config, to.Explicit)).Proto(), CarryOn: to.CarryOn, Delegates: to.Delegates,
+	}
+	if s.delegating && s.oneIn(2) {
+		created.Permissions = messages.PermissionPolicy_PERMISSION_POLICY_ASK
 	}
 	if s.unattended {
 		created.RequestTimeout = pick(s, nil, nil, durationpb.New(time.Second), durationpb.New(time.Minute))
