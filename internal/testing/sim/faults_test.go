@@ -70,7 +70,7 @@ var hazards = []struct {
 	{loadHangs, 16}, {lockIsStale, 12}, {loadKills, 12}, {historyIsRejected, 8}, {engineDies, 10}, {serviceIsDown, 12}, {serviceFailsOddly, 8},
 	{turnIsEmpty, 4}, {agentWorksAlone, 25}, {callStaysOpen, 2}, {agentWithdraws, 3},
 	{diskIsSlow, 40}, {diskFails, 20}, {diskIsLost, 2},
-	{checkHangs, 4}, {checkCannotRun, 10}, {hookHangs, 8}, {hookFails, 8},
+	{checkHangs, 4}, {checkCannotRun, 3}, {hookHangs, 8}, {hookFails, 8},
 }
 
 // blameless are the faults that give no reason to replace a native session.
