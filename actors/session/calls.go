@@ -32,7 +32,8 @@ func (s *session) callOnce(found *commandFound) effects {
 }
 
 func (s *session) command(call *mail.Call) effects {
-	if s.departure.reason == deleting && !isDelete(call) {
+	// A parent must not take its child for gone while that is still at work, or may yet be kept.
+	if _, tending := call.Request.(*state.TendRequest); s.departure.reason == deleting && !isDelete(call) && !tending {
 		return effects{refuse{call, fault.NoSession(s.log.name())}}
 	}
 	switch request := call.Request.(type) {
@@ -74,7 +75,7 @@ func (s *session) command(call *mail.Call) effects {
 	case *messages.SteerRequest:
 		return s.run().steer(&s.log, call, request, s.deps.Limits.Queue)
 	case *messages.StopRequest:
-		return stop(&s.log, call, request)
+		return s.stop(call, request)
 	case *messages.PermitRequest:
 		return permit(&s.log, s.kin(), call, request)
 	case *messages.AnswerRequest:

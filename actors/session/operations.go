@@ -90,17 +90,26 @@ func (s *session) set(call *mail.Call, request *messages.SetRequest) effects {
 }
 
 // stop cancels the queued runs that a request names, and ends what is in progress if it means that too.
-func stop(log *journal, call *mail.Call, request *messages.StopRequest) effects {
-	id, cause := request.GetRun(), fault.New(fault.Stopped, "it was stopped")
+func (s *session) stop(call *mail.Call, request *messages.StopRequest) effects {
+	log, id, cause := &s.log, request.GetRun(), fault.New(fault.Stopped, "it was stopped")
 	if id > log.state.GetSeq() {
 		return effects{refuse{call, fault.NoRun(log.name(), id)}}
 	}
 	named := slices.DeleteFunc(slices.Clone(log.state.GetQueue()), func(r *state.Run) bool { return !request.GetAll() && r.GetId() != id })
 	cancel := commit{endRuns(messages.RunStatus_RUN_STATUS_CANCELLED, cause, named...)}
 	if id != 0 && id != log.state.GetRun().GetId() {
-		return effects{cancel, answer{call, &messages.StopResponse{}}}
+		return append(effects{cancel}, s.answerStop(call, id)...)
 	}
 	return effects{cancel, interrupt{cause, call}}
+}
+
+// answerStop answers a stop that has no run to end, once the children of the run that it names, or of any, have ended.
+func (s *session) answerStop(call *mail.Call, run uint64) effects {
+	if !slices.ContainsFunc(s.log.state.Working(), func(c *state.Child) bool { return run == 0 || c.GetInfo().GetRun() == run }) {
+		return effects{answer{call, &messages.StopResponse{}}}
+	}
+	s.kin().holdStops(s.deps, s.ctx.Self(), []*mail.Call{call})
+	return nil
 }
 
 func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
@@ -110,7 +119,7 @@ func (s *session) interrupt(cause *messages.Failure, stop *mail.Call) effects {
 		if stop == nil {
 			return append(s.files.drop(endingRewind), becomeIdle{o.explain(cause, s.log.state)})
 		}
-		return effects{answer{stop, &messages.StopResponse{}}}
+		return s.answerStop(stop, 0)
 	}
 	if stop != nil {
 		s.stops = append(s.stops, stop)
