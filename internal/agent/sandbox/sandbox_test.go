@@ -177,7 +177,7 @@ func TestAnotherSessionsBridgeIsHiddenInAnyTemporaryFolder(t *testing.T) {
 	t.Setenv("TMPDIR", r.root+"/temp")
 	var folders []string
 	for _, session := range []string{"own", "other"} {
-		granted, _, err := server.Grant(session)
+		granted, _, err := server.GrantApart(session)
 		require.NoError(t, err)
 		folders = append(folders, granted.Env[tools.FolderVariable])
 	}
@@ -273,7 +273,7 @@ func TestTheBridgeReachesOurTools(t *testing.T) {
 	t.Parallel()
 	r, server := newRig(t), tools.New(nil, nil)
 	defer func() { require.NoError(t, server.Close()) }()
-	granted, revoke, err := server.Grant("s")
+	granted, revoke, err := server.GrantApart("s")
 	require.NoError(t, err)
 	defer revoke()
 	r.spec.Env, r.spec.Write = environ.With(r.spec.Env, granted.Env), []string{granted.Env[tools.FolderVariable]}

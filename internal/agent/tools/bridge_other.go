@@ -10,3 +10,5 @@ func (*door) command(string) ([]string, map[string]string) { return nil, nil }
 func (*door) close() error                                 { return nil }
 
 func sweep() {}
+
+func (*door) exists() bool { return false }

@@ -43,7 +43,6 @@ const (
 )
 
 // door is the FIFO on which bridges announce themselves, in a folder that only this user can enter.
-// Each grant has its own, so that a sandbox can be given one without the tokens that pass through the others.
 type door struct {
 	dir     string
 	fifo    *os.File
@@ -119,6 +118,15 @@ func openFIFO(path string, flag int) (*os.File, error) {
 		}
 	}
 	return fifo, nil
+}
+
+// exists reports whether the door can still be reached: a machine may clean its temporary folder.
+func (d *door) exists() bool {
+	if d == nil {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(d.dir, doorName))
+	return err == nil
 }
 
 func (d *door) command(token string) ([]string, map[string]string) {

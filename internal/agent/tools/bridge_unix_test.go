@@ -49,13 +49,17 @@ func TestManyBridgesShareOneGrant(t *testing.T) {
 	require.Len(t, entries, 1, "only the door")
 }
 
-func TestEachGrantHasAFolderOfItsOwn(t *testing.T) {
+func TestOnlyAGrantThatIsApartHasAFolderOfItsOwn(t *testing.T) {
 	h := newHost(t)
-	first, revoke := h.grant("a")
+	first, revokeFirst := h.grant("a")
 	second, _ := h.grant("b")
-	require.NotEqual(t, first.Env[FolderVariable], second.Env[FolderVariable])
-	revoke()
-	_, err := dial(t, overStdio(second))
+	apart, revokeApart, err := h.GrantApart("c")
+	require.NoError(t, err)
+	require.Equal(t, first.Env[FolderVariable], second.Env[FolderVariable])
+	require.NotEqual(t, first.Env[FolderVariable], apart.Env[FolderVariable])
+	revokeFirst()
+	revokeApart()
+	_, err = dial(t, overStdio(second))
 	require.NoError(t, err)
 }
 

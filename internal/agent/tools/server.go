@@ -49,6 +49,8 @@ type Server struct {
 	grants map[[sha256.Size]byte]*grant
 	mcp    *mcp.Server
 	web    *listener
+	// door is that of all the grants that have none of their own.
+	door *door
 }
 
 // grant is what a token opens. Its context ends when the token is revoked.
@@ -60,7 +62,7 @@ type grant struct {
 	mcp func() *mcp.Server
 	// slowest is the longest time limit of those.
 	slowest time.Duration
-	// door is nil where there can be no bridge.
+	// door is set if it has one of its own.
 	door *door
 }
 
@@ -78,6 +80,15 @@ func New(backend Backend, logger *slog.Logger) *Server {
 // Command, which is empty on Windows. Revoke ends that access, and does not block.
 // The session has the further tools for as long as the grant lasts.
 func (s *Server) Grant(session string, more ...Func) (server driver.MCPServer, revoke func(), err error) {
+	return s.grant(session, false, more)
+}
+
+// GrantApart is Grant for an agent in a sandbox. Its bridge has a folder through which no other token passes.
+func (s *Server) GrantApart(session string, more ...Func) (server driver.MCPServer, revoke func(), err error) {
+	return s.grant(session, true, more)
+}
+
+func (s *Server) grant(session string, apart bool, more []Func) (server driver.MCPServer, revoke func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -101,10 +112,18 @@ func (s *Server) Grant(session string, more ...Func) (server driver.MCPServer, r
 			server.TrustedTools = append(server.TrustedTools, f.Name)
 		}
 	}
-	if granted.door, err = s.openDoor(); err != nil {
+	door := &s.door
+	if apart {
+		door = &granted.door
+	}
+	if !(*door).exists() {
+		s.closeDoor(*door)
+		*door, err = s.openDoor()
+	}
+	if err != nil {
 		s.logger.Warn("an agent that cannot use an HTTP MCP server will have no tools", "session", session, "error", err)
-	} else if granted.door != nil {
-		server.Command, server.Env = granted.door.command(token)
+	} else if *door != nil {
+		server.Command, server.Env = (*door).command(token)
 	}
 	return server, func() {
 		s.mu.Lock()
@@ -121,10 +140,14 @@ func (s *Server) revoke(key [sha256.Size]byte) {
 	}
 	delete(s.grants, key)
 	granted.cancel()
-	if granted.door != nil {
+	s.closeDoor(granted.door)
+}
+
+func (s *Server) closeDoor(d *door) {
+	if d != nil {
 		s.work.Go(func() {
-			if err := granted.door.close(); err != nil {
-				s.logger.Warn("the folder of a bridge to the tools was not removed", "session", granted.session, "error", err)
+			if err := d.close(); err != nil {
+				s.logger.Warn("the folder of a bridge to the tools was not removed", "error", err)
 			}
 		})
 	}
@@ -161,6 +184,8 @@ func (s *Server) Close() error {
 	for key := range s.grants {
 		s.revoke(key)
 	}
+	s.closeDoor(s.door)
+	s.door = nil
 	s.mu.Unlock()
 
 	defer s.work.Wait()

@@ -66,7 +66,11 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 	}
 
 	turn := new(turn)
-	own, revoke, err := h.tools.Grant(session.GetId(), slices.Concat(h.hostTools(turn), h.delegation(session.GetDelegates()))...)
+	grant := h.tools.Grant
+	if session.GetWorkspace().GetSandbox() {
+		grant = h.tools.GrantApart
+	}
+	own, revoke, err := grant(session.GetId(), slices.Concat(h.hostTools(turn), h.delegation(session.GetDelegates()))...)
 	if err != nil {
 		return nil, err
 	}
