@@ -40,7 +40,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func beAgent(ledger string) {
+// beAgent has turn play each prompt, which it gets as the texts of its blocks.
+func beAgent(ledger string, turn func(a *agent, blocks []string) (result string)) {
 	a := &agent{out: bufio.NewWriter(os.Stdout), ledger: must(os.OpenFile(ledger, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))}
 	for in := json.NewDecoder(os.Stdin); ; {
 		var c call
@@ -56,7 +57,11 @@ func beAgent(ledger string) {
 			result = fmt.Sprintf(`"result":{"sessionId":%q,"configOptions":[]}`, rand.Text())
 		case "session/prompt":
 			a.session = c.Params.SessionID
-			result = a.turn(c.Params.Prompt[len(c.Params.Prompt)-1].Text)
+			var blocks []string
+			for _, block := range c.Params.Prompt {
+				blocks = append(blocks, block.Text)
+			}
+			result = turn(a, blocks)
 		}
 		if c.ID != nil {
 			fmt.Fprintf(a.out, `{"jsonrpc":"2.0","id":%s,%s}`+"\n", c.ID, result)
@@ -65,7 +70,8 @@ func beAgent(ledger string) {
 	}
 }
 
-func (a *agent) turn(message string) (result string) {
+func (a *agent) turn(blocks []string) (result string) {
+	message := blocks[len(blocks)-1]
 	fmt.Fprintln(a.ledger, message[:min(len(message), 100)])
 	directive, rest, _ := strings.Cut(message, " ")
 	count, _ := strconv.Atoi(strings.Split(rest, " ")[0])

@@ -24,7 +24,11 @@ import (
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == scripted {
-		beAgent(os.Args[2])
+		beAgent(os.Args[2], (*agent).turn)
+		return
+	}
+	if len(os.Args) == 3 && os.Args[1] == worker {
+		beAgent(turnsFile, role(os.Args[2]).turn)
 		return
 	}
 	rig.Main(m)
