@@ -114,8 +114,11 @@ func (s *supervisor) Recover(message any, cause *messages.Failure) {
 			continue
 		}
 		s.stop(c)
-		// The panic may have swallowed this actor's Terminated. Watching a dead actor sends another.
-		s.ctx.Watch(c.pid)
+		// The panic may have swallowed this actor's Terminated. Watching a dead actor sends another,
+		// but so does watching one that is still stopping its children.
+		if swallowed, ok := message.(*actor.Terminated); ok && swallowed.GetWho().Equal(c.pid) {
+			s.ctx.Watch(c.pid)
+		}
 	}
 	s.reportEmpty()
 }
