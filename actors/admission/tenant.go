@@ -2,6 +2,7 @@ package admission
 
 import (
 	"math"
+	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 )
@@ -36,7 +37,7 @@ func (a *admission) sendToBack(served tenant) {
 			others = append(others, request)
 		}
 	}
-	a.waiting = append(others, own...)
+	a.waiting = slices.Concat(others, own)
 }
 
 // queue is how many of a tenant's agents wait.

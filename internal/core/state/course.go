@@ -70,6 +70,9 @@ func (r *Run) noteEnd(ended *messages.AttemptEnded) {
 		r.delivered()
 	case delivery.GetAccepted():
 		r.LastPrompt, r.NoteDue, r.Waits = delivery.GetMark().GetSeq(), true, 0
+	case !ended.GetRefused() && !fault.OfService(cause) && !delivery.GetPrompt().GetCommand():
+		// The prompt is sent again, but the agent may have done more with it than was stored.
+		r.LastPrompt, r.NoteDue = delivery.GetMark().GetSeq(), true
 	}
 	if code := cause.GetCode(); cause != nil && code != fault.Stopped && code != fault.UsageLimit && (code != fault.Closed || cause.GetHostDied()) {
 		r.Deaths++
