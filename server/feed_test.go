@@ -175,3 +175,23 @@ func TestIdleStreamsGetHeartbeatsAndAWaitItsRunsEnding(t *testing.T) {
 	beat(watch.Receive)
 	assert.Empty(t, watch.Msg().GetEvents())
 }
+
+func TestASearchsTokenDoesNotSayWhenAnotherTenantWroteTheWords(t *testing.T) {
+	b := newBoard(t, releasedRecipe)
+	anns, bobs := b.session("ann", "a"), b.session("bob", "b")
+	for _, s := range []*testkit.Session{anns, bobs, anns} {
+		s.Prompt("the merger").RequireCompleted()
+		b.Clock.Advance(time.Second)
+	}
+	token := func() string {
+		page, err := b.as("ann").Search(b.Context(), &messages.SearchRequest{Query: "merger", PageSize: 1})
+		require.NoError(t, err)
+		require.NotEmpty(t, page.GetNextPageToken())
+		return page.GetNextPageToken()
+	}
+
+	before := token()
+	require.NoError(t, bobs.Delete(b.Context()))
+
+	assert.Equal(t, before, token())
+}

@@ -44,6 +44,7 @@ type Change struct {
 // Searcher is a store with a full-text index of the messages and replies. The index may lag behind the logs.
 type Searcher interface {
 	// Search takes any text as the query. One with no words matches nothing.
+	// A page token must tell nothing of the match after its page, which may be another tenant's.
 	Search(ctx context.Context, request *messages.SearchRequest) (*messages.SearchResponse, error)
 }
 

@@ -24,22 +24,22 @@ const (
 	anyUnread      = `SELECT 1 FROM sessions INDEXED BY sessions_unread WHERE unread`
 	selectLabelled = `SELECT s.num FROM labels l CROSS JOIN sessions s ON s.name = l.name WHERE l.key = ? AND l.value = ?`
 	selectMatches  = `SELECT p.id, p.session, p.seq, p.last_seq FROM passage_index i CROSS JOIN passages p ON p.id = i.rowid
-		WHERE passage_index MATCH ? AND i.rowid <= ? ORDER BY i.rowid DESC`
+		WHERE passage_index MATCH ? AND i.rowid < ? ORDER BY i.rowid DESC`
 )
 
 // Search implements [store.Searcher]. It finds all that was committed before it, unless the index is over a second's work behind.
 func (s *Store) Search(ctx context.Context, request *messages.SearchRequest) (*messages.SearchResponse, error) {
-	from := int64(math.MaxInt64)
+	before := int64(math.MaxInt64)
 	if token := request.GetPageToken(); token != "" {
 		var err error
-		if from, err = strconv.ParseInt(token, 10, 64); err != nil || from <= 0 {
+		if before, err = strconv.ParseInt(token, 10, 64); err != nil || before <= 0 {
 			return nil, search.BadToken()
 		}
 	} else if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	page := &messages.SearchResponse{}
-	if err := s.view(ctx, func(c *conn) error { return c.search(ctx, request, from, page) }); err != nil {
+	if err := s.view(ctx, func(c *conn) error { return c.search(ctx, request, before, page) }); err != nil {
 		return nil, err
 	}
 	return page, nil
@@ -63,7 +63,7 @@ func (s *Store) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (c *conn) search(ctx context.Context, request *messages.SearchRequest, from int64, page *messages.SearchResponse) error {
+func (c *conn) search(ctx context.Context, request *messages.SearchRequest, before int64, page *messages.SearchResponse) error {
 	q := search.Parse(request)
 	expression, err := c.expression(q, request.GetLabels())
 	if expression == "" {
@@ -72,10 +72,12 @@ func (c *conn) search(ctx context.Context, request *messages.SearchRequest, from
 	var (
 		id, num   int64
 		seq, last uint64
+		// given is the page's last match, and so its token. An id holds a time, and the next match may be another tenant's.
+		given int64
 		// infos has nil for a session that is deleted or lacks a label.
 		infos = map[int64]*messages.SessionInfo{}
 	)
-	return c.each(selectMatches, []any{expression, from}, []any{&id, &num, &seq, &last}, func() (_ bool, err error) {
+	return c.each(selectMatches, []any{expression, before}, []any{&id, &num, &seq, &last}, func() (_ bool, err error) {
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
@@ -94,10 +96,10 @@ func (c *conn) search(ctx context.Context, request *messages.SearchRequest, from
 		switch match := q.Match(info, whole); {
 		case match == nil:
 		case len(page.Matches) == q.Size:
-			page.NextPageToken = strconv.FormatInt(id, 10)
+			page.NextPageToken = strconv.FormatInt(given, 10)
 			return false, nil
 		default:
-			page.Matches = append(page.Matches, match)
+			page.Matches, given = append(page.Matches, match), id
 		}
 		return true, err
 	})

@@ -144,6 +144,10 @@ func searchFiltersAndPagesNewestFirst(s *suite, index store.Searcher) {
 	page, err := index.Search(s.Context(), &messages.SearchRequest{Query: "text"})
 	require.NoError(s, err)
 	require.Len(s, page.GetMatches(), 20)
+	require.NoError(s, s.store.Delete(s.Context(), "20", firstEpoch))
+	again, err := index.Search(s.Context(), &messages.SearchRequest{Query: "text"})
+	require.NoError(s, err)
+	require.Equal(s, page.GetNextPageToken(), again.GetNextPageToken(), "a token must tell nothing of the match after its page")
 	_, err = index.Search(s.Context(), &messages.SearchRequest{Query: "text", PageToken: "not a token"})
 	require.Error(s, err)
 }
