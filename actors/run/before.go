@@ -93,7 +93,7 @@ func (r *run) gather(now *state.State, first *messages.UserMessage) {
 				}
 				stored = e.GetUserMessage()
 			}
-			if result.messages = append(result.messages, message{seq, withSchema(now.GetRun(), seq, stored.Blocks())}); seq == now.GetRun().GetId() {
+			if result.messages = append(result.messages, message{seq, stored.Blocks()}); seq == now.GetRun().GetId() {
 				result.first = stored
 			}
 		}

@@ -78,7 +78,7 @@ func (d draft) build(ctx context.Context) (*composed, error) {
 	}
 	front := slices.Concat(d.instructions(sent), index)
 	sent.MovedNote = d.state.GetFiles().GetMoved()
-	rest := slices.Concat(texts(movedNote(d.state)), texts(skills.Note(sent.GetSkillsNote())), invoked, own)
+	rest := slices.Concat(texts(movedNote(d.state)), texts(skills.Note(sent.GetSkillsNote())), invoked, d.schema(), own)
 	history, err := d.handoff(ctx, sent.GetMessages(), slices.Concat(front, rest))
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
@@ -136,12 +135,14 @@ func schemaNote(wanted string) string {
 	return "[Your final message must be JSON alone, which fits this JSON Schema.]\n" + quoted(wanted)
 }
 
-// withSchema adds what is wanted to the run's first message. It is no part of the transcript.
-func withSchema(run *state.Run, seq uint64, content []*messages.Content) []*messages.Content {
-	if wanted := run.GetOptions().GetSchema(); wanted != "" && seq == run.GetId() {
-		return slices.Concat(content, texts(schemaNote(wanted)))
+// schema returns what is wanted, if the prompt has the run's first message. It is no part of the transcript.
+// It goes before the message, by whose last words a replay tells this turn from others.
+func (d draft) schema() []*messages.Content {
+	run := d.state.GetRun()
+	if wanted := run.GetOptions().GetSchema(); wanted != "" && d.messages[0].seq == run.GetId() {
+		return texts(schemaNote(wanted) + "\n\n")
 	}
-	return content
+	return nil
 }
 
 // result reads the final message of the last turn, and holds it to the run's schema if there is one.

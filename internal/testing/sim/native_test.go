@@ -45,7 +45,7 @@ type native struct {
 	settings map[string]string
 	turns    []*turn
 	// firm counts the first turns, whose loss one by one no replay could show: a command has
-	// rewritten them, or the last has a message that was refused before and so is there twice.
+	// rewritten them, or the last has a message that is there twice, as one that was refused, or a note, may be.
 	firm int
 	lost bool
 	cost float64

@@ -46,7 +46,7 @@ func (p *process) Prompt(ctx context.Context, id string, content []*messages.Con
 	x.turn.tags = tagsIn(x.turn.text)
 	s.trace(p.name(), "is sent %v on %v", x.turn.tags, n)
 	x.own = p.ledger.checkPrompt(p, id, texts, x.turn)
-	repeated := slices.ContainsFunc(p.ledger.spoken(x.own), n.knows)
+	repeated := slices.ContainsFunc(p.ledger.spoken(x.own), n.knows) || x.endsAlike()
 	n.turns, n.shown = append(n.turns, x.turn), append(n.shown, x.turn.tags...)
 	if repeated || strings.HasPrefix(texts[0], "/compact") {
 		n.firm = len(n.turns)

@@ -16,6 +16,8 @@ import (
 const (
 	stringSchema = `{"type": "string"}`
 	mostDeaths   = 5
+	// alikeBytes is about as much of a message as a replay is searched for.
+	alikeBytes = 64
 )
 
 // course is what a ledger keeps of a run that may go on by itself.
@@ -94,21 +96,22 @@ func (l *ledger) spoken(sent []tag) (tags []tag) {
 	return tags
 }
 
-// endsWithMessages reports whether a prompt ends with the messages that the log has for it.
+// endsWithMessages reports whether a prompt ends with the messages that the log has for it, after any schema.
 func (l *ledger) endsWithMessages(r *run, blocks []string) bool {
 	for _, seq := range slices.Backward(r.prompt.GetMessages()) {
-		if seq == r.id && r.options.GetSchema() != "" {
-			if len(blocks) == 0 || !strings.Contains(blocks[len(blocks)-1], r.options.GetSchema()) {
-				return false
-			}
-			blocks = blocks[:len(blocks)-1]
-		}
 		if len(blocks) == 0 || blocks[len(blocks)-1] != l.events[seq-1].GetUserMessage().GetText() {
 			return false
 		}
 		blocks = blocks[:len(blocks)-1]
 	}
-	return true
+	wanted, first := r.options.GetSchema(), r.prompt.GetMessages()[0] == r.id && !r.prompt.GetCommand()
+	return wanted == "" || !first || len(blocks) > 0 && strings.Contains(blocks[len(blocks)-1], wanted)
+}
+
+// endsAlike reports whether a prompt ends with a note of the runtime's, in the same words as one that the native session has.
+func (x *exchange) endsAlike() bool {
+	end := x.turn.text[max(0, len(x.turn.text)-alikeBytes):]
+	return len(x.own) > 0 && x.own[len(x.own)-1] < 0 && slices.ContainsFunc(x.native.turns, func(t *turn) bool { return strings.HasSuffix(t.text, end) })
 }
 
 // noteCourse follows an event of a run that has not ended.
