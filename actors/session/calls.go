@@ -65,6 +65,9 @@ func (s *session) command(call *mail.Call) effects {
 	case mail.CancelChild:
 		return cancelChild(s.log.state, call, request.IDOrName)
 	case *state.TendRequest:
+		if child := request.GetLeaving(); child != "" {
+			return noteChild(s.log.state, call, child)
+		}
 		return s.parent.tended(&s.log, call, request)
 
 	case *messages.PromptRequest:

@@ -12,7 +12,30 @@ import (
 )
 
 // parent is a child's side of the call that its parent keeps open. See family.go.
-type parent struct{ call *mail.Call }
+type parent struct {
+	call *mail.Call
+	// farewell is the child's own call, and told says that it has been answered.
+	farewell *mail.Call
+	told     bool
+}
+
+// takeLeave returns the call that must come before a child's delete, and reports whether that has been answered.
+// A parent that had not stored that the child exists would make it again.
+func (p *parent) takeLeave(now *state.State) (then effects, done bool) {
+	from := now.GetCreated().GetParent()
+	if from != nil && !p.told && p.farewell == nil {
+		p.farewell = &mail.Call{Session: from.GetId(), Request: &state.TendRequest{Session: from.GetId(), Leaving: now.GetCreated().GetId()}}
+		then = effects{callChild{p.farewell}}
+	}
+	return then, from == nil || p.told
+}
+
+func (p *parent) leaveTaken(leaving *departure, failure *messages.Failure) effects {
+	if p.farewell, p.told = nil, failure == nil || failure.GetCode() == fault.NotFound; p.told {
+		return nil
+	}
+	return leaving.refuseDeletes(fault.Reword(failure, "delete failed: its parent could not be told: %s", failure.GetMessage()))
+}
 
 // tended does what the parent wants, and keeps its call until there is something to report.
 func (p *parent) tended(log *journal, call *mail.Call, want *state.TendRequest) (then effects) {

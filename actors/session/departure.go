@@ -62,11 +62,14 @@ type logDeleted struct {
 }
 
 // next returns what an idle session does about leaving, or nil if it stays.
-func (p *departure) next(log *journal, children *family) effects {
+func (p *departure) next(log *journal, children *family, from *parent) effects {
 	switch p.reason {
 	case deleting:
 		if calls, gone := children.deleteAll(log.state); !gone {
 			return calls
+		}
+		if call, told := from.takeLeave(log.state); !told {
+			return call
 		}
 		return remove()
 	case closing:

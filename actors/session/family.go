@@ -149,6 +149,9 @@ func (f *family) deleteAll(now *state.State) (then effects, gone bool) {
 // answered takes a child's answer.
 func (s *session) answered(msg *mail.Answer) effects {
 	f, now, failure := s.family, s.log.state, msg.Failure
+	if msg.Call == s.parent.farewell {
+		return s.parent.leaveTaken(&s.departure, failure)
+	}
 	if relayed, ok := f.relays[msg.Call]; ok {
 		delete(f.relays, msg.Call)
 		return relayed.end(&s.log, f.tie(msg.Call.Session), msg)
@@ -190,6 +193,15 @@ func (f *family) hear(log *journal, child *state.Child, report *state.TendRespon
 		events = append(events, inRunOf(child, &messages.ChildProgressed{Id: task.GetId(), Spend: task.GetSpend()})...)
 	}
 	return effects{commit{events}}
+}
+
+// noteChild stores that a child exists, if that is not known yet.
+func noteChild(now *state.State, call *mail.Call, id string) effects {
+	done := answer{call, &state.TendResponse{}}
+	if child := now.Child(id); child.GetIntent() != nil {
+		return effects{commit{inRunOf(child, &messages.ChildProgressed{Id: id})}, done}
+	}
+	return effects{done}
 }
 
 // nudge is the effect that wakes a run which may wait for its children.

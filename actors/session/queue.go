@@ -70,7 +70,7 @@ func (s *session) advance() effects {
 	case s.departure.reason == closing && s.files.underWay && s.departure.catchesUp(now):
 		s.departure.allowLastCheckpoint(s.deps, s.ctx.Self())
 	case s.departure.reason != staying:
-		return s.departure.next(&s.log, s.kin())
+		return s.departure.next(&s.log, s.kin(), &s.parent)
 	case s.departure.parking && (len(now.GetQueue()) > 0 || !now.GetBackgroundWork()):
 		return park(&s.log, "it was parked")
 	case now.GetRun() != nil:

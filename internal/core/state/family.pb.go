@@ -32,8 +32,10 @@ type TendRequest struct {
 	Seen *TendResponse `protobuf:"bytes,2,opt,name=seen,proto3" json:"seen,omitempty"`
 	Stop bool          `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// The parent's, which the child's may not exceed.
-	Permissions   messages.PermissionPolicy `protobuf:"varint,4,opt,name=permissions,proto3,enum=agentruntime.v1.PermissionPolicy" json:"permissions,omitempty"`
-	Rules         *messages.PermissionRules `protobuf:"bytes,5,opt,name=rules,proto3" json:"rules,omitempty"`
+	Permissions messages.PermissionPolicy `protobuf:"varint,4,opt,name=permissions,proto3,enum=agentruntime.v1.PermissionPolicy" json:"permissions,omitempty"`
+	Rules       *messages.PermissionRules `protobuf:"bytes,5,opt,name=rules,proto3" json:"rules,omitempty"`
+	// If set, the call goes the other way: this child tells its parent that it exists, as it is about to be deleted.
+	Leaving       string `protobuf:"bytes,6,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,6 +105,13 @@ func (x *TendRequest) GetRules() *messages.PermissionRules {
 	return nil
 }
 
+func (x *TendRequest) GetLeaving() string {
+	if x != nil {
+		return x.Leaving
+	}
+	return ""
+}
+
 // TendResponse is all that a parent needs to know of a child.
 type TendResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -169,13 +178,14 @@ var File_family_proto protoreflect.FileDescriptor
 
 const file_family_proto_rawDesc = "" +
 	"\n" +
-	"\ffamily.proto\x12\x12agentruntime.state\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\"\xee\x01\n" +
+	"\ffamily.proto\x12\x12agentruntime.state\x1a\x1cagentruntime/v1/events.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1dagentruntime/v1/updates.proto\"\x88\x02\n" +
 	"\vTendRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x124\n" +
 	"\x04seen\x18\x02 \x01(\v2 .agentruntime.state.TendResponseR\x04seen\x12\x12\n" +
 	"\x04stop\x18\x03 \x01(\bR\x04stop\x12C\n" +
 	"\vpermissions\x18\x04 \x01(\x0e2!.agentruntime.v1.PermissionPolicyR\vpermissions\x126\n" +
-	"\x05rules\x18\x05 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\"\xbf\x01\n" +
+	"\x05rules\x18\x05 \x01(\v2 .agentruntime.v1.PermissionRulesR\x05rules\x12\x18\n" +
+	"\aleaving\x18\x06 \x01(\tR\aleaving\"\xbf\x01\n" +
 	"\fTendResponse\x12/\n" +
 	"\x04task\x18\x01 \x01(\v2\x1b.agentruntime.v1.ChildEndedR\x04task\x12@\n" +
 	"\brequests\x18\x02 \x03(\v2$.agentruntime.v1.PermissionRequestedR\brequests\x12<\n" +

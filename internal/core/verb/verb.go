@@ -102,6 +102,10 @@ func Of(request proto.Message) Verb {
 		// A stop of anything but one named run might hit a later one.
 		v.Repeat = false
 	}
+	if tend, ok := request.(*state.TendRequest); ok && tend.GetLeaving() != "" {
+		// It is part of a delete.
+		v.Agentless = true
+	}
 	if keyed, ok := request.(interface{ GetKey() string }); ok && keyed.GetKey() != "" {
 		v.Repeat = true
 	}
