@@ -127,7 +127,9 @@ func checkNote(ended *messages.CheckEnded) *messages.UserMessage {
 }
 
 func misfitNote(why error, wanted string) *messages.UserMessage {
-	return note(messages.Origin_ORIGIN_SCHEMA, "[Your final message does not fit: %s]\n%s", work.Head(why.Error(), resultBytes), schemaNote(wanted))
+	// A turn is found in a replay by its end, and the run's first prompt holds the schema too.
+	return note(messages.Origin_ORIGIN_SCHEMA, "[Your final message does not fit: %s]\n%s\n[Send the corrected JSON as your whole answer, and nothing before or after it.]",
+		work.Head(why.Error(), resultBytes), schemaNote(wanted))
 }
 
 // schemaNote tells an agent what its final message must be.
