@@ -122,3 +122,27 @@ func TestAForkAtAnEarlierRunKeepsItsSourcesPresentOwner(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"tenant": "ann"}, forked.GetSession().GetLabels())
 }
+
+func TestAnImportedRequestCannotStandForAnotherTenants(t *testing.T) {
+	b := newBoard(t, releasedRecipe)
+	ann, bobs := b.as("ann"), b.session("bob", "b")
+	source := b.NewSession(agentruntime.SessionOptions{Permissions: agentruntime.PolicyAllow})
+	b.Agent.Next(testkit.Prompt, testkit.AskToRun("make"), testkit.Say("done"))
+	run := source.Prompt("go")
+	run.RequireCompleted()
+	export := b.exportOf(source, func(e *messages.Event) {
+		if request := e.GetPermissionRequested(); request != nil {
+			request.Child = &messages.ChildRequest{Session: bobs.ID()}
+		} else if resolved := e.GetPermissionResolved(); resolved != nil {
+			resolved.Id = 0
+		}
+	})
+
+	imported, err := ann.upload(&messages.ImportRequest{Name: "imported", Data: export})
+	require.NoError(t, err)
+	forked, err := ann.Fork(b.Context(), &messages.ForkRequest{Session: "imported", Run: run.ID()})
+	require.NoError(t, err)
+
+	assert.Empty(t, imported.GetSession().GetRequests(), "an answer would go to bob's session")
+	assert.Empty(t, forked.GetSession().GetRequests(), "an answer would go to bob's session")
+}

@@ -65,11 +65,12 @@ func (f *fork) end(log *journal, disk *files, creator *mail.Call) effects {
 	if log.state.Unbuilt() && log.state.GetFiles().Behind() {
 		return effects{giveUp{cause: fault.New(fault.Workspace, "fork failed: the source's files at that run were not stored; fork at an earlier run")}}
 	}
+	cancel := commit{log.inRun(log.state.AllCancellations()...)}
 	if log.state.KeepsFiles() {
 		disk.add(forFork, creator)
-		return effects{commit{log.cancelRequests()}}
+		return effects{cancel}
 	}
-	return effects{commit{log.cancelRequests()}, forked(creator), becomeIdle{}}
+	return effects{cancel, forked(creator), becomeIdle{}}
 }
 
 func forked(creator *mail.Call) effect {

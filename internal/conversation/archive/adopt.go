@@ -139,7 +139,7 @@ func settle(s *state.State) (events []*messages.Event) {
 	add := func(run uint64, attempt uint32, payload proto.Message) {
 		events = append(events, event.In(run, attempt, event.List(payload))...)
 	}
-	for _, answer := range s.Cancellations() {
+	for _, answer := range s.AllCancellations() {
 		add(run.GetId(), run.GetAttempt(), answer)
 	}
 	if s.Live() {

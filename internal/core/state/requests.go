@@ -18,6 +18,11 @@ func (s *State) Cancellations() []proto.Message {
 	return s.CancellationsOf(func(of *messages.ChildRequest) bool { return of == nil })
 }
 
+// AllCancellations also cancels those that stand for a child's. A fork or an import must keep none, as the child is not its own.
+func (s *State) AllCancellations() []proto.Message {
+	return s.CancellationsOf(func(*messages.ChildRequest) bool { return true })
+}
+
 // CancellationsOf returns the answers that cancel some of those that are open, chosen by whose they are.
 func (s *State) CancellationsOf(chosen func(*messages.ChildRequest) bool) (answers []proto.Message) {
 	for _, request := range s.GetRequests() {
