@@ -239,3 +239,15 @@ func TestATenantAtItsCapHoldsUpNoOther(t *testing.T) {
 	turn.Release()
 	waiting.RequireCompleted()
 }
+
+func TestAKeyHoldsForARenameThatChangedNothing(t *testing.T) {
+	t.Parallel()
+	k := testkit.New(t)
+	s := k.NewSession(agentruntime.SessionOptions{Name: "first"})
+	require.NoError(t, s.Rename(agentruntime.WithKey(k.Context(), "step"), "first"))
+	require.NoError(t, s.Rename(k.Context(), "second"))
+
+	require.NoError(t, s.Rename(agentruntime.WithKey(k.Context(), "step"), "first"))
+
+	require.Equal(t, "second", s.Info().GetName())
+}

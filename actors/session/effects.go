@@ -135,6 +135,9 @@ func (s *session) carryOut(next effect) effects {
 		}
 		s.answer(e.call, e.response)
 	case describe:
+		if s.keys.owed(e.call) {
+			return effects{commit{}, e}
+		}
 		s.answer(e.call, s.describe(e.call))
 	case refuse:
 		s.keys.end(e.call, &s.inbox)
