@@ -251,3 +251,16 @@ func TestAKeyHoldsForARenameThatChangedNothing(t *testing.T) {
 
 	require.Equal(t, "second", s.Info().GetName())
 }
+
+func TestThePermitHookStartsTheAgentInAModeThatAsks(t *testing.T) {
+	t.Parallel()
+	k := testkit.New(t, func(c *agentruntime.Config) {
+		c.Permit = func(context.Context, agentruntime.Call, *messages.ToolCall) (agentruntime.Decision, error) {
+			return agentruntime.Deny, nil
+		}
+	})
+	k.Agent.Offer(neverAsks)
+	s := k.NewSession(agentruntime.SessionOptions{Permissions: agentruntime.PolicyAllow})
+
+	require.Contains(t, s.Prompt("go").RequireCompleted(), "mode=ask")
+}

@@ -20,7 +20,7 @@ type operate struct {
 }
 
 func (s *session) attach(a *attaching) effects {
-	s.attaching = a
+	s.attaching = s.guarded(a)
 	return a.Step(begin{s.deps.Limits.StartTimeout})
 }
 

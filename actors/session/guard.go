@@ -17,7 +17,7 @@ import (
 
 // guard keeps an agent in a mode in which the user's policy and rules have an effect.
 type guard struct {
-	// wanted says that the user chose a policy other than allow, or a deny rule.
+	// wanted says that the user chose a policy other than allow, or a deny rule, or that the host has a hook.
 	wanted bool
 	// byDefault says that nobody chose the policy, which is then ask.
 	byDefault bool
@@ -32,6 +32,12 @@ func guardOf(now *state.State) guard {
 	denies := len(now.GetRules().GetDeny()) > 0
 	bound := now.GetCreated().GetParent() != nil && (denies || now.GetPermissions() != messages.PermissionPolicy_PERMISSION_POLICY_ALLOW)
 	return guard{wanted: strict || denies, byDefault: !now.GetChosenPermissions(), bound: bound}
+}
+
+// guarded counts the host's hook for permissions as a deny rule, since it too sees only what the agent asks.
+func (s *session) guarded(a *attaching) *attaching {
+	a.guard.wanted = a.guard.wanted || s.requests.hooked
+	return a
 }
 
 // guardMode puts a mode that asks into the snapshot, if one is wanted and the user chose none. Where it

@@ -109,7 +109,7 @@ func (s *session) enqueueOnce(found *keyFound) effects {
 	}
 	events = append(events, startEvents(id)...)
 	var direct *mail.Direct
-	if s.agent != nil && !s.agent.exited && s.deps.Hooks.BeforeRun == nil && plan(now, s.agent.process(), now.GetAgent()).needless() {
+	if s.agent != nil && !s.agent.exited && s.deps.Hooks.BeforeRun == nil && s.guarded(plan(now, s.agent.process(), now.GetAgent())).needless() {
 		if direct = run.Direct(now, s.agent.pid, found.message); direct != nil {
 			events = append(events, direct.Events...)
 		}
