@@ -13,6 +13,8 @@ import (
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -263,4 +265,36 @@ func TestThePermitHookStartsTheAgentInAModeThatAsks(t *testing.T) {
 	s := k.NewSession(agentruntime.SessionOptions{Permissions: agentruntime.PolicyAllow})
 
 	require.Contains(t, s.Prompt("go").RequireCompleted(), "mode=ask")
+}
+
+// logless is a store whose index answers while its logs cannot be read.
+type logless struct {
+	store.Store
+	down atomic.Bool
+}
+
+func (s *logless) Read(ctx context.Context, id string, r store.Range) ([]*messages.Event, error) {
+	if s.down.Load() {
+		return nil, errors.New("the log cannot be read")
+	}
+	return s.Store.Read(ctx, id, r)
+}
+
+func TestADeleteWhoseConditionCannotBeCheckedDeletesNothing(t *testing.T) {
+	t.Parallel()
+	db, err := sqlite.Open(t.Context(), t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	logs := &logless{Store: db}
+	k := testkit.New(t, func(c *agentruntime.Config) { c.Store = logs })
+	s := k.SessionWithHistory()
+	k.Reopen()
+
+	logs.down.Store(true)
+	_, err = s.DeleteWith(k.Context(), agentruntime.DeleteOptions{OlderThan: time.Hour})
+	logs.down.Store(false)
+
+	require.ErrorContains(t, err, "the log cannot be read")
+	_, err = db.Find(k.Context(), s.ID())
+	require.NoError(t, err)
 }

@@ -69,9 +69,14 @@ func (s *session) recover(result *loaded) effects {
 	return effects{commit{leftOpen(&s.log, s.phase.(*waking).Failed)}, woke{}}
 }
 
+// deletesIn leaves out those with a condition, which cannot be checked without the log.
 func deletesIn(in *inbox) (deletes []*mail.Call) {
 	for _, message := range in.messages {
-		if call, ok := message.(*mail.Call); ok && isDelete(call) {
+		call, ok := message.(*mail.Call)
+		if !ok {
+			continue
+		}
+		if r, ok := call.Request.(*messages.DeleteSessionRequest); ok && !r.GetIfIdle() && r.GetOlderThan().AsDuration() == 0 {
 			deletes = append(deletes, call)
 		}
 	}
