@@ -30,7 +30,7 @@ var drafts = map[string]string{
 
 var (
 	scheme = regexp.MustCompile(`^https?://`)
-	fenced = regexp.MustCompile("(?s)^(?:`{3,}|~{3,})(?:[A-Za-z][A-Za-z0-9]*\\s)?(.*?)(?:`{3,}|~{3,})$")
+	fenced = regexp.MustCompile("(?s)^(?:`{3,}|~{3,})(?:[A-Za-z][A-Za-z0-9]*\\s| +(?i:json)\\s)?(.*?)(?:`{3,}|~{3,})$")
 )
 
 // Check says why a schema cannot be used, or returns nil.

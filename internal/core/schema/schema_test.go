@@ -19,7 +19,7 @@ const verdict = `{"type": "object", "required": ["n"], "properties": {"n": {"typ
 
 func TestJSONThatFitsIsReturnedAsItWasWritten(t *testing.T) {
 	const value = "{\"notes\": [\"```go\"],\n \"n\": 123456789012345678901234567890}"
-	for _, form := range []string{"%s", "\n %s \n", "```json\n%s\n```", "```\r\n%s\r\n```\n", "````JSON\n%s\n````", "~~~json\n%s\n~~~", "```%s```", "```json %s```"} {
+	for _, form := range []string{"%s", "\n %s \n", "```json\n%s\n```", "```\r\n%s\r\n```\n", "````JSON\n%s\n````", "~~~json\n%s\n~~~", "```%s```", "```json %s```", "``` json\n%s\n```"} {
 		got, err := Fit(verdict, fmt.Sprintf(form, value))
 		require.NoError(t, err, form)
 		require.Equal(t, value, got, form)
