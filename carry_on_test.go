@@ -195,6 +195,20 @@ func TestARunThatCarriesOnDeclinesQuestions(t *testing.T) {
 	require.Contains(t, notices(s), "Which colour?")
 }
 
+func TestAWindowMayFillMoreThanOnceInARunOfSeveralTurns(t *testing.T) {
+	t.Parallel()
+	k := testkit.New(t, redFor(2))
+	s := liveSession(k)
+	for range 3 {
+		k.Agent.Next(testkit.Prompt, tooLong())
+		k.Agent.Next(testkit.Prompt)
+	}
+
+	require.Contains(t, s.Prompt("work on #pear", agentruntime.UntilCheck("green")).RequireCompleted(), "#apple #pear")
+
+	require.Len(t, s.Stored(&messages.TransferRecorded{}), 3)
+}
+
 func TestAWaitForAQuotaHoldsNoProcessAndCanBeStopped(t *testing.T) {
 	t.Parallel()
 	k := testkit.New(t)

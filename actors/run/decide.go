@@ -93,7 +93,9 @@ func (c *course) decide(a *attempt, o outcome) (over *mail.AttemptOver, again []
 		if !a.answered && !a.accepted {
 			over.Notice = event.Notice("warning", "%s ended its turn with no text and no tool call, so it may not have got the message", a.attached.State.GetAgent())
 		}
-		if over.Pause = c.reviews; !over.Pause {
+		// The next turn has a new message, and may need a replacement and tries of its own.
+		clear(c.replaced)
+		if c.misfires, over.Pause = 0, c.reviews; !over.Pause {
 			end(messages.RunStatus_RUN_STATUS_COMPLETED, nil)
 		}
 	case o.failure == nil:
