@@ -250,6 +250,21 @@ func TestALimitThatNamesNoTimeIsTriedWithBackOffThroughACrash(t *testing.T) {
 	require.Equal(t, []string{"remember #apple", "work"}, userMessages(t, s))
 }
 
+func TestAFallbackThatCannotStartDoesNotEndTheWaitForAQuota(t *testing.T) {
+	t.Parallel()
+	k, s, spare := withSpare(t)
+	spare.Always(testkit.Start, fail(fault.LoginNeeded, "log in"))
+	const waits = 6
+	repeat(k.Agent, waits, testkit.Prompt, quota())
+	run := s.Prompt("work", agentruntime.CarryOn())
+
+	for range waits {
+		k.Clock.AdvanceTo(nextWait(s))
+	}
+
+	run.RequireCompleted()
+}
+
 func TestWithEveryQuotaSpentARunWaitsForTheFirstToComeBack(t *testing.T) {
 	t.Parallel()
 	k, s, spare := withSpare(t)

@@ -74,7 +74,11 @@ func (r *Run) noteEnd(ended *messages.AttemptEnded) {
 		// The prompt is sent again, but the agent may have done more with it than was stored.
 		r.LastPrompt, r.NoteDue = delivery.GetMark().GetSeq(), true
 	}
-	if code := cause.GetCode(); cause != nil && code != fault.Stopped && code != fault.UsageLimit && (code != fault.Closed || cause.GetHostDied()) {
+	switch code := cause.GetCode(); {
+	case code == fault.UsageLimit:
+		// The agent has answered. Or a fallback that cannot start would add a death at each try for the quota.
+		r.Deaths = 0
+	case cause != nil && code != fault.Stopped && (code != fault.Closed || cause.GetHostDied()):
 		r.Deaths++
 	}
 }
