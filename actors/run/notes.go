@@ -135,11 +135,11 @@ func schemaNote(wanted string) string {
 	return "[Your final message must be JSON alone, which fits this JSON Schema.]\n" + quoted(wanted)
 }
 
-// schema returns what is wanted, if the prompt has the run's first message. It is no part of the transcript.
+// schema returns what is wanted, if the prompt has the run's first message or a handoff, as it is no part of the transcript.
 // It goes before the message, by whose last words a replay tells this turn from others.
 func (d draft) schema() []*messages.Content {
 	run := d.state.GetRun()
-	if wanted := run.GetOptions().GetSchema(); wanted != "" && d.messages[0].seq == run.GetId() {
+	if wanted := run.GetOptions().GetSchema(); wanted != "" && (d.messages[0].seq == run.GetId() || d.native().GetOwed() != nil) {
 		return texts(schemaNote(wanted) + "\n\n")
 	}
 	return nil
