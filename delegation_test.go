@@ -198,6 +198,19 @@ func TestAChildMayDoNoMoreThanItsParent(t *testing.T) {
 	require.Equal(t, []string{"[allow_once]", "[reject_once]", "[reject_once]", "[reject_once]"}, strings.Fields(result.Reply))
 }
 
+func TestAChildIsKeptOutOfAModeThatNeverAsksUnderTheDefaultPolicyToo(t *testing.T) {
+	t.Parallel()
+	other := testkit.NewAgent(t)
+	other.Offer(neverAsks)
+	k := testkit.New(t, withHelper, withAgent("other", other), withProfile("helper", agentruntime.Profile{Agent: "other"}))
+	s := k.NewSession(agentruntime.SessionOptions{Profile: "lead"})
+	k.Agent.Next(testkit.Prompt, delegates("helper", "count them"))
+
+	s.Prompt("lead it").RequireCompleted()
+
+	require.Equal(t, "ask", s.Child(1).Info().GetConfig().GetMode())
+}
+
 func TestAStopReturnsOnceAllDescendantsHaveEnded(t *testing.T) {
 	t.Parallel()
 	k := testkit.New(t, withTeam)

@@ -44,7 +44,7 @@ func (a *attaching) guardMode() {
 	}
 	isNew := mode != a.stored.GetSnapshot().GetConfig().GetMode() || !a.stored.GetSnapshot().GetComplete() || len(a.changes) > 0
 	switch asking := offered.GetAskingMode(); {
-	case (a.guard.wanted && !a.snapshot.ModeChosen() || a.guard.bound && a.snapshot.ModeChosen()) && asking != "":
+	case (a.guard.wanted && !a.snapshot.ModeChosen() || a.guard.bound) && asking != "":
 		a.snapshot = a.snapshot.WithMode(asking)
 		a.guard.notice = event.Notice("info", "%s does not ask in its mode %q, so it is put in %q for the permission policy and rules to apply", a.agent, mode, asking)
 	case isNew && (a.guard.wanted || a.guard.byDefault && !a.snapshot.ModeChosen()):
