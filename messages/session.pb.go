@@ -205,7 +205,10 @@ type SessionInfo struct {
 	// Oldest first.
 	Children []*Child `protobuf:"bytes,31,rep,name=children,proto3" json:"children,omitempty"`
 	// The newest run that has ended, or zero.
-	LastRun       uint64 `protobuf:"varint,32,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
+	LastRun uint64 `protobuf:"varint,32,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
+	// The agent's title for the conversation, or else the start of its first message, on one line.
+	// Empty until there is a message, and again after a reset.
+	Title         string `protobuf:"bytes,33,opt,name=title,proto3" json:"title,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -464,6 +467,13 @@ func (x *SessionInfo) GetLastRun() uint64 {
 	return 0
 }
 
+func (x *SessionInfo) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
 type Execution struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -686,7 +696,7 @@ var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\v\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\f\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -722,7 +732,8 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\x0frequest_timeout\x18\x1d \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x12/\n" +
 	"\x06parent\x18\x1e \x01(\v2\x17.agentruntime.v1.ParentR\x06parent\x122\n" +
 	"\bchildren\x18\x1f \x03(\v2\x16.agentruntime.v1.ChildR\bchildren\x12\x19\n" +
-	"\blast_run\x18  \x01(\x04R\alastRun\x1a9\n" +
+	"\blast_run\x18  \x01(\x04R\alastRun\x12\x14\n" +
+	"\x05title\x18! \x01(\tR\x05title\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +

@@ -27,7 +27,7 @@ type Feeder interface {
 	Changes(ctx context.Context, cursor string, limit int) ([]Change, error)
 }
 
-// Change is a creation, a deletion, or a batch that changed a session's state, name, labels, runs or requests.
+// Change is a creation, a deletion, or a batch that changed a session's state, name, title, labels, runs or requests.
 type Change struct {
 	// Cursor is the place after it.
 	Cursor string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -77,7 +78,7 @@ func (a *app) printSessions(sessions []*messages.SessionInfo, request *messages.
 	}
 	switch {
 	case len(sessions) > 0:
-		row("NODE", "NAME", "STATE", "AGENT", "MODEL", "MODE", "UPDATED", "FOLDER")
+		row("NODE", "NAME", "STATE", "AGENT", "MODEL", "MODE", "UPDATED", "FOLDER", "TITLE")
 	case request.GetState() != 0 && len(request.GetLabels()) > 0:
 		a.notice("no session with those labels is %s", enumWord(request.GetState(), "SESSION_STATE_"))
 	case request.GetState() != 0:
@@ -89,10 +90,13 @@ func (a *app) printSessions(sessions []*messages.SessionInfo, request *messages.
 	}
 	inFamilies(sessions, func(s *messages.SessionInfo, depth int) {
 		row(cmp.Or(s.GetNode(), "-"), strings.Repeat("  ", depth)+s.GetName(), stateWord(s), s.GetAgent(),
-			cmp.Or(s.GetConfig().GetModel(), "-"), cmp.Or(s.GetConfig().GetMode(), "-"), localTime(s.GetUpdateTime()), s.GetCwd())
+			cmp.Or(s.GetConfig().GetModel(), "-"), cmp.Or(s.GetConfig().GetMode(), "-"), localTime(s.GetUpdateTime()), s.GetCwd(), shortTitle(s.GetTitle()))
 	})
 	return table.Flush()
 }
+
+// shortTitle is for a table's last column.
+func shortTitle(title string) string { return cmp.Or(work.Line(title, 60), "-") }
 
 // inFamilies visits each session, and then its children. One whose parent is not among them stands alone.
 func inFamilies(sessions []*messages.SessionInfo, visit func(s *messages.SessionInfo, depth int)) {

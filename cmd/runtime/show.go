@@ -75,6 +75,7 @@ func (a *app) printSession(s *messages.SessionInfo, family map[string]*messages.
 		}
 	}
 	field("name", s.GetName())
+	field("title", s.GetTitle())
 	field("id", s.GetId())
 	field("state", stateWord(s))
 	field("cause", s.GetExecution().GetCause().GetMessage())

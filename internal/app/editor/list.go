@@ -6,11 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
 )
-
-const titleBytes = 100
 
 // list gives the sessions that have the pattern's labels, whichever client made them.
 func (s *server) list(ctx context.Context, c *call) (object, error) {
@@ -45,14 +43,19 @@ func (s *server) list(ctx context.Context, c *call) (object, error) {
 	}
 }
 
-// title is the name if a person chose it, and otherwise the start of the first message.
+// title is the name if a person chose it, and otherwise the session's title.
 func (s *server) title(ctx context.Context, info *messages.SessionInfo) string {
-	if strings.HasPrefix(info.GetName(), namePrefix) {
-		page, _ := s.API.History(ctx, &messages.HistoryRequest{Session: info.GetId(), PageSize: 1})
-		for _, item := range page.GetItems() {
-			if item.GetKind() == messages.HistoryKind_HISTORY_KIND_USER {
-				return strings.Join(strings.Fields(work.Head(item.GetText(), titleBytes)), " ")
-			}
+	if !strings.HasPrefix(info.GetName(), namePrefix) {
+		return info.GetName()
+	}
+	if info.GetTitle() != "" {
+		return info.GetTitle()
+	}
+	// A session that was last used in format 1 has no title in the list.
+	page, _ := s.API.History(ctx, &messages.HistoryRequest{Session: info.GetId(), PageSize: 1})
+	for _, item := range page.GetItems() {
+		if item.GetKind() == messages.HistoryKind_HISTORY_KIND_USER {
+			return state.Title(item.GetText())
 		}
 	}
 	return info.GetName()

@@ -32,5 +32,6 @@ func (s *State) draft(events []*messages.Event) *State {
 
 // ChangedBy reports whether the events do more than lengthen the log and the transcript.
 func (s *State) ChangedBy(events []*messages.Event) bool {
-	return slices.ContainsFunc(events, event.ChangesState) || len(s.GetRequests()) > 0 && slices.ContainsFunc(events, s.AddsToRequest)
+	return slices.ContainsFunc(events, event.ChangesState) || slices.ContainsFunc(events, s.GetTranscript().retitles) ||
+		len(s.GetRequests()) > 0 && slices.ContainsFunc(events, s.AddsToRequest)
 }

@@ -83,6 +83,10 @@ func (s *State) rewind(rewound *messages.Rewound) {
 	if err := proto.Unmarshal(rewound.GetPosition(), s.Transcript); err != nil || s.Agents[rewound.GetAgent()] == nil {
 		panic("the rewind names no state that the session has had")
 	}
+	if s.Transcript.GetFirst() == nil {
+		// The title came from the message that is taken back.
+		s.Transcript.Title = ""
+	}
 	s.Agent, s.Fallbacks, s.LastRun = rewound.GetAgent(), rewound.GetFallbacks(), rewound.GetLastRun()
 	s.Home, s.LastStatus = nil, 0
 	for name, agent := range s.Agents {

@@ -16,6 +16,7 @@ func (s *State) apply(event *messages.Event) {
 	s.noteWork(event)
 	s.noteSpend(event)
 	s.noteInstructions(event)
+	s.Transcript.noteTitle(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AgentMessage:
 		s.Transcript.reply(event.GetSeq())

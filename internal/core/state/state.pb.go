@@ -1474,7 +1474,9 @@ type Transcript struct {
 	// The last event since the reset that holds the agent's list of steps, or zero.
 	LastPlan uint64 `protobuf:"varint,8,opt,name=last_plan,json=lastPlan,proto3" json:"last_plan,omitempty"`
 	// The last permission request since the reset whose plan was approved, or zero.
-	ApprovedPlan  uint64 `protobuf:"varint,9,opt,name=approved_plan,json=approvedPlan,proto3" json:"approved_plan,omitempty"`
+	ApprovedPlan uint64 `protobuf:"varint,9,opt,name=approved_plan,json=approvedPlan,proto3" json:"approved_plan,omitempty"`
+	// The agent's title since the reset, or else the start of the first message.
+	Title         string `protobuf:"bytes,10,opt,name=title,proto3" json:"title,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1570,6 +1572,13 @@ func (x *Transcript) GetApprovedPlan() uint64 {
 		return x.ApprovedPlan
 	}
 	return 0
+}
+
+func (x *Transcript) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
 }
 
 var File_state_proto protoreflect.FileDescriptor
@@ -1727,7 +1736,7 @@ const file_state_proto_rawDesc = "" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
 	"\baccepted\x18\x03 \x01(\bR\baccepted\x12\x16\n" +
 	"\x06costed\x18\n" +
-	" \x01(\bR\x06costed\"\xa8\x02\n" +
+	" \x01(\bR\x06costed\"\xbe\x02\n" +
 	"\n" +
 	"Transcript\x12\x1b\n" +
 	"\treset_seq\x18\x01 \x01(\x04R\bresetSeq\x12.\n" +
@@ -1739,7 +1748,9 @@ const file_state_proto_rawDesc = "" +
 	"last_reply\x18\x06 \x01(\x04R\tlastReply\x12!\n" +
 	"\freply_before\x18\a \x01(\x04R\vreplyBefore\x12\x1b\n" +
 	"\tlast_plan\x18\b \x01(\x04R\blastPlan\x12#\n" +
-	"\rapproved_plan\x18\t \x01(\x04R\fapprovedPlanB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
+	"\rapproved_plan\x18\t \x01(\x04R\fapprovedPlan\x12\x14\n" +
+	"\x05title\x18\n" +
+	" \x01(\tR\x05titleB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
 
 var (
 	file_state_proto_rawDescOnce sync.Once

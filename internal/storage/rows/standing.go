@@ -8,7 +8,7 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// Standing returns a session's state, and a mark that differs whenever its state, runs or requests do.
+// Standing returns a session's state, and a mark that differs whenever its state, title, runs or requests do.
 // A store keeps the mark, and so knows a change for the feed without reading the old entry.
 func Standing(info *messages.SessionInfo) (_ messages.SessionState, mark int64) {
 	now := state.Of(info)
@@ -29,7 +29,7 @@ func Standing(info *messages.SessionInfo) (_ messages.SessionState, mark int64) 
 		add(question.GetId())
 	}
 	sum := fnv.New64a()
-	_, _ = sum.Write(data)
+	_, _ = sum.Write(append(data, info.GetTitle()...))
 	return now, int64(sum.Sum64())
 }
 
