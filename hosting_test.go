@@ -54,7 +54,7 @@ func TestASpentBudgetFailsRunsUntilItIsRaised(t *testing.T) {
 	s.Prompt("four").RequireCompleted()
 	k.Crash()
 	info := s.Info()
-	require.EqualValues(t, []uint64{20, 1000}, []uint64{info.GetSpend().GetTokens().GetInput(), info.GetBudget().GetTokens()})
+	require.Equal(t, []uint64{20, 1000}, []uint64{info.GetSpend().GetTokens().GetInput(), info.GetBudget().GetTokens()})
 	require.InDelta(t, 1.25, info.GetSpend().GetCost(), 1e-9)
 }
 

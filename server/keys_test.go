@@ -74,7 +74,7 @@ func TestTheReleasedRecipeTakesNoKeyThatTenantsWouldShare(t *testing.T) {
 		errOf(ann.DeleteSession(ctx, &messages.DeleteSessionRequest{Session: "s", Key: "k"})),
 	} {
 		assertCode(t, connect.CodePermissionDenied, err)
-		assert.ErrorContains(t, err, "Call.Tenant")
+		require.ErrorContains(t, err, "Call.Tenant")
 	}
 	for _, name := range []string{"bobs", "none"} {
 		assertCode(t, connect.CodeNotFound, errOf(ann.DeleteSession(ctx, &messages.DeleteSessionRequest{Session: name, Key: "k"})))

@@ -31,11 +31,11 @@ func TestEveryFieldOfEveryCallHasBeenWeighedForOlderHooks(t *testing.T) {
 
 func TestACallOrFieldThatHasNotIsRefusedWhateverTheHookDecides(t *testing.T) {
 	const all = ^Powers(0)
-	assert.ErrorIs(t, all.allow(new(messages.SessionCreated).ProtoReflect()), fault.Forbidden)
+	require.ErrorIs(t, all.allow(new(messages.SessionCreated).ProtoReflect()), fault.Forbidden)
 
 	known := requests["ParkRequest"]
 	defer func() { requests["ParkRequest"] = known }()
 	requests["ParkRequest"] = free("session")
-	assert.NoError(t, all.allow((&messages.ParkRequest{Session: "s"}).ProtoReflect()))
+	require.NoError(t, all.allow((&messages.ParkRequest{Session: "s"}).ProtoReflect()))
 	assert.ErrorIs(t, all.allow((&messages.ParkRequest{Session: "s", WhenIdle: true}).ProtoReflect()), fault.Forbidden)
 }

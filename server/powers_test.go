@@ -57,7 +57,7 @@ func TestTheReleasedRecipeGivesATenantNoNewPower(t *testing.T) {
 	for _, use := range powerUses(ann, s) {
 		err := use.call()
 		assertCode(t, connect.CodePermissionDenied, err, use.power)
-		assert.ErrorContains(t, err, "add "+use.power+" to Options.Decides")
+		require.ErrorContains(t, err, "add "+use.power+" to Options.Decides")
 	}
 	for _, fork := range []*messages.ForkRequest{{Session: "s", Cwd: t.TempDir()}, {Session: "s", Labels: map[string]string{"tenant": "bob"}}} {
 		requireBeyondHook(t, errOf(ann.Fork(b.Context(), fork)))

@@ -171,8 +171,8 @@ func TestATaskIsPlannedApprovedWorkedOnAndReviewed(t *testing.T) {
 	assert.Contains(t, d.requireEachStepOnce(), `note="editing"`)
 	assert.Len(t, d.session("fix").Stored(&messages.AgentMessage{Text: "[reject_once]"}), 1, "nothing is allowed before the approval")
 	assert.Len(t, d.Agent.Calls(testkit.PromptWith("Greet the #world")), 2, "the task holds through the reset")
-	assert.ErrorContains(t, d.board.command(d.Context(), d.Runtime, "approve fix"), "fix is accepted")
-	assert.ErrorContains(t, d.board.command(d.Context(), d.Runtime, "dance"), "add NAME")
+	require.ErrorContains(t, d.board.command(d.Context(), d.Runtime, "approve fix"), "fix is accepted")
+	require.ErrorContains(t, d.board.command(d.Context(), d.Runtime, "dance"), "add NAME")
 	assert.ErrorIs(t, d.board.command(d.Context(), d.Runtime, "add fix acme Something else"), agentruntime.ErrConflict)
 }
 

@@ -32,10 +32,11 @@ func TestIndexCatchesUpAfterACrashWithNobodyAsking(t *testing.T) {
 func TestReplyIsFoundAtEveryStageAndThenErasedWhole(t *testing.T) {
 	t.Parallel()
 	s, random := mustOpen(t, t.TempDir()), rand.New(rand.NewPCG(1, 2))
-	var text string
+	var words strings.Builder
 	for i := range 700 {
-		text += fmt.Sprintf("word%03d ", i)
+		fmt.Fprintf(&words, "word%03d ", i)
 	}
+	text := words.String()
 	for seq, end := uint64(1), 0; end < len(text); seq++ {
 		b, start := batch("a", seq, seq), end
 		end = min(len(text), start+16+random.IntN(400))

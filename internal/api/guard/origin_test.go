@@ -10,10 +10,10 @@ import (
 
 func TestAnOriginIsOneSiteAsABrowserNamesIt(t *testing.T) {
 	for text, want := range map[string]string{
-		"http://localhost:5173": "http://localhost:5173", " HTTPS://Board.Example:443/": "https://board.example", "http://[::1]:80": "http://[::1]",
+		"http://localhost:5173": "http://localhost:5173", "HTTPS://Board.Example:443/": "https://board.example", "http://[::1]:80": "http://[::1]",
 		"*": "", "https://*.example": "", "null": "", "board.example": "", "": "", "file:///page": "", "https://board.example/app": "", "https://me@board.example": "",
 	} {
-		origin, err := ParseOrigin(text)
+		origin, err := ParseOrigin(" " + text)
 		assert.Equal(t, want, origin, text)
 		assert.Equal(t, want == "", err != nil, text)
 	}

@@ -50,10 +50,11 @@ func TestAMisfitSaysWhereAndWhy(t *testing.T) {
 }
 
 func TestABrokenSchemaIsRefused(t *testing.T) {
-	doubling := `{"$ref": "#/$defs/0", "$defs": {"40": {}`
+	var defs strings.Builder
 	for i := range 40 {
-		doubling += fmt.Sprintf(`, "%d": {"allOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
+		fmt.Fprintf(&defs, `, "%d": {"allOf": [{"$ref": "#/$defs/%d"}, {"$ref": "#/$defs/%[2]d"}]}`, i, i+1)
 	}
+	doubling := `{"$ref": "#/$defs/0", "$defs": {"40": {}` + defs.String()
 	for schema, why := range map[string]string{
 		``: "unexpected end", `null`: "null", `[]`: "array", "{\n\"type\"}": "line 2", `{"type": 7}`: "type",
 		`{"properties": {"a": {"type": "text"}}}`:                          `at #/properties/a: there is no type "text"`,
