@@ -39,7 +39,7 @@ func New(options Options) *Client {
 	l := &local{Options: options}
 	l.transport = newTransport(func(ctx context.Context, _, _ string) (net.Conn, error) { return options.Home.Dial(ctx) })
 	l.running = messagesconnect.NewRuntimeServiceClient(doer(l.transport.RoundTrip), anyServer)
-	api := messagesconnect.NewRuntimeServiceClient(doer(l.deliver), anyServer,
+	api := messagesconnect.NewRuntimeServiceClient(doer(l.deliver), anyServer, connect.WithCodec(codec{}),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(repeatKeyed), reconnector{moveOn: func() {}}))
 	return &Client{RuntimeServiceClient: api, Running: l.running, transport: l.transport, local: l}
 }

@@ -74,7 +74,7 @@ func newRemote(options Remote, dial func(ctx context.Context, network, address s
 		streams.patience = clusterPatience
 	}
 	api := messagesconnect.NewRuntimeServiceClient(doer(r.deliver), anyServer,
-		connect.WithInterceptors(connect.UnaryInterceptorFunc(repeater{r}.wrap), streams))
+		connect.WithCodec(codec{}), connect.WithInterceptors(connect.UnaryInterceptorFunc(repeater{r}.wrap), streams))
 	return &Client{RuntimeServiceClient: api, Running: api, transport: r.transport, remote: r}
 }
 

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -39,12 +40,12 @@ func Pack(session string, events []*messages.Event) ([]Row, error) {
 	)
 	for i, e := range events {
 		var err error
-		encoded = appendToolCall(encoded[:0], e)
-		length := len(encoded)
-		if length == 0 {
+		encoded = event.AppendSmall(encoded[:0], e)
+		size, length := len(encoded), 0
+		if size == 0 {
 			length = proto.Size(e)
+			size = protowire.SizeBytes(length)
 		}
-		size := protowire.SizeBytes(length)
 		if data != nil && len(data)+size+sumBytes > MaxBytes {
 			packed, data = append(packed, Row{First: first, Data: Seal(session, data)}), nil
 		}
@@ -52,9 +53,9 @@ func Pack(session string, events []*messages.Event) ([]Row, error) {
 			// The events that follow are likely of this one's size.
 			first, data = e.GetSeq(), make([]byte, 0, max(size, min(size*(len(events)-i), MaxBytes))+sumBytes)
 		}
-		if data = binary.AppendUvarint(data, uint64(length)); len(encoded) > 0 {
+		if len(encoded) > 0 {
 			data = append(data, encoded...)
-		} else if data, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(data, e); err != nil {
+		} else if data, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(binary.AppendUvarint(data, uint64(length)), e); err != nil {
 			return nil, fmt.Errorf("event %d of session %q cannot be encoded: %w", e.GetSeq(), session, err)
 		}
 	}
@@ -81,14 +82,14 @@ func (r Row) split(session string, dst [][]byte) ([][]byte, error) {
 }
 
 func decode(session string, seq uint64, data []byte) (*messages.Event, error) {
-	event := new(messages.Event)
-	if err := proto.Unmarshal(data, event); err != nil {
+	e, err := event.Decode(data)
+	if err != nil {
 		return nil, damaged(session, seq, err.Error())
 	}
-	if event.GetSeq() != seq {
-		return nil, damaged(session, seq, fmt.Sprintf("event %d is in its place", event.GetSeq()))
+	if e.GetSeq() != seq {
+		return nil, damaged(session, seq, fmt.Sprintf("event %d is in its place", e.GetSeq()))
 	}
-	return event, nil
+	return e, nil
 }
 
 func damaged(session string, seq uint64, how string) error {

@@ -1,0 +1,47 @@
+package client
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/messages"
+)
+
+// eventsTag starts each event of a WatchResponse.
+const eventsTag = 1<<3 | byte(protowire.BytesType)
+
+// codec is protobuf's binary encoding, with a quicker way to read a flood of events.
+type codec struct{}
+
+func (codec) Name() string { return "proto" }
+
+func (codec) Marshal(message any) ([]byte, error) {
+	m, ok := message.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a protobuf message", message)
+	}
+	return proto.Marshal(m)
+}
+
+func (codec) Unmarshal(data []byte, message any) error {
+	m, ok := message.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a protobuf message", message)
+	}
+	proto.Reset(m)
+	for response, _ := m.(*messages.WatchResponse); response != nil && len(data) > 0 && data[0] == eventsTag; {
+		encoded, size := protowire.ConsumeBytes(data[1:])
+		if size < 0 {
+			break
+		}
+		e, err := event.Decode(encoded)
+		if err != nil {
+			return err
+		}
+		response.Events, data = append(response.Events, e), data[1+size:]
+	}
+	return proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m)
+}
