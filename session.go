@@ -90,6 +90,20 @@ type Target struct {
 
 // NewSession starts the agent and applies the settings. If that fails, no session is left.
 func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Session, error) {
+	return rt.create(ctx, options, "")
+}
+
+func (rt *Runtime) create(ctx context.Context, options SessionOptions, adopt string) (*Session, error) {
+	request, err := options.request()
+	if err != nil {
+		return nil, err
+	}
+	request.Adopt = adopt
+	response, err := ask[*messages.CreateSessionResponse](ctx, rt, request)
+	return rt.handle(response.GetSession(), err)
+}
+
+func (options SessionOptions) request() (*messages.CreateSessionRequest, error) {
 	cwd, err := filepath.Abs(options.Cwd)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
@@ -98,15 +112,14 @@ func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Ses
 	if options.Questions {
 		questions = messages.QuestionPolicy_QUESTION_POLICY_ASK
 	}
-	response, err := ask[*messages.CreateSessionResponse](ctx, rt, &messages.CreateSessionRequest{
+	return &messages.CreateSessionRequest{
 		Name: options.Name, Agent: options.Agent, Profile: options.Profile, Cwd: cwd, Labels: options.Labels,
 		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
 		Permissions: options.Permissions, McpServers: options.MCPServers, AdditionalDirectories: options.AdditionalDirectories,
 		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions, Workspace: options.Workspace.options(),
 		Instructions: options.Instructions, RequestTimeout: durationOf(unlessZero(options.RequestTimeout)),
 		Budget: budgetOf(unlessZero(options.BudgetTokens), unlessZero(options.BudgetCost)),
-	})
-	return rt.handle(response.GetSession(), err)
+	}, nil
 }
 
 // Session returns the session with this id or name.

@@ -29,7 +29,7 @@ func (u Uses) Within(allowed Uses) bool {
 		within(u.MCPServers, allowed.MCPServers) && within(u.Checks, allowed.Checks)
 }
 
-// Uses says what a request to create, switch, fork or prompt would use, so that a host can refuse it.
+// Uses says what a request to create, switch, fork, prompt or list conversations would use, so that a host can refuse it.
 // A fork has all that its source has ever had, since a rewind can bring that back. Other requests add nothing.
 func (rt *Runtime) Uses(ctx context.Context, request proto.Message) (Uses, error) {
 	var named wiring.Names
@@ -37,6 +37,8 @@ func (rt *Runtime) Uses(ctx context.Context, request proto.Message) (Uses, error
 	case *messages.CreateSessionRequest:
 		named.Add(r.GetAgent(), r.GetProfile())
 		named.MCPServers = r.GetMcpServers()
+	case *messages.ListConversationsRequest:
+		named.Add(r.GetAgent(), r.GetProfile())
 	case *messages.SwitchRequest:
 		named.Add(r.GetAgent(), r.GetProfile())
 	case *messages.ForkRequest:

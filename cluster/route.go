@@ -52,6 +52,11 @@ func (m *member) route(ctx context.Context, request proto.Message) (proto.Messag
 		return m.listNodes(ctx)
 	case verb.Anywhere:
 		return m.insist(ctx, request, func() (proto.Message, error) { return m.create(ctx, request.(*messages.CreateSessionRequest)) })
+	case verb.Here:
+		if l := m.held.Load(); l != nil && m.leaving.Err() == nil {
+			return l.serve(ctx, request)
+		}
+		return nil, notServed(m.options.Address, "is draining or has no lease")
 	case verb.Owner:
 		session, err := m.prepare(ctx, request)
 		if err != nil {

@@ -174,8 +174,10 @@ type CreateSessionRequest struct {
 	Key          string  `protobuf:"bytes,17,opt,name=key,proto3" json:"key,omitempty"`
 	// Denies a permission request, and declines a question, that has had no answer for this long.
 	RequestTimeout *durationpb.Duration `protobuf:"bytes,18,opt,name=request_timeout,json=requestTimeout,proto3" json:"request_timeout,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The id of one of the agent's own conversations in cwd. The session has its history, and goes on in it.
+	Adopt         string `protobuf:"bytes,19,opt,name=adopt,proto3" json:"adopt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateSessionRequest) Reset() {
@@ -332,6 +334,13 @@ func (x *CreateSessionRequest) GetRequestTimeout() *durationpb.Duration {
 		return x.RequestTimeout
 	}
 	return nil
+}
+
+func (x *CreateSessionRequest) GetAdopt() string {
+	if x != nil {
+		return x.Adopt
+	}
+	return ""
 }
 
 type CreateSessionResponse struct {
@@ -2499,7 +2508,7 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x94\a\n" +
 	"\x14CreateSessionRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
@@ -2520,7 +2529,8 @@ const file_agentruntime_v1_commands_proto_rawDesc = "" +
 	"\finstructions\x18\x0f \x01(\tR\finstructions\x12/\n" +
 	"\x06budget\x18\x10 \x01(\v2\x17.agentruntime.v1.BudgetR\x06budget\x12\x10\n" +
 	"\x03key\x18\x11 \x01(\tR\x03key\x12B\n" +
-	"\x0frequest_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x1a9\n" +
+	"\x0frequest_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x0erequestTimeout\x12\x14\n" +
+	"\x05adopt\x18\x13 \x01(\tR\x05adopt\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +

@@ -334,6 +334,7 @@ type Event struct {
 	//	*Event_LabelsChanged
 	//	*Event_RequestTimeoutChanged
 	//	*Event_CommandDone
+	//	*Event_SessionAdopted
 	//	*Event_WorkspaceProgressed
 	//	*Event_WorkspaceReady
 	//	*Event_CheckpointTaken
@@ -841,6 +842,15 @@ func (x *Event) GetCommandDone() *CommandDone {
 	return nil
 }
 
+func (x *Event) GetSessionAdopted() *SessionAdopted {
+	if x != nil {
+		if x, ok := x.Payload.(*Event_SessionAdopted); ok {
+			return x.SessionAdopted
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetWorkspaceProgressed() *WorkspaceProgressed {
 	if x != nil {
 		if x, ok := x.Payload.(*Event_WorkspaceProgressed); ok {
@@ -1082,6 +1092,10 @@ type Event_CommandDone struct {
 	CommandDone *CommandDone `protobuf:"bytes,76,opt,name=command_done,json=commandDone,proto3,oneof"`
 }
 
+type Event_SessionAdopted struct {
+	SessionAdopted *SessionAdopted `protobuf:"bytes,77,opt,name=session_adopted,json=sessionAdopted,proto3,oneof"`
+}
+
 type Event_WorkspaceProgressed struct {
 	WorkspaceProgressed *WorkspaceProgressed `protobuf:"bytes,80,opt,name=workspace_progressed,json=workspaceProgressed,proto3,oneof"`
 }
@@ -1197,6 +1211,8 @@ func (*Event_LabelsChanged) isEvent_Payload() {}
 func (*Event_RequestTimeoutChanged) isEvent_Payload() {}
 
 func (*Event_CommandDone) isEvent_Payload() {}
+
+func (*Event_SessionAdopted) isEvent_Payload() {}
 
 func (*Event_WorkspaceProgressed) isEvent_Payload() {}
 
@@ -1407,8 +1423,10 @@ type PromptSent struct {
 	Instructions bool `protobuf:"varint,8,opt,name=instructions,proto3" json:"instructions,omitempty"`
 	// Their checksum, or zero if it says that there are none any more.
 	InstructionsSum uint32 `protobuf:"varint,9,opt,name=instructions_sum,json=instructionsSum,proto3" json:"instructions_sum,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Whether it was sent in the agent's own program, before the session existed.
+	Adopted       bool `protobuf:"varint,10,opt,name=adopted,proto3" json:"adopted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PromptSent) Reset() {
@@ -1502,6 +1520,13 @@ func (x *PromptSent) GetInstructionsSum() uint32 {
 		return x.InstructionsSum
 	}
 	return 0
+}
+
+func (x *PromptSent) GetAdopted() bool {
+	if x != nil {
+		return x.Adopted
+	}
+	return false
 }
 
 // PromptAccepted says that the agent started a tool call for the prompt, or finished the turn.
@@ -2685,6 +2710,61 @@ func (x *SessionImported) GetSource() string {
 	return ""
 }
 
+// SessionAdopted comes before the history of a conversation that was begun in the agent's own program.
+// Each of its turns follows as a run that has completed, with the time of the adoption.
+type SessionAdopted struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	NativeId string                 `protobuf:"bytes,1,opt,name=native_id,json=nativeId,proto3" json:"native_id,omitempty"`
+	// The agent's, if it has one.
+	Title         string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionAdopted) Reset() {
+	*x = SessionAdopted{}
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionAdopted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionAdopted) ProtoMessage() {}
+
+func (x *SessionAdopted) ProtoReflect() protoreflect.Message {
+	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionAdopted.ProtoReflect.Descriptor instead.
+func (*SessionAdopted) Descriptor() ([]byte, []int) {
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *SessionAdopted) GetNativeId() string {
+	if x != nil {
+		return x.NativeId
+	}
+	return ""
+}
+
+func (x *SessionAdopted) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
 // SettingsChanged replaces the snapshot of the session's agent.
 type SettingsChanged struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -2697,7 +2777,7 @@ type SettingsChanged struct {
 
 func (x *SettingsChanged) Reset() {
 	*x = SettingsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2709,7 +2789,7 @@ func (x *SettingsChanged) String() string {
 func (*SettingsChanged) ProtoMessage() {}
 
 func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[22]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2722,7 +2802,7 @@ func (x *SettingsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsChanged.ProtoReflect.Descriptor instead.
 func (*SettingsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{22}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SettingsChanged) GetSnapshot() *Snapshot {
@@ -2748,7 +2828,7 @@ type PolicyChanged struct {
 
 func (x *PolicyChanged) Reset() {
 	*x = PolicyChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2760,7 +2840,7 @@ func (x *PolicyChanged) String() string {
 func (*PolicyChanged) ProtoMessage() {}
 
 func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[23]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2773,7 +2853,7 @@ func (x *PolicyChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PolicyChanged.ProtoReflect.Descriptor instead.
 func (*PolicyChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{23}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PolicyChanged) GetPermissions() PermissionPolicy {
@@ -2793,7 +2873,7 @@ type RulesChanged struct {
 
 func (x *RulesChanged) Reset() {
 	*x = RulesChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2805,7 +2885,7 @@ func (x *RulesChanged) String() string {
 func (*RulesChanged) ProtoMessage() {}
 
 func (x *RulesChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[24]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2818,7 +2898,7 @@ func (x *RulesChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RulesChanged.ProtoReflect.Descriptor instead.
 func (*RulesChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{24}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RulesChanged) GetRules() *PermissionRules {
@@ -2838,7 +2918,7 @@ type InstructionsChanged struct {
 
 func (x *InstructionsChanged) Reset() {
 	*x = InstructionsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +2930,7 @@ func (x *InstructionsChanged) String() string {
 func (*InstructionsChanged) ProtoMessage() {}
 
 func (x *InstructionsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[25]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +2943,7 @@ func (x *InstructionsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstructionsChanged.ProtoReflect.Descriptor instead.
 func (*InstructionsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{25}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *InstructionsChanged) GetInstructions() string {
@@ -2882,7 +2962,7 @@ type SessionRenamed struct {
 
 func (x *SessionRenamed) Reset() {
 	*x = SessionRenamed{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2894,7 +2974,7 @@ func (x *SessionRenamed) String() string {
 func (*SessionRenamed) ProtoMessage() {}
 
 func (x *SessionRenamed) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[26]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2907,7 +2987,7 @@ func (x *SessionRenamed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionRenamed.ProtoReflect.Descriptor instead.
 func (*SessionRenamed) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{26}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SessionRenamed) GetName() string {
@@ -2927,7 +3007,7 @@ type LabelsChanged struct {
 
 func (x *LabelsChanged) Reset() {
 	*x = LabelsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2939,7 +3019,7 @@ func (x *LabelsChanged) String() string {
 func (*LabelsChanged) ProtoMessage() {}
 
 func (x *LabelsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[27]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2952,7 +3032,7 @@ func (x *LabelsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelsChanged.ProtoReflect.Descriptor instead.
 func (*LabelsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{27}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *LabelsChanged) GetLabels() map[string]string {
@@ -2972,7 +3052,7 @@ type RequestTimeoutChanged struct {
 
 func (x *RequestTimeoutChanged) Reset() {
 	*x = RequestTimeoutChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2984,7 +3064,7 @@ func (x *RequestTimeoutChanged) String() string {
 func (*RequestTimeoutChanged) ProtoMessage() {}
 
 func (x *RequestTimeoutChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[28]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2997,7 +3077,7 @@ func (x *RequestTimeoutChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestTimeoutChanged.ProtoReflect.Descriptor instead.
 func (*RequestTimeoutChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{28}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RequestTimeoutChanged) GetTimeout() *durationpb.Duration {
@@ -3021,7 +3101,7 @@ type CommandDone struct {
 
 func (x *CommandDone) Reset() {
 	*x = CommandDone{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3033,7 +3113,7 @@ func (x *CommandDone) String() string {
 func (*CommandDone) ProtoMessage() {}
 
 func (x *CommandDone) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[29]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3046,7 +3126,7 @@ func (x *CommandDone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandDone.ProtoReflect.Descriptor instead.
 func (*CommandDone) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{29}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CommandDone) GetKey() string {
@@ -3079,7 +3159,7 @@ type ContextReset struct {
 
 func (x *ContextReset) Reset() {
 	*x = ContextReset{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3091,7 +3171,7 @@ func (x *ContextReset) String() string {
 func (*ContextReset) ProtoMessage() {}
 
 func (x *ContextReset) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[30]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3104,7 +3184,7 @@ func (x *ContextReset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContextReset.ProtoReflect.Descriptor instead.
 func (*ContextReset) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{30}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{31}
 }
 
 // AgentSwitched makes another agent, or another profile, the session's.
@@ -3126,7 +3206,7 @@ type AgentSwitched struct {
 
 func (x *AgentSwitched) Reset() {
 	*x = AgentSwitched{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3138,7 +3218,7 @@ func (x *AgentSwitched) String() string {
 func (*AgentSwitched) ProtoMessage() {}
 
 func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[31]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3151,7 +3231,7 @@ func (x *AgentSwitched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentSwitched.ProtoReflect.Descriptor instead.
 func (*AgentSwitched) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{31}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AgentSwitched) GetAgent() string {
@@ -3216,7 +3296,7 @@ type HandoffRecorded struct {
 
 func (x *HandoffRecorded) Reset() {
 	*x = HandoffRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3228,7 +3308,7 @@ func (x *HandoffRecorded) String() string {
 func (*HandoffRecorded) ProtoMessage() {}
 
 func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[32]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3241,7 +3321,7 @@ func (x *HandoffRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandoffRecorded.ProtoReflect.Descriptor instead.
 func (*HandoffRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{32}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *HandoffRecorded) GetText() string {
@@ -3281,7 +3361,7 @@ type TransferRecorded struct {
 
 func (x *TransferRecorded) Reset() {
 	*x = TransferRecorded{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3293,7 +3373,7 @@ func (x *TransferRecorded) String() string {
 func (*TransferRecorded) ProtoMessage() {}
 
 func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[33]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3306,7 +3386,7 @@ func (x *TransferRecorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRecorded.ProtoReflect.Descriptor instead.
 func (*TransferRecorded) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{33}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TransferRecorded) GetReason() TransferReason {
@@ -3361,7 +3441,7 @@ type SkillsChanged struct {
 
 func (x *SkillsChanged) Reset() {
 	*x = SkillsChanged{}
-	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3373,7 +3453,7 @@ func (x *SkillsChanged) String() string {
 func (*SkillsChanged) ProtoMessage() {}
 
 func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_agentruntime_v1_events_proto_msgTypes[34]
+	mi := &file_agentruntime_v1_events_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3386,7 +3466,7 @@ func (x *SkillsChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkillsChanged.ProtoReflect.Descriptor instead.
 func (*SkillsChanged) Descriptor() ([]byte, []int) {
-	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{34}
+	return file_agentruntime_v1_events_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SkillsChanged) GetDiff() *SkillsDiff {
@@ -3400,7 +3480,7 @@ var File_agentruntime_v1_events_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
-	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x1f\n" +
+	"\x1cagentruntime/v1/events.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/content.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90 \n" +
 	"\x05Event\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x10\n" +
@@ -3460,7 +3540,8 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x0fsession_renamed\x18I \x01(\v2\x1f.agentruntime.v1.SessionRenamedH\x00R\x0esessionRenamed\x12G\n" +
 	"\x0elabels_changed\x18J \x01(\v2\x1e.agentruntime.v1.LabelsChangedH\x00R\rlabelsChanged\x12`\n" +
 	"\x17request_timeout_changed\x18K \x01(\v2&.agentruntime.v1.RequestTimeoutChangedH\x00R\x15requestTimeoutChanged\x12A\n" +
-	"\fcommand_done\x18L \x01(\v2\x1c.agentruntime.v1.CommandDoneH\x00R\vcommandDone\x12Y\n" +
+	"\fcommand_done\x18L \x01(\v2\x1c.agentruntime.v1.CommandDoneH\x00R\vcommandDone\x12J\n" +
+	"\x0fsession_adopted\x18M \x01(\v2\x1f.agentruntime.v1.SessionAdoptedH\x00R\x0esessionAdopted\x12Y\n" +
 	"\x14workspace_progressed\x18P \x01(\v2$.agentruntime.v1.WorkspaceProgressedH\x00R\x13workspaceProgressed\x12J\n" +
 	"\x0fworkspace_ready\x18Q \x01(\v2\x1f.agentruntime.v1.WorkspaceReadyH\x00R\x0eworkspaceReady\x12M\n" +
 	"\x10checkpoint_taken\x18R \x01(\v2 .agentruntime.v1.CheckpointTakenH\x00R\x0fcheckpointTaken\x12A\n" +
@@ -3478,7 +3559,7 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\x05child\x18\b \x01(\tR\x05child\"\f\n" +
 	"\n" +
 	"RunStarted\"\x10\n" +
-	"\x0eAttemptStarted\"\xbd\x02\n" +
+	"\x0eAttemptStarted\"\xd7\x02\n" +
 	"\n" +
 	"PromptSent\x12\x1a\n" +
 	"\bmessages\x18\x01 \x03(\x04R\bmessages\x12\x18\n" +
@@ -3492,7 +3573,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"\n" +
 	"moved_note\x18\a \x01(\bR\tmovedNote\x12\"\n" +
 	"\finstructions\x18\b \x01(\bR\finstructions\x12)\n" +
-	"\x10instructions_sum\x18\t \x01(\rR\x0finstructionsSum\"\x10\n" +
+	"\x10instructions_sum\x18\t \x01(\rR\x0finstructionsSum\x12\x18\n" +
+	"\aadopted\x18\n" +
+	" \x01(\bR\aadopted\"\x10\n" +
 	"\x0ePromptAccepted\"A\n" +
 	"\n" +
 	"RunStalled\x123\n" +
@@ -3585,7 +3668,10 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"source_run\x18\x02 \x01(\x04R\tsourceRun\x12*\n" +
 	"\x11source_native_ids\x18\x03 \x03(\tR\x0fsourceNativeIds\")\n" +
 	"\x0fSessionImported\x12\x16\n" +
-	"\x06source\x18\x01 \x01(\tR\x06source\"\xcd\x01\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\"C\n" +
+	"\x0eSessionAdopted\x12\x1b\n" +
+	"\tnative_id\x18\x01 \x01(\tR\bnativeId\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\"\xcd\x01\n" +
 	"\x0fSettingsChanged\x125\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x12G\n" +
 	"\adropped\x18\x02 \x03(\v2-.agentruntime.v1.SettingsChanged.DroppedEntryR\adropped\x1a:\n" +
@@ -3682,7 +3768,7 @@ func file_agentruntime_v1_events_proto_rawDescGZIP() []byte {
 }
 
 var file_agentruntime_v1_events_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_agentruntime_v1_events_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_agentruntime_v1_events_proto_goTypes = []any{
 	(RunStatus)(0),                // 0: agentruntime.v1.RunStatus
 	(RecoveryStep)(0),             // 1: agentruntime.v1.RecoveryStep
@@ -3710,71 +3796,72 @@ var file_agentruntime_v1_events_proto_goTypes = []any{
 	(*SessionCreated)(nil),        // 23: agentruntime.v1.SessionCreated
 	(*SessionForked)(nil),         // 24: agentruntime.v1.SessionForked
 	(*SessionImported)(nil),       // 25: agentruntime.v1.SessionImported
-	(*SettingsChanged)(nil),       // 26: agentruntime.v1.SettingsChanged
-	(*PolicyChanged)(nil),         // 27: agentruntime.v1.PolicyChanged
-	(*RulesChanged)(nil),          // 28: agentruntime.v1.RulesChanged
-	(*InstructionsChanged)(nil),   // 29: agentruntime.v1.InstructionsChanged
-	(*SessionRenamed)(nil),        // 30: agentruntime.v1.SessionRenamed
-	(*LabelsChanged)(nil),         // 31: agentruntime.v1.LabelsChanged
-	(*RequestTimeoutChanged)(nil), // 32: agentruntime.v1.RequestTimeoutChanged
-	(*CommandDone)(nil),           // 33: agentruntime.v1.CommandDone
-	(*ContextReset)(nil),          // 34: agentruntime.v1.ContextReset
-	(*AgentSwitched)(nil),         // 35: agentruntime.v1.AgentSwitched
-	(*HandoffRecorded)(nil),       // 36: agentruntime.v1.HandoffRecorded
-	(*TransferRecorded)(nil),      // 37: agentruntime.v1.TransferRecorded
-	(*SkillsChanged)(nil),         // 38: agentruntime.v1.SkillsChanged
-	nil,                           // 39: agentruntime.v1.SessionCreated.LabelsEntry
-	nil,                           // 40: agentruntime.v1.SettingsChanged.DroppedEntry
-	nil,                           // 41: agentruntime.v1.LabelsChanged.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 42: google.protobuf.Timestamp
-	(*AgentMessage)(nil),          // 43: agentruntime.v1.AgentMessage
-	(*ToolCall)(nil),              // 44: agentruntime.v1.ToolCall
-	(*Usage)(nil),                 // 45: agentruntime.v1.Usage
-	(*AgentCommands)(nil),         // 46: agentruntime.v1.AgentCommands
-	(*OtherUpdate)(nil),           // 47: agentruntime.v1.OtherUpdate
-	(*PermissionRequested)(nil),   // 48: agentruntime.v1.PermissionRequested
-	(*PermissionResolved)(nil),    // 49: agentruntime.v1.PermissionResolved
-	(*QuestionAsked)(nil),         // 50: agentruntime.v1.QuestionAsked
-	(*QuestionAnswered)(nil),      // 51: agentruntime.v1.QuestionAnswered
-	(*CheckEnded)(nil),            // 52: agentruntime.v1.CheckEnded
-	(*RunWaiting)(nil),            // 53: agentruntime.v1.RunWaiting
-	(*BudgetChanged)(nil),         // 54: agentruntime.v1.BudgetChanged
-	(*WorkspaceProgressed)(nil),   // 55: agentruntime.v1.WorkspaceProgressed
-	(*WorkspaceReady)(nil),        // 56: agentruntime.v1.WorkspaceReady
-	(*CheckpointTaken)(nil),       // 57: agentruntime.v1.CheckpointTaken
-	(*FilesStored)(nil),           // 58: agentruntime.v1.FilesStored
-	(*Rewound)(nil),               // 59: agentruntime.v1.Rewound
-	(*Content)(nil),               // 60: agentruntime.v1.Content
-	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
-	(*RunOptions)(nil),            // 62: agentruntime.v1.RunOptions
-	(Origin)(0),                   // 63: agentruntime.v1.Origin
-	(*SkillsDiff)(nil),            // 64: agentruntime.v1.SkillsDiff
-	(*Failure)(nil),               // 65: agentruntime.v1.Failure
-	(*TokenCounts)(nil),           // 66: agentruntime.v1.TokenCounts
-	(*FileChanges)(nil),           // 67: agentruntime.v1.FileChanges
-	(*Spend)(nil),                 // 68: agentruntime.v1.Spend
-	(*Reporting)(nil),             // 69: agentruntime.v1.Reporting
-	(*Snapshot)(nil),              // 70: agentruntime.v1.Snapshot
-	(PermissionPolicy)(0),         // 71: agentruntime.v1.PermissionPolicy
-	(QuestionPolicy)(0),           // 72: agentruntime.v1.QuestionPolicy
-	(*PermissionRules)(nil),       // 73: agentruntime.v1.PermissionRules
-	(*Workspace)(nil),             // 74: agentruntime.v1.Workspace
-	(*Budget)(nil),                // 75: agentruntime.v1.Budget
-	(*Parent)(nil),                // 76: agentruntime.v1.Parent
+	(*SessionAdopted)(nil),        // 26: agentruntime.v1.SessionAdopted
+	(*SettingsChanged)(nil),       // 27: agentruntime.v1.SettingsChanged
+	(*PolicyChanged)(nil),         // 28: agentruntime.v1.PolicyChanged
+	(*RulesChanged)(nil),          // 29: agentruntime.v1.RulesChanged
+	(*InstructionsChanged)(nil),   // 30: agentruntime.v1.InstructionsChanged
+	(*SessionRenamed)(nil),        // 31: agentruntime.v1.SessionRenamed
+	(*LabelsChanged)(nil),         // 32: agentruntime.v1.LabelsChanged
+	(*RequestTimeoutChanged)(nil), // 33: agentruntime.v1.RequestTimeoutChanged
+	(*CommandDone)(nil),           // 34: agentruntime.v1.CommandDone
+	(*ContextReset)(nil),          // 35: agentruntime.v1.ContextReset
+	(*AgentSwitched)(nil),         // 36: agentruntime.v1.AgentSwitched
+	(*HandoffRecorded)(nil),       // 37: agentruntime.v1.HandoffRecorded
+	(*TransferRecorded)(nil),      // 38: agentruntime.v1.TransferRecorded
+	(*SkillsChanged)(nil),         // 39: agentruntime.v1.SkillsChanged
+	nil,                           // 40: agentruntime.v1.SessionCreated.LabelsEntry
+	nil,                           // 41: agentruntime.v1.SettingsChanged.DroppedEntry
+	nil,                           // 42: agentruntime.v1.LabelsChanged.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 43: google.protobuf.Timestamp
+	(*AgentMessage)(nil),          // 44: agentruntime.v1.AgentMessage
+	(*ToolCall)(nil),              // 45: agentruntime.v1.ToolCall
+	(*Usage)(nil),                 // 46: agentruntime.v1.Usage
+	(*AgentCommands)(nil),         // 47: agentruntime.v1.AgentCommands
+	(*OtherUpdate)(nil),           // 48: agentruntime.v1.OtherUpdate
+	(*PermissionRequested)(nil),   // 49: agentruntime.v1.PermissionRequested
+	(*PermissionResolved)(nil),    // 50: agentruntime.v1.PermissionResolved
+	(*QuestionAsked)(nil),         // 51: agentruntime.v1.QuestionAsked
+	(*QuestionAnswered)(nil),      // 52: agentruntime.v1.QuestionAnswered
+	(*CheckEnded)(nil),            // 53: agentruntime.v1.CheckEnded
+	(*RunWaiting)(nil),            // 54: agentruntime.v1.RunWaiting
+	(*BudgetChanged)(nil),         // 55: agentruntime.v1.BudgetChanged
+	(*WorkspaceProgressed)(nil),   // 56: agentruntime.v1.WorkspaceProgressed
+	(*WorkspaceReady)(nil),        // 57: agentruntime.v1.WorkspaceReady
+	(*CheckpointTaken)(nil),       // 58: agentruntime.v1.CheckpointTaken
+	(*FilesStored)(nil),           // 59: agentruntime.v1.FilesStored
+	(*Rewound)(nil),               // 60: agentruntime.v1.Rewound
+	(*Content)(nil),               // 61: agentruntime.v1.Content
+	(*durationpb.Duration)(nil),   // 62: google.protobuf.Duration
+	(*RunOptions)(nil),            // 63: agentruntime.v1.RunOptions
+	(Origin)(0),                   // 64: agentruntime.v1.Origin
+	(*SkillsDiff)(nil),            // 65: agentruntime.v1.SkillsDiff
+	(*Failure)(nil),               // 66: agentruntime.v1.Failure
+	(*TokenCounts)(nil),           // 67: agentruntime.v1.TokenCounts
+	(*FileChanges)(nil),           // 68: agentruntime.v1.FileChanges
+	(*Spend)(nil),                 // 69: agentruntime.v1.Spend
+	(*Reporting)(nil),             // 70: agentruntime.v1.Reporting
+	(*Snapshot)(nil),              // 71: agentruntime.v1.Snapshot
+	(PermissionPolicy)(0),         // 72: agentruntime.v1.PermissionPolicy
+	(QuestionPolicy)(0),           // 73: agentruntime.v1.QuestionPolicy
+	(*PermissionRules)(nil),       // 74: agentruntime.v1.PermissionRules
+	(*Workspace)(nil),             // 75: agentruntime.v1.Workspace
+	(*Budget)(nil),                // 76: agentruntime.v1.Budget
+	(*Parent)(nil),                // 77: agentruntime.v1.Parent
 }
 var file_agentruntime_v1_events_proto_depIdxs = []int32{
-	42, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
-	43, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
-	43, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
-	44, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
-	44, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
-	45, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
-	46, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
-	47, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
-	48, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
-	49, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
-	50, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
-	51, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
+	43, // 0: agentruntime.v1.Event.time:type_name -> google.protobuf.Timestamp
+	44, // 1: agentruntime.v1.Event.agent_message:type_name -> agentruntime.v1.AgentMessage
+	44, // 2: agentruntime.v1.Event.agent_thought:type_name -> agentruntime.v1.AgentMessage
+	45, // 3: agentruntime.v1.Event.tool_call:type_name -> agentruntime.v1.ToolCall
+	45, // 4: agentruntime.v1.Event.tool_call_update:type_name -> agentruntime.v1.ToolCall
+	46, // 5: agentruntime.v1.Event.usage:type_name -> agentruntime.v1.Usage
+	47, // 6: agentruntime.v1.Event.agent_commands:type_name -> agentruntime.v1.AgentCommands
+	48, // 7: agentruntime.v1.Event.other_update:type_name -> agentruntime.v1.OtherUpdate
+	49, // 8: agentruntime.v1.Event.permission_requested:type_name -> agentruntime.v1.PermissionRequested
+	50, // 9: agentruntime.v1.Event.permission_resolved:type_name -> agentruntime.v1.PermissionResolved
+	51, // 10: agentruntime.v1.Event.question_asked:type_name -> agentruntime.v1.QuestionAsked
+	52, // 11: agentruntime.v1.Event.question_answered:type_name -> agentruntime.v1.QuestionAnswered
 	5,  // 12: agentruntime.v1.Event.user_message:type_name -> agentruntime.v1.UserMessage
 	6,  // 13: agentruntime.v1.Event.run_started:type_name -> agentruntime.v1.RunStarted
 	7,  // 14: agentruntime.v1.Event.attempt_started:type_name -> agentruntime.v1.AttemptStarted
@@ -3783,8 +3870,8 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	10, // 17: agentruntime.v1.Event.run_stalled:type_name -> agentruntime.v1.RunStalled
 	11, // 18: agentruntime.v1.Event.attempt_ended:type_name -> agentruntime.v1.AttemptEnded
 	12, // 19: agentruntime.v1.Event.run_ended:type_name -> agentruntime.v1.RunEnded
-	52, // 20: agentruntime.v1.Event.check_ended:type_name -> agentruntime.v1.CheckEnded
-	53, // 21: agentruntime.v1.Event.run_waiting:type_name -> agentruntime.v1.RunWaiting
+	53, // 20: agentruntime.v1.Event.check_ended:type_name -> agentruntime.v1.CheckEnded
+	54, // 21: agentruntime.v1.Event.run_waiting:type_name -> agentruntime.v1.RunWaiting
 	13, // 22: agentruntime.v1.Event.child_started:type_name -> agentruntime.v1.ChildStarted
 	14, // 23: agentruntime.v1.Event.child_progressed:type_name -> agentruntime.v1.ChildProgressed
 	15, // 24: agentruntime.v1.Event.child_ended:type_name -> agentruntime.v1.ChildEnded
@@ -3797,72 +3884,73 @@ var file_agentruntime_v1_events_proto_depIdxs = []int32{
 	22, // 31: agentruntime.v1.Event.recovery_planned:type_name -> agentruntime.v1.RecoveryPlanned
 	23, // 32: agentruntime.v1.Event.session_created:type_name -> agentruntime.v1.SessionCreated
 	24, // 33: agentruntime.v1.Event.session_forked:type_name -> agentruntime.v1.SessionForked
-	26, // 34: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
-	27, // 35: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
-	34, // 36: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
-	35, // 37: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
-	36, // 38: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
-	37, // 39: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
-	38, // 40: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
+	27, // 34: agentruntime.v1.Event.settings_changed:type_name -> agentruntime.v1.SettingsChanged
+	28, // 35: agentruntime.v1.Event.policy_changed:type_name -> agentruntime.v1.PolicyChanged
+	35, // 36: agentruntime.v1.Event.context_reset:type_name -> agentruntime.v1.ContextReset
+	36, // 37: agentruntime.v1.Event.agent_switched:type_name -> agentruntime.v1.AgentSwitched
+	37, // 38: agentruntime.v1.Event.handoff_recorded:type_name -> agentruntime.v1.HandoffRecorded
+	38, // 39: agentruntime.v1.Event.transfer_recorded:type_name -> agentruntime.v1.TransferRecorded
+	39, // 40: agentruntime.v1.Event.skills_changed:type_name -> agentruntime.v1.SkillsChanged
 	25, // 41: agentruntime.v1.Event.session_imported:type_name -> agentruntime.v1.SessionImported
-	28, // 42: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
-	29, // 43: agentruntime.v1.Event.instructions_changed:type_name -> agentruntime.v1.InstructionsChanged
-	54, // 44: agentruntime.v1.Event.budget_changed:type_name -> agentruntime.v1.BudgetChanged
-	30, // 45: agentruntime.v1.Event.session_renamed:type_name -> agentruntime.v1.SessionRenamed
-	31, // 46: agentruntime.v1.Event.labels_changed:type_name -> agentruntime.v1.LabelsChanged
-	32, // 47: agentruntime.v1.Event.request_timeout_changed:type_name -> agentruntime.v1.RequestTimeoutChanged
-	33, // 48: agentruntime.v1.Event.command_done:type_name -> agentruntime.v1.CommandDone
-	55, // 49: agentruntime.v1.Event.workspace_progressed:type_name -> agentruntime.v1.WorkspaceProgressed
-	56, // 50: agentruntime.v1.Event.workspace_ready:type_name -> agentruntime.v1.WorkspaceReady
-	57, // 51: agentruntime.v1.Event.checkpoint_taken:type_name -> agentruntime.v1.CheckpointTaken
-	58, // 52: agentruntime.v1.Event.files_stored:type_name -> agentruntime.v1.FilesStored
-	59, // 53: agentruntime.v1.Event.rewound:type_name -> agentruntime.v1.Rewound
-	60, // 54: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
-	61, // 55: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
-	62, // 56: agentruntime.v1.UserMessage.options:type_name -> agentruntime.v1.RunOptions
-	63, // 57: agentruntime.v1.UserMessage.origin:type_name -> agentruntime.v1.Origin
-	64, // 58: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
-	61, // 59: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
-	65, // 60: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
-	66, // 61: agentruntime.v1.AttemptEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	0,  // 62: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
-	65, // 63: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
-	66, // 64: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
-	67, // 65: agentruntime.v1.RunEnded.files:type_name -> agentruntime.v1.FileChanges
-	68, // 66: agentruntime.v1.RunEnded.spend:type_name -> agentruntime.v1.Spend
-	23, // 67: agentruntime.v1.ChildStarted.session:type_name -> agentruntime.v1.SessionCreated
-	68, // 68: agentruntime.v1.ChildProgressed.spend:type_name -> agentruntime.v1.Spend
-	0,  // 69: agentruntime.v1.ChildEnded.status:type_name -> agentruntime.v1.RunStatus
-	65, // 70: agentruntime.v1.ChildEnded.cause:type_name -> agentruntime.v1.Failure
-	68, // 71: agentruntime.v1.ChildEnded.spend:type_name -> agentruntime.v1.Spend
-	2,  // 72: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
-	69, // 73: agentruntime.v1.ExecutionReady.reporting:type_name -> agentruntime.v1.Reporting
-	65, // 74: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
-	1,  // 75: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
-	39, // 76: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
-	70, // 77: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
-	71, // 78: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	72, // 79: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
-	73, // 80: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
-	74, // 81: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
-	75, // 82: agentruntime.v1.SessionCreated.budget:type_name -> agentruntime.v1.Budget
-	61, // 83: agentruntime.v1.SessionCreated.request_timeout:type_name -> google.protobuf.Duration
-	76, // 84: agentruntime.v1.SessionCreated.parent:type_name -> agentruntime.v1.Parent
-	33, // 85: agentruntime.v1.SessionCreated.command:type_name -> agentruntime.v1.CommandDone
-	70, // 86: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
-	40, // 87: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
-	71, // 88: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	73, // 89: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
-	41, // 90: agentruntime.v1.LabelsChanged.labels:type_name -> agentruntime.v1.LabelsChanged.LabelsEntry
-	61, // 91: agentruntime.v1.RequestTimeoutChanged.timeout:type_name -> google.protobuf.Duration
-	3,  // 92: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
-	3,  // 93: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
-	64, // 94: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
-	95, // [95:95] is the sub-list for method output_type
-	95, // [95:95] is the sub-list for method input_type
-	95, // [95:95] is the sub-list for extension type_name
-	95, // [95:95] is the sub-list for extension extendee
-	0,  // [0:95] is the sub-list for field type_name
+	29, // 42: agentruntime.v1.Event.rules_changed:type_name -> agentruntime.v1.RulesChanged
+	30, // 43: agentruntime.v1.Event.instructions_changed:type_name -> agentruntime.v1.InstructionsChanged
+	55, // 44: agentruntime.v1.Event.budget_changed:type_name -> agentruntime.v1.BudgetChanged
+	31, // 45: agentruntime.v1.Event.session_renamed:type_name -> agentruntime.v1.SessionRenamed
+	32, // 46: agentruntime.v1.Event.labels_changed:type_name -> agentruntime.v1.LabelsChanged
+	33, // 47: agentruntime.v1.Event.request_timeout_changed:type_name -> agentruntime.v1.RequestTimeoutChanged
+	34, // 48: agentruntime.v1.Event.command_done:type_name -> agentruntime.v1.CommandDone
+	26, // 49: agentruntime.v1.Event.session_adopted:type_name -> agentruntime.v1.SessionAdopted
+	56, // 50: agentruntime.v1.Event.workspace_progressed:type_name -> agentruntime.v1.WorkspaceProgressed
+	57, // 51: agentruntime.v1.Event.workspace_ready:type_name -> agentruntime.v1.WorkspaceReady
+	58, // 52: agentruntime.v1.Event.checkpoint_taken:type_name -> agentruntime.v1.CheckpointTaken
+	59, // 53: agentruntime.v1.Event.files_stored:type_name -> agentruntime.v1.FilesStored
+	60, // 54: agentruntime.v1.Event.rewound:type_name -> agentruntime.v1.Rewound
+	61, // 55: agentruntime.v1.UserMessage.content:type_name -> agentruntime.v1.Content
+	62, // 56: agentruntime.v1.UserMessage.timeout:type_name -> google.protobuf.Duration
+	63, // 57: agentruntime.v1.UserMessage.options:type_name -> agentruntime.v1.RunOptions
+	64, // 58: agentruntime.v1.UserMessage.origin:type_name -> agentruntime.v1.Origin
+	65, // 59: agentruntime.v1.PromptSent.skills_note:type_name -> agentruntime.v1.SkillsDiff
+	62, // 60: agentruntime.v1.RunStalled.silence:type_name -> google.protobuf.Duration
+	66, // 61: agentruntime.v1.AttemptEnded.cause:type_name -> agentruntime.v1.Failure
+	67, // 62: agentruntime.v1.AttemptEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	0,  // 63: agentruntime.v1.RunEnded.status:type_name -> agentruntime.v1.RunStatus
+	66, // 64: agentruntime.v1.RunEnded.cause:type_name -> agentruntime.v1.Failure
+	67, // 65: agentruntime.v1.RunEnded.tokens:type_name -> agentruntime.v1.TokenCounts
+	68, // 66: agentruntime.v1.RunEnded.files:type_name -> agentruntime.v1.FileChanges
+	69, // 67: agentruntime.v1.RunEnded.spend:type_name -> agentruntime.v1.Spend
+	23, // 68: agentruntime.v1.ChildStarted.session:type_name -> agentruntime.v1.SessionCreated
+	69, // 69: agentruntime.v1.ChildProgressed.spend:type_name -> agentruntime.v1.Spend
+	0,  // 70: agentruntime.v1.ChildEnded.status:type_name -> agentruntime.v1.RunStatus
+	66, // 71: agentruntime.v1.ChildEnded.cause:type_name -> agentruntime.v1.Failure
+	69, // 72: agentruntime.v1.ChildEnded.spend:type_name -> agentruntime.v1.Spend
+	2,  // 73: agentruntime.v1.ExecutionProgressed.status:type_name -> agentruntime.v1.ExecutionStatus
+	70, // 74: agentruntime.v1.ExecutionReady.reporting:type_name -> agentruntime.v1.Reporting
+	66, // 75: agentruntime.v1.ExecutionFailed.cause:type_name -> agentruntime.v1.Failure
+	1,  // 76: agentruntime.v1.RecoveryPlanned.next:type_name -> agentruntime.v1.RecoveryStep
+	40, // 77: agentruntime.v1.SessionCreated.labels:type_name -> agentruntime.v1.SessionCreated.LabelsEntry
+	71, // 78: agentruntime.v1.SessionCreated.snapshot:type_name -> agentruntime.v1.Snapshot
+	72, // 79: agentruntime.v1.SessionCreated.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	73, // 80: agentruntime.v1.SessionCreated.questions:type_name -> agentruntime.v1.QuestionPolicy
+	74, // 81: agentruntime.v1.SessionCreated.rules:type_name -> agentruntime.v1.PermissionRules
+	75, // 82: agentruntime.v1.SessionCreated.workspace:type_name -> agentruntime.v1.Workspace
+	76, // 83: agentruntime.v1.SessionCreated.budget:type_name -> agentruntime.v1.Budget
+	62, // 84: agentruntime.v1.SessionCreated.request_timeout:type_name -> google.protobuf.Duration
+	77, // 85: agentruntime.v1.SessionCreated.parent:type_name -> agentruntime.v1.Parent
+	34, // 86: agentruntime.v1.SessionCreated.command:type_name -> agentruntime.v1.CommandDone
+	71, // 87: agentruntime.v1.SettingsChanged.snapshot:type_name -> agentruntime.v1.Snapshot
+	41, // 88: agentruntime.v1.SettingsChanged.dropped:type_name -> agentruntime.v1.SettingsChanged.DroppedEntry
+	72, // 89: agentruntime.v1.PolicyChanged.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	74, // 90: agentruntime.v1.RulesChanged.rules:type_name -> agentruntime.v1.PermissionRules
+	42, // 91: agentruntime.v1.LabelsChanged.labels:type_name -> agentruntime.v1.LabelsChanged.LabelsEntry
+	62, // 92: agentruntime.v1.RequestTimeoutChanged.timeout:type_name -> google.protobuf.Duration
+	3,  // 93: agentruntime.v1.AgentSwitched.reason:type_name -> agentruntime.v1.TransferReason
+	3,  // 94: agentruntime.v1.TransferRecorded.reason:type_name -> agentruntime.v1.TransferReason
+	65, // 95: agentruntime.v1.SkillsChanged.diff:type_name -> agentruntime.v1.SkillsDiff
+	96, // [96:96] is the sub-list for method output_type
+	96, // [96:96] is the sub-list for method input_type
+	96, // [96:96] is the sub-list for extension type_name
+	96, // [96:96] is the sub-list for extension extendee
+	0,  // [0:96] is the sub-list for field type_name
 }
 
 func init() { file_agentruntime_v1_events_proto_init() }
@@ -3927,6 +4015,7 @@ func file_agentruntime_v1_events_proto_init() {
 		(*Event_LabelsChanged)(nil),
 		(*Event_RequestTimeoutChanged)(nil),
 		(*Event_CommandDone)(nil),
+		(*Event_SessionAdopted)(nil),
 		(*Event_WorkspaceProgressed)(nil),
 		(*Event_WorkspaceReady)(nil),
 		(*Event_CheckpointTaken)(nil),
@@ -3939,7 +4028,7 @@ func file_agentruntime_v1_events_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentruntime_v1_events_proto_rawDesc), len(file_agentruntime_v1_events_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

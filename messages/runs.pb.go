@@ -37,6 +37,8 @@ const (
 	Origin_ORIGIN_SCHEMA Origin = 3
 	// The runtime, with a child's final message or failure.
 	Origin_ORIGIN_CHILD Origin = 4
+	// The runtime, in place of the first message of an adopted history that begins with a reply.
+	Origin_ORIGIN_GAP Origin = 5
 )
 
 // Enum value maps for Origin.
@@ -47,6 +49,7 @@ var (
 		2: "ORIGIN_CHECK",
 		3: "ORIGIN_SCHEMA",
 		4: "ORIGIN_CHILD",
+		5: "ORIGIN_GAP",
 	}
 	Origin_value = map[string]int32{
 		"ORIGIN_UNSPECIFIED": 0,
@@ -54,6 +57,7 @@ var (
 		"ORIGIN_CHECK":       2,
 		"ORIGIN_SCHEMA":      3,
 		"ORIGIN_CHILD":       4,
+		"ORIGIN_GAP":         5,
 	}
 )
 
@@ -494,13 +498,15 @@ const file_agentruntime_v1_runs_proto_rawDesc = "" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x04R\x03run\x12\x18\n" +
 	"\aworking\x18\x05 \x01(\bR\aworking\x12,\n" +
-	"\x05spend\x18\x06 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend*m\n" +
+	"\x05spend\x18\x06 \x01(\v2\x16.agentruntime.v1.SpendR\x05spend*}\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ORIGIN_CUT_SHORT\x10\x01\x12\x10\n" +
 	"\fORIGIN_CHECK\x10\x02\x12\x11\n" +
 	"\rORIGIN_SCHEMA\x10\x03\x12\x10\n" +
-	"\fORIGIN_CHILD\x10\x04B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
+	"\fORIGIN_CHILD\x10\x04\x12\x0e\n" +
+	"\n" +
+	"ORIGIN_GAP\x10\x05B0Z.github.com/agentruntime/agentruntime/messagesb\x06proto3"
 
 var (
 	file_agentruntime_v1_runs_proto_rawDescOnce sync.Once

@@ -194,16 +194,17 @@ var File_agentruntime_v1_service_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a\x1aagentruntime/v1/feed.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1fagentruntime/v1/workspace.proto\"\x12\n" +
+	"\x1dagentruntime/v1/service.proto\x12\x0fagentruntime.v1\x1a\x1dagentruntime/v1/archive.proto\x1a\x1eagentruntime/v1/commands.proto\x1a#agentruntime/v1/conversations.proto\x1a\x1aagentruntime/v1/feed.proto\x1a\x1bagentruntime/v1/nodes.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1fagentruntime/v1/workspace.proto\"\x12\n" +
 	"\x10GetServerRequest\"?\n" +
 	"\x11GetServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x03R\x03pid\"*\n" +
 	"\x0fShutdownRequest\x12\x17\n" +
 	"\aif_idle\x18\x01 \x01(\bR\x06ifIdle\"\x12\n" +
-	"\x10ShutdownResponse2\x9d\x13\n" +
+	"\x10ShutdownResponse2\x89\x14\n" +
 	"\x0eRuntimeService\x12^\n" +
-	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12U\n" +
+	"\rCreateSession\x12%.agentruntime.v1.CreateSessionRequest\x1a&.agentruntime.v1.CreateSessionResponse\x12j\n" +
+	"\x11ListConversations\x12).agentruntime.v1.ListConversationsRequest\x1a*.agentruntime.v1.ListConversationsResponse\x12U\n" +
 	"\n" +
 	"GetSession\x12\".agentruntime.v1.GetSessionRequest\x1a#.agentruntime.v1.GetSessionResponse\x12[\n" +
 	"\fListSessions\x12$.agentruntime.v1.ListSessionsRequest\x1a%.agentruntime.v1.ListSessionsResponse\x12`\n" +
@@ -251,134 +252,138 @@ func file_agentruntime_v1_service_proto_rawDescGZIP() []byte {
 
 var file_agentruntime_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_agentruntime_v1_service_proto_goTypes = []any{
-	(*GetServerRequest)(nil),      // 0: agentruntime.v1.GetServerRequest
-	(*GetServerResponse)(nil),     // 1: agentruntime.v1.GetServerResponse
-	(*ShutdownRequest)(nil),       // 2: agentruntime.v1.ShutdownRequest
-	(*ShutdownResponse)(nil),      // 3: agentruntime.v1.ShutdownResponse
-	(*CreateSessionRequest)(nil),  // 4: agentruntime.v1.CreateSessionRequest
-	(*GetSessionRequest)(nil),     // 5: agentruntime.v1.GetSessionRequest
-	(*ListSessionsRequest)(nil),   // 6: agentruntime.v1.ListSessionsRequest
-	(*WatchSessionsRequest)(nil),  // 7: agentruntime.v1.WatchSessionsRequest
-	(*SearchRequest)(nil),         // 8: agentruntime.v1.SearchRequest
-	(*RenameRequest)(nil),         // 9: agentruntime.v1.RenameRequest
-	(*DeleteSessionRequest)(nil),  // 10: agentruntime.v1.DeleteSessionRequest
-	(*PromptRequest)(nil),         // 11: agentruntime.v1.PromptRequest
-	(*StopRequest)(nil),           // 12: agentruntime.v1.StopRequest
-	(*SteerRequest)(nil),          // 13: agentruntime.v1.SteerRequest
-	(*ListRunsRequest)(nil),       // 14: agentruntime.v1.ListRunsRequest
-	(*WaitRequest)(nil),           // 15: agentruntime.v1.WaitRequest
-	(*PermitRequest)(nil),         // 16: agentruntime.v1.PermitRequest
-	(*AnswerRequest)(nil),         // 17: agentruntime.v1.AnswerRequest
-	(*SetRequest)(nil),            // 18: agentruntime.v1.SetRequest
-	(*ResetRequest)(nil),          // 19: agentruntime.v1.ResetRequest
-	(*ParkRequest)(nil),           // 20: agentruntime.v1.ParkRequest
-	(*SwitchRequest)(nil),         // 21: agentruntime.v1.SwitchRequest
-	(*ForkRequest)(nil),           // 22: agentruntime.v1.ForkRequest
-	(*DiffRequest)(nil),           // 23: agentruntime.v1.DiffRequest
-	(*RewindRequest)(nil),         // 24: agentruntime.v1.RewindRequest
-	(*ReloadSkillsRequest)(nil),   // 25: agentruntime.v1.ReloadSkillsRequest
-	(*ListSkillsRequest)(nil),     // 26: agentruntime.v1.ListSkillsRequest
-	(*HistoryRequest)(nil),        // 27: agentruntime.v1.HistoryRequest
-	(*WatchRequest)(nil),          // 28: agentruntime.v1.WatchRequest
-	(*ExportRequest)(nil),         // 29: agentruntime.v1.ExportRequest
-	(*ImportRequest)(nil),         // 30: agentruntime.v1.ImportRequest
-	(*BackupRequest)(nil),         // 31: agentruntime.v1.BackupRequest
-	(*ListNodesRequest)(nil),      // 32: agentruntime.v1.ListNodesRequest
-	(*CreateSessionResponse)(nil), // 33: agentruntime.v1.CreateSessionResponse
-	(*GetSessionResponse)(nil),    // 34: agentruntime.v1.GetSessionResponse
-	(*ListSessionsResponse)(nil),  // 35: agentruntime.v1.ListSessionsResponse
-	(*WatchSessionsResponse)(nil), // 36: agentruntime.v1.WatchSessionsResponse
-	(*SearchResponse)(nil),        // 37: agentruntime.v1.SearchResponse
-	(*RenameResponse)(nil),        // 38: agentruntime.v1.RenameResponse
-	(*DeleteSessionResponse)(nil), // 39: agentruntime.v1.DeleteSessionResponse
-	(*PromptResponse)(nil),        // 40: agentruntime.v1.PromptResponse
-	(*StopResponse)(nil),          // 41: agentruntime.v1.StopResponse
-	(*SteerResponse)(nil),         // 42: agentruntime.v1.SteerResponse
-	(*ListRunsResponse)(nil),      // 43: agentruntime.v1.ListRunsResponse
-	(*WaitResponse)(nil),          // 44: agentruntime.v1.WaitResponse
-	(*PermitResponse)(nil),        // 45: agentruntime.v1.PermitResponse
-	(*AnswerResponse)(nil),        // 46: agentruntime.v1.AnswerResponse
-	(*SetResponse)(nil),           // 47: agentruntime.v1.SetResponse
-	(*ResetResponse)(nil),         // 48: agentruntime.v1.ResetResponse
-	(*ParkResponse)(nil),          // 49: agentruntime.v1.ParkResponse
-	(*SwitchResponse)(nil),        // 50: agentruntime.v1.SwitchResponse
-	(*ForkResponse)(nil),          // 51: agentruntime.v1.ForkResponse
-	(*DiffResponse)(nil),          // 52: agentruntime.v1.DiffResponse
-	(*RewindResponse)(nil),        // 53: agentruntime.v1.RewindResponse
-	(*ReloadSkillsResponse)(nil),  // 54: agentruntime.v1.ReloadSkillsResponse
-	(*ListSkillsResponse)(nil),    // 55: agentruntime.v1.ListSkillsResponse
-	(*HistoryResponse)(nil),       // 56: agentruntime.v1.HistoryResponse
-	(*WatchResponse)(nil),         // 57: agentruntime.v1.WatchResponse
-	(*ExportResponse)(nil),        // 58: agentruntime.v1.ExportResponse
-	(*ImportResponse)(nil),        // 59: agentruntime.v1.ImportResponse
-	(*BackupResponse)(nil),        // 60: agentruntime.v1.BackupResponse
-	(*ListNodesResponse)(nil),     // 61: agentruntime.v1.ListNodesResponse
+	(*GetServerRequest)(nil),          // 0: agentruntime.v1.GetServerRequest
+	(*GetServerResponse)(nil),         // 1: agentruntime.v1.GetServerResponse
+	(*ShutdownRequest)(nil),           // 2: agentruntime.v1.ShutdownRequest
+	(*ShutdownResponse)(nil),          // 3: agentruntime.v1.ShutdownResponse
+	(*CreateSessionRequest)(nil),      // 4: agentruntime.v1.CreateSessionRequest
+	(*ListConversationsRequest)(nil),  // 5: agentruntime.v1.ListConversationsRequest
+	(*GetSessionRequest)(nil),         // 6: agentruntime.v1.GetSessionRequest
+	(*ListSessionsRequest)(nil),       // 7: agentruntime.v1.ListSessionsRequest
+	(*WatchSessionsRequest)(nil),      // 8: agentruntime.v1.WatchSessionsRequest
+	(*SearchRequest)(nil),             // 9: agentruntime.v1.SearchRequest
+	(*RenameRequest)(nil),             // 10: agentruntime.v1.RenameRequest
+	(*DeleteSessionRequest)(nil),      // 11: agentruntime.v1.DeleteSessionRequest
+	(*PromptRequest)(nil),             // 12: agentruntime.v1.PromptRequest
+	(*StopRequest)(nil),               // 13: agentruntime.v1.StopRequest
+	(*SteerRequest)(nil),              // 14: agentruntime.v1.SteerRequest
+	(*ListRunsRequest)(nil),           // 15: agentruntime.v1.ListRunsRequest
+	(*WaitRequest)(nil),               // 16: agentruntime.v1.WaitRequest
+	(*PermitRequest)(nil),             // 17: agentruntime.v1.PermitRequest
+	(*AnswerRequest)(nil),             // 18: agentruntime.v1.AnswerRequest
+	(*SetRequest)(nil),                // 19: agentruntime.v1.SetRequest
+	(*ResetRequest)(nil),              // 20: agentruntime.v1.ResetRequest
+	(*ParkRequest)(nil),               // 21: agentruntime.v1.ParkRequest
+	(*SwitchRequest)(nil),             // 22: agentruntime.v1.SwitchRequest
+	(*ForkRequest)(nil),               // 23: agentruntime.v1.ForkRequest
+	(*DiffRequest)(nil),               // 24: agentruntime.v1.DiffRequest
+	(*RewindRequest)(nil),             // 25: agentruntime.v1.RewindRequest
+	(*ReloadSkillsRequest)(nil),       // 26: agentruntime.v1.ReloadSkillsRequest
+	(*ListSkillsRequest)(nil),         // 27: agentruntime.v1.ListSkillsRequest
+	(*HistoryRequest)(nil),            // 28: agentruntime.v1.HistoryRequest
+	(*WatchRequest)(nil),              // 29: agentruntime.v1.WatchRequest
+	(*ExportRequest)(nil),             // 30: agentruntime.v1.ExportRequest
+	(*ImportRequest)(nil),             // 31: agentruntime.v1.ImportRequest
+	(*BackupRequest)(nil),             // 32: agentruntime.v1.BackupRequest
+	(*ListNodesRequest)(nil),          // 33: agentruntime.v1.ListNodesRequest
+	(*CreateSessionResponse)(nil),     // 34: agentruntime.v1.CreateSessionResponse
+	(*ListConversationsResponse)(nil), // 35: agentruntime.v1.ListConversationsResponse
+	(*GetSessionResponse)(nil),        // 36: agentruntime.v1.GetSessionResponse
+	(*ListSessionsResponse)(nil),      // 37: agentruntime.v1.ListSessionsResponse
+	(*WatchSessionsResponse)(nil),     // 38: agentruntime.v1.WatchSessionsResponse
+	(*SearchResponse)(nil),            // 39: agentruntime.v1.SearchResponse
+	(*RenameResponse)(nil),            // 40: agentruntime.v1.RenameResponse
+	(*DeleteSessionResponse)(nil),     // 41: agentruntime.v1.DeleteSessionResponse
+	(*PromptResponse)(nil),            // 42: agentruntime.v1.PromptResponse
+	(*StopResponse)(nil),              // 43: agentruntime.v1.StopResponse
+	(*SteerResponse)(nil),             // 44: agentruntime.v1.SteerResponse
+	(*ListRunsResponse)(nil),          // 45: agentruntime.v1.ListRunsResponse
+	(*WaitResponse)(nil),              // 46: agentruntime.v1.WaitResponse
+	(*PermitResponse)(nil),            // 47: agentruntime.v1.PermitResponse
+	(*AnswerResponse)(nil),            // 48: agentruntime.v1.AnswerResponse
+	(*SetResponse)(nil),               // 49: agentruntime.v1.SetResponse
+	(*ResetResponse)(nil),             // 50: agentruntime.v1.ResetResponse
+	(*ParkResponse)(nil),              // 51: agentruntime.v1.ParkResponse
+	(*SwitchResponse)(nil),            // 52: agentruntime.v1.SwitchResponse
+	(*ForkResponse)(nil),              // 53: agentruntime.v1.ForkResponse
+	(*DiffResponse)(nil),              // 54: agentruntime.v1.DiffResponse
+	(*RewindResponse)(nil),            // 55: agentruntime.v1.RewindResponse
+	(*ReloadSkillsResponse)(nil),      // 56: agentruntime.v1.ReloadSkillsResponse
+	(*ListSkillsResponse)(nil),        // 57: agentruntime.v1.ListSkillsResponse
+	(*HistoryResponse)(nil),           // 58: agentruntime.v1.HistoryResponse
+	(*WatchResponse)(nil),             // 59: agentruntime.v1.WatchResponse
+	(*ExportResponse)(nil),            // 60: agentruntime.v1.ExportResponse
+	(*ImportResponse)(nil),            // 61: agentruntime.v1.ImportResponse
+	(*BackupResponse)(nil),            // 62: agentruntime.v1.BackupResponse
+	(*ListNodesResponse)(nil),         // 63: agentruntime.v1.ListNodesResponse
 }
 var file_agentruntime_v1_service_proto_depIdxs = []int32{
 	4,  // 0: agentruntime.v1.RuntimeService.CreateSession:input_type -> agentruntime.v1.CreateSessionRequest
-	5,  // 1: agentruntime.v1.RuntimeService.GetSession:input_type -> agentruntime.v1.GetSessionRequest
-	6,  // 2: agentruntime.v1.RuntimeService.ListSessions:input_type -> agentruntime.v1.ListSessionsRequest
-	7,  // 3: agentruntime.v1.RuntimeService.WatchSessions:input_type -> agentruntime.v1.WatchSessionsRequest
-	8,  // 4: agentruntime.v1.RuntimeService.Search:input_type -> agentruntime.v1.SearchRequest
-	9,  // 5: agentruntime.v1.RuntimeService.Rename:input_type -> agentruntime.v1.RenameRequest
-	10, // 6: agentruntime.v1.RuntimeService.DeleteSession:input_type -> agentruntime.v1.DeleteSessionRequest
-	11, // 7: agentruntime.v1.RuntimeService.Prompt:input_type -> agentruntime.v1.PromptRequest
-	12, // 8: agentruntime.v1.RuntimeService.Stop:input_type -> agentruntime.v1.StopRequest
-	13, // 9: agentruntime.v1.RuntimeService.Steer:input_type -> agentruntime.v1.SteerRequest
-	14, // 10: agentruntime.v1.RuntimeService.ListRuns:input_type -> agentruntime.v1.ListRunsRequest
-	15, // 11: agentruntime.v1.RuntimeService.Wait:input_type -> agentruntime.v1.WaitRequest
-	16, // 12: agentruntime.v1.RuntimeService.Permit:input_type -> agentruntime.v1.PermitRequest
-	17, // 13: agentruntime.v1.RuntimeService.Answer:input_type -> agentruntime.v1.AnswerRequest
-	18, // 14: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
-	19, // 15: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
-	20, // 16: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
-	21, // 17: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
-	22, // 18: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
-	23, // 19: agentruntime.v1.RuntimeService.Diff:input_type -> agentruntime.v1.DiffRequest
-	24, // 20: agentruntime.v1.RuntimeService.Rewind:input_type -> agentruntime.v1.RewindRequest
-	25, // 21: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
-	26, // 22: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
-	27, // 23: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
-	28, // 24: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
-	29, // 25: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
-	30, // 26: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
-	31, // 27: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
-	32, // 28: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
-	0,  // 29: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
-	2,  // 30: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
-	33, // 31: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
-	34, // 32: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
-	35, // 33: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
-	36, // 34: agentruntime.v1.RuntimeService.WatchSessions:output_type -> agentruntime.v1.WatchSessionsResponse
-	37, // 35: agentruntime.v1.RuntimeService.Search:output_type -> agentruntime.v1.SearchResponse
-	38, // 36: agentruntime.v1.RuntimeService.Rename:output_type -> agentruntime.v1.RenameResponse
-	39, // 37: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
-	40, // 38: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
-	41, // 39: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
-	42, // 40: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
-	43, // 41: agentruntime.v1.RuntimeService.ListRuns:output_type -> agentruntime.v1.ListRunsResponse
-	44, // 42: agentruntime.v1.RuntimeService.Wait:output_type -> agentruntime.v1.WaitResponse
-	45, // 43: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
-	46, // 44: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
-	47, // 45: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
-	48, // 46: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
-	49, // 47: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
-	50, // 48: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
-	51, // 49: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
-	52, // 50: agentruntime.v1.RuntimeService.Diff:output_type -> agentruntime.v1.DiffResponse
-	53, // 51: agentruntime.v1.RuntimeService.Rewind:output_type -> agentruntime.v1.RewindResponse
-	54, // 52: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
-	55, // 53: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
-	56, // 54: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
-	57, // 55: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
-	58, // 56: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
-	59, // 57: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
-	60, // 58: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
-	61, // 59: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
-	1,  // 60: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
-	3,  // 61: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
-	31, // [31:62] is the sub-list for method output_type
-	0,  // [0:31] is the sub-list for method input_type
+	5,  // 1: agentruntime.v1.RuntimeService.ListConversations:input_type -> agentruntime.v1.ListConversationsRequest
+	6,  // 2: agentruntime.v1.RuntimeService.GetSession:input_type -> agentruntime.v1.GetSessionRequest
+	7,  // 3: agentruntime.v1.RuntimeService.ListSessions:input_type -> agentruntime.v1.ListSessionsRequest
+	8,  // 4: agentruntime.v1.RuntimeService.WatchSessions:input_type -> agentruntime.v1.WatchSessionsRequest
+	9,  // 5: agentruntime.v1.RuntimeService.Search:input_type -> agentruntime.v1.SearchRequest
+	10, // 6: agentruntime.v1.RuntimeService.Rename:input_type -> agentruntime.v1.RenameRequest
+	11, // 7: agentruntime.v1.RuntimeService.DeleteSession:input_type -> agentruntime.v1.DeleteSessionRequest
+	12, // 8: agentruntime.v1.RuntimeService.Prompt:input_type -> agentruntime.v1.PromptRequest
+	13, // 9: agentruntime.v1.RuntimeService.Stop:input_type -> agentruntime.v1.StopRequest
+	14, // 10: agentruntime.v1.RuntimeService.Steer:input_type -> agentruntime.v1.SteerRequest
+	15, // 11: agentruntime.v1.RuntimeService.ListRuns:input_type -> agentruntime.v1.ListRunsRequest
+	16, // 12: agentruntime.v1.RuntimeService.Wait:input_type -> agentruntime.v1.WaitRequest
+	17, // 13: agentruntime.v1.RuntimeService.Permit:input_type -> agentruntime.v1.PermitRequest
+	18, // 14: agentruntime.v1.RuntimeService.Answer:input_type -> agentruntime.v1.AnswerRequest
+	19, // 15: agentruntime.v1.RuntimeService.Set:input_type -> agentruntime.v1.SetRequest
+	20, // 16: agentruntime.v1.RuntimeService.Reset:input_type -> agentruntime.v1.ResetRequest
+	21, // 17: agentruntime.v1.RuntimeService.Park:input_type -> agentruntime.v1.ParkRequest
+	22, // 18: agentruntime.v1.RuntimeService.Switch:input_type -> agentruntime.v1.SwitchRequest
+	23, // 19: agentruntime.v1.RuntimeService.Fork:input_type -> agentruntime.v1.ForkRequest
+	24, // 20: agentruntime.v1.RuntimeService.Diff:input_type -> agentruntime.v1.DiffRequest
+	25, // 21: agentruntime.v1.RuntimeService.Rewind:input_type -> agentruntime.v1.RewindRequest
+	26, // 22: agentruntime.v1.RuntimeService.ReloadSkills:input_type -> agentruntime.v1.ReloadSkillsRequest
+	27, // 23: agentruntime.v1.RuntimeService.ListSkills:input_type -> agentruntime.v1.ListSkillsRequest
+	28, // 24: agentruntime.v1.RuntimeService.History:input_type -> agentruntime.v1.HistoryRequest
+	29, // 25: agentruntime.v1.RuntimeService.Watch:input_type -> agentruntime.v1.WatchRequest
+	30, // 26: agentruntime.v1.RuntimeService.Export:input_type -> agentruntime.v1.ExportRequest
+	31, // 27: agentruntime.v1.RuntimeService.Import:input_type -> agentruntime.v1.ImportRequest
+	32, // 28: agentruntime.v1.RuntimeService.Backup:input_type -> agentruntime.v1.BackupRequest
+	33, // 29: agentruntime.v1.RuntimeService.ListNodes:input_type -> agentruntime.v1.ListNodesRequest
+	0,  // 30: agentruntime.v1.RuntimeService.GetServer:input_type -> agentruntime.v1.GetServerRequest
+	2,  // 31: agentruntime.v1.RuntimeService.Shutdown:input_type -> agentruntime.v1.ShutdownRequest
+	34, // 32: agentruntime.v1.RuntimeService.CreateSession:output_type -> agentruntime.v1.CreateSessionResponse
+	35, // 33: agentruntime.v1.RuntimeService.ListConversations:output_type -> agentruntime.v1.ListConversationsResponse
+	36, // 34: agentruntime.v1.RuntimeService.GetSession:output_type -> agentruntime.v1.GetSessionResponse
+	37, // 35: agentruntime.v1.RuntimeService.ListSessions:output_type -> agentruntime.v1.ListSessionsResponse
+	38, // 36: agentruntime.v1.RuntimeService.WatchSessions:output_type -> agentruntime.v1.WatchSessionsResponse
+	39, // 37: agentruntime.v1.RuntimeService.Search:output_type -> agentruntime.v1.SearchResponse
+	40, // 38: agentruntime.v1.RuntimeService.Rename:output_type -> agentruntime.v1.RenameResponse
+	41, // 39: agentruntime.v1.RuntimeService.DeleteSession:output_type -> agentruntime.v1.DeleteSessionResponse
+	42, // 40: agentruntime.v1.RuntimeService.Prompt:output_type -> agentruntime.v1.PromptResponse
+	43, // 41: agentruntime.v1.RuntimeService.Stop:output_type -> agentruntime.v1.StopResponse
+	44, // 42: agentruntime.v1.RuntimeService.Steer:output_type -> agentruntime.v1.SteerResponse
+	45, // 43: agentruntime.v1.RuntimeService.ListRuns:output_type -> agentruntime.v1.ListRunsResponse
+	46, // 44: agentruntime.v1.RuntimeService.Wait:output_type -> agentruntime.v1.WaitResponse
+	47, // 45: agentruntime.v1.RuntimeService.Permit:output_type -> agentruntime.v1.PermitResponse
+	48, // 46: agentruntime.v1.RuntimeService.Answer:output_type -> agentruntime.v1.AnswerResponse
+	49, // 47: agentruntime.v1.RuntimeService.Set:output_type -> agentruntime.v1.SetResponse
+	50, // 48: agentruntime.v1.RuntimeService.Reset:output_type -> agentruntime.v1.ResetResponse
+	51, // 49: agentruntime.v1.RuntimeService.Park:output_type -> agentruntime.v1.ParkResponse
+	52, // 50: agentruntime.v1.RuntimeService.Switch:output_type -> agentruntime.v1.SwitchResponse
+	53, // 51: agentruntime.v1.RuntimeService.Fork:output_type -> agentruntime.v1.ForkResponse
+	54, // 52: agentruntime.v1.RuntimeService.Diff:output_type -> agentruntime.v1.DiffResponse
+	55, // 53: agentruntime.v1.RuntimeService.Rewind:output_type -> agentruntime.v1.RewindResponse
+	56, // 54: agentruntime.v1.RuntimeService.ReloadSkills:output_type -> agentruntime.v1.ReloadSkillsResponse
+	57, // 55: agentruntime.v1.RuntimeService.ListSkills:output_type -> agentruntime.v1.ListSkillsResponse
+	58, // 56: agentruntime.v1.RuntimeService.History:output_type -> agentruntime.v1.HistoryResponse
+	59, // 57: agentruntime.v1.RuntimeService.Watch:output_type -> agentruntime.v1.WatchResponse
+	60, // 58: agentruntime.v1.RuntimeService.Export:output_type -> agentruntime.v1.ExportResponse
+	61, // 59: agentruntime.v1.RuntimeService.Import:output_type -> agentruntime.v1.ImportResponse
+	62, // 60: agentruntime.v1.RuntimeService.Backup:output_type -> agentruntime.v1.BackupResponse
+	63, // 61: agentruntime.v1.RuntimeService.ListNodes:output_type -> agentruntime.v1.ListNodesResponse
+	1,  // 62: agentruntime.v1.RuntimeService.GetServer:output_type -> agentruntime.v1.GetServerResponse
+	3,  // 63: agentruntime.v1.RuntimeService.Shutdown:output_type -> agentruntime.v1.ShutdownResponse
+	32, // [32:64] is the sub-list for method output_type
+	0,  // [0:32] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -391,6 +396,7 @@ func file_agentruntime_v1_service_proto_init() {
 	}
 	file_agentruntime_v1_archive_proto_init()
 	file_agentruntime_v1_commands_proto_init()
+	file_agentruntime_v1_conversations_proto_init()
 	file_agentruntime_v1_feed_proto_init()
 	file_agentruntime_v1_nodes_proto_init()
 	file_agentruntime_v1_questions_proto_init()

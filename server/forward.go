@@ -10,6 +10,10 @@ func (s *service) CreateSession(ctx context.Context, r *messages.CreateSessionRe
 	return forward[*messages.CreateSessionResponse](ctx, s, r)
 }
 
+func (s *service) ListConversations(ctx context.Context, r *messages.ListConversationsRequest) (*messages.ListConversationsResponse, error) {
+	return forward[*messages.ListConversationsResponse](ctx, s, r)
+}
+
 func (s *service) GetSession(ctx context.Context, r *messages.GetSessionRequest) (*messages.GetSessionResponse, error) {
 	return forward[*messages.GetSessionResponse](ctx, s, r)
 }

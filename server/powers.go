@@ -25,9 +25,11 @@ const (
 	Checks
 	// Purges is deleting the agents' own copies of a conversation.
 	Purges
+	// Adoptions is listing and adopting the conversations in an agent's own record, which may be anyone's.
+	Adoptions
 )
 
-var powerNames = map[Powers]string{Labels: "Labels", Names: "Names", Limits: "Limits", Checks: "Checks", Purges: "Purges"}
+var powerNames = map[Powers]string{Labels: "Labels", Names: "Names", Limits: "Limits", Checks: "Checks", Purges: "Purges", Adoptions: "Adoptions"}
 
 // fields says what each field of a request needs.
 type fields map[protoreflect.Name]Powers
@@ -47,13 +49,15 @@ func (f fields) and(needed Powers, names string) fields {
 // Some that are free here have guards of their own: see beyondHook, scopeKey and rpc.LocalField.
 var requests = map[protoreflect.Name]fields{
 	"CreateSessionRequest": free("name agent profile cwd labels config permissions mcp_servers env caller_servers questions rules "+
-		"additional_directories workspace instructions budget key").and(Limits, "request_timeout"),
+		"additional_directories workspace instructions budget key").and(Limits, "request_timeout").and(Adoptions, "adopt"),
 	"GetSessionRequest":    free("session"),
 	"ListSessionsRequest":  free("labels page_size page_token state"),
 	"WatchSessionsRequest": free("labels cursor"),
 	"SearchRequest":        free("query labels page_size page_token"),
 	"RenameRequest":        free("session key").and(Names, "name"),
 	"DeleteSessionRequest": free("session if_idle older_than key").and(Purges, "purge"),
+
+	"ListConversationsRequest": free("").and(Adoptions, "agent profile cwd labels env"),
 
 	"PromptRequest":   free("session content key timeout env caller_servers options"),
 	"RunOptions":      free("carry_on max_turns schema").and(Checks, "until check check_timeout"),

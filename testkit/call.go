@@ -10,7 +10,7 @@ import (
 // Method selects calls to an agent.
 type Method string
 
-// The methods of [driver.Provider] and [driver.Conn].
+// The methods of [driver.Provider], [driver.Conn] and [driver.Adoptable].
 const (
 	Start        Method = "Start"
 	NewSession   Method = "NewSession"
@@ -19,6 +19,8 @@ const (
 	Prompt       Method = "Prompt"
 	CloseSession Method = "CloseSession"
 	Close        Method = "Close"
+	ListSessions Method = "ListSessions"
+	ReadSession  Method = "ReadSession"
 )
 
 // SetOf selects the Set calls for one field: "model", "mode" or an option's id.
@@ -33,7 +35,7 @@ type Call struct {
 	Method Method
 	// Spec is what the agent was started with.
 	Spec driver.Spec
-	// NativeID is empty for Start, NewSession and Close.
+	// NativeID is empty for Start, NewSession, ListSessions and Close.
 	NativeID string
 	// Setting is the argument of Set.
 	Setting driver.Setting

@@ -52,7 +52,7 @@ func (c *conn) prepare(x *exchange, call Call) error {
 	switch call.Method {
 	case NewSession:
 		x.id = c.agent.nextID()
-		x.native = c.agent.newNative(x.id, &memory{})
+		x.native = c.agent.newNative(x.id, &memory{cwd: c.spec.Cwd})
 	case LoadSession:
 		x.native = c.agent.newNative(x.id, c.agent.saved[x.id])
 	case Set, Prompt:

@@ -15,9 +15,12 @@ var tag = regexp.MustCompile(`#[a-z]+`)
 
 // memory is the part of a native session that outlives a process: the text of each prompt, and what it has spent.
 type memory struct {
+	cwd   string
 	turns []string
-	used  uint64
-	cost  float64
+	// replies answer the first turns, if those were had in the agent's own program.
+	replies []string
+	used    uint64
+	cost    float64
 }
 
 // native is an open native session. The agent's lock guards it.

@@ -36,6 +36,8 @@ type attaching struct {
 	goal mail.Goal
 	// restart says that the live process must not be used.
 	restart bool
+	// irreplaceable says that no other native session than the stored one will do.
+	irreplaceable bool
 	// stale are the native ids that a new session must not have.
 	stale []string
 	// instructions are the standing ones, as they were when this was planned.
@@ -231,7 +233,7 @@ func (a *attaching) fail(cause *messages.Failure) effects {
 func (a *attaching) obey(verdict judged) effects {
 	a.restart = verdict.EndAgent || verdict.agentExited
 	switch {
-	case verdict.Action == mail.Fail:
+	case verdict.Action == mail.Fail, verdict.Action == mail.Replace && a.irreplaceable:
 		return effects{giveUp{a.failure, verdict.Verdict}}
 	case verdict.Action == mail.Replace && a.failure.GetCode() == fault.ContextExhausted:
 		a.replace(transferFull, a.failure.GetMessage())

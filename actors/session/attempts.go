@@ -41,7 +41,7 @@ func (r *activeRun) steer(log *journal, call *mail.Call, request *messages.Steer
 	case len(r.offered) >= limit:
 		return effects{refuse{call, fault.New(fault.Limit, "session %q is at its limit of %d steers at once", log.name(), limit)}}
 	}
-	message := userMessage(request.GetContent())
+	message := event.Message(request.GetContent())
 	message.Steer = true
 	return r.offer(call, &mail.Steer{Call: call, Message: message})
 }

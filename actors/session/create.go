@@ -24,10 +24,13 @@ func creation(request *mail.Create) []*messages.Event {
 		task := &messages.UserMessage{Text: request.Task.GetText(), Options: optionsIn(request.Created, nil)}
 		events = append(events, event.In(uint64(len(events))+1, 0, event.List(task))...)
 	}
+	if request.Adopted != nil {
+		events = request.Adopted.AppendTo(events)
+	}
 	return events
 }
 
-// establish goes on with a creation: it starts the agent, or copies a fork's transcript.
+// establish goes on with a creation: it starts the agent, claims an adopted conversation, or copies a fork's transcript.
 func (s *session) establish(creator *mail.Call) effects {
 	if creator == nil {
 		return nil
@@ -36,10 +39,12 @@ func (s *session) establish(creator *mail.Call) effects {
 	if request.Task != nil {
 		return effects{describe{creator}}
 	}
-	if request.Source == "" {
+	if request.Source == "" && request.Adopted == nil {
 		return effects{operate{creator, plan(s.log.state, process{}, s.log.state.GetAgent())}}
 	}
-	s.phase = &operation{call: creator}
+	if s.phase = (&operation{call: creator}); request.Adopted != nil {
+		return effects{claimNative{request.Adopted.ID}}
+	}
 	return effects{readPage{&fork{request: request, numbers: map[uint64]uint64{}}}}
 }
 

@@ -122,6 +122,9 @@ func (s *session) carryOut(next effect) effects {
 			return e.end(&s.log, &s.files, s.operation().call)
 		}
 		s.await(func() mail.Message { return e.read(d) })
+	case claimNative:
+		id := s.id
+		s.await(func() mail.Message { return e.ask(d, id) })
 
 	case send:
 		d.Send(e.to, e.message)

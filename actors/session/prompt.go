@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,7 +25,7 @@ type keyFound struct {
 }
 
 func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) effects {
-	message := userMessage(request.GetContent())
+	message := event.Message(request.GetContent())
 	message.Key, message.Timeout = request.GetKey(), request.GetTimeout()
 	message.Options = optionsIn(s.log.state.GetCreated(), request.GetOptions())
 	found := &keyFound{call: call, message: message}
@@ -49,20 +48,6 @@ func optionsIn(session *messages.SessionCreated, asked *messages.RunOptions) *me
 	options := cmp.Or(proto.CloneOf(asked), &messages.RunOptions{})
 	options.CarryOn = options.GetCarryOn() || session.GetCarryOn() || options.GetUntil()+options.GetCheck() != ""
 	return options
-}
-
-func userMessage(content []*messages.Content) *messages.UserMessage {
-	var texts []string
-	for _, block := range content {
-		if text, ok := block.GetBlock().(*messages.Content_Text); ok {
-			texts = append(texts, text.Text)
-		}
-	}
-	message := &messages.UserMessage{Text: strings.Join(texts, "\n")}
-	if len(content) > 1 || len(texts) == 0 {
-		message.Content = content
-	}
-	return message
 }
 
 func findKeyed(d *deps.Deps, session string, message *messages.UserMessage) (uint64, *messages.Failure) {

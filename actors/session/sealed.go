@@ -7,6 +7,7 @@ func (report) isEffect()         {}
 func (endAgent) isEffect()       {}
 func (deleteLog) isEffect()      {}
 func (readPage) isEffect()       {}
+func (claimNative) isEffect()    {}
 func (send) isEffect()           {}
 func (tellAgent) isEffect()      {}
 func (answer) isEffect()         {}

@@ -113,6 +113,8 @@ func (s *session) receive(message mail.Message) {
 		s.agenda.push(s.callOnce(msg))
 	case *pageRead:
 		s.agenda.resume(s.copyPage(msg))
+	case *nativeClaimed:
+		s.agenda.resume(msg.next(s.log.state, s.operation().call))
 	case *logDeleted:
 		s.agenda.resume(s.failIf(msg.err))
 	case *straysEnded:

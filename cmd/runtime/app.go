@@ -18,6 +18,9 @@ import (
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 )
 
+// Within a group, the verbs stay in the order of their use.
+func init() { cobra.EnableCommandSorting = false }
+
 // app is what the verbs share.
 type app struct {
 	stdin io.Reader
@@ -91,13 +94,19 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 			root.AddCommand(verb)
 		}
 	}
-	group("Talk to an agent:", a.newVerb(), a.promptVerb(), a.chatVerb(), a.execVerb(), a.waitVerb(), a.stopVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb())
-	group("Change a session:", a.setVerb(), a.renameVerb(), a.resetVerb(), a.rewindVerb(), a.switchVerb(), a.forkVerb(), a.reloadSkillsVerb(), a.parkVerb(), a.deleteVerb())
-	group("Look at sessions:", a.listVerb(), a.watchVerb(), a.searchVerb(), a.showVerb(), a.runsVerb(), a.historyVerb(), a.diffVerb(), a.eventsVerb(), a.skillsVerb())
-	group("Other ways in:", a.acpVerb(), a.webVerb())
-	group("Copy sessions:", a.exportVerb(), a.importVerb(), a.backupVerb())
-	group("The server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb(), a.doctorVerb())
-	root.AddCommand(a.demoVerb(), a.demoAgentVerb(), a.versionVerb())
+	group("Start a session:", a.chatVerb(), a.newVerb(), a.execVerb(), a.adoptVerb(), a.forkVerb())
+	group("Work with its agent:", a.promptVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb(), a.waitVerb(), a.stopVerb())
+	group("Change a session:", a.setVerb(), a.switchVerb(), a.resetVerb(), a.rewindVerb(), a.reloadSkillsVerb(), a.renameVerb(), a.parkVerb(), a.deleteVerb())
+	group("Find sessions:", a.listVerb(), a.searchVerb(), a.watchVerb())
+	group("Look at one:", a.showVerb(), a.historyVerb(), a.diffVerb(), a.runsVerb(), a.skillsVerb(), a.eventsVerb())
+	group("Work from a browser or an editor:", a.webVerb(), a.acpVerb())
+	group("Move and back up:", a.exportVerb(), a.importVerb(), a.backupVerb())
+	group("Run the server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb())
+	const setUp = "Try it and set it up:"
+	group(setUp, a.demoVerb(), a.doctorVerb(), a.versionVerb())
+	root.SetHelpCommandGroupID(setUp)
+	root.SetCompletionCommandGroupID(setUp)
+	root.AddCommand(a.demoAgentVerb())
 	a.completeNames(root)
 	return root
 }

@@ -15,15 +15,23 @@ const lookAgain = 50 * time.Millisecond
 
 // create returns only when the creation is settled. It writes nothing, so several may be under way.
 func (a *app) create(ctx context.Context, request *messages.CreateSessionRequest) (*messages.SessionInfo, error) {
-	cwd, err := home.Abs(request.GetCwd())
+	cwd, err := workingFolder(request.GetCwd())
 	if err != nil {
-		return nil, fmt.Errorf("the working folder cannot be found: %w; name one with --cwd", err)
+		return nil, err
 	}
 	request.Cwd, request.Env = cwd, home.AgentEnv()
 	call, settled := a.seeThrough(ctx, request.GetName())
 	defer settled()
 	response, err := a.api.CreateSession(call, request)
 	return response.GetSession(), err
+}
+
+func workingFolder(given string) (string, error) {
+	cwd, err := home.Abs(given)
+	if err != nil {
+		return "", fmt.Errorf("the working folder cannot be found: %w; name one with --cwd", err)
+	}
+	return cwd, nil
 }
 
 func (a *app) createWithProgress(ctx context.Context, request *messages.CreateSessionRequest) (*messages.SessionInfo, error) {

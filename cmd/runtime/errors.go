@@ -138,7 +138,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 	field := setting.GetField()
 	offered := slices.DeleteFunc(slices.Clone(setting.GetOffered()), func(v string) bool { return v == setting.GetValue() })
 	// After these verbs no session has the setting, so the same command is the place to change it.
-	again := slices.Contains([]string{"new", "exec", "switch", "demo"}, cmd.Name())
+	again := slices.Contains([]string{"new", "adopt", "exec", "switch", "demo"}, cmd.Name())
 	if len(offered) == 0 {
 		if again || cmd.Name() == "set" {
 			return fmt.Sprintf("try again without %s", terminal.Line(field))

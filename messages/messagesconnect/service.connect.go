@@ -36,6 +36,9 @@ const (
 	// RuntimeServiceCreateSessionProcedure is the fully-qualified name of the RuntimeService's
 	// CreateSession RPC.
 	RuntimeServiceCreateSessionProcedure = "/agentruntime.v1.RuntimeService/CreateSession"
+	// RuntimeServiceListConversationsProcedure is the fully-qualified name of the RuntimeService's
+	// ListConversations RPC.
+	RuntimeServiceListConversationsProcedure = "/agentruntime.v1.RuntimeService/ListConversations"
 	// RuntimeServiceGetSessionProcedure is the fully-qualified name of the RuntimeService's GetSession
 	// RPC.
 	RuntimeServiceGetSessionProcedure = "/agentruntime.v1.RuntimeService/GetSession"
@@ -110,6 +113,8 @@ const (
 type RuntimeServiceClient interface {
 	// Starts the agent and applies the settings. If that fails, no session is left.
 	CreateSession(context.Context, *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error)
+	// Starts the agent, and lists the conversations in its own record that CreateSession can adopt.
+	ListConversations(context.Context, *messages.ListConversationsRequest) (*messages.ListConversationsResponse, error)
 	GetSession(context.Context, *messages.GetSessionRequest) (*messages.GetSessionResponse, error)
 	ListSessions(context.Context, *messages.ListSessionsRequest) (*messages.ListSessionsResponse, error)
 	// Gives each matching session, and then every change, creation and deletion.
@@ -179,6 +184,12 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+RuntimeServiceCreateSessionProcedure,
 			connect.WithSchema(runtimeServiceMethods.ByName("CreateSession")),
+			connect.WithClientOptions(opts...),
+		),
+		listConversations: connect.NewClient[messages.ListConversationsRequest, messages.ListConversationsResponse](
+			httpClient,
+			baseURL+RuntimeServiceListConversationsProcedure,
+			connect.WithSchema(runtimeServiceMethods.ByName("ListConversations")),
 			connect.WithClientOptions(opts...),
 		),
 		getSession: connect.NewClient[messages.GetSessionRequest, messages.GetSessionResponse](
@@ -366,42 +377,52 @@ func NewRuntimeServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 
 // runtimeServiceClient implements RuntimeServiceClient.
 type runtimeServiceClient struct {
-	createSession *connect.Client[messages.CreateSessionRequest, messages.CreateSessionResponse]
-	getSession    *connect.Client[messages.GetSessionRequest, messages.GetSessionResponse]
-	listSessions  *connect.Client[messages.ListSessionsRequest, messages.ListSessionsResponse]
-	watchSessions *connect.Client[messages.WatchSessionsRequest, messages.WatchSessionsResponse]
-	search        *connect.Client[messages.SearchRequest, messages.SearchResponse]
-	rename        *connect.Client[messages.RenameRequest, messages.RenameResponse]
-	deleteSession *connect.Client[messages.DeleteSessionRequest, messages.DeleteSessionResponse]
-	prompt        *connect.Client[messages.PromptRequest, messages.PromptResponse]
-	stop          *connect.Client[messages.StopRequest, messages.StopResponse]
-	steer         *connect.Client[messages.SteerRequest, messages.SteerResponse]
-	listRuns      *connect.Client[messages.ListRunsRequest, messages.ListRunsResponse]
-	wait          *connect.Client[messages.WaitRequest, messages.WaitResponse]
-	permit        *connect.Client[messages.PermitRequest, messages.PermitResponse]
-	answer        *connect.Client[messages.AnswerRequest, messages.AnswerResponse]
-	set           *connect.Client[messages.SetRequest, messages.SetResponse]
-	reset         *connect.Client[messages.ResetRequest, messages.ResetResponse]
-	park          *connect.Client[messages.ParkRequest, messages.ParkResponse]
-	_switch       *connect.Client[messages.SwitchRequest, messages.SwitchResponse]
-	fork          *connect.Client[messages.ForkRequest, messages.ForkResponse]
-	diff          *connect.Client[messages.DiffRequest, messages.DiffResponse]
-	rewind        *connect.Client[messages.RewindRequest, messages.RewindResponse]
-	reloadSkills  *connect.Client[messages.ReloadSkillsRequest, messages.ReloadSkillsResponse]
-	listSkills    *connect.Client[messages.ListSkillsRequest, messages.ListSkillsResponse]
-	history       *connect.Client[messages.HistoryRequest, messages.HistoryResponse]
-	watch         *connect.Client[messages.WatchRequest, messages.WatchResponse]
-	export        *connect.Client[messages.ExportRequest, messages.ExportResponse]
-	_import       *connect.Client[messages.ImportRequest, messages.ImportResponse]
-	backup        *connect.Client[messages.BackupRequest, messages.BackupResponse]
-	listNodes     *connect.Client[messages.ListNodesRequest, messages.ListNodesResponse]
-	getServer     *connect.Client[messages.GetServerRequest, messages.GetServerResponse]
-	shutdown      *connect.Client[messages.ShutdownRequest, messages.ShutdownResponse]
+	createSession     *connect.Client[messages.CreateSessionRequest, messages.CreateSessionResponse]
+	listConversations *connect.Client[messages.ListConversationsRequest, messages.ListConversationsResponse]
+	getSession        *connect.Client[messages.GetSessionRequest, messages.GetSessionResponse]
+	listSessions      *connect.Client[messages.ListSessionsRequest, messages.ListSessionsResponse]
+	watchSessions     *connect.Client[messages.WatchSessionsRequest, messages.WatchSessionsResponse]
+	search            *connect.Client[messages.SearchRequest, messages.SearchResponse]
+	rename            *connect.Client[messages.RenameRequest, messages.RenameResponse]
+	deleteSession     *connect.Client[messages.DeleteSessionRequest, messages.DeleteSessionResponse]
+	prompt            *connect.Client[messages.PromptRequest, messages.PromptResponse]
+	stop              *connect.Client[messages.StopRequest, messages.StopResponse]
+	steer             *connect.Client[messages.SteerRequest, messages.SteerResponse]
+	listRuns          *connect.Client[messages.ListRunsRequest, messages.ListRunsResponse]
+	wait              *connect.Client[messages.WaitRequest, messages.WaitResponse]
+	permit            *connect.Client[messages.PermitRequest, messages.PermitResponse]
+	answer            *connect.Client[messages.AnswerRequest, messages.AnswerResponse]
+	set               *connect.Client[messages.SetRequest, messages.SetResponse]
+	reset             *connect.Client[messages.ResetRequest, messages.ResetResponse]
+	park              *connect.Client[messages.ParkRequest, messages.ParkResponse]
+	_switch           *connect.Client[messages.SwitchRequest, messages.SwitchResponse]
+	fork              *connect.Client[messages.ForkRequest, messages.ForkResponse]
+	diff              *connect.Client[messages.DiffRequest, messages.DiffResponse]
+	rewind            *connect.Client[messages.RewindRequest, messages.RewindResponse]
+	reloadSkills      *connect.Client[messages.ReloadSkillsRequest, messages.ReloadSkillsResponse]
+	listSkills        *connect.Client[messages.ListSkillsRequest, messages.ListSkillsResponse]
+	history           *connect.Client[messages.HistoryRequest, messages.HistoryResponse]
+	watch             *connect.Client[messages.WatchRequest, messages.WatchResponse]
+	export            *connect.Client[messages.ExportRequest, messages.ExportResponse]
+	_import           *connect.Client[messages.ImportRequest, messages.ImportResponse]
+	backup            *connect.Client[messages.BackupRequest, messages.BackupResponse]
+	listNodes         *connect.Client[messages.ListNodesRequest, messages.ListNodesResponse]
+	getServer         *connect.Client[messages.GetServerRequest, messages.GetServerResponse]
+	shutdown          *connect.Client[messages.ShutdownRequest, messages.ShutdownResponse]
 }
 
 // CreateSession calls agentruntime.v1.RuntimeService.CreateSession.
 func (c *runtimeServiceClient) CreateSession(ctx context.Context, req *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error) {
 	response, err := c.createSession.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListConversations calls agentruntime.v1.RuntimeService.ListConversations.
+func (c *runtimeServiceClient) ListConversations(ctx context.Context, req *messages.ListConversationsRequest) (*messages.ListConversationsResponse, error) {
+	response, err := c.listConversations.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -658,6 +679,8 @@ func (c *runtimeServiceClient) Shutdown(ctx context.Context, req *messages.Shutd
 type RuntimeServiceHandler interface {
 	// Starts the agent and applies the settings. If that fails, no session is left.
 	CreateSession(context.Context, *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error)
+	// Starts the agent, and lists the conversations in its own record that CreateSession can adopt.
+	ListConversations(context.Context, *messages.ListConversationsRequest) (*messages.ListConversationsResponse, error)
 	GetSession(context.Context, *messages.GetSessionRequest) (*messages.GetSessionResponse, error)
 	ListSessions(context.Context, *messages.ListSessionsRequest) (*messages.ListSessionsResponse, error)
 	// Gives each matching session, and then every change, creation and deletion.
@@ -723,6 +746,12 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		RuntimeServiceCreateSessionProcedure,
 		svc.CreateSession,
 		connect.WithSchema(runtimeServiceMethods.ByName("CreateSession")),
+		connect.WithHandlerOptions(opts...),
+	)
+	runtimeServiceListConversationsHandler := connect.NewUnaryHandlerSimple(
+		RuntimeServiceListConversationsProcedure,
+		svc.ListConversations,
+		connect.WithSchema(runtimeServiceMethods.ByName("ListConversations")),
 		connect.WithHandlerOptions(opts...),
 	)
 	runtimeServiceGetSessionHandler := connect.NewUnaryHandlerSimple(
@@ -909,6 +938,8 @@ func NewRuntimeServiceHandler(svc RuntimeServiceHandler, opts ...connect.Handler
 		switch r.URL.Path {
 		case RuntimeServiceCreateSessionProcedure:
 			runtimeServiceCreateSessionHandler.ServeHTTP(w, r)
+		case RuntimeServiceListConversationsProcedure:
+			runtimeServiceListConversationsHandler.ServeHTTP(w, r)
 		case RuntimeServiceGetSessionProcedure:
 			runtimeServiceGetSessionHandler.ServeHTTP(w, r)
 		case RuntimeServiceListSessionsProcedure:
@@ -980,6 +1011,10 @@ type UnimplementedRuntimeServiceHandler struct{}
 
 func (UnimplementedRuntimeServiceHandler) CreateSession(context.Context, *messages.CreateSessionRequest) (*messages.CreateSessionResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.CreateSession is not implemented"))
+}
+
+func (UnimplementedRuntimeServiceHandler) ListConversations(context.Context, *messages.ListConversationsRequest) (*messages.ListConversationsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("agentruntime.v1.RuntimeService.ListConversations is not implemented"))
 }
 
 func (UnimplementedRuntimeServiceHandler) GetSession(context.Context, *messages.GetSessionRequest) (*messages.GetSessionResponse, error) {

@@ -49,7 +49,8 @@ func (c *conn) LoadSession(ctx context.Context, nativeID string) (driver.Loaded,
 	tidy := c.guardFiles(nativeID)
 	defer tidy()
 	// If the load fails, the session stays muted, as the rest of its history may be on the way.
-	history := &replay{}
+	var history *replay
+	c.locked(func() { history = c.sessions.newReplay() })
 	id, s := nativeID, &session{replay: history}
 	c.locked(func() {
 		c.tidy = tidy

@@ -34,9 +34,12 @@ type replay struct {
 	heard time.Time
 	// lapses says that a long silence ends the replay. What comes after it is work of the agent's own.
 	lapses bool
+	// record is set if all of it is wanted.
+	record *record
 }
 
 func (r *replay) add(kind textKind, messageID, text string) {
+	r.record.addText(kind, messageID, text)
 	r.items++
 	r.heard, r.unfinished = time.Now(), kind != agentText || text == ""
 	if kind != userText {

@@ -38,6 +38,15 @@ type sessions struct {
 	// response may name one of them. It is nil at other times.
 	early   map[string]*session
 	loading bool
+	// recording says that replays are kept whole.
+	recording bool
+}
+
+func (s *sessions) newReplay() *replay {
+	if s.recording {
+		return &replay{record: &record{}}
+	}
+	return &replay{}
 }
 
 // expect starts the opening of a session.
@@ -70,7 +79,7 @@ func (s *sessions) get(id string) *session {
 	if s.early[id] == nil && len(s.early) < maxEarly {
 		early := &session{}
 		if s.loading {
-			early.replay = &replay{}
+			early.replay = s.newReplay()
 		}
 		s.early[strings.Clone(id)] = early
 	}

@@ -93,6 +93,7 @@ func (c *conn) onBlock(id string, kind textKind, messageID string, block gjson.R
 	s := c.sessions.get(id)
 	if replay := s.replaying(); replay != nil {
 		replay.add(kind, messageID, "")
+		replay.record.addBlock(kind, messageID, block)
 		return true
 	}
 	content := readContent(block)
@@ -132,6 +133,7 @@ func (c *conn) onToolCall(id string, u *update) bool {
 	s, first := c.sessions.get(id), u.name == "tool_call"
 	if replay := s.replaying(); replay != nil {
 		replay.add(agentText, "", "")
+		replay.record.addCall(u, first)
 		return true
 	}
 	if u.toolCallID == "" {

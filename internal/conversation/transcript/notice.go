@@ -99,6 +99,7 @@ var subjects = map[messages.Origin]string{
 	messages.Origin_ORIGIN_CHECK:     "how the check failed",
 	messages.Origin_ORIGIN_SCHEMA:    "why its answer does not fit the schema",
 	messages.Origin_ORIGIN_CHILD:     "a child's result",
+	messages.Origin_ORIGIN_GAP:       "that the conversation's start is missing",
 }
 
 // runtimeMessage returns the item for a message that the runtime wrote. Only an agent gets its text.

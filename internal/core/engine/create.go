@@ -25,20 +25,36 @@ func (e *Engine) create(ctx context.Context, request *messages.CreateSessionRequ
 }
 
 func (e *Engine) createAs(ctx context.Context, id string, command *messages.CommandDone, request *messages.CreateSessionRequest) (*messages.SessionInfo, error) {
-	if err := checkFolders(request); err != nil {
+	created, wanted, err := e.planSession(ctx, request)
+	if err != nil {
 		return nil, err
+	}
+	created.Id, created.Command = id, command
+	create := &mail.Create{Created: created}
+	if request.GetAdopt() != "" {
+		if create.Adopted, err = e.readConversation(ctx, request, created, wanted); err != nil {
+			return nil, err
+		}
+	}
+	return e.establish(ctx, request, wanted, create)
+}
+
+// planSession joins a request with its profile. The session lacks an id, and the workspace that it wants.
+func (e *Engine) planSession(ctx context.Context, request *messages.CreateSessionRequest) (*messages.SessionCreated, *messages.WorkspaceOptions, error) {
+	if err := checkFolders(request); err != nil {
+		return nil, nil, err
 	}
 	target, err := e.deps.Host.Resolve(ctx, request.GetAgent(), request.GetProfile())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	rules, err := permission.Merge(target.Rules, request.GetRules(), nil)
 	if err != nil {
-		return nil, fault.From(err, fault.Invalid)
+		return nil, nil, fault.From(err, fault.Invalid)
 	}
 	instructions := cmp.Or(request.GetInstructions(), target.Instructions)
 	if err := validInstructions(instructions); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	timeout := request.GetRequestTimeout()
 	if timeout.AsDuration() == 0 {
@@ -49,15 +65,14 @@ func (e *Engine) createAs(ctx context.Context, id string, command *messages.Comm
 	slices.Sort(servers)
 	wanted := cmp.Or(proto.CloneOf(target.Workspace), &messages.WorkspaceOptions{})
 	proto.Merge(wanted, request.GetWorkspace())
-	return e.establish(ctx, request, wanted, &mail.Create{Created: &messages.SessionCreated{
-		Id: id, Command: command,
+	return &messages.SessionCreated{
 		Name: request.GetName(), Cwd: request.GetCwd(), Labels: request.GetLabels(), Agent: target.Agent, Profile: target.Profile,
 		Snapshot:    settings.Snapshot{}.Choose(settings.Merge(target.Config, request.GetConfig())).Proto(),
 		Permissions: cmp.Or(policy, messages.PermissionPolicy_PERMISSION_POLICY_ASK), ChosenPermissions: policy != 0, Rules: rules,
 		Questions: request.GetQuestions(), AdditionalDirectories: request.GetAdditionalDirectories(),
 		Fallbacks: target.Fallbacks, McpServers: slices.Compact(servers),
 		Instructions: instructions, Budget: request.GetBudget(), RequestTimeout: timeout, CarryOn: target.CarryOn, Delegates: target.Delegates,
-	}})
+	}, wanted, nil
 }
 
 // establish gives a new session, which has its id, its first list of skills, and creates it.

@@ -49,7 +49,8 @@ func (e *Engine) supports(request proto.Message) error {
 			return err
 		}
 	}
-	if verb.Of(request).Place == verb.Store || mail.CommandOf(request) == nil {
+	create, _ := request.(*messages.CreateSessionRequest)
+	if create.GetAdopt() == "" && (verb.Of(request).Place == verb.Store || mail.CommandOf(request) == nil) {
 		return nil
 	}
 	_, err := optional.Of[store.Keeper](e.Store)
@@ -77,7 +78,10 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 		return e.Read(ctx, request)
 	case verb.Cluster:
 		return nil, fault.New(fault.Invalid, "this runtime is not a node of a cluster; start one with: runtime serve --store postgres://… --cluster HOST:PORT")
-	case verb.Anywhere:
+	case verb.Anywhere, verb.Here:
+		if list, ok := request.(*messages.ListConversationsRequest); ok {
+			return e.listConversations(ctx, list)
+		}
 		return e.create(ctx, request.(*messages.CreateSessionRequest))
 	case verb.Owner:
 		info, err := e.Find(ctx, request.(interface{ GetSession() string }).GetSession())

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
@@ -25,11 +26,13 @@ type Engine struct {
 	Reader
 	deps   *deps.Deps
 	cancel context.CancelFunc
+	// browsing counts the agents that are started to look at their conversations.
+	browsing *semaphore.Weighted
 }
 
 // Start spawns the actors. It fills in the context and the addresses, and the feed if there is none.
 func Start(d *deps.Deps) *Engine {
-	e := &Engine{deps: d}
+	e := &Engine{deps: d, browsing: semaphore.NewWeighted(int64(d.Limits.Starting))}
 	d.Context, e.cancel = context.WithCancel(context.Background())
 	if d.Feed == nil {
 		d.Feed = &feed.Hub{}

@@ -68,7 +68,7 @@ func TestAPurgeReachesEveryNativeSessionOfEachAgentOnceAndSaysWhatIsLeft(t *test
 	require.Empty(t, a.deleted, "a delete that is refused purges nothing")
 
 	for range 2 {
-		require.Equal(t, []string{"b keeps its session native-1: it is locked"}, purge(t, k, "s"))
+		require.Equal(t, []string{"b keeps its native session native-1: it is locked"}, purge(t, k, "s"))
 		require.Equal(t, []string{"native-1", "native-2"}, a.deleted)
 	}
 }

@@ -67,9 +67,11 @@ func validate(request proto.Message, l limits.Limits) error {
 	case *messages.SteerRequest:
 		return validContent(r.GetContent(), l)
 	case *messages.CreateSessionRequest:
-		return first(validInstructions(r.GetInstructions()), encodable(r), validName(r.GetName()), validLabels(r.GetLabels()),
+		return first(validInstructions(r.GetInstructions()), encodable(r), validName(r.GetName()), validLabels(r.GetLabels()), indexable("the conversation's id", r.GetAdopt()),
 			validBudget(r.GetBudget()), notNegative("the time-out for requests", r.GetRequestTimeout()),
 			validSettings(r.GetConfig()), validPolicy(r.GetPermissions()), validRules(r.GetRules()), validQuestions(r.GetQuestions()))
+	case *messages.ListConversationsRequest:
+		return first(encodable(r), validLabels(r.GetLabels()))
 	case *messages.SetRequest:
 		return first(validInstructions(r.GetInstructions()), encodable(r), validRelabelling(r),
 			validBudget(r.GetBudget()), notNegative("the time-out for requests", r.GetRequestTimeout()),

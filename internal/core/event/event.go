@@ -4,6 +4,7 @@ package event
 import (
 	"fmt"
 	"reflect"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -25,6 +26,21 @@ func In(run uint64, attempt uint32, events []*messages.Event) []*messages.Event 
 		e.Run, e.Attempt = run, attempt
 	}
 	return events
+}
+
+// Message returns the payload that stores a user's blocks.
+func Message(content []*messages.Content) *messages.UserMessage {
+	var texts []string
+	for _, block := range content {
+		if text, ok := block.GetBlock().(*messages.Content_Text); ok {
+			texts = append(texts, text.Text)
+		}
+	}
+	message := &messages.UserMessage{Text: strings.Join(texts, "\n")}
+	if len(content) > 1 || len(texts) == 0 {
+		message.Content = content
+	}
+	return message
 }
 
 // Size is about how much memory the events take.

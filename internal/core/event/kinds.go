@@ -63,6 +63,7 @@ var kinds = []kind{
 	row[messages.Event_SessionCreated](logInfo),
 	row[messages.Event_SessionForked](betweenRuns),
 	row[messages.Event_SessionImported](betweenRuns),
+	row[messages.Event_SessionAdopted](betweenRuns),
 	row[messages.Event_SettingsChanged](0),
 	row[messages.Event_PolicyChanged](0),
 	row[messages.Event_RulesChanged](0),

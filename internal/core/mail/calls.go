@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/adoption"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -61,6 +62,8 @@ type Create struct {
 	Skills  []*messages.Skill
 	// Task, if set, makes it a child: this is its first message, and no agent starts before its run does.
 	Task *messages.UserMessage
+	// Adopted, if set, is the conversation that it goes on with.
+	Adopted *adoption.Conversation
 	// Source, if set, makes it a fork: of the events up to Through, those of runs up to Run.
 	Source  string
 	Run     uint64

@@ -88,6 +88,8 @@ func (s *State) apply(event *messages.Event) {
 	case *messages.Event_SessionImported:
 		s.disown()
 		s.leaveFamily()
+	case *messages.Event_SessionAdopted:
+		s.Current().Native, s.Transcript.Title = &Native{Id: p.SessionAdopted.GetNativeId()}, Title(p.SessionAdopted.GetTitle())
 	case *messages.Event_InstructionsChanged:
 		s.amend(func(c *messages.SessionCreated) { c.Instructions = p.InstructionsChanged.GetInstructions() })
 	case *messages.Event_BudgetChanged:

@@ -17,6 +17,7 @@ func (s *State) Info() *messages.SessionInfo {
 		Workspace: created.GetWorkspace(), Rewinds: s.GetRewinds(), Spend: s.GetSpend(), Budget: created.GetBudget(),
 		Instructions: created.GetInstructions(), RequestTimeout: created.GetRequestTimeout(), Parent: created.GetParent(), LastRun: s.GetLastRun(),
 		LastSeq: s.GetSeq(), CreateTime: s.GetCreateTime(), UpdateTime: s.GetUpdateTime(), Title: s.GetTranscript().GetTitle(),
+		OtherNativeIds: s.otherNativeIDs(),
 	}
 	if run := s.GetRun(); run != nil {
 		info.Runs = append(info.Runs, &messages.RunInfo{Id: run.GetId(), Status: run.status(), Attempt: run.GetAttempt(), Waiting: run.GetWaiting()})

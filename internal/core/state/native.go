@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -48,6 +50,16 @@ func (a *Agent) open(ready *messages.ExecutionReady, first *Mark) {
 		native.Owed = native.Turns[kept].GetFrom()
 		native.Turns = native.Turns[:kept]
 	}
+}
+
+func (s *State) otherNativeIDs() (ids []string) {
+	for name, agent := range s.GetAgents() {
+		if ids = append(ids, agent.GetRetired()...); name != s.GetAgent() && agent.GetNative().GetId() != "" {
+			ids = append(ids, agent.GetNative().GetId())
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 func (a *Agent) retire() {

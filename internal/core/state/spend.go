@@ -66,7 +66,7 @@ func (s *State) spendCost(count float64, currency string) {
 
 func (s *State) spendTurn(ended *messages.AttemptEnded) {
 	turn := s.Run.GetDelivery()
-	if turn == nil || ended.GetUnsent() {
+	if turn == nil || ended.GetUnsent() || turn.GetPrompt().GetAdopted() {
 		return
 	}
 	agent, tokens := s.Current(), counted(ended.GetTokens())

@@ -24,6 +24,8 @@ const (
 	Cluster
 	// Anywhere verbs make a session, on a node that can host it.
 	Anywhere
+	// Here verbs need the agent's own files, so the node that is called serves them.
+	Here
 	// Owner verbs go to their session's actor.
 	Owner
 )
@@ -63,6 +65,8 @@ var table = map[protoreflect.Name]Verb{
 	"Diff":   {Place: Owner, Repeat: true},
 	"Rewind": {Place: Owner},
 
+	"ListConversations": {Place: Here, Repeat: true},
+
 	"ReloadSkills": {Place: Owner},
 	"ListSkills":   {Place: Owner, Repeat: true},
 	"History":      {Place: Store, Repeat: true},
@@ -101,6 +105,9 @@ func Of(request proto.Message) Verb {
 	if stop, ok := request.(*messages.StopRequest); ok && (stop.GetRun() == 0 || stop.GetAll()) {
 		// A stop of anything but one named run might hit a later one.
 		v.Repeat = false
+	}
+	if create, ok := request.(*messages.CreateSessionRequest); ok && create.GetAdopt() != "" {
+		v.Place = Here
 	}
 	if tend, ok := request.(*state.TendRequest); ok && tend.GetLeaving() != "" {
 		// It is part of a delete.

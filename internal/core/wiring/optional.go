@@ -3,6 +3,7 @@ package wiring
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
@@ -27,4 +28,20 @@ func (g granted) DeleteSession(ctx context.Context, nativeID string) error {
 		return agent.DeleteSession(ctx, nativeID)
 	}
 	return errors.New("it has no way to delete a session")
+}
+
+var errNoRecord = fmt.Errorf("the agent keeps no conversations that could be adopted: %w", errors.ErrUnsupported)
+
+func (g granted) ListSessions(ctx context.Context) ([]*messages.Conversation, error) {
+	if agent, ok := g.Conn.(driver.Adoptable); ok {
+		return agent.ListSessions(ctx)
+	}
+	return nil, errNoRecord
+}
+
+func (g granted) ReadSession(ctx context.Context, nativeID string) ([]*messages.Event, error) {
+	if agent, ok := g.Conn.(driver.Adoptable); ok {
+		return agent.ReadSession(ctx, nativeID)
+	}
+	return nil, errNoRecord
 }
