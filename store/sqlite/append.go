@@ -15,11 +15,11 @@ import (
 
 const (
 	// A session takes the number of the change that creates it, so no number is used twice.
-	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread)
-		VALUES ((SELECT max(num) + 1 FROM changes), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
-	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, unfinished = ? WHERE num = ?`
+	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread, shelf)
+		VALUES ((SELECT max(num) + 1 FROM changes), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
+	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ?, unfinished = ? WHERE num = ?`
 	// Naming the flag would rewrite its index entry, even to the same value.
-	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ? WHERE num = ?`
+	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ? WHERE num = ?`
 	insertEntry    = `INSERT INTO entries (session, identity, info) VALUES (?, ?, ?)`
 	// It inserts only where the entry was lost.
 	updateEntry = `INSERT INTO entries (info, session, identity) VALUES (?, ?, x'')
@@ -147,7 +147,7 @@ func (c *conn) create(w *rows.Write) (rejection, err error) {
 	h := &head{id: w.Session, name: w.Info.GetName(), state: w.State}
 	seconds, nanos := updateTime(w)
 	created, err := c.first(insertSession,
-		[]any{h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken}, &h.num)
+		[]any{h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken, shelf(h.state)}, &h.num)
 	if err != nil {
 		return nil, err
 	}
@@ -172,10 +172,14 @@ func nameTaken(w *rows.Write) error {
 
 func (c *conn) extend(h *head, w *rows.Write) (err error) {
 	seconds, nanos := updateTime(w)
+	state, mark := h.state, h.mark
+	if w.SealedInfo != nil {
+		state, mark = w.State, w.Mark
+	}
 	if w.Unfinished == h.unfinished {
-		err = c.exec(advanceSession, int64(w.Last.GetSeq()), seconds, nanos, h.num)
+		err = c.exec(advanceSession, int64(w.Last.GetSeq()), seconds, nanos, int64(state), mark, h.num)
 	} else {
-		err = c.exec(updateSession, int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, h.num)
+		err = c.exec(updateSession, int64(w.Last.GetSeq()), seconds, nanos, int64(state), mark, w.Unfinished, h.num)
 	}
 	if err != nil {
 		return err

@@ -98,9 +98,10 @@ func TestIdleStoreTouchesNoConnectionAndCloseEndsTheWait(t *testing.T) {
 		// Every read begins a transaction, so it would prepare that statement again.
 		eachReader := func(do func(*conn)) {
 			for range readerCount {
-				c := <-s.readers.idle
+				c, err := s.readers.take(t.Context())
+				require.NoError(t, err)
+				defer s.readers.giveBack(c)
 				do(c)
-				s.readers.idle <- c
 			}
 		}
 		eachReader(func(c *conn) {

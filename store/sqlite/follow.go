@@ -12,11 +12,11 @@ const (
 	renameSession  = `UPDATE sessions SET name = ? WHERE num = ?`
 	renameLabels   = `UPDATE labels SET name = ? WHERE name = ?`
 	selectLabels   = `SELECT json_group_object(key, value) FROM labels WHERE name = ?`
-	insertLabel    = `INSERT INTO labels (key, value, name, state) VALUES (?, ?, ?, ?)`
+	insertLabel    = `INSERT INTO labels (key, value, name, shelf) VALUES (?, ?, ?, ?)`
 	updateIdentity = `UPDATE entries SET identity = ? WHERE session = ?`
-	updateMark     = `UPDATE sessions SET mark = ? WHERE num = ?`
 	updateState    = `UPDATE sessions SET state = ?, mark = ? WHERE num = ?`
-	restateLabels  = `UPDATE labels SET state = ? WHERE name = ?`
+	shelveSession  = `UPDATE sessions SET shelf = ? WHERE num = ?`
+	shelveLabels   = `UPDATE labels SET shelf = ? WHERE name = ?`
 )
 
 // follow brings the indexes and the feed up to date with a batch's Info. Most have nothing new for them.
@@ -24,7 +24,7 @@ func (c *conn) follow(h head, w *rows.Write) error {
 	if h.mark == w.Mark && !w.Renamed && !w.Relabelled {
 		return nil
 	}
-	if err := c.stand(&h, w.State, w.Mark); err != nil {
+	if err := c.shelve(&h, w.State); err != nil {
 		return err
 	}
 	if w.Renamed {
@@ -44,15 +44,25 @@ func (c *conn) follow(h head, w *rows.Write) error {
 	return c.noteChange(messages.ChangeKind_CHANGE_KIND_CHANGED, &h, oldLabels)
 }
 
-func (c *conn) stand(h *head, state messages.SessionState, mark int64) error {
-	if h.mark = mark; h.state == state {
-		return c.exec(updateMark, mark, h.num)
+// shelf returns the key of a state in the indexes. The two states that share one are those of a
+// session with a live agent, so a list of either passes over no more sessions than there are agents.
+func shelf(state messages.SessionState) int64 {
+	if state == messages.SessionState_SESSION_STATE_RUNNING {
+		state = messages.SessionState_SESSION_STATE_READY
 	}
-	h.state = state
-	if err := c.exec(updateState, int64(state), mark, h.num); err != nil {
+	return int64(state)
+}
+
+// shelve moves a session in the indexes, if its new state belongs elsewhere.
+func (c *conn) shelve(h *head, state messages.SessionState) error {
+	from, to := shelf(h.state), shelf(state)
+	if h.state = state; from == to {
+		return nil
+	}
+	if err := c.exec(shelveSession, to, h.num); err != nil {
 		return err
 	}
-	return c.exec(restateLabels, int64(state), h.name)
+	return c.exec(shelveLabels, to, h.name)
 }
 
 func (c *conn) rename(h *head, name string) error {
@@ -75,7 +85,7 @@ func (c *conn) relabel(h *head, w *rows.Write) error {
 
 func (c *conn) addLabels(h *head, labels map[string]string) error {
 	for key, value := range labels {
-		if err := c.exec(insertLabel, key, value, h.name, int64(h.state)); err != nil {
+		if err := c.exec(insertLabel, key, value, h.name, shelf(h.state)); err != nil {
 			return err
 		}
 	}

@@ -57,11 +57,11 @@ func inspect(ctx context.Context, path string, newest int) (int, error) {
 	var id, format int
 	var hasTables bool
 	err = p.transact(ctx, beginRead, func(c *conn) error {
-		// The header alone comes first, as a newer schema may be beyond this SQLite.
+		// The schema is read only if the header is blank. It is slow to parse, and a newer one may be beyond this SQLite.
 		if _, err := c.first("PRAGMA application_id", nil, &id); err != nil {
 			return err
 		}
-		if _, err := c.first("PRAGMA user_version", nil, &format); err != nil || format > newest {
+		if _, err := c.first("PRAGMA user_version", nil, &format); err != nil || id != 0 || format != 0 {
 			return err
 		}
 		hasTables, err = c.first("SELECT 1 FROM sqlite_schema", nil, new(int))
@@ -135,7 +135,10 @@ func (c *conn) indexStates() error {
 			// A row that its own index has lost is left for the calls that meet it to report.
 			if h != nil {
 				state, mark := rows.Standing(entry.Decode())
-				if err := c.stand(h, state, mark); err != nil {
+				if err := c.exec(updateState, int64(state), mark, h.num); err != nil {
+					return err
+				}
+				if err := c.shelve(h, state); err != nil {
 					return err
 				}
 			}

@@ -1,12 +1,14 @@
 -- Format 2 also has new kinds of event. Its number keeps out the versions that would pass over
 -- those, and so over a session's rules and questions.
 
--- The upgrade fills in state and mark from the entries.
+-- The upgrade fills in state, mark and shelf from the entries. The shelf is the state as it is indexed.
+-- A running session stays on the shelf of the ready ones, so that a turn rewrites no index.
 ALTER TABLE sessions ADD COLUMN state INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN mark INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX sessions_in_state ON sessions (state, name);
-ALTER TABLE labels ADD COLUMN state INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX labels_in_state ON labels (key, value, state, name);
+ALTER TABLE sessions ADD COLUMN shelf INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sessions_on_shelf ON sessions (shelf, name);
+ALTER TABLE labels ADD COLUMN shelf INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX labels_on_shelf ON labels (key, value, shelf, name);
 
 CREATE TABLE command_keys (
     session INTEGER NOT NULL,

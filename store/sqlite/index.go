@@ -24,15 +24,15 @@ const (
 		`WHERE s.unfinished AND s.name > ? ORDER BY s.name`
 	listLabelled = selectEntry + `labels l CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
 		`WHERE l.key = ? AND l.value = ? AND l.name > ? ORDER BY l.name`
-	listInState = selectEntry + `sessions s INDEXED BY sessions_in_state` + joinEntry +
-		`WHERE s.name > ? AND s.state = ? AND s.unfinished >= ? ORDER BY s.name`
-	listLabelledInState = selectEntry + `labels l INDEXED BY labels_in_state CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
-		`WHERE l.key = ? AND l.value = ? AND l.name > ? AND l.state = ? AND s.unfinished >= ? ORDER BY l.name`
+	listInState = selectEntry + `sessions s INDEXED BY sessions_on_shelf` + joinEntry +
+		`WHERE s.name > ? AND s.shelf = ? AND s.state = ? AND s.unfinished >= ? ORDER BY s.name`
+	listLabelledInState = selectEntry + `labels l INDEXED BY labels_on_shelf CROSS JOIN sessions s ON s.name = l.name` + joinEntry +
+		`WHERE l.key = ? AND l.value = ? AND l.name > ? AND l.shelf = ? AND s.state = ? AND s.unfinished >= ? ORDER BY l.name`
 
 	countSessions     = `SELECT count(*) FROM sessions`
 	probeLabel        = `SELECT name FROM labels WHERE key = ? AND value = ? AND name > ? ORDER BY name LIMIT 1 OFFSET 100`
-	probeLabelInState = `SELECT name FROM labels INDEXED BY labels_in_state
-		WHERE key = ? AND value = ? AND name > ? AND state = ? ORDER BY name LIMIT 1 OFFSET 100`
+	probeLabelInState = `SELECT name FROM labels INDEXED BY labels_on_shelf
+		WHERE key = ? AND value = ? AND name > ? AND shelf = ? ORDER BY name LIMIT 1 OFFSET 100`
 )
 
 // Find implements [store.Store].
@@ -74,10 +74,10 @@ func (s *Store) List(ctx context.Context, q store.Query) ([]*messages.SessionInf
 func (s *Store) ListState(ctx context.Context, q store.Query, state messages.SessionState) ([]*messages.SessionInfo, error) {
 	return s.list(ctx, q, func(c *conn) (string, []any, error) {
 		if len(q.Labels) == 0 {
-			return listInState, []any{q.After, int64(state), q.Unfinished}, nil
+			return listInState, []any{q.After, shelf(state), int64(state), q.Unfinished}, nil
 		}
-		key, err := c.rarest(q.Labels, probeLabelInState, q.After, int64(state))
-		return listLabelledInState, []any{key, q.Labels[key], q.After, int64(state), q.Unfinished}, err
+		key, err := c.rarest(q.Labels, probeLabelInState, q.After, shelf(state))
+		return listLabelledInState, []any{key, q.Labels[key], q.After, shelf(state), int64(state), q.Unfinished}, err
 	})
 }
 

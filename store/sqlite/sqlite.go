@@ -121,7 +121,9 @@ func (s *Store) start(ctx context.Context, steps []string) error {
 		return err
 	}
 	removeDrafts(filepath.Dir(s.path))
-	s.readers, err = openPool(ctx, s.path, readerOptions, readerCount)
+	if s.readers, err = openPool(ctx, s.path, readerOptions, readerCount); err == nil {
+		s.readers.setUp = readerSetUp
+	}
 	return err
 }
 
