@@ -17,6 +17,9 @@ import (
 // quietTime is the silence after which work outside a turn counts as over, if no tool call is open.
 const quietTime = 5 * time.Second
 
+// followedCalls bounds the open tool calls that a session keeps in mind.
+const followedCalls = 256
+
 type straysEnded struct {
 	mail.Private
 	err error
@@ -36,6 +39,7 @@ func usesTool(e *messages.Event) bool {
 
 func (l *link) noteCalls(stored []*messages.Event) {
 	if l != nil {
+		l.calls.Most = followedCalls
 		for _, e := range stored {
 			l.calls.Note(e)
 		}

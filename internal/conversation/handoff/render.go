@@ -36,7 +36,10 @@ var (
 var lookalike = regexp.MustCompile(`<([\s\pZ\p{Cf}/]*(?i:handoff)[\s\pZ\p{Cf}]*:)`)
 
 func escape(text string) string {
-	return lookalike.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "&lt;$1")
+	if text = strings.ToValidUTF8(text, "\uFFFD"); !strings.Contains(text, "<") {
+		return text
+	}
+	return lookalike.ReplaceAllString(text, "&lt;$1")
 }
 
 func header(isCatchUp bool, shown, omitted uint64) string {

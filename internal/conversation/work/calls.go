@@ -2,8 +2,7 @@ package work
 
 import (
 	"cmp"
-	"maps"
-	"slices"
+	"iter"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,17 +25,21 @@ func Finished(call *messages.ToolCall) bool {
 // Calls follows the tool calls of one execution until they end, in bounded memory.
 // It parses nothing until it is asked, or has to make room. The zero value is ready.
 type Calls struct {
+	// Most is how many calls it follows at once. The default is 1,024.
+	Most int
+
 	byID map[string]*Call
+	// oldest and newest are the ends of a list of the calls in byID.
+	oldest, newest *Call
 	// asked holds the calls of the open permission requests.
-	asked map[uint64]*Call
-	// count numbers the calls.
-	count, open, bytes int
+	asked       map[uint64]*Call
+	open, bytes int
 }
 
 // Call is all that has been said of one tool call.
 type Call struct {
-	id     string
-	number int
+	id           string
+	older, newer *Call
 	// updates are oldest first. They belong to events, and so are never changed.
 	updates []*messages.ToolCall
 	first   [1]*messages.ToolCall
@@ -50,11 +53,12 @@ type Call struct {
 func (c *Calls) Note(event *messages.Event) *Call {
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_ToolCall:
-		if old := c.byID[p.ToolCall.GetId()]; old != nil && old.started {
-			// Agents use an id again.
-			c.forget(old)
-		}
 		call := c.find(p.ToolCall.GetId())
+		if call.started {
+			// Agents use an id again.
+			c.forget(call)
+			call = c.find(call.id)
+		}
 		call.started = true
 		return c.add(call, p.ToolCall, true)
 	case *messages.Event_ToolCallUpdate:
@@ -89,12 +93,12 @@ func (c *Calls) Open() bool { return c.open > 0 }
 // End is for when the execution has ended. It forgets all calls, and returns
 // those that the agent started and never ended, oldest first, with the status "failed".
 func (c *Calls) End() (ended []*messages.ToolCall) {
-	for _, call := range c.oldestFirst() {
+	for call := range c.oldestFirst() {
 		if call.started || call.open {
 			ended = append(ended, Merge(call.Merged(), &messages.ToolCall{Status: "failed"}))
 		}
 	}
-	*c = Calls{}
+	*c = Calls{Most: c.Most}
 	return ended
 }
 
@@ -145,30 +149,17 @@ func (c *Calls) find(id string) *Call {
 	if c.byID == nil {
 		c.byID = map[string]*Call{}
 	}
-	if len(c.byID) >= mostCalls {
-		c.keepNewest()
+	if len(c.byID) >= cmp.Or(c.Most, mostCalls) {
+		c.forget(c.oldest)
 	}
-	c.count++
-	call = &Call{id: id, number: c.count}
-	call.updates, c.byID[id] = call.first[:0], call
+	call = &Call{id: id, older: c.newest}
+	if c.newest == nil {
+		c.oldest = call
+	} else {
+		c.newest.newer = call
+	}
+	call.updates, c.byID[id], c.newest = call.first[:0], call, call
 	return call
-}
-
-// keepNewest refills the map, which in a flood of calls is much quicker than deleting from it.
-func (c *Calls) keepNewest() {
-	kept := make([]*Call, 0, mostCalls/8)
-	for _, call := range c.byID {
-		if call.number > c.count-mostCalls/8 {
-			kept = append(kept, call)
-		} else {
-			c.setOpen(call, false)
-			c.resize(call, 0)
-		}
-	}
-	clear(c.byID)
-	for _, call := range kept {
-		c.byID[call.id] = call
-	}
 }
 
 func (c *Calls) add(call *Call, update *messages.ToolCall, opens bool) *Call {
@@ -200,11 +191,10 @@ func (c *Calls) compact(call *Call) {
 // makeRoom parses the calls, and if that is not enough keeps no more of the oldest than that they are
 // open. Their kind goes too: a call that has lost its command must not pass for a harmless read.
 func (c *Calls) makeRoom(spared *Call) {
-	calls := c.oldestFirst()
-	for _, call := range calls {
+	for call := range c.oldestFirst() {
 		c.compact(call)
 	}
-	for _, call := range calls {
+	for call := range c.oldestFirst() {
 		if call != spared && c.bytes > mostBytes/2 {
 			call.updates[0] = &messages.ToolCall{Title: Summary(call.updates[0])}
 			c.resize(call, 0)
@@ -212,14 +202,29 @@ func (c *Calls) makeRoom(spared *Call) {
 	}
 }
 
-func (c *Calls) oldestFirst() []*Call {
-	return slices.SortedFunc(maps.Values(c.byID), func(a, b *Call) int { return cmp.Compare(a.number, b.number) })
+func (c *Calls) oldestFirst() iter.Seq[*Call] {
+	return func(yield func(*Call) bool) {
+		for call := c.oldest; call != nil && yield(call); {
+			call = call.newer
+		}
+	}
 }
 
 func (c *Calls) forget(call *Call) {
 	c.setOpen(call, false)
 	c.resize(call, 0)
 	delete(c.byID, call.id)
+	if call.older == nil {
+		c.oldest = call.newer
+	} else {
+		call.older.newer = call.newer
+	}
+	if call.newer == nil {
+		c.newest = call.older
+	} else {
+		call.newer.older = call.older
+	}
+	call.older, call.newer = nil, nil
 }
 
 func (c *Calls) resize(call *Call, bytes int) {

@@ -10,11 +10,24 @@ import (
 // Line returns the start of a text on one line, with no control characters.
 func Line(text string, size int) string {
 	head := Head(text, size)
-	line := strings.Join(strings.FieldsFunc(head, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	line := head
+	if !tidy(head) {
+		line = strings.Join(strings.FieldsFunc(head, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	}
 	if len(head) < len(text) {
 		return line + "…"
 	}
 	return line
+}
+
+// tidy reports whether a text is ASCII words with one space between them, as most titles are.
+func tidy(text string) bool {
+	for i := range len(text) {
+		if char := text[i]; char < ' ' || char > '~' || char == ' ' && (i == 0 || i == len(text)-1 || text[i-1] == ' ') {
+			return false
+		}
+	}
+	return true
 }
 
 // Head returns as many whole characters from the start of a text as fit in size bytes.

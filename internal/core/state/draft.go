@@ -1,10 +1,10 @@
 package state
 
 import (
+	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
@@ -14,11 +14,13 @@ import (
 // makes one, and a state with hundreds of skills is large.
 func (s *State) draft(events []*messages.Event) *State {
 	next := &State{}
-	fields := next.ProtoReflect()
-	s.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		fields.Set(field, value)
-		return true
-	})
+	from, to := reflect.ValueOf(s).Elem(), reflect.ValueOf(next).Elem()
+	for i := range to.NumField() {
+		// The unexported fields are protobuf's own, and must not be copied.
+		if field := to.Field(i); field.CanSet() {
+			field.Set(from.Field(i))
+		}
+	}
 	if !s.ChangedBy(events) {
 		next.Transcript = proto.CloneOf(s.GetTranscript())
 		return next

@@ -20,8 +20,12 @@ import (
 // language, no word is too long for an index, and an index holds no piece of the text.
 func Terms(text string) []string {
 	var terms []string
-	seen := map[string]bool{}
+	met, seen := map[string]bool{}, map[string]bool{}
 	for _, word := range words(text) {
+		if met[word] {
+			continue
+		}
+		met[word] = true
 		if t := term(word); !seen[t] {
 			seen[t], terms = true, append(terms, t)
 		}
@@ -54,10 +58,14 @@ var unspacedScripts = []*unicode.RangeTable{
 	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
 
+func isAlphanumeric(char byte) bool {
+	return 'a' <= char|0x20 && char|0x20 <= 'z' || '0' <= char && char <= '9'
+}
+
 func classOf(r rune) class {
 	switch {
 	case r < utf8.RuneSelf:
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		if isAlphanumeric(byte(r)) {
 			return letter
 		}
 	case unicode.IsMark(r), r == 'ﾞ', r == 'ﾟ':
@@ -98,6 +106,9 @@ func words(text string) iter.Seq2[int, string] {
 func cut(text string, start int) (kind class, end int) {
 	r, size := utf8.DecodeRuneInString(text[start:])
 	for kind, end = classOf(r), start+size; kind != separator && end < len(text); end += size {
+		if size = 1; kind == letter && isAlphanumeric(text[end]) {
+			continue
+		}
 		r, size = utf8.DecodeRuneInString(text[end:])
 		if next := classOf(r); next != mark && (next != letter || kind != letter) {
 			break
