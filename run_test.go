@@ -93,7 +93,8 @@ func TestARunEndsWithTheAgentsStopReason(t *testing.T) {
 
 			result, err := s.Run(s.Prompt("hello").ID()).Wait(k.Context())
 
-			require.Equal(t, agentruntime.Result{Status: status, Reply: "so far", Final: "so far", StopReason: reason}, result)
+			require.EqualValues(t, 7, result.Spend.GetTokens().GetInput())
+			require.Equal(t, agentruntime.Result{Status: status, Reply: "so far", Final: "so far", StopReason: reason, Spend: result.Spend}, result)
 			require.Equal(t, reason == "cancelled", err != nil, "%v", err)
 			require.Equal(t, reason == "cancelled", len(s.Stored(&messages.PromptAccepted{})) == 0)
 			only(t, s, &messages.RunEnded{Tokens: tokens})
