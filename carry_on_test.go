@@ -142,6 +142,9 @@ func TestFiveCrashesOfTheHostInARowEndARun(t *testing.T) {
 	}
 
 	requireAdvice(t, run, fault.Closed, "5 attempts in a row")
+	for _, e := range s.Stored(&messages.AttemptEnded{}) {
+		require.NotContains(t, e.GetAttemptEnded().GetCause().GetMessage(), "prompt again", "the run goes on by itself")
+	}
 	require.Len(t, prompts(k.Agent), 5)
 }
 

@@ -220,6 +220,9 @@ func TestADeadHostIsToldApartFromAClosedOne(t *testing.T) {
 		_, err := s.Wait(k.Context())
 		require.ErrorIs(t, err, agentruntime.ErrClosed)
 		require.Equal(t, died, errors.Is(err, agentruntime.ErrHostDied))
+		if died {
+			require.ErrorContains(t, err, "prompt again to go on")
+		}
 	}
 }
 
@@ -252,6 +255,49 @@ func TestAKeyHoldsForARenameThatChangedNothing(t *testing.T) {
 	require.NoError(t, s.Rename(agentruntime.WithKey(k.Context(), "step"), "first"))
 
 	require.Equal(t, "second", s.Info().GetName())
+}
+
+func TestAKeyHoldsOnceWhatItsCommandNamedIsGoneOrTaken(t *testing.T) {
+	t.Parallel()
+	var (
+		gone atomic.Bool
+		full agentruntime.Config
+	)
+	k := testkit.New(t, redFor(0), withProfile("night", agentruntime.Profile{Agent: testkit.AgentName}), func(c *agentruntime.Config) {
+		full = agentruntime.Config{Profiles: c.Profiles, Checks: c.Checks}
+		c.Reload = func(context.Context) (agentruntime.Config, error) {
+			if gone.Load() {
+				return agentruntime.Config{}, nil
+			}
+			return full, nil
+		}
+	})
+	s := k.NewSession(agentruntime.SessionOptions{})
+	steps := map[string]func(context.Context) error{
+		"switch": func(ctx context.Context) error { return s.Switch(ctx, agentruntime.Target{Profile: "night"}) },
+		"rename": func(ctx context.Context) error { return s.Rename(ctx, "taken") },
+		"prompt": func(ctx context.Context) error {
+			run, err := s.Session.Prompt(ctx, agentruntime.Text("work"), agentruntime.UntilCheck("green"))
+			if err == nil {
+				_, err = run.Wait(ctx)
+			}
+			return err
+		},
+	}
+	for key, step := range steps {
+		require.NoError(t, step(agentruntime.WithKey(k.Context(), key)), key)
+	}
+
+	gone.Store(true)
+	require.NoError(t, s.Rename(k.Context(), "later"))
+	k.NewSession(agentruntime.SessionOptions{Name: "taken"})
+
+	last := s.Info().GetLastSeq()
+	for key, step := range steps {
+		require.NoError(t, step(agentruntime.WithKey(k.Context(), key)), key)
+		require.Error(t, step(agentruntime.WithKey(k.Context(), "another "+key)), key)
+	}
+	require.Equal(t, last, s.Info().GetLastSeq())
 }
 
 func TestThePermitHookStartsTheAgentInAModeThatAsks(t *testing.T) {

@@ -87,12 +87,14 @@ func deletesIn(in *inbox) (deletes []*mail.Call) {
 // A run that can go on is left open. With no verdict on that death, it was the host that stopped.
 func leftOpen(log *journal, verdict *messages.ExecutionFailed) []*messages.Event {
 	cause, status, events := verdict.GetCause(), messages.RunStatus_RUN_STATUS_FAILED, log.endExecution(verdict)
+	open := log.state.GetRun()
 	if verdict == nil {
-		cause = fault.New(fault.Closed, "the host stopped while this was in progress; the conversation is kept, so prompt again to go on")
-		cause.HostDied = true
+		cause = fault.New(fault.Closed, "the host stopped while this was in progress")
+		if cause.HostDied = true; !open.Survives() {
+			cause.Message += "; the conversation is kept, so prompt again to go on"
+		}
 		status, events = messages.RunStatus_RUN_STATUS_INTERRUPTED, log.stopExecution("the host stopped")
 	}
-	open := log.state.GetRun()
 	if open.GetOpen() {
 		events = append(events, log.inRun(&messages.AttemptEnded{Cause: cause, Unsent: open.GetDelivery() == nil})...)
 	}

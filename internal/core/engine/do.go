@@ -100,20 +100,22 @@ func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, r
 			return &messages.PromptResponse{Reloaded: reloaded}, err
 		}
 		if options := r.GetOptions(); checked(options) {
-			if err := e.deps.Checker.Known(ctx, options); err != nil {
+			if err := e.deps.Checker.Known(ctx, options); err != nil && !e.prompted(ctx, id, r.GetKey()) {
 				return nil, fault.From(err, fault.Invalid)
 			}
 		}
 	case *messages.RenameRequest:
 		if err := e.checkName(ctx, r.GetName(), id); err != nil {
-			return nil, err
+			info, err := unlessDone[*messages.SessionInfo](ctx, e, id, r.GetKey(), err)
+			return &messages.RenameResponse{Session: info}, err
 		}
 	case *messages.DeleteSessionRequest:
 		return e.delete(ctx, session, r)
 	case *messages.SwitchRequest:
 		target, err := e.deps.Host.Resolve(ctx, r.GetAgent(), r.GetProfile())
 		if err != nil {
-			return nil, err
+			info, err := unlessDone[*messages.SessionInfo](ctx, e, id, r.GetKey(), err)
+			return &messages.SwitchResponse{Session: info}, err
 		}
 		target.Explicit = r.GetConfig()
 		info, err := call[*messages.SessionInfo](ctx, e, id, target, caller)
@@ -135,6 +137,26 @@ func (e *Engine) onSession(ctx context.Context, session *messages.SessionInfo, r
 		return &messages.ListSkillsResponse{Skills: found.List(), Warnings: found.Warnings}, nil
 	}
 	return call[proto.Message](ctx, e, id, request, caller)
+}
+
+// unlessDone is for a command that is refused before its session sees it. If its key has been
+// stored, that may be for what has changed since, and it gets the answer of a repeat instead.
+func unlessDone[R any](ctx context.Context, e *Engine, id, key string, refusal error) (none R, _ error) {
+	if key != "" {
+		if response, err := call[R](ctx, e, id, mail.Repeat{}, mail.Caller{}); !errors.Is(err, fault.NothingPending) {
+			return response, err
+		}
+	}
+	return none, refusal
+}
+
+// prompted reports whether a key is known to have a run, so that a prompt with it starts none.
+func (e *Engine) prompted(ctx context.Context, id, key string) bool {
+	if key == "" {
+		return false
+	}
+	run, err := e.Store.Keyed(ctx, id, key)
+	return err == nil && run != 0
 }
 
 func (e *Engine) reloadSkills(ctx context.Context, id string, caller mail.Caller) (*messages.ReloadSkillsResponse, error) {

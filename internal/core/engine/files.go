@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
 
@@ -71,14 +70,8 @@ func (e *Engine) rewind(ctx context.Context, id string, request *messages.Rewind
 		return nil, err
 	}
 	prepared, err := RewindOf(view.State, e.events(ctx, view.State, 0), request)
-	if err != nil && request.GetKey() != "" {
-		// It may fail only because it has been done.
-		if response, repeated := call[*messages.RewindResponse](ctx, e, id, mail.Repeat{}, mail.Caller{}); !errors.Is(repeated, fault.NothingPending) {
-			return response, repeated
-		}
-	}
 	if err != nil {
-		return nil, err
+		return unlessDone[*messages.RewindResponse](ctx, e, id, request.GetKey(), err)
 	}
 	return call[*messages.RewindResponse](ctx, e, id, prepared, mail.Caller{})
 }
