@@ -35,11 +35,15 @@ func read(call *messages.ToolCall) *messages.ToolCall {
 	update, found := members(gjson.Parse(call.GetJson())), &messages.ToolCall{}
 	rawInput := update.get("rawInput")
 	input := members(rawInput)
-	if len(input) > 0 || rawInput.IsArray() || rawInput.Str != "" {
+	var wrapped bool
+	switch found.McpServer, found.McpTool, wrapped = readTool(call, update.get("_meta"), input); {
+	case wrapped:
+		found.Input = valid(input.get("arguments").Raw)
+	case len(input) > 0 || rawInput.IsArray() || rawInput.Str != "":
 		found.Input = valid(rawInput.Raw)
 	}
 	// An MCP tool's arguments mean what its server says, whatever they are called.
-	if found.McpServer, found.McpTool = readTool(call, update.get("_meta"), input); found.GetMcpTool() == "" {
+	if found.GetMcpTool() == "" {
 		readInput(found, call, input)
 	}
 	var paths []string

@@ -78,6 +78,19 @@ func TestAnMCPToolIsNamedOnlyByWhatAModelCannotWrite(t *testing.T) {
 	}
 }
 
+func TestAnMCPToolsInputIsItsOwnArgumentsOnEveryAgent(t *testing.T) {
+	const wrapped = `{"server":"wiki","tool":"find","arguments":{"page":1}}`
+	for json, want := range map[string]string{
+		`{"title":"mcp__wiki__find","kind":"other","rawInput":{"page":1}}`:      `{"page":1}`,
+		`{"title":"wiki: find","kind":"execute","rawInput":` + wrapped + `}`:    `{"page":1}`,
+		`{"title":"mcp__wiki__find","kind":"other","rawInput":` + wrapped + `}`: wrapped,
+	} {
+		call := Typed(frame(json).GetPermissionRequested().GetToolCall())
+		assert.JSONEq(t, want, call.GetInput(), json)
+		assert.JSONEq(t, want, Typed(call).GetInput(), json)
+	}
+}
+
 func TestTypingLeavesSharedEventsAloneAndRepeatsNothingLong(t *testing.T) {
 	old := strings.Repeat("the same line\n", 50_000)
 	output := strings.Repeat("é", 1<<20) + "the end"
