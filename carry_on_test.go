@@ -70,7 +70,7 @@ func TestAMessageIsSentAgainOnlyIfItWasNotAccepted(t *testing.T) {
 		last   []testkit.Step
 		reason string
 	}{
-		"a dead agent":  {last: []testkit.Step{testkit.Die("out of memory")}, reason: "out of memory"},
+		"a dead agent":  {last: []testkit.Step{testkit.Die("out of memory" + fault.StderrFollows + "noise")}, reason: "out of memory. "},
 		"a full window": {last: []testkit.Step{tooLong()}, reason: "too long"},
 		"a crash":       {cut: func(k *testkit.Kit, _ *testkit.Hold) { k.Crash() }, reason: "the host stopped"},
 		"a shutdown":    {cut: func(k *testkit.Kit, _ *testkit.Hold) { k.Reopen() }, reason: "the host stopped"},
@@ -101,7 +101,7 @@ func TestAMessageIsSentAgainOnlyIfItWasNotAccepted(t *testing.T) {
 			require.Equal(t, 1, promptsWith(k.Agent, "work on #pear"))
 			note := only(t, s, &messages.UserMessage{Origin: messages.Origin_ORIGIN_CUT_SHORT}).GetUserMessage().GetText()
 			require.Equal(t, note, lastBlock(t, k.Agent))
-			requireInOrder(t, note, c.reason, "may or may not have finished", "migrate the data")
+			requireInOrder(t, note, c.reason, "The user did not stop you", "may or may not have finished", "migrate the data")
 			require.NotContains(t, note, "look round")
 		})
 	}

@@ -137,7 +137,7 @@ func (r *run) reviewed(done *worked) {
 	case done.checked.GetPassed():
 		r.pause.passed = true
 	case done.checked != nil && run.GetFailedChecks()+1 >= turns:
-		cause = fault.New(fault.CheckFailed, "the check %q still fails after turn %d, which was the last; prompt again to go on", done.checked.GetCheck(), turns)
+		cause = fault.New(fault.CheckFailed, "the check %q still fails after turn %d, which was the last; try again with more turns (--max-turns) or another message", done.checked.GetCheck(), turns)
 	case done.checked != nil:
 		step.Notes = append(step.Notes, checkNote(done.checked))
 	}

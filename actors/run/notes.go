@@ -81,11 +81,12 @@ func lastTurn(ctx context.Context, d *deps.Deps, now *state.State, visit func(*m
 
 func cutShortNote(cause *messages.Failure, unfinished []*messages.ToolCall) *messages.UserMessage {
 	var text strings.Builder
-	why, _, _ := strings.Cut(cause.GetMessage(), "\n")
+	why := fault.Brief(cause)
 	if cause.GetCode() == fault.Closed {
 		why = "the host stopped"
 	}
-	fmt.Fprintf(&text, "[Your last turn was cut short: %s. ", strings.TrimSuffix(work.Line(why, lineBytes), "."))
+	// Claude Code and Codex tell their model that the user interrupted such a turn, and that it should wait.
+	fmt.Fprintf(&text, "[Your last turn was cut short: %s. The user did not stop you, even if it shows that way above. ", strings.TrimSuffix(work.Line(why, lineBytes), "."))
 	if len(unfinished) > 0 {
 		text.WriteString("These tool calls may or may not have finished:\n")
 		for _, call := range unfinished[max(0, len(unfinished)-listedCalls):] {

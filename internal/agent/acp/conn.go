@@ -130,7 +130,7 @@ func (c *conn) exitFailure(exit process.Exit) error {
 	c.mu.Unlock()
 	words := ", and wrote nothing to stderr"
 	if tail := c.redactor().tail(exit.Stderr); tail != "" {
-		words = "; its last lines of stderr:\n" + tail
+		words = fault.StderrFollows + tail
 	}
 	// These are a shell's codes for a program, or an interpreter, that cannot be run.
 	if !greeted && (exit.Code == 126 || exit.Code == 127) {

@@ -70,6 +70,16 @@ func Reword(failure *messages.Failure, format string, args ...any) *messages.Fai
 	return reworded
 }
 
+// StderrFollows joins how an agent exited to the last lines that it wrote.
+const StderrFollows = "; its last lines of stderr:\n"
+
+// Brief returns the first line of a failure's message, for where the details would be in the way.
+func Brief(failure *messages.Failure) string {
+	text, _, _ := strings.Cut(failure.GetMessage(), StderrFollows)
+	text, _, _ = strings.Cut(text, "\n")
+	return text
+}
+
 // NoSession is the failure for a name or id that matches nothing.
 func NoSession(name string) *messages.Failure {
 	return New(NotFound, "there is no session %q; list the sessions to see their names", name)
