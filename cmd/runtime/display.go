@@ -8,6 +8,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -51,7 +52,9 @@ func (d *display) show(event *messages.Event, call *work.Call) {
 		d.showPlan(typed.GetSteps())
 	case *messages.Event_ToolCallUpdate:
 		merged := call.Merged()
-		d.tools.changed(merged)
+		if call.Underway() || work.Finished(merged) {
+			d.tools.changed(merged)
+		}
 		d.showPlan(merged.GetSteps())
 	case *messages.Event_OtherUpdate:
 		d.showPlan(work.Update(payload.OtherUpdate).GetPlan().GetSteps())
@@ -145,7 +148,7 @@ func (d *display) showStep(event *messages.Event) {
 		}
 	case *messages.Event_AttemptStarted:
 		if event.GetAttempt() > 1 && d.lastCause != nil {
-			d.notice("[attempt %d, after: %s]", event.GetAttempt(), d.lastCause.GetMessage())
+			d.notice("[attempt %d, after: %s]", event.GetAttempt(), fault.Brief(d.lastCause))
 		}
 	case *messages.Event_WorkspaceProgressed:
 		// It is kept on the screen, as it may say where work was saved when the worktree was made again.

@@ -55,6 +55,25 @@ func TestAFailureNamesItsCall(t *testing.T) {
 `, stderr)
 }
 
+func TestALateWordOnACallThatHasEndedShowsNoNewCall(t *testing.T) {
+	const tool = `"id": "a", "mcpServer": "wiki", "mcpTool": "find"`
+	_, stderr := shown(t, `"toolCall": {`+tool+`}`, `"toolCallUpdate": {`+tool+`, "status": "failed"}`, `"toolCallUpdate": {`+tool+`}`)
+	assert.Equal(t, "[tool] wiki: find\n[tool failed] wiki: find\n", stderr)
+}
+
+func TestANewAttemptSaysWhyWithoutTheAgentsLog(t *testing.T) {
+	_, stderr := shown(t,
+		`"attemptEnded": {"cause": {"message": "it exited (signal: killed); its last lines of stderr:\nphase=one\nphase=two"}}`,
+		`"attempt": 2, "attemptStarted": {}`)
+	assert.Equal(t, "[attempt 2, after: it exited (signal: killed)]\n", stderr)
+}
+
+func TestWithASchemaAMessageComesBeforeTheCheckThatItFailed(t *testing.T) {
+	_, stderr := shown(t, `"userMessage": {"options": {"schema": "{}"}}`,
+		`"agentMessage": {"text": "Done."}`, `"checkEnded": {"check": "make", "exitCode": 2}`)
+	assert.Equal(t, "[agent] Done.\n[check failed: make (exit status 2)]\n", stderr)
+}
+
 func TestTwoMessagesAreNeverGluedTogether(t *testing.T) {
 	stdout, _ := shown(t,
 		`"agentMessage": {"text": "I will ", "messageId": "1"}`, `"agentMessage": {"text": "look.", "messageId": "1"}`,

@@ -25,6 +25,10 @@ func (r *typedReply) take(event *messages.Event, starts bool) {
 	case *messages.Event_ToolCall, *messages.Event_PermissionRequested, *messages.Event_QuestionAsked,
 		*messages.Event_UserMessage, *messages.Event_RunWaiting:
 		r.release()
+	case *messages.Event_CheckEnded:
+		if !payload.CheckEnded.GetPassed() {
+			r.release()
+		}
 	case *messages.Event_RunEnded:
 		if payload.RunEnded.GetStatus() != messages.RunStatus_RUN_STATUS_COMPLETED {
 			r.release()

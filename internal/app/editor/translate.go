@@ -8,6 +8,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -94,7 +95,7 @@ func (t *translator) take(event *messages.Event, own bool) {
 		t.attempt.accepted, t.attempt.doubtful = true, nil
 	case *messages.Event_AttemptStarted:
 		if cause := t.attempt.after; event.GetAttempt() > 1 && cause != nil {
-			t.tell(fmt.Sprintf("attempt %d, after: %s", event.GetAttempt(), cause.GetMessage()))
+			t.tell(fmt.Sprintf("attempt %d, after: %s", event.GetAttempt(), fault.Brief(cause)))
 		}
 	case *messages.Event_AttemptEnded:
 		t.endAttempt(p.AttemptEnded)

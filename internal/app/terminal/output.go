@@ -47,7 +47,17 @@ func NewConsole(stdout, stderr io.Writer) *Console {
 	c.Out = &Stream{console: c, buffer: bufio.NewWriterSize(stdout, 64<<10), terminal: Is(stdout)}
 	c.Err = &Stream{console: c, buffer: bufio.NewWriterSize(stderr, 64<<10), terminal: Is(stderr), other: c.Out, neutral: true}
 	c.Out.other, c.Out.neutral = c.Err, c.Out.terminal
+	c.Err.shared = sameFile(stdout, stderr)
 	return c
+}
+
+func sameFile(a, b io.Writer) bool {
+	x, _ := a.(*os.File)
+	y, _ := b.(*os.File)
+	// What is not an open file has no info, and is the same as nothing.
+	first, _ := x.Stat()
+	second, _ := y.Stat()
+	return os.SameFile(first, second)
 }
 
 // Flush writes what is buffered. It returns the first error that stdout ever had.
@@ -95,6 +105,8 @@ type Stream struct {
 	terminal bool
 	neutral  bool
 	midLine  bool
+	// shared says that the other goes to the same file or pipe, as after 2>&1.
+	shared bool
 }
 
 // Terminal reports whether the stream goes to a terminal.
@@ -119,7 +131,7 @@ func (s *Stream) write(text string) {
 		return
 	}
 	s.console.EndProgress()
-	if s.terminal && s.other.terminal {
+	if s.shared || s.terminal && s.other.terminal {
 		s.other.EndLine()
 	}
 	_ = s.other.buffer.Flush()

@@ -121,6 +121,9 @@ func Complete(asked, known *messages.ToolCall) *messages.ToolCall {
 	return lacking
 }
 
+// Underway reports whether the call has begun. It is false for an agent's last word on one that has ended.
+func (c *Call) Underway() bool { return c.started || c.open }
+
 // Merged returns the call as it stands, typed and with no JSON. A long output or diff is
 // shortened as in [Events]. It returns nil for nil, and its result must not be changed.
 func (c *Call) Merged() *messages.ToolCall {
