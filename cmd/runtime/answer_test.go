@@ -38,19 +38,11 @@ func TestATerminalIsAskedAQuestionUntilTheAnswerFits(t *testing.T) {
 	u := withSession(t)
 	for _, args := range [][]string{{"prompt", "s", "@question"}, {"exec", "--agent", "demo", "@question"}} {
 		client, keyboard := u.onTerminal(args...)
-		c := chatting{client.until(answerPrompt), keyboard}
+		c := typing{client.until(answerPrompt), keyboard}
 		c.press("oracle\n", "does not fit", answerPrompt)
 		c.press("postgres\n", "You chose postgres.")
 		assert.NotContains(t, c.exits(0), "another client")
 	}
-
-	c := u.chat()
-	c.press("@question\r", answerPrompt)
-	c.press("/decline\r", "You chose nothing.", "> ")
-	c.press("@question\r", answerPrompt)
-	u.ok("answer", "s", "database=sqlite")
-	c.press("", "answered by another client", "You chose sqlite.", "> ")
-	c.leave()
 }
 
 func TestExecWithNoTerminalDeclinesAQuestionAndSaysSo(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
+	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -56,12 +57,10 @@ type asker struct {
 	// lines is nil until the first dialog, so that a run with none leaves typed-ahead text to the shell.
 	lines      <-chan string
 	stdinEnded bool
-	// withdraw gives a chat's keyboard back once a line is typed.
-	withdraw func()
 }
 
 // canAsk reports whether the user is at a terminal.
-func (a *app) canAsk() bool { return a.editor() != nil || terminal.Is(a.stdin) && a.Err.Terminal() }
+func (a *app) canAsk() bool { return a.keyboard() != nil || terminal.Is(a.stdin) && a.Err.Terminal() }
 
 func (k *asker) track(event *messages.Event, call *work.Call) {
 	switch p := event.GetPayload().(type) {
@@ -71,7 +70,7 @@ func (k *asker) track(event *messages.Event, call *work.Call) {
 		}
 	case *messages.Event_QuestionAsked:
 		if asked := p.QuestionAsked; !asked.GetAutomatic() {
-			k.open = append(k.open, &waiting{dialog: &questionDialog{asked: asked}, id: asked.GetId()})
+			k.open = append(k.open, &waiting{dialog: &questionDialog{chat.Form{Asked: asked}}, id: asked.GetId()})
 		}
 	case *messages.Event_PermissionResolved:
 		k.settled(p.PermissionResolved.GetId(), enumWord(p.PermissionResolved.GetOutcome(), "PERMISSION_OUTCOME_"))
@@ -164,23 +163,19 @@ func (k *asker) askAgain() {
 	}
 }
 
+// release gives a chat's keyboard back.
 func (k *asker) release() {
-	if k.withdraw != nil {
-		k.withdraw()
-		k.withdraw, k.lines = nil, nil
+	if k.keyboard() != nil {
+		k.lines = nil
 	}
 }
 
 func (k *asker) listen(ctx context.Context) {
-	show := func() {
-		k.Err.Print(terminal.Line(k.current.prompt()))
-		_ = k.Flush()
+	if keyboard := k.keyboard(); keyboard != nil {
+		k.lines = keyboard.answers()
 	}
-	if editor := k.editor(); editor != nil {
-		k.lines, k.withdraw = editor.Answer(ctx, show)
-		return
-	}
-	if show(); k.lines != nil {
+	k.Err.Print(terminal.Line(k.current.prompt()))
+	if _ = k.Flush(); k.lines != nil {
 		return
 	}
 	lines := make(chan string)
@@ -203,7 +198,7 @@ func (k *asker) typed(ctx context.Context, line string, ok bool) error {
 	k.release()
 	var answer reply
 	switch {
-	case !ok && k.editor() == nil:
+	case !ok && k.keyboard() == nil:
 		k.lines, k.stdinEnded = nil, true
 		k.leave()
 		return k.ask(ctx)
@@ -213,7 +208,7 @@ func (k *asker) typed(ctx context.Context, line string, ok bool) error {
 		k.Err.LineEnded()
 		answer = w.take(line)
 	default:
-		// The keyboard is still there, and nothing else could be typed until the run has ended.
+		// The chat ends with the run, which would otherwise wait for ever.
 		k.Err.EndLine()
 		answer, _ = w.refusal()
 	}

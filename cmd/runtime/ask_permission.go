@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
@@ -30,13 +30,8 @@ func (d *permissionDialog) describe() (heading, details string) {
 func (*permissionDialog) prompt() string { return `Allow it? ("always" stores a rule) [y/n] ` }
 
 func (d *permissionDialog) take(line string) reply {
-	switch strings.ToLower(strings.TrimSpace(line)) {
-	case "y", "yes", "allow":
-		return d.reply(&messages.PermitRequest{Allow: true})
-	case "always":
-		return d.reply(&messages.PermitRequest{Allow: true, Always: true})
-	case "n", "no", "deny":
-		return d.reply(&messages.PermitRequest{})
+	if request := chat.Permit(line); request != nil {
+		return d.reply(request)
 	}
 	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"google.golang.org/protobuf/types/known/structpb"
-
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/core/question"
@@ -14,68 +12,27 @@ import (
 )
 
 // questionDialog fills in the agent's form, with a line for each field.
-type questionDialog struct {
-	asked *messages.QuestionAsked
-	// values has an entry for each field so far, which is null if it was skipped.
-	values []*structpb.Value
-}
+type questionDialog struct{ chat.Form }
 
-func (d *questionDialog) name() string { return fmt.Sprintf("question %d", d.asked.GetId()) }
+func (d *questionDialog) name() string { return fmt.Sprintf("question %d", d.Asked.GetId()) }
 
 func (d *questionDialog) describe() (heading, details string) {
-	heading, details, _ = strings.Cut(question.Describe(d.asked), "\n")
-	return "[question] " + steps.Whose(d.asked.GetChild()) + strings.TrimSpace(heading), details
+	heading, details, _ = strings.Cut(question.Describe(d.Asked), "\n")
+	return "[question] " + steps.Whose(d.Asked.GetChild()) + strings.TrimSpace(heading), details
 }
 
 func (d *questionDialog) prompt() string {
-	if len(d.asked.GetFields()) == 0 {
+	if d.Field() == nil {
 		return "Do you agree? [y/n] "
 	}
-	field, hints := d.asked.GetFields()[len(d.values)], ""
-	if field.GetType() == "array" {
-		hints += "spaces between values, "
-	}
-	if !field.GetRequired() {
-		hints += "Enter skips it, "
-	}
-	return fmt.Sprintf("%s (%s/decline gives no answer): ", field.GetName(), hints)
+	return fmt.Sprintf("%s (%s): ", d.Field().GetName(), strings.Join(d.Hints(), ", "))
 }
 
 func (d *questionDialog) take(line string) reply {
-	fields, line := d.asked.GetFields(), strings.TrimSpace(line)
-	switch word := strings.ToLower(line); {
-	case word == "/decline", len(fields) == 0 && (word == "n" || word == "no"):
-		return d.reply(&messages.AnswerRequest{Decline: true})
-	case len(fields) == 0 && (word == "y" || word == "yes"):
-		return d.reply(&messages.AnswerRequest{})
-	case len(fields) == 0, line == "" && fields[len(d.values)].GetRequired():
-		return nil
+	if request := d.Take(validText(line)); request != nil {
+		return d.reply(request)
 	}
-	if d.values = append(d.values, typedValue(fields[len(d.values)], validText(line))); len(d.values) < len(fields) {
-		return nil
-	}
-	form := &structpb.Struct{Fields: map[string]*structpb.Value{}}
-	for i, field := range fields {
-		form.Fields[field.GetName()] = d.values[i]
-	}
-	d.values = nil // A refused answer is asked for again from the first field.
-	return d.reply(&messages.AnswerRequest{Values: form})
-}
-
-// typedValue leaves it to the runtime to read the text as the field's type.
-func typedValue(field *messages.QuestionField, line string) *structpb.Value {
-	if line == "" {
-		return structpb.NewNullValue()
-	}
-	words, err := chat.Split(line)
-	if field.GetType() != "array" || err != nil {
-		return structpb.NewStringValue(line)
-	}
-	list := new(structpb.ListValue)
-	for _, word := range words {
-		list.Values = append(list.Values, structpb.NewStringValue(word))
-	}
-	return structpb.NewListValue(list)
+	return nil
 }
 
 func (d *questionDialog) refusal() (_ reply, why string) {
@@ -84,15 +41,15 @@ func (d *questionDialog) refusal() (_ reply, why string) {
 
 func (d *questionDialog) elsewhere(a *app, session string) string {
 	var words []string
-	if len(d.asked.GetFields()) > 0 {
+	if len(d.Asked.GetFields()) > 0 {
 		words = []string{"FIELD=VALUE"}
 	}
-	return "waiting for an answer or --decline, as in: " + a.command("answer", session, append(words, "--question", fmt.Sprint(d.asked.GetId()))...)
+	return "waiting for an answer or --decline, as in: " + a.command("answer", session, append(words, "--question", fmt.Sprint(d.Asked.GetId()))...)
 }
 
 func (d *questionDialog) reply(request *messages.AnswerRequest) reply {
 	return func(ctx context.Context, a *app, session string) error {
-		request.Session, request.Question = session, d.asked.GetId()
+		request.Session, request.Question = session, d.Asked.GetId()
 		_, err := a.api.Running.Answer(ctx, request)
 		return err
 	}

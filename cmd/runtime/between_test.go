@@ -12,23 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAChatShowsWorkBetweenTurnsAndKeepsWhatWasTyped(t *testing.T) {
-	u := withSession(t)
-	c := u.chat()
-	c.press("@later @run make\r@echo half", "in a second.", "command: make", "[y/n] ")
-	c.press("y\r", "Permission was allowed.", "> ", "@echo half")
-	c.press(" and half\r", "\nhalf and half\r\n", "> ")
-	c.leave()
-}
-
 func TestAChatAsksWhatWasOpenBeforeItBegan(t *testing.T) {
 	u := withSession(t)
 	u.ok("prompt", "s", "@later @run make")
 	u.start("events", "s", "--follow").until("permissionRequested")
-	c := u.chat()
-	c.press("", "command: make", "[y/n] ")
-	c.press("n\r", "Permission was denied.", "> ")
-	c.leave()
+	u.chat().shows("$ make", asksPermission).press("n\r", "Permission was denied.").leave()
 }
 
 func TestAChatOnAPipeShowsWorkBetweenItsLines(t *testing.T) {

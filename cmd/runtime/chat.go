@@ -24,26 +24,41 @@ import (
 
 func (a *app) chatVerb() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "chat NAME",
+		Use:   "chat [NAME] [--agent AGENT | --profile PROFILE | --continue]",
 		Short: "Talk to a session, with the verbs as slash commands",
-		Long: `Talk to a session. Ctrl-C stops a turn, Ctrl-D leaves, and /help lists the slash commands.
+		Long: `Talk to a session. Ctrl-C stops a turn, Ctrl-D leaves, and /help lists the slash commands and the keys.
 
+With --agent or --profile it creates the session, which then needs no NAME, and takes the flags of "runtime new".
 If stdin is not a terminal, each of its lines is a message or a command, and the exit status is that of the first to fail.`,
-		Example: `  runtime chat fix-ci
+		Example: `  runtime chat --agent claude
+  runtime chat --continue
+  runtime chat fix-ci
   printf '%s\n' /reset "Why is CI red?" | runtime chat fix-ci`,
-		Args: takes("NAME"),
+		Args: takes("[NAME]"),
 	}
+	choice := chatFlags(cmd)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
-		response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: args[0]})
+		session, err := choice.open(ctx, a, args)
 		if err != nil {
 			return err
 		}
-		c := &conversation{app: new(*a), cmd: cmd, id: response.GetSession().GetId()}
-		c.setName(response.GetSession().GetName())
+		c := &conversation{app: new(*a), cmd: cmd, id: session.GetId()}
+		c.setName(session.GetName())
 		c.stdin = c
-		c.between = c.newBetweenTurns(response.GetSession())
-		if keys, ok := a.stdin.(*os.File); ok && terminal.Is(keys) && (a.Err.Terminal() || a.Out.Terminal()) {
-			return c.interact(ctx, keys, response.GetSession())
+		keys, _ := a.stdin.(*os.File)
+		if screen, _ := a.stdout.(*os.File); terminal.Is(keys) && terminal.Is(screen) && !terminal.Dumb() && !a.json {
+			return c.draw(ctx, keys, screen, session)
+		}
+		c.between = c.newBetweenTurns(session)
+		if choice.latest {
+			c.notice("continuing %s: %s", session.GetName(), describeSettings(session))
+		} else if choice.creates() {
+			c.showNotices(ctx, session.GetId(), 0)
+			c.notice("created %s: %s", session.GetName(), describeSettings(session))
+			c.showWorkspace(session)
+		}
+		if terminal.Is(keys) && a.Err.Terminal() {
+			return c.interact(ctx, keys, session)
 		}
 		return c.script(ctx, a.stdin)
 	})
@@ -56,10 +71,16 @@ type conversation struct {
 	cmd *cobra.Command
 	// session is how commands name the session, and id is what finds it again after a rename.
 	session, id string
-	// editor is nil if the chat is not on a terminal.
-	editor  *chat.Editor
-	between *betweenTurns
-	over    bool
+	over        bool
+
+	// drawn says that package chat has the terminal. The next two are about the line that it has handed over.
+	drawn   bool
+	mayWait bool
+	outcome chat.Outcome
+
+	// A chat that is not drawn has these, and the keyboard only on a terminal.
+	between  *betweenTurns
+	keyboard *keyboard
 }
 
 func (c *conversation) setName(name string) {
@@ -87,10 +108,10 @@ func (a *app) inChat() *conversation {
 	return c
 }
 
-// editor returns the line editor of the chat that a verb runs in, or nil.
-func (a *app) editor() *chat.Editor {
+// keyboard returns that of the chat that a verb runs in, or nil.
+func (a *app) keyboard() *keyboard {
 	if c := a.inChat(); c != nil {
-		return c.editor
+		return c.keyboard
 	}
 	return nil
 }
@@ -150,6 +171,10 @@ func (c *conversation) take(ctx context.Context, line string) (status int) {
 }
 
 func (c *conversation) follow(ctx context.Context, id uint64) error {
+	if c.drawn {
+		c.outcome.Run = id
+		return nil
+	}
 	run := c.newFollower(c.session, id)
 	return run.follow(ctx, run.stop)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -11,7 +12,7 @@ import (
 // quietFor is how long the prompt stays away after the agent's last word, so that it does not cut a sentence in two.
 const quietFor = 500 * time.Millisecond
 
-// betweenTurns shows what the agent says and asks outside any turn, while a chat waits for the user.
+// betweenTurns shows what the agent says and asks outside any turn, while a chat that is not drawn waits for the user.
 type betweenTurns struct {
 	chat     *conversation
 	follower *follower
@@ -53,7 +54,7 @@ func (b *betweenTurns) during(ctx context.Context, read func(context.Context)) {
 		read(reading)
 	}()
 	for {
-		if len(b.unshown) > 0 && c.editor != nil {
+		if len(b.unshown) > 0 && c.keyboard != nil {
 			makeWay()
 			<-done
 			c.stoppable(ctx, func(interrupt context.Context) { c.report(ctx, c.cmd, b.attend(ctx, interrupt, batches)) })
@@ -108,7 +109,7 @@ func (b *betweenTurns) show(ctx context.Context) error {
 	events := b.unshown
 	b.unshown = nil
 	defer func() { _ = b.chat.Flush() }()
-	if b.chat.editor == nil {
+	if b.chat.keyboard == nil {
 		defer b.follower.display.tools.release()
 	}
 	return b.follower.take(ctx, events)
@@ -125,7 +126,7 @@ func (b *betweenTurns) sift(events []*messages.Event) {
 		if event.GetRun() != 0 && work.EndsMessage(event) {
 			f.display.joiner.Note(event)
 		}
-		if f.calls.Note(event); endsCalls(event) {
+		if f.calls.Note(event); steps.EndsCalls(event) {
 			f.calls.End()
 		}
 	}
@@ -142,5 +143,5 @@ func (b *betweenTurns) worthShowing(event *messages.Event) bool {
 		kind := payload.OtherUpdate.GetKind()
 		return kind == "plan" || kind == "notice" && !b.noticed[event.GetSeq()]
 	}
-	return endsCalls(event) && (b.follower.calls.Open() || len(b.unshown) > 0)
+	return steps.EndsCalls(event) && (b.follower.calls.Open() || len(b.unshown) > 0)
 }

@@ -9,9 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
+
+const leaves = "Leave, as Ctrl-D does"
 
 // slashVerbs are made anew for each command, as they keep their flags.
 func (a *app) slashVerbs() []*cobra.Command {
@@ -88,6 +92,10 @@ func (c *conversation) runVerb(ctx context.Context, args []string) int {
 	if a.api != nil {
 		a.api.Close()
 	}
+	if c.mayWait && rpc.Failure(err).GetCode() == fault.Busy && verb.Name() != "delete" {
+		c.outcome.PutOff = true
+		return 0
+	}
 	return a.report(ctx, verb, err)
 }
 
@@ -100,11 +108,20 @@ func (c *conversation) help() {
 	for _, verb := range c.slashVerbs() {
 		table.row("/"+verb.Name(), verb.Short)
 	}
-	table.row("/quit", "Leave, as Ctrl-D does")
+	table.row("/quit", leaves)
+	if c.drawn {
+		table.row("", "")
+		table.row("Enter", "Send the message, or queue it during a turn")
+		table.row("Ctrl-S", "Steer the turn with the message")
+		table.row("Alt-Enter", "Start another line")
+		table.row("Up, Down", "Bring back an earlier message")
+		table.row("Tab", "Complete a /word")
+		table.row("Ctrl-O", "Show the last output or change whole")
+		table.row("Ctrl-C", "Stop the turn, or drop the message")
+	}
 	_ = table.Flush()
 	c.Out.Print(`
 /VERB --help shows its flags. Any other /word goes to a skill or to the agent,
-and so does //VERB. Tab completes a /word, the up arrow brings a message back,
-and Alt-Enter starts another line.
+and so does //VERB.
 `)
 }

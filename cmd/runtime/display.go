@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-	"time"
-
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
-	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -24,8 +19,6 @@ type display struct {
 	whose map[uint64]string
 	// plan is the list of steps as it was last shown.
 	plan string
-	// lastCause is why the latest attempt ended.
-	lastCause *messages.Failure
 }
 
 // show takes an event as it is stored, and the call that it is about, if any.
@@ -115,24 +108,6 @@ func (d *display) showStep(event *messages.Event) {
 		return
 	}
 	switch payload := event.GetPayload().(type) {
-	case *messages.Event_ExecutionProgressed:
-		if payload.ExecutionProgressed.GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING {
-			d.notice("[waiting for a slot: too many agents are live or starting]")
-		}
-	case *messages.Event_RunStalled:
-		d.notice("[stalled: the agent has been silent for %v; the run goes on until it is stopped]",
-			payload.RunStalled.GetSilence().AsDuration().Round(100*time.Millisecond))
-	case *messages.Event_SettingsChanged:
-		if dropped := payload.SettingsChanged.GetDropped(); len(dropped) > 0 {
-			d.notice("[dropped, as the agent no longer offers it: %s]", strings.Join(pairs(dropped), " "))
-		}
-	case *messages.Event_TransferRecorded:
-		transfer := payload.TransferRecorded
-		why := enumWord(transfer.GetReason(), "TRANSFER_REASON_")
-		if detail, _, _ := strings.Cut(transfer.GetDetail(), "\n"); detail != "" {
-			why += fmt.Sprintf(" (%.160s)", detail)
-		}
-		d.notice("[moved the conversation to another native session of %s: %s]", transfer.GetToAgent(), why)
 	case *messages.Event_BackgroundWork:
 		if payload.BackgroundWork.GetActive() {
 			d.notice("[the agent is working outside a turn]")
@@ -142,21 +117,13 @@ func (d *display) showStep(event *messages.Event) {
 			d.notice("[steered by a new message]")
 		}
 	case *messages.Event_AttemptEnded:
-		d.lastCause = payload.AttemptEnded.GetCause()
 		if payload.AttemptEnded.GetRefused() {
 			d.Out.EndLine() // Any text so far was the agent's error, and must not run into the reply.
 		}
-	case *messages.Event_AttemptStarted:
-		if event.GetAttempt() > 1 && d.lastCause != nil {
-			d.notice("[attempt %d, after: %s]", event.GetAttempt(), fault.Brief(d.lastCause))
-		}
-	case *messages.Event_WorkspaceProgressed:
-		// It is kept on the screen, as it may say where work was saved when the worktree was made again.
-		d.notice("[%s]", payload.WorkspaceProgressed.GetText())
 	case *messages.Event_RunEnded:
 		d.showChanges(payload.RunEnded.GetFiles())
-		if reason := payload.RunEnded.GetStopReason(); payload.RunEnded.GetCause() == nil && reason != "" && reason != "end_turn" {
-			d.notice("[the agent ended the turn early: %s]", reason)
-		}
+	}
+	if remark := d.steps.Remark(event); remark != "" {
+		d.notice("[%s]", remark)
 	}
 }

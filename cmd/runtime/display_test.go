@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -137,9 +138,9 @@ func TestARequestIsShownAgainIfItsCallThenSaysMore(t *testing.T) {
 }
 
 func TestAFormIsFilledInAFieldAtATime(t *testing.T) {
-	d := &questionDialog{asked: &messages.QuestionAsked{Fields: []*messages.QuestionField{
+	d := &questionDialog{chat.Form{Asked: &messages.QuestionAsked{Fields: []*messages.QuestionField{
 		{Name: "db", Required: true}, {Name: "note"}, {Name: "tags", Type: "array"},
-	}}}
+	}}}}
 	assert.Nil(t, d.take(" "))
 	assert.Regexp(t, "^db ", d.prompt(), "a required field cannot be skipped")
 	assert.Nil(t, d.take("pg"))
@@ -147,5 +148,7 @@ func TestAFormIsFilledInAFieldAtATime(t *testing.T) {
 	assert.Regexp(t, "^tags ", d.prompt())
 	assert.NotNil(t, d.take("a"))
 	assert.Regexp(t, "^db ", d.prompt(), "a refused answer starts again")
-	assert.Equal(t, []any{"a", "b c"}, typedValue(d.asked.GetFields()[2], `a "b c"`).AsInterface())
+	d.take("pg")
+	d.take("")
+	assert.Equal(t, []any{"a", "b c"}, d.Take(`a "b c"`).GetValues().AsMap()["tags"])
 }

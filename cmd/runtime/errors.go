@@ -138,7 +138,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 	field := setting.GetField()
 	offered := slices.DeleteFunc(slices.Clone(setting.GetOffered()), func(v string) bool { return v == setting.GetValue() })
 	// After these verbs no session has the setting, so the same command is the place to change it.
-	again := slices.Contains([]string{"new", "adopt", "exec", "switch", "demo"}, cmd.Name())
+	again := slices.Contains([]string{"new", "adopt", "exec", "switch", "demo"}, cmd.Name()) || cmd.Name() == "chat" && a.inChat() == nil
 	if len(offered) == 0 {
 		if again || cmd.Name() == "set" {
 			return fmt.Sprintf("try again without %s", terminal.Line(field))
@@ -157,7 +157,7 @@ func (a *app) settingHint(cmd *cobra.Command, setting *messages.RefusedSetting) 
 
 // command writes a command line about a session, ready to paste.
 func (a *app) command(verb, session string, rest ...string) string {
-	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.editor != nil || verb != "permit" && verb != "answer") {
+	if c := a.inChat(); c != nil && c.isCommand(verb) && (c.drawn || c.keyboard != nil || verb != "permit" && verb != "answer") {
 		return terminal.Line(terminal.Command(append([]string{"/" + verb}, rest...)...))
 	}
 	return a.shellCommand(verb, session, rest...)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/app/client"
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
@@ -157,23 +158,10 @@ func (f *follower) takeOne(event *messages.Event) error {
 		return f.printJSON(event)
 	}
 	f.display.show(event, call)
-	if endsCalls(event) {
+	if steps.EndsCalls(event) {
 		f.display.tools.cutShort(f.calls.End())
 	}
 	return nil
-}
-
-// endsCalls reports whether nothing more will be heard of the calls that are open.
-func endsCalls(event *messages.Event) bool {
-	switch payload := event.GetPayload().(type) {
-	case *messages.Event_ExecutionStopped, *messages.Event_ExecutionFailed:
-		return true
-	case *messages.Event_AttemptEnded:
-		return payload.AttemptEnded.GetCause().GetCode() == fault.Closed
-	case *messages.Event_RunEnded:
-		return payload.RunEnded.GetStatus() != messages.RunStatus_RUN_STATUS_COMPLETED
-	}
-	return false
 }
 
 func (f *follower) stop(ctx context.Context) error {

@@ -12,7 +12,7 @@ import (
 // showNotice shows an event if it is a notice, from the agent or the runtime.
 func (a *app) showNotice(event *messages.Event) {
 	notice := work.Update(event.GetOtherUpdate()).GetNotice()
-	if notice == nil {
+	if notice == nil || a.inDrawnChat() {
 		return
 	}
 	if c := a.inChat(); c != nil && event.GetRun() == 0 {

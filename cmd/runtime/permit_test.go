@@ -37,7 +37,7 @@ func TestAlwaysStoresARule(t *testing.T) {
 	client.exits(0)
 
 	client, keyboard := u.onTerminal("prompt", "s", "@run go vet")
-	chatting{client.until("command: go vet").until("[y/n] "), keyboard}.press("always\n", "Permission was allowed.")
+	typing{client.until("command: go vet").until("[y/n] "), keyboard}.press("always\n", "Permission was allowed.")
 	client.exits(0)
 
 	u.ok("reset", "s")
@@ -48,7 +48,7 @@ func TestAlwaysStoresARule(t *testing.T) {
 
 func TestARequestThatGivesNoRuleIsAskedAgainAfterAlways(t *testing.T) {
 	client, keyboard := withSession(t).onTerminal("prompt", "s", "@ask")
-	c := chatting{client.until("[y/n] "), keyboard}
+	c := typing{client.until("[y/n] "), keyboard}
 	c.press("always\n", "just this once", "[y/n] ")
 	c.press("y\n", "Permission was allowed.")
 	c.exits(0)

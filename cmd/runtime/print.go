@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -148,9 +149,7 @@ func pairs(m map[string]string) []string {
 }
 
 // enumWord turns RUN_STATUS_COMPLETED into "completed".
-func enumWord(value fmt.Stringer, prefix string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(value.String(), prefix)), "_", " ")
-}
+func enumWord(value fmt.Stringer, prefix string) string { return steps.Word(value, prefix) }
 
 // stateWord is one word for what a session is doing.
 func stateWord(session *messages.SessionInfo) string {

@@ -17,7 +17,7 @@ func (f *follower) progress(event *messages.Event) {
 		}
 	case *messages.Event_PromptSent, *messages.Event_ToolCall, *messages.Event_AgentThought:
 		// Outside a chat the reply may be going to a pager, which the line would draw over.
-		if f.doing = ""; f.editor() != nil {
+		if f.doing = ""; f.keyboard() != nil {
 			f.doing = "working"
 		}
 	case *messages.Event_AgentMessage, *messages.Event_RunWaiting:

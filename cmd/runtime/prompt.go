@@ -48,6 +48,8 @@ With --carry-on or --until the run outlives a crash of the server, and this comm
 			return err
 		case response.GetReloaded() != nil:
 			return a.printReload(response.GetReloaded())
+		case !*noWait && a.inDrawnChat():
+			return a.inChat().follow(ctx, response.GetRun())
 		case !*noWait || ctx.Err() != nil:
 			run := a.newFollower(args[0], response.GetRun())
 			run.carriesOn = carriesOn(request.GetOptions())

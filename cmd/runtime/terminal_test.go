@@ -21,6 +21,22 @@ func (u *user) onTerminal(args ...string) (*running, *os.File) {
 	return &running{Cmd: cmd, t: u.T, output: bufio.NewReader(tty)}, tty
 }
 
+// typing is a command on a pseudo-terminal that writes no escape sequence.
+type typing struct {
+	*running
+	keyboard *os.File
+}
+
+// press types, and waits for each text in turn.
+func (c typing) press(keys string, texts ...string) {
+	c.t.Helper()
+	_, err := c.keyboard.WriteString(keys)
+	require.NoError(c.t, err)
+	for _, text := range texts {
+		c.until(text)
+	}
+}
+
 func TestATerminalIsAskedForPermission(t *testing.T) {
 	u := withSession(t)
 	client, keyboard := u.onTerminal("prompt", "s", "@ask")

@@ -22,8 +22,13 @@ const (
 // Step is one line of the runtime's own, and any text of others that goes under it.
 type Step struct{ Heading, Details string }
 
-// Narrator remembers the children's names, which later events lack. The zero value is ready.
-type Narrator struct{ names map[string]string }
+// Narrator remembers what later events lack. The zero value is ready.
+type Narrator struct {
+	// names are the children's, by id.
+	names map[string]string
+	// lastCause is why the latest attempt ended.
+	lastCause *messages.Failure
+}
 
 // Note takes every event in order, and reports whether it is a step.
 func (n *Narrator) Note(event *messages.Event) (Step, bool) {
@@ -44,7 +49,7 @@ func (n *Narrator) Note(event *messages.Event) (Step, bool) {
 		step.Heading = fmt.Sprintf("child %s started, with the profile %s", child.GetName(), child.GetProfile())
 		step.Details = start(p.ChildStarted.GetTask())
 	case *messages.Event_ChildEnded:
-		status := strings.ToLower(strings.TrimPrefix(p.ChildEnded.GetStatus().String(), "RUN_STATUS_"))
+		status := Word(p.ChildEnded.GetStatus(), "RUN_STATUS_")
 		step.Heading = fmt.Sprintf("child %s %s", n.name(p.ChildEnded.GetId()), status)
 		step.Details = start(cmp.Or(p.ChildEnded.GetCause().GetMessage(), p.ChildEnded.GetFinal()))
 	}

@@ -37,8 +37,8 @@ type Console struct {
 
 	stderr   io.Writer
 	progress *progress
-	// interactive is set while a line editor has the terminal in raw mode.
-	interactive bool
+	// relay is set if another program draws the terminal.
+	relay func(Style, string)
 }
 
 // NewConsole returns the console on stdout and stderr.
@@ -66,35 +66,14 @@ func (c *Console) Flush() error {
 	return c.Out.buffer.Flush()
 }
 
-// Interactive says whether the terminal is in raw mode, where a line feed does not return the
-// carriage. Only then is there colour, which tells the agent's words from the rest of a chat.
-func (c *Console) Interactive(on bool) {
-	_ = c.Flush()
-	c.interactive = on
-}
-
-// Style is a way to show a text.
-type Style string
-
-// The styles, as parameters of "select graphic rendition".
-const (
-	Bold  Style = "1"
-	Faint Style = "2"
-	Red   Style = "31"
-)
-
-// Paint returns text of our own in a style, unless the user wants no colour.
-func (c *Console) Paint(style Style, text string) string {
-	if !c.interactive || !c.Err.terminal || os.Getenv("NO_COLOR") != "" || Dumb() {
-		return text
-	}
-	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
-}
-
-// Say writes text to stderr, on lines of its own.
+// Say writes text to stderr, on lines of its own. Only a relay shows the style.
 func (c *Console) Say(style Style, text string) {
-	c.Err.EndLine()
-	c.Err.write(c.Paint(style, Neutralise(text)) + "\n")
+	if c.Err.EndLine(); c.relay != nil {
+		_ = c.Flush()
+		c.relay(style, text)
+		return
+	}
+	c.Err.write(Neutralise(text) + "\n")
 }
 
 // Stream is one output. After an error it drops what it is given.
@@ -140,9 +119,6 @@ func (s *Stream) write(text string) {
 
 func (s *Stream) put(text string) {
 	s.midLine = !strings.HasSuffix(text, "\n")
-	if s.terminal && s.console.interactive {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
-	}
 	_, _ = s.buffer.WriteString(text)
 }
 
