@@ -52,7 +52,7 @@ type Options struct {
 // New returns the handler, to mount at the root of an [http.Server].
 // For gRPC without TLS, enable unencrypted HTTP/2 in that server's [http.Protocols].
 func New(rt *agentruntime.Runtime, options Options) http.Handler {
-	s := &service{rt: rt, options: options}
+	s := &service{rt: rt, options: options, frames: newFrames()}
 	size := sizeLimit{prompt: int64(rt.Limits().PromptBytes)}
 	shared := []connect.HandlerOption{
 		// This bounds what a compressed request may grow to.
@@ -72,7 +72,7 @@ func New(rt *agentruntime.Runtime, options Options) http.Handler {
 	reflector := grpcreflect.NewStaticReflector(messagesconnect.RuntimeServiceName, grpchealth.HealthV1ServiceName)
 	calls.Handle(grpcreflect.NewHandlerV1(reflector, shared...))
 	calls.Handle(grpcreflect.NewHandlerV1Alpha(reflector, shared...))
-	guarded := size.guard(calls)
+	guarded := size.guard(exposeResponse(calls))
 	if options.Token != "" {
 		guarded = guard.RequireToken(strings.TrimSpace(options.Token), guarded)
 	}

@@ -17,6 +17,7 @@ import (
 type service struct {
 	rt      *agentruntime.Runtime
 	options Options
+	frames  frames
 }
 
 func forward[R proto.Message](ctx context.Context, s *service, request proto.Message) (R, error) {

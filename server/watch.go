@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
-	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -20,13 +19,16 @@ func (s *service) Watch(ctx context.Context, r *messages.WatchRequest, stream *c
 	if err != nil {
 		return rpc.Error(err)
 	}
+	out := s.frames.open(ctx, stream, !r.GetAsStored())
 	// Without the headers, a client that follows a quiet session cannot tell that its call has arrived.
 	if r.GetFollow() {
-		if err := stream.Send(nil); err != nil {
+		if err := out.begin(); err != nil {
 			return err
 		}
 	}
-	for events, err := range s.rt.Watch(ctx, proto.CloneOf(r)) {
+	stored := proto.CloneOf(r)
+	stored.AsStored = true
+	for events, err := range s.rt.Watch(ctx, stored) {
 		switch {
 		case err != nil:
 		case slices.ContainsFunc(events, changesIdentity):
@@ -38,13 +40,8 @@ func (s *service) Watch(ctx context.Context, r *messages.WatchRequest, stream *c
 		if err != nil {
 			return rpc.Error(err)
 		}
-		// A batch with no events is a heartbeat.
-		for more := true; more; more = len(events) > 0 {
-			n := fitting(events)
-			if err := stream.Send(&messages.WatchResponse{Events: events[:n]}); err != nil {
-				return err
-			}
-			events = events[n:]
+		if err := out.send(events); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -130,18 +127,4 @@ func sameIdentity(a, b *messages.SessionInfo) bool {
 
 func changesIdentity(e *messages.Event) bool {
 	return e.GetLabelsChanged() != nil || e.GetSessionRenamed() != nil
-}
-
-// batchBytes keeps a response under the 4 MiB that gRPC clients accept by default, unless one event is larger.
-const batchBytes = 1 << 20
-
-// fitting returns how many of the events go into the next response.
-func fitting(events []*messages.Event) int {
-	size := 0
-	for i := range events {
-		if size += event.Size(events[i : i+1]); size > batchBytes {
-			return max(i, 1)
-		}
-	}
-	return len(events)
 }

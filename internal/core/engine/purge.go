@@ -45,7 +45,7 @@ func (p *purge) gather(ctx context.Context, id, parent string) error {
 		return err
 	}
 	// The session goes on until it is deleted. What it writes meanwhile is taken from the subscription.
-	found := &natives{state: state.New(), log: &cursor{store: p.Store, session: id, live: p.Feed.Subscribe(id, false)}}
+	found := &natives{state: state.New(), log: &cursor{store: p.Store, session: id, known: info.GetLastSeq(), live: p.Feed.Subscribe(id, false)}}
 	p.family = append(p.family, found)
 	for {
 		events, err := found.log.read(ctx)

@@ -62,7 +62,7 @@ func (w *waiter) wait(ctx context.Context, request *messages.WaitRequest) (*mess
 
 // follow gives a log's events after one, and waits for new ones while more are wanted.
 func (w *waiter) follow(ctx context.Context, session string, after uint64, note func(*messages.Event) (more bool)) error {
-	c := &cursor{store: w.Store, session: session, after: after, live: w.Feed.Subscribe(session, true), behind: true, pulse: w.pulse}
+	c := &cursor{store: w.Store, session: session, after: after, live: w.Feed.Subscribe(session, true), pulse: w.pulse}
 	defer c.live.Close()
 	for {
 		events, err := c.next(ctx)

@@ -31,16 +31,16 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 	if run > info.GetLastSeq() {
 		return fault.NoRun(info.GetName(), run)
 	}
-	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter(), behind: true}
+	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter(), known: info.GetLastSeq()}
 	if c.after >= math.MaxInt64 {
 		return fault.New(fault.Invalid, "no log can reach event %d", c.after)
 	}
-	if run == 0 && !request.GetFollow() {
-		c.through = info.GetLastSeq()
+	if c.bounded = run == 0 && !request.GetFollow(); c.bounded {
+		c.live = e.Feed.Open(info.GetId())
 	} else {
 		c.live = e.Feed.Subscribe(info.GetId(), run != 0)
-		defer c.live.Close()
 	}
+	defer c.live.Close()
 	if run != 0 {
 		// The run's end must be seen even if it lies before After.
 		c.after = run - 1
@@ -51,7 +51,7 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 	}
 	for over := false; !over; {
 		events, err := c.next(ctx)
-		if err != nil || len(events) == 0 && c.live == nil {
+		if err != nil || len(events) == 0 && c.bounded {
 			return err
 		}
 		if run != 0 && len(events) > 0 {
@@ -63,8 +63,12 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 		if len(events) == 0 && !c.pulse.due() {
 			continue
 		}
-		if c.pulse.reset(); !yield(events) {
-			return nil
+		for more := true; more; more = len(events) > 0 {
+			var piece []*messages.Event
+			piece, events = feed.Cut(events)
+			if c.pulse.reset(); !yield(piece) {
+				return nil
+			}
 		}
 	}
 	return nil
@@ -90,54 +94,41 @@ type cursor struct {
 	store   store.Store
 	session string
 	after   uint64
-	// through is the end, for a cursor that is not live.
-	through uint64
+	// known is an event that is known to exist. A bounded cursor ends there.
+	known   uint64
+	bounded bool
 	live    *feed.Subscription
-	// behind says that the store may hold events that the subscription does not.
-	behind bool
-	pulse  *pulse
+	pulse   *pulse
 }
 
 // next returns the events that follow. There are none at the end, and when a heartbeat is due.
-func (c *cursor) next(ctx context.Context) (events []*messages.Event, err error) {
-	for len(events) == 0 && err == nil {
-		switch {
-		case c.live == nil && c.after >= c.through:
-			return nil, nil
-		case c.live == nil:
-			return c.read(ctx)
-		case c.behind:
-			events, err = c.read(ctx)
-			c.behind = len(events) > 0
-		default:
-			if events, err = c.hear(c.pulse.within(ctx)); c.pulse.cutShort(err) {
-				return nil, nil
-			}
+func (c *cursor) next(ctx context.Context) ([]*messages.Event, error) {
+	for !c.bounded || c.after < c.known {
+		if events, err := c.read(ctx); len(events) > 0 || err != nil || c.bounded {
+			return events, err
 		}
+		if err := c.live.Wait(c.pulse.within(ctx), c.after); c.pulse.cutShort(err) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// read does not wait for new events.
+func (c *cursor) read(ctx context.Context) ([]*messages.Event, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	events, err := c.live.Read(ctx, c.store, c.after, c.known)
+	if c.bounded {
+		events = events[:min(uint64(len(events)), c.known-c.after)]
+	}
+	if len(events) > 0 {
+		c.after = events[len(events)-1].GetSeq()
 	}
 	return events, err
-}
-
-func (c *cursor) read(ctx context.Context) ([]*messages.Event, error) {
-	events, err := c.store.Read(ctx, c.session, store.Range{After: c.after, Through: c.through})
-	if err != nil && c.live != nil {
-		// A session that was deleted, or a store that was closed, may have published its last events first.
-		if events = c.unseen(c.live.Take()); len(events) > 0 {
-			err = nil
-		}
-	}
-	return c.pass(events), err
-}
-
-func (c *cursor) hear(ctx context.Context) ([]*messages.Event, error) {
-	events, missed, err := c.live.Next(ctx)
-	if len(events) > 0 && events[0].GetSeq() > c.after+1 {
-		missed = true
-	}
-	if c.behind = missed; missed {
-		return nil, nil
-	}
-	return c.pass(c.unseen(events)), err
 }
 
 // unseen returns the events that go on from the cursor, and none if there is a gap before them.
@@ -146,11 +137,4 @@ func (c *cursor) unseen(events []*messages.Event) []*messages.Event {
 		return nil
 	}
 	return events[min(uint64(len(events)), c.after+1-events[0].GetSeq()):]
-}
-
-func (c *cursor) pass(events []*messages.Event) []*messages.Event {
-	if len(events) > 0 {
-		c.after = events[len(events)-1].GetSeq()
-	}
-	return events
 }

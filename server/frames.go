@@ -1,0 +1,106 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"net/http"
+	"strings"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/messages/messagesconnect"
+)
+
+// ownBytes is the size up to which each subscriber has its own copy of a response.
+const ownBytes = 16 << 10
+
+// form is one way to send events.
+type form struct{ typed, json bool }
+
+// frames holds the large responses of Watch that are being sent, encoded, in each form.
+type frames map[form]*feed.Share[[]byte]
+
+func newFrames() frames {
+	return frames{{false, false}: {}, {false, true}: {}, {true, false}: {}, {true, true}: {}}
+}
+
+type responseKey struct{}
+
+// exposeResponse lets Watch reach its http.ResponseWriter.
+func exposeResponse(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == messagesconnect.RuntimeServiceWatchProcedure {
+			r = r.WithContext(context.WithValue(r.Context(), responseKey{}, w))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// eventStream sends the responses of one Watch. Connect would encode each into a buffer of the stream's own,
+// and keep that for as long as the client does not read. So large ones go past it, from bytes that all streams share.
+type eventStream struct {
+	stream *connect.ServerStream[messages.WatchResponse]
+	body   http.ResponseWriter
+	form   form
+	shared *feed.Share[[]byte]
+	begun  bool
+}
+
+func (f frames) open(ctx context.Context, stream *connect.ServerStream[messages.WatchResponse], typed bool) *eventStream {
+	wanted := form{typed: typed, json: strings.Contains(strings.ToLower(stream.Conn().RequestHeader().Get("Content-Type")), "+json")}
+	return &eventStream{stream: stream, body: ctx.Value(responseKey{}).(http.ResponseWriter), form: wanted, shared: f[wanted]}
+}
+
+// begin sends the headers, unless they have gone.
+func (s *eventStream) begin() error {
+	if s.begun {
+		return nil
+	}
+	s.begun = true
+	return s.stream.Send(nil)
+}
+
+// send takes events as they are stored. With none, it sends a heartbeat.
+func (s *eventStream) send(events []*messages.Event) error {
+	if event.Size(events) <= ownBytes {
+		s.begun = true
+		return s.stream.Send(s.form.response(events))
+	}
+	if err := s.begin(); err != nil {
+		return err
+	}
+	return s.shared.Use(events, func() ([]byte, error) { return s.form.frame(events) }, func(frame []byte) error {
+		if _, err := s.body.Write(frame); err != nil {
+			return err
+		}
+		return http.NewResponseController(s.body).Flush()
+	})
+}
+
+func (f form) response(events []*messages.Event) *messages.WatchResponse {
+	if f.typed {
+		events = work.Events(events)
+	}
+	return &messages.WatchResponse{Events: events}
+}
+
+// frame is a message as Connect, gRPC and gRPC-Web all send it: a byte of flags, its length, and itself.
+func (f form) frame(events []*messages.Event) ([]byte, error) {
+	const prefix = 5
+	marshal := proto.MarshalOptions{}.MarshalAppend
+	if f.json {
+		marshal = protojson.MarshalOptions{}.MarshalAppend
+	}
+	frame, err := marshal(make([]byte, prefix), f.response(events))
+	if err != nil {
+		return nil, connect.NewError(connect.CodeInternal, err)
+	}
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-prefix))
+	return frame, nil
+}
