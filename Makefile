@@ -24,7 +24,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST      ?= dist
 
 .PHONY: build test e2e soak fuzz bench bench-codex cluster dist
-.PHONY: lint compatible generate tools programs agents node postgresql chromium curl jq bwrap
+.PHONY: lint compatible generate tools programs agents node postgresql chromium curl jq bwrap pgbouncer
 
 build:
 	go build -buildvcs=false -o bin/runtime ./cmd/runtime
@@ -75,9 +75,9 @@ tools: $(TOOLS)/buf $(TOOLS)/golangci-lint $(TOOLS)/apidiff
 $(TOOLS)/%: tools/go.mod tools/go.sum
 	sh tools/install-tool.sh $* $(TOOLS)
 
-programs: node postgresql chromium curl jq bwrap $(PACKAGES)
+programs: node postgresql chromium curl jq bwrap pgbouncer $(PACKAGES)
 
-node postgresql chromium curl jq bwrap:
+node postgresql chromium curl jq bwrap pgbouncer:
 	@sh tools/install-program.sh $@ $(PROGRAMS)
 
 agents: $(AGENTS)

@@ -49,7 +49,9 @@ func (g *callee) Receive(ctx actor.Context) {
 	switch msg := ctx.Message().(type) {
 	case *wire.Call:
 		g.forget()
-		ctx.Respond(g.call(ctx, msg))
+		if answer := g.call(ctx, msg); answer != nil {
+			ctx.Respond(answer)
+		}
 	case finished:
 		msg.at = g.now()
 		g.answers[msg.id], g.kept = msg.answer, append(g.kept, msg)
@@ -57,6 +59,7 @@ func (g *callee) Receive(ctx actor.Context) {
 	}
 }
 
+// call returns nil if it starts the request, as most are done long before their caller asks again.
 func (g *callee) call(ctx actor.Context, call *wire.Call) *wire.Answer {
 	id := callID{call.GetCaller(), call.GetId()}
 	switch answer, known := g.answers[id]; {
@@ -71,6 +74,7 @@ func (g *callee) call(ctx actor.Context, call *wire.Call) *wire.Answer {
 		g.answers[id] = nil
 		serve, root, self, to := g.serve, ctx.ActorSystem().Root, ctx.Self(), ctx.Sender()
 		g.start(func() { root.Send(self, finished{id: id, answer: carryOut(id, call.GetRequest(), serve), to: to}) })
+		return nil
 	}
 	return &wire.Answer{Id: id.number, Progress: wire.Progress_PROGRESS_WORKING}
 }

@@ -125,3 +125,20 @@ func TestASlowCommandIsWaitedForWhileItsNodeAnswers(t *testing.T) {
 		require.NoError(t, err)
 	})
 }
+
+func TestAPromptToANodeThatHasJustAnsweredTakesTwoMessages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var carried atomic.Int64
+		p := newPair(t, func(proto.Message) int { carried.Add(1); return 1 }, 0)
+		cost := func() int64 {
+			_, err := p.call(t.Context(), p.link, &wire.FirstTry{}, time.Minute, never)
+			require.NoError(t, err)
+			return carried.Swap(0)
+		}
+
+		require.EqualValues(t, 4, cost())
+		require.EqualValues(t, 2, cost())
+		time.Sleep(askEvery)
+		require.EqualValues(t, 4, cost())
+	})
+}

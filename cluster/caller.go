@@ -25,6 +25,8 @@ type caller struct {
 	last   atomic.Uint64
 	// waiting maps the number of each call to its channel of answers.
 	waiting sync.Map
+	// heard maps the id of each callee to when it last answered.
+	heard sync.Map
 }
 
 // unanswered is the error of a call that was given up.
@@ -58,6 +60,7 @@ func (c *caller) receive(ctx actor.Context) {
 }
 
 // call sends the request only once the callee has answered, so a call to a node that is dead already is known to have had no effect.
+// For a prompt, which is safe to repeat, an answer to another call a moment ago will do.
 func (c *caller) call(ctx context.Context, callee *actor.PID, request proto.Message, silence time.Duration, gone func() bool) (proto.Message, error) {
 	packed, err := anypb.New(request)
 	if err != nil {
@@ -73,12 +76,18 @@ func (c *caller) call(ctx context.Context, callee *actor.PID, request proto.Mess
 	}
 	ticker := time.NewTicker(askEvery)
 	defer ticker.Stop()
-	send(nil)
+	if _, prompt := request.(*wire.FirstTry); prompt && c.justHeard(callee) {
+		round++
+		send(packed)
+	} else {
+		send(nil)
+	}
 	// Silence is counted in ticks, so that a pause of this process does not count against the other.
 	for quiet, ended := time.Duration(0), false; ; {
 		select {
 		case answer := <-answers:
 			quiet = 0
+			c.heard.Store(callee.GetId(), time.Now())
 			if answer.GetProgress() == wire.Progress_PROGRESS_DONE {
 				return unpack(answer)
 			}
@@ -90,6 +99,7 @@ func (c *caller) call(ctx context.Context, callee *actor.PID, request proto.Mess
 			// A node that is leaving still answers its calls, so wait one more tick for the answer.
 			overdue := ended
 			if quiet, ended = quiet+askEvery, gone(); overdue && quiet > askEvery || ended && round == 0 || quiet > silence {
+				c.heard.Delete(callee.GetId())
 				return nil, unanswered{sent: round > 0, gone: ended}
 			}
 			send(nil)
@@ -97,6 +107,11 @@ func (c *caller) call(ctx context.Context, callee *actor.PID, request proto.Mess
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func (c *caller) justHeard(callee *actor.PID) bool {
+	at, ok := c.heard.Load(callee.GetId())
+	return ok && time.Since(at.(time.Time)) < askEvery
 }
 
 func unpack(answer *wire.Answer) (proto.Message, error) {

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/node"
 	"github.com/agentruntime/agentruntime/messages"
@@ -38,7 +39,7 @@ func (m *member) begin(id string, asked time.Time) *heldLease {
 	l.ctx, l.end = context.WithCancel(m.Life)
 	l.expiry = time.AfterFunc(time.Until(asked.Add(m.share(fenceAfter))), l.end)
 	l.local = m.machine.Start(node.Lease{
-		Store: fenced{m.patient(m.db.On(id)), l.ctx}, Feed: m.Feed, StoreRetry: m.options.Lease, Remote: m.Do,
+		Store: fenced{m.patient(m.db.On(id)), l.ctx, m.network.notify}, Feed: m.Feed, StoreRetry: m.options.Lease, Remote: m.Do,
 		Yielded: func(session string) { l.releases.Go(func() { l.release(session) }) },
 		Passing: func(session string) bool {
 			_, visiting := l.visitors.Load(session)
@@ -72,6 +73,9 @@ func (l *heldLease) serve(ctx context.Context, request proto.Message) (proto.Mes
 	}
 	if adopt, ok := request.(*wire.Adopt); ok {
 		return &emptypb.Empty{}, l.adopt(adopt)
+	}
+	if first, ok := request.(*wire.FirstTry); ok {
+		ctx, request = engine.WithFirstTry(ctx, first.GetPrompt()), first.GetPrompt()
 	}
 	response, err := l.local.Do(ctx, request)
 	if r, ok := response.(interface{ GetSession() *messages.SessionInfo }); ok && r.GetSession() != nil && r.GetSession().GetNode() == "" {

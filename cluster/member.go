@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"iter"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -17,7 +16,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/node"
 	"github.com/agentruntime/agentruntime/internal/storage/pg"
-	"github.com/agentruntime/agentruntime/messages"
 )
 
 // lastCalls is how long a node that has left waits for the calls that it passed on to others.
@@ -38,8 +36,8 @@ type member struct {
 	offer atomic.Pointer[wire.Offer]
 	// held is nil between two leases.
 	held atomic.Pointer[heldLease]
-	// watching wakes the loop that looks for other nodes' events.
-	watching chan struct{}
+	// lookups is the work of the loop that looks for other nodes' events.
+	lookups *lookups
 
 	// leaving ends when Close begins. The reader's Life ends when Close has nearly finished.
 	leaving      context.Context
@@ -57,9 +55,9 @@ func join(ctx context.Context, options Options, machine node.Machine) (_ *member
 	}
 	m := &member{
 		options: options, machine: machine, logger: machine.Logger().With("node", options.Address), db: db,
-		roster: &roster{}, watching: make(chan struct{}, 1), left: make(chan error, 1),
+		roster: &roster{}, lookups: newLookups(), left: make(chan error, 1),
 	}
-	m.Reader = engine.Reader{Store: m.patient(db), Feed: &feed.Hub{Shared: true}, Limits: machine.Limits()}
+	m.Reader = engine.Reader{Store: m.patient(db), Feed: &feed.Hub{Shared: true, Began: m.lookups.add}, Limits: machine.Limits()}
 	m.Life, m.end = context.WithCancel(context.Background())
 	m.leaving, m.leave = context.WithCancel(m.Life)
 	defer func() {
@@ -76,7 +74,7 @@ func join(ctx context.Context, options Options, machine node.Machine) (_ *member
 	if err != nil {
 		return nil, err
 	}
-	if m.network, err = listen(options, secret, m.Limits, m.roster, lookup{db}); err != nil {
+	if m.network, err = listen(options, secret, m.Limits, m.roster, lookup{db}, notifierProps(m.Feed, m.lookups.add, time.Now)); err != nil {
 		return nil, err
 	}
 	first, err := m.acquire(ctx, newLeaseID())
@@ -125,18 +123,6 @@ func (m *member) enter() bool {
 		m.calls.Add(1)
 	}
 	return !m.closed
-}
-
-// Watch reads the database, whoever writes to it, so it goes on through a failover.
-func (m *member) Watch(ctx context.Context, request *messages.WatchRequest) iter.Seq2[[]*messages.Event, error] {
-	signal(m.watching)
-	return m.Reader.Watch(ctx, request)
-}
-
-// Wait reads the database too.
-func (m *member) Wait(ctx context.Context, request *messages.WaitRequest) iter.Seq2[*messages.WaitResponse, error] {
-	signal(m.watching)
-	return m.Reader.Wait(ctx, request)
 }
 
 // Busy reports only on this node's own sessions.

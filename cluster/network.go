@@ -19,14 +19,15 @@ import (
 // network is the node's place in Proto.Actor's cluster. It has an actor system of its own,
 // so that no other node can address the host's actors, or a session's.
 type network struct {
-	cluster *protocluster.Cluster
-	caller  *caller
-	hangUp  context.CancelFunc
+	cluster  *protocluster.Cluster
+	caller   *caller
+	notifier *actor.PID
+	hangUp   context.CancelFunc
 	// tasks are the cluster's start and the callees' requests.
 	tasks sync.WaitGroup
 }
 
-func listen(options Options, secret string, l limits.Limits, members *roster, sessions lookup) (*network, error) {
+func listen(options Options, secret string, l limits.Limits, members *roster, sessions lookup, notifier *actor.Props) (*network, error) {
 	system := deps.NewSystem()
 	open, hangUp := context.WithCancel(context.Background())
 	links := transport{open: open, secret: secret, tls: options.TLS, largest: min(2*max(l.PromptBytes, l.LineBytes)+16<<20, math.MaxInt32)}
@@ -60,8 +61,13 @@ func listen(options Options, secret string, l limits.Limits, members *roster, se
 		}
 	}
 	n.caller = newCaller(system)
+	// The system is new, so the name is free.
+	n.notifier, _ = system.Root.SpawnNamed(notifier, notifierName)
 	return n, nil
 }
+
+// notify takes a message to this node's notifier.
+func (n *network) notify(message any) { n.cluster.ActorSystem.Root.Send(n.notifier, message) }
 
 // owner returns the callee of a session's owner, or nil.
 func (n *network) owner(idOrName string) *actor.PID { return n.cluster.Get(idOrName, sessionKind) }

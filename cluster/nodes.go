@@ -45,7 +45,7 @@ func offerOf(n pg.Node) *wire.Offer {
 }
 
 func (m *member) listNodes(ctx context.Context) (proto.Message, error) {
-	nodes, loads, err := m.members(ctx)
+	nodes, loads, err := m.members(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,9 @@ import (
 
 // adoptSilence is how long a node may take to answer before the next is asked. It may be dead, with a lease yet to run out.
 const adoptSilence = time.Second
+
+// countStored is how far a placement counts the sessions that a node has stored, so that it costs the same with any number.
+const countStored = 1000
 
 // placer holds what this node knows of the others that the database does not, by lease id. The zero value is ready.
 type placer struct {
@@ -85,11 +89,15 @@ func (m *member) rehome(ctx context.Context, session *messages.SessionInfo) (*ac
 
 // place asks the nodes, the least loaded first, until one has the agent and the folder.
 func (m *member) place(ctx context.Context, want *wire.Adopt) (callee *actor.PID, settled func(), err error) {
-	nodes, loads, err := m.members(ctx)
+	nodes, loads, err := m.members(ctx, countStored)
 	if err != nil {
 		return nil, nil, err
 	}
 	candidates := slices.DeleteFunc(nodes, func(n pg.Node) bool { return n.Draining })
+	if slices.ContainsFunc(candidates, func(n pg.Node) bool { return loads[n.ID].Sessions >= countStored }) {
+		// Such nodes look alike, and the first would get every session.
+		rand.Shuffle(len(candidates), func(i, j int) { candidates[i], candidates[j] = candidates[j], candidates[i] })
+	}
 	var refusals []refusal
 	for len(candidates) > 0 {
 		chosen, settled := m.placer.pick(&candidates, loads)
@@ -111,12 +119,13 @@ func (m *member) place(ctx context.Context, want *wire.Adopt) (callee *actor.PID
 	return nil, nil, noHost(want, refusals)
 }
 
-func (m *member) members(ctx context.Context) ([]pg.Node, map[string]pg.Load, error) {
+// members counts the sessions of each node up to a limit, or with zero all.
+func (m *member) members(ctx context.Context, limit int) ([]pg.Node, map[string]pg.Load, error) {
 	nodes, err := persist(ctx, m.patience(), m.db.Nodes)
 	if err != nil {
 		return nil, nil, m.StoreError(ctx, err, "")
 	}
-	loads, err := persist(ctx, m.patience(), m.db.Loads)
+	loads, err := persist(ctx, m.patience(), func(ctx context.Context) (map[string]pg.Load, error) { return m.db.Loads(ctx, limit) })
 	return nodes, loads, m.StoreError(ctx, err, "")
 }
 

@@ -54,6 +54,16 @@ func (r *roster) update(seen *sighting) {
 	r.cluster.MemberList.UpdateClusterTopology(members)
 }
 
+// callee returns that of the node with a name, or nil if no such node was seen.
+func (r *roster) callee(name string) *actor.PID {
+	if seen := r.latest.Load(); seen != nil {
+		if i := slices.IndexFunc(seen.nodes, func(n pg.Node) bool { return n.Name == name }); i >= 0 {
+			return calleeOf(name, seen.nodes[i].ID)
+		}
+	}
+	return nil
+}
+
 // gone reports whether a callee's lease, which was live at some time, is known to have ended since.
 func (r *roster) gone(callee *actor.PID, live time.Time) bool {
 	seen := r.latest.Load()

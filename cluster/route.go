@@ -53,31 +53,38 @@ func (m *member) route(ctx context.Context, request proto.Message) (proto.Messag
 	case verb.Anywhere:
 		return m.insist(ctx, request, func() (proto.Message, error) { return m.create(ctx, request.(*messages.CreateSessionRequest)) })
 	case verb.Owner:
-		session, err := m.prepare(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		return m.insist(ctx, request, func() (proto.Message, error) { return m.toOwner(ctx, session, request) })
+		return m.toSession(ctx, request)
 	default:
 		return nil, fault.NoRequest(request)
 	}
 }
 
-// prepare makes a request safe to repeat, if its verb can be, and returns the session that it names.
-func (m *member) prepare(ctx context.Context, request proto.Message) (session string, err error) {
+// toSession makes a request safe to repeat, if its verb can be, and takes it to its session's owner.
+func (m *member) toSession(ctx context.Context, request proto.Message) (proto.Message, error) {
+	first := request
 	if r, ok := request.(*messages.PromptRequest); ok && r.GetKey() == "" {
 		// The key is in the log, so the next owner knows whether the last one stored the prompt.
-		r.Key = rand.Text()
+		r.Key, first = rand.Text(), &wire.FirstTry{Prompt: r}
 	}
-	session = request.(interface{ GetSession() string }).GetSession()
+	session := request.(interface{ GetSession() string }).GetSession()
+	var owner *actor.PID
 	// Between two tries the name may pass to another session, where the key would be new.
-	if keyed, ok := request.(interface{ GetKey() string }); !verb.Of(request).Pin && (!ok || keyed.GetKey() == "") {
-		return session, nil
+	if keyed, ok := request.(interface{ GetKey() string }); verb.Of(request).Pin || ok && keyed.GetKey() != "" {
+		info, err := m.Find(ctx, session)
+		if err != nil {
+			return nil, err
+		}
+		session, owner = info.GetId(), m.roster.callee(info.GetNode())
+		message := request.ProtoReflect()
+		message.Set(message.Descriptor().Fields().ByName("session"), protoreflect.ValueOfString(session))
 	}
-	info, err := m.Find(ctx, session)
-	message := request.ProtoReflect()
-	message.Set(message.Descriptor().Fields().ByName("session"), protoreflect.ValueOfString(info.GetId()))
-	return info.GetId(), err
+	return m.insist(ctx, request, func() (proto.Message, error) {
+		if callee := owner; callee != nil {
+			owner = nil
+			return m.forward(ctx, callee, first)
+		}
+		return m.toOwner(ctx, session, request)
+	})
 }
 
 // Import has this node's actors store a log, and then let the session go to whichever node can host it.
@@ -190,6 +197,9 @@ func (m *member) send(ctx context.Context, callee *actor.PID, request proto.Mess
 
 // withoutCaller leaves out the caller's environment and MCP servers, whose paths and keys are this machine's.
 func withoutCaller(request proto.Message) proto.Message {
+	if first, ok := request.(*wire.FirstTry); ok {
+		return &wire.FirstTry{Prompt: withoutCaller(first.GetPrompt()).(*messages.PromptRequest)}
+	}
 	message := proto.Clone(request).ProtoReflect()
 	for _, name := range []protoreflect.Name{"env", "caller_servers"} {
 		if field := message.Descriptor().Fields().ByName(name); field != nil {

@@ -105,6 +105,7 @@ func TestACallersEnvironmentStaysOnItsMachine(t *testing.T) {
 	request := &messages.PromptRequest{Session: "s", Env: []string{"KEY=secret"}, CallerServers: &messages.CallerServers{}}
 
 	require.True(t, proto.Equal(&messages.PromptRequest{Session: "s"}, withoutCaller(request)))
+	require.True(t, proto.Equal(&wire.FirstTry{Prompt: &messages.PromptRequest{Session: "s"}}, withoutCaller(&wire.FirstTry{Prompt: request})))
 	require.NotEmpty(t, request.GetEnv())
 }
 

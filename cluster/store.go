@@ -123,6 +123,8 @@ func (p patient) Delete(ctx context.Context, id string, epoch uint64) error {
 type fenced struct {
 	patient
 	lease context.Context
+	// notify is told of each commit, as a [committed].
+	notify func(any)
 }
 
 func moved(code messages.FailureCode) error {
@@ -146,11 +148,15 @@ func (f fenced) Append(ctx context.Context, batches []store.Batch) []error {
 	if over != nil {
 		errs = make([]error, len(batches))
 	}
+	written := make(committed, 0, len(batches))
 	for i, err := range errs {
 		if over != nil || err != nil && (f.lease.Err() != nil || errors.Is(err, store.ErrFenced)) {
 			errs[i] = moved(fault.Unavailable)
+		} else if err == nil {
+			written = append(written, batches[i])
 		}
 	}
+	f.notify(written)
 	return errs
 }
 

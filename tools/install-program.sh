@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes sure of a program that the end-to-end tests need, or says how to install it.
 # What it finds or installs is linked into DIR/bin, which the Makefile puts on the PATH.
-# Usage: install-program.sh node|postgresql|chromium|curl|jq|bwrap DIR
+# Usage: install-program.sh node|postgresql|chromium|curl|jq|bwrap|pgbouncer DIR
 set -eu
 
 name=$1
@@ -57,6 +57,10 @@ postgresql)
 bwrap)
 	has bwrap || from_debian bubblewrap || from_conda bubblewrap bwrap ||
 		missing bubblewrap "put bwrap on the PATH (on Debian: sudo apt-get install bubblewrap), or install micromamba"
+	;;
+pgbouncer)
+	has pgbouncer || link /usr/sbin pgbouncer || { from_debian pgbouncer && link /usr/sbin pgbouncer; } ||
+		missing PgBouncer "put pgbouncer on the PATH (on Debian: sudo apt-get install pgbouncer)"
 	;;
 *)
 	has "$name" || from_debian "$name" ||

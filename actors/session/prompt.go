@@ -30,7 +30,7 @@ func (s *session) prompt(call *mail.Call, request *messages.PromptRequest) effec
 	message.Key, message.Timeout = request.GetKey(), request.GetTimeout()
 	message.Options = optionsIn(s.log.state.GetCreated(), request.GetOptions())
 	found := &keyFound{call: call, message: message}
-	if message.GetKey() == "" {
+	if message.GetKey() == "" || call.NewKey {
 		return s.enqueueOnce(found)
 	}
 	d, id := s.deps, s.id

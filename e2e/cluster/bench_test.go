@@ -99,7 +99,7 @@ func measure(sessions []session, w workload) map[string]float64 {
 	var events atomic.Int64
 	var clients errgroup.Group
 	cpuBefore, walBefore := c.databaseWork()
-	began := time.Now()
+	nodesBefore, began := c.nodesTime(), time.Now()
 	for i, s := range sessions {
 		clients.Go(func() error {
 			for turn := i; turn < w.turns; turn += len(sessions) {
@@ -125,6 +125,7 @@ func measure(sessions []session, w workload) map[string]float64 {
 	figures := map[string]float64{
 		"turns/s": turns / seconds, "events/s": float64(events.Load()) / seconds,
 		"p50-ms": times[w.turns/2].Seconds() * 1000, "p99-ms": times[w.turns*99/100].Seconds() * 1000,
+		"nodes-cpu-ms/turn": (c.nodesTime() - nodesBefore).Seconds() * 1000 / turns,
 	}
 	if c.nodes[0].flags != nil {
 		figures["db-cpu-ms/turn"], figures["wal-B/turn"] = (cpu-cpuBefore).Seconds()*1000/turns, (wal-walBefore)/turns
@@ -137,15 +138,28 @@ func (c *cluster) databaseWork() (cpu time.Duration, wal float64) {
 	conn := must(pgx.Connect(c.ctx, c.db.URL("postgres")))(c.t)
 	require.NoError(c.t, conn.QueryRow(c.ctx, `SELECT (pg_current_wal_insert_lsn() - '0/0')::float8`).Scan(&wal))
 	for pid := range rig.ProcessesIn(c.t, c.db.Dir) {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		if err != nil {
-			continue // It has ended, and its time is its parent's.
-		}
-		// These are utime, stime, cutime and cstime, in hundredths of a second.
-		for _, ticks := range strings.Fields(string(stat))[13:17] {
-			cpu += time.Duration(must(strconv.Atoi(ticks))(c.t)) * 10 * time.Millisecond
-		}
+		cpu += c.processorTime(pid)
 	}
 	require.NoError(c.t, conn.Close(c.ctx))
 	return cpu, wal
+}
+
+func (c *cluster) nodesTime() (cpu time.Duration) {
+	for _, n := range c.nodes {
+		cpu += c.processorTime(n.cmd.Process.Pid)
+	}
+	return cpu
+}
+
+// processorTime is zero for a process that has ended, as its time is then its parent's.
+func (c *cluster) processorTime(pid int) (cpu time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0
+	}
+	// These are utime, stime, cutime and cstime, in hundredths of a second.
+	for _, ticks := range strings.Fields(string(stat))[13:17] {
+		cpu += time.Duration(must(strconv.Atoi(ticks))(c.t)) * 10 * time.Millisecond
+	}
+	return cpu
 }

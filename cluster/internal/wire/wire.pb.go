@@ -83,7 +83,7 @@ type Call struct {
 	Id     uint64 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
 	// How often the request has been sent.
 	Round uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
-	// One of the API's requests, or an Adopt.
+	// One of the API's requests, an Adopt or a FirstTry.
 	Request       *anypb.Any `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -147,7 +147,7 @@ func (x *Call) GetRequest() *anypb.Any {
 	return nil
 }
 
-// Answer is sent for each Call, and when a request is done.
+// Answer is sent for each Call but the one that starts a request, and when a request is done.
 type Answer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -304,6 +304,229 @@ func (x *Adopt) GetWorkspace() *messages.WorkspaceOptions {
 	return nil
 }
 
+// FirstTry is a prompt that names its session by id, with a key that the caller has made and sent to no other node.
+type FirstTry struct {
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	Prompt        *messages.PromptRequest `protobuf:"bytes,1,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FirstTry) Reset() {
+	*x = FirstTry{}
+	mi := &file_wire_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FirstTry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FirstTry) ProtoMessage() {}
+
+func (x *FirstTry) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FirstTry.ProtoReflect.Descriptor instead.
+func (*FirstTry) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FirstTry) GetPrompt() *messages.PromptRequest {
+	if x != nil {
+		return x.Prompt
+	}
+	return nil
+}
+
+// Follow asks a node for notices of what it commits to some sessions, for a short while.
+type Follow struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sessions []string               `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	// What the last notice from that node gave as sent.
+	Confirmed     uint64 `protobuf:"varint,2,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Follow) Reset() {
+	*x = Follow{}
+	mi := &file_wire_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Follow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Follow) ProtoMessage() {}
+
+func (x *Follow) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Follow.ProtoReflect.Descriptor instead.
+func (*Follow) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Follow) GetSessions() []string {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+func (x *Follow) GetConfirmed() uint64 {
+	if x != nil {
+		return x.Confirmed
+	}
+	return 0
+}
+
+// Notice tells a follower of commits.
+type Notice struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Commits []*Commit              `protobuf:"bytes,1,rep,name=commits,proto3" json:"commits,omitempty"`
+	// The sessions that it follows from now on. What was committed until now is in the database.
+	Begun []string `protobuf:"bytes,2,rep,name=begun,proto3" json:"begun,omitempty"`
+	// A running count of the bytes sent to this follower.
+	Sent          uint64 `protobuf:"varint,3,opt,name=sent,proto3" json:"sent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notice) Reset() {
+	*x = Notice{}
+	mi := &file_wire_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notice) ProtoMessage() {}
+
+func (x *Notice) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notice.ProtoReflect.Descriptor instead.
+func (*Notice) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Notice) GetCommits() []*Commit {
+	if x != nil {
+		return x.Commits
+	}
+	return nil
+}
+
+func (x *Notice) GetBegun() []string {
+	if x != nil {
+		return x.Begun
+	}
+	return nil
+}
+
+func (x *Notice) GetSent() uint64 {
+	if x != nil {
+		return x.Sent
+	}
+	return 0
+}
+
+// Commit is where a log now ends, and its new events unless they are large.
+type Commit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Head          uint64                 `protobuf:"varint,2,opt,name=head,proto3" json:"head,omitempty"`
+	Events        []*messages.Event      `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Commit) Reset() {
+	*x = Commit{}
+	mi := &file_wire_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Commit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Commit) ProtoMessage() {}
+
+func (x *Commit) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Commit.ProtoReflect.Descriptor instead.
+func (*Commit) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Commit) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Commit) GetHead() uint64 {
+	if x != nil {
+		return x.Head
+	}
+	return 0
+}
+
+func (x *Commit) GetEvents() []*messages.Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 // Offer is what a node says of itself in the database.
 type Offer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -316,7 +539,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_wire_proto_msgTypes[3]
+	mi := &file_wire_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +551,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[3]
+	mi := &file_wire_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +564,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{3}
+	return file_wire_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Offer) GetAgents() []string {
@@ -370,7 +593,7 @@ var File_wire_proto protoreflect.FileDescriptor
 const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"wire.proto\x12\x14agentruntime.cluster\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x19google/protobuf/any.proto\"t\n" +
+	"wire.proto\x12\x14agentruntime.cluster\x1a\x1eagentruntime/v1/commands.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x19google/protobuf/any.proto\"t\n" +
 	"\x04Call\x12\x16\n" +
 	"\x06caller\x18\x01 \x01(\tR\x06caller\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x14\n" +
@@ -387,7 +610,20 @@ const file_wire_proto_rawDesc = "" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12\x10\n" +
 	"\x03cwd\x18\x04 \x01(\tR\x03cwd\x12?\n" +
-	"\tworkspace\x18\x05 \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\"\xa9\x01\n" +
+	"\tworkspace\x18\x05 \x01(\v2!.agentruntime.v1.WorkspaceOptionsR\tworkspace\"B\n" +
+	"\bFirstTry\x126\n" +
+	"\x06prompt\x18\x01 \x01(\v2\x1e.agentruntime.v1.PromptRequestR\x06prompt\"B\n" +
+	"\x06Follow\x12\x1a\n" +
+	"\bsessions\x18\x01 \x03(\tR\bsessions\x12\x1c\n" +
+	"\tconfirmed\x18\x02 \x01(\x04R\tconfirmed\"j\n" +
+	"\x06Notice\x126\n" +
+	"\acommits\x18\x01 \x03(\v2\x1c.agentruntime.cluster.CommitR\acommits\x12\x14\n" +
+	"\x05begun\x18\x02 \x03(\tR\x05begun\x12\x12\n" +
+	"\x04sent\x18\x03 \x01(\x04R\x04sent\"f\n" +
+	"\x06Commit\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04head\x18\x02 \x01(\x04R\x04head\x12.\n" +
+	"\x06events\x18\x03 \x03(\v2\x16.agentruntime.v1.EventR\x06events\"\xa9\x01\n" +
 	"\x05Offer\x12\x16\n" +
 	"\x06agents\x18\x01 \x03(\tR\x06agents\x12<\n" +
 	"\x05items\x18\x02 \x03(\v2&.agentruntime.cluster.Offer.ItemsEntryR\x05items\x12\x10\n" +
@@ -414,30 +650,39 @@ func file_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_wire_proto_goTypes = []any{
 	(Progress)(0),                     // 0: agentruntime.cluster.Progress
 	(*Call)(nil),                      // 1: agentruntime.cluster.Call
 	(*Answer)(nil),                    // 2: agentruntime.cluster.Answer
 	(*Adopt)(nil),                     // 3: agentruntime.cluster.Adopt
-	(*Offer)(nil),                     // 4: agentruntime.cluster.Offer
-	nil,                               // 5: agentruntime.cluster.Offer.ItemsEntry
-	(*anypb.Any)(nil),                 // 6: google.protobuf.Any
-	(*messages.Failure)(nil),          // 7: agentruntime.v1.Failure
-	(*messages.WorkspaceOptions)(nil), // 8: agentruntime.v1.WorkspaceOptions
+	(*FirstTry)(nil),                  // 4: agentruntime.cluster.FirstTry
+	(*Follow)(nil),                    // 5: agentruntime.cluster.Follow
+	(*Notice)(nil),                    // 6: agentruntime.cluster.Notice
+	(*Commit)(nil),                    // 7: agentruntime.cluster.Commit
+	(*Offer)(nil),                     // 8: agentruntime.cluster.Offer
+	nil,                               // 9: agentruntime.cluster.Offer.ItemsEntry
+	(*anypb.Any)(nil),                 // 10: google.protobuf.Any
+	(*messages.Failure)(nil),          // 11: agentruntime.v1.Failure
+	(*messages.WorkspaceOptions)(nil), // 12: agentruntime.v1.WorkspaceOptions
+	(*messages.PromptRequest)(nil),    // 13: agentruntime.v1.PromptRequest
+	(*messages.Event)(nil),            // 14: agentruntime.v1.Event
 }
 var file_wire_proto_depIdxs = []int32{
-	6, // 0: agentruntime.cluster.Call.request:type_name -> google.protobuf.Any
-	0, // 1: agentruntime.cluster.Answer.progress:type_name -> agentruntime.cluster.Progress
-	6, // 2: agentruntime.cluster.Answer.response:type_name -> google.protobuf.Any
-	7, // 3: agentruntime.cluster.Answer.failure:type_name -> agentruntime.v1.Failure
-	8, // 4: agentruntime.cluster.Adopt.workspace:type_name -> agentruntime.v1.WorkspaceOptions
-	5, // 5: agentruntime.cluster.Offer.items:type_name -> agentruntime.cluster.Offer.ItemsEntry
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	10, // 0: agentruntime.cluster.Call.request:type_name -> google.protobuf.Any
+	0,  // 1: agentruntime.cluster.Answer.progress:type_name -> agentruntime.cluster.Progress
+	10, // 2: agentruntime.cluster.Answer.response:type_name -> google.protobuf.Any
+	11, // 3: agentruntime.cluster.Answer.failure:type_name -> agentruntime.v1.Failure
+	12, // 4: agentruntime.cluster.Adopt.workspace:type_name -> agentruntime.v1.WorkspaceOptions
+	13, // 5: agentruntime.cluster.FirstTry.prompt:type_name -> agentruntime.v1.PromptRequest
+	7,  // 6: agentruntime.cluster.Notice.commits:type_name -> agentruntime.cluster.Commit
+	14, // 7: agentruntime.cluster.Commit.events:type_name -> agentruntime.v1.Event
+	9,  // 8: agentruntime.cluster.Offer.items:type_name -> agentruntime.cluster.Offer.ItemsEntry
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_wire_proto_init() }
@@ -451,7 +696,7 @@ func file_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_proto_rawDesc), len(file_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

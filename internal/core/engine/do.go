@@ -80,7 +80,11 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 	case verb.Anywhere:
 		return e.create(ctx, request.(*messages.CreateSessionRequest))
 	case verb.Owner:
-		info, err := e.Find(ctx, request.(interface{ GetSession() string }).GetSession())
+		session := request.(interface{ GetSession() string }).GetSession()
+		if firstTry(ctx, request) {
+			return e.onSession(ctx, &messages.SessionInfo{Id: session}, request)
+		}
+		info, err := e.Find(ctx, session)
 		if err != nil {
 			return nil, err
 		}

@@ -131,7 +131,8 @@ func call[R any](ctx context.Context, e *Engine, id string, request any, caller 
 	}
 	answers := make(chan *mail.Answer, 1)
 	e.deps.Send(e.deps.Supervisor, &mail.Call{
-		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
+		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), NewKey: firstTry(ctx, request),
+		Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
 	})
 	answer, err := await(ctx, e, answers)
 	switch {

@@ -19,6 +19,8 @@ type Call struct {
 	Caller Caller
 	// Command is set if the request has a key.
 	Command *messages.CommandDone
+	// NewKey says that the request is a prompt whose key has never been sent before.
+	NewKey bool
 	// Yield applies if the call wakes the session: it then starts no run, and leaves as it does at a Drain.
 	Yield bool
 	// Answers must have room for the answer.

@@ -84,7 +84,7 @@ func (v view) write(ctx context.Context, group []pending) ([]pending, error) {
 	for _, p := range group {
 		c.add(p.Write)
 	}
-	written, err := collect(ctx, v.pool, pgx.RowTo[[]int64], appendBatches, c.args(v.writer)...)
+	written, err := collect(ctx, v.pool.commits, pgx.RowTo[[]int64], appendBatches, c.args(v.writer)...)
 	if err != nil {
 		return group, err
 	}

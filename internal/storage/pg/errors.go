@@ -34,6 +34,9 @@ const (
 	codeLockTimeout  = "55P03"
 	codeDiskFull     = "53100"
 	codeTooManyConns = "53300"
+	codeNoTable      = "42P01"
+	codeNoStatement  = "26000"
+	codeHasStatement = "42P05"
 	classLogin       = "28"
 )
 
@@ -96,6 +99,8 @@ func nextStep(err error) string {
 		return "free some space on the server's disk and try again"
 	case code == codeTooManyConns:
 		return "raise the server's max_connections, or lower pool_max_conns in the URL"
+	case code == codeNoTable, code == codeNoStatement, code == codeHasStatement:
+		return "if the connection goes through a pooler in transaction mode, such as PgBouncer, " + useSessionMode
 	case connecting, errors.Is(err, context.DeadlineExceeded):
 		return "check that the server is running and can be reached, and try again"
 	}

@@ -29,18 +29,10 @@ const (
 		FROM locked WHERE n.num = locked.num AND locked.expires > clock_timestamp()`
 	selectNodes = `SELECT id, name, draining, offer, joined, greatest(expires - clock_timestamp(), '0') FROM live_nodes ORDER BY name`
 
-	// remove deletes the nodes that match, and releases their sessions. Its lock on a node waits for a
-	// renewal in flight, so a lease is either renewed or ended, and never both.
-	remove = `WITH
-		gone AS (DELETE FROM nodes WHERE num = ANY (ARRAY(SELECT num FROM nodes WHERE %s ORDER BY num FOR UPDATE)) RETURNING num),
-		released AS (UPDATE sessions s SET node = NULL, %s WHERE num = ANY (ARRAY(
-			SELECT num FROM sessions WHERE node = ANY (ARRAY(SELECT num FROM gone)) ORDER BY id || '' FOR NO KEY UPDATE)))
-		SELECT FROM gone`
-)
-
-var (
-	removeNode    = fmt.Sprintf(remove, `id = $1`, nextEpoch)
-	removeExpired = fmt.Sprintf(remove, `expires <= clock_timestamp()`, nextEpoch)
+	// These wait for a renewal in flight, so a lease is either renewed or ended, and never both. They touch no session:
+	// one whose node has no row has no owner, and its epoch moves on when it gets the next.
+	removeNode    = `DELETE FROM nodes WHERE id = $1`
+	removeExpired = `DELETE FROM nodes WHERE num = ANY (ARRAY(SELECT num FROM nodes WHERE expires <= clock_timestamp() ORDER BY num FOR UPDATE))`
 )
 
 // Join gives a node a lease, after it has done what Expire does. To repeat it for an id renews that
@@ -79,7 +71,7 @@ func (db *DB) Renew(ctx context.Context, id string, lease time.Duration, offer [
 	return err
 }
 
-// Leave removes a node, if it is there, and releases its sessions.
+// Leave removes a node, if it is there, which leaves its sessions with no owner.
 func (db *DB) Leave(ctx context.Context, id string) error {
 	_, err := db.pool.exec(ctx, removeNode, id)
 	return err

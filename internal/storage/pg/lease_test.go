@@ -93,18 +93,18 @@ func TestOnlyTheOwnerWritesAndWakesASession(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"1", "2", "3", "4"}, ids(all))
 	require.Equal(t, "name of b", all[2].GetNode())
-	loads, err := db.Loads(ctx)
+	loads, err := db.Loads(ctx, 0)
 	require.NoError(t, err)
 	require.Equal(t, map[string]Load{"a": {2, 1}, "b": {1, 1}, "idle": {}}, loads)
 	heads, err := db.Heads(ctx, []string{"1", "2", "deleted", "\x00"})
 	require.NoError(t, err)
-	require.Equal(t, map[string]uint64{"1": 1, "2": 2}, heads)
+	require.Equal(t, map[string]Head{"1": {1, 1, "name of a"}, "2": {2, 2, "name of a"}}, heads)
 	count, err := db.Count(ctx)
 	require.NoError(t, err)
 	require.Equal(t, 4, count)
 }
 
-func TestEveryReleaseMovesTheEpochOn(t *testing.T) {
+func TestEveryNewOwnerHasANewEpoch(t *testing.T) {
 	db, ctx := joined(t, "stays", "leaves", "lapses"), t.Context()
 	create(t, db.On("stays"), "kept", "released")
 	create(t, db.On("leaves"), "left")
@@ -125,7 +125,11 @@ func TestEveryReleaseMovesTheEpochOn(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"expired", "left", "released"}, ids(orphans))
 	for _, id := range ids(orphans) {
-		require.ErrorIs(t, put(ctx, db, batch(id, 2)), store.ErrFenced, id)
+		for _, former := range []string{"stays", "leaves", "lapses"} {
+			require.ErrorIs(t, put(ctx, db.On(former), batch(id, 2)), store.ErrFenced, id)
+		}
+		require.NoError(t, second(db.Place(ctx, id, "stays")))
+		require.ErrorIs(t, put(ctx, db.On("stays"), batch(id, 2)), store.ErrFenced, id)
 	}
 	require.NoError(t, put(ctx, db.On("stays"), batch("kept", 2)))
 }

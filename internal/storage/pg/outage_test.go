@@ -72,7 +72,7 @@ func TestClientThatStopsListeningHoldsNoLockAndMayRepeatItsAppend(t *testing.T) 
 	waiting.Go(func() error { return put(ctx, deaf, batch("s", 2)) })
 	require.Eventually(t, func() bool {
 		heads, err := other.Heads(ctx, []string{"s"})
-		return err == nil && heads["s"] == 2
+		return err == nil && heads["s"].LastSeq == 2
 	}, time.Minute, 5*time.Millisecond)
 	execute(t, other, `SELECT FROM sessions FOR UPDATE NOWAIT`)
 	proxy.Drop()

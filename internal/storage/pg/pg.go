@@ -61,6 +61,7 @@ func open(ctx context.Context, url string, steps []string) (*DB, error) {
 	if db.pool, err = newPool(config, config.MaxConns); err != nil {
 		return nil, err
 	}
+	db.pool.putCommitsFirst()
 	// With a single connection, one that hangs as it is made would hold up the next try.
 	if db.leases, err = newPool(config, 3); err != nil {
 		db.pool.close()
@@ -73,7 +74,10 @@ func open(ctx context.Context, url string, steps []string) (*DB, error) {
 		db.pool.close()
 		db.upkeep.loops.Wait()
 	})
-	if err := db.migrate(ctx, steps); err != nil {
+	if err = db.pool.explain(refusePooler(ctx, &config.ConnConfig.Config)); err == nil {
+		err = db.migrate(ctx, steps)
+	}
+	if err != nil {
 		db.close()
 		return nil, err
 	}

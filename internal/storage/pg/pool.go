@@ -24,6 +24,9 @@ type pool struct {
 	where string
 	alive context.Context
 	end   context.CancelFunc
+	// If commits is set, it is the same pool for those, and all other calls need a place in others.
+	commits *pool
+	others  chan struct{}
 }
 
 type call func(context.Context, *pgx.Conn) error
@@ -41,6 +44,12 @@ func newPool(config *pgxpool.Config, size int32) (*pool, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// putCommitsFirst keeps a connection for commits, however many other calls there are. If there is only one, a commit has it next.
+func (p *pool) putCommitsFirst() {
+	p.commits = new(*p)
+	p.others = make(chan struct{}, max(p.conns.Config().MaxConns-1, 1))
 }
 
 func (p *pool) close() {
@@ -79,6 +88,14 @@ func (p *pool) doLong(ctx context.Context, f call) error {
 }
 
 func (p *pool) try(ctx context.Context, f call) (broke bool, err error) {
+	if p.others != nil {
+		select {
+		case p.others <- struct{}{}:
+			defer func() { <-p.others }()
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
 	c, err := p.conns.Acquire(ctx)
 	if err != nil {
 		return false, err

@@ -102,24 +102,3 @@ func (v view) keyed(ctx context.Context, id string, key []byte) (uint64, error) 
 	}
 	return seqs[0], nil
 }
-
-// Heads returns the last sequence number of each of these sessions that exists.
-func (db *DB) Heads(ctx context.Context, ids []string) (map[string]uint64, error) {
-	type head struct {
-		ID      string
-		LastSeq uint64
-	}
-	texts := make([]string, len(ids))
-	for i, id := range ids {
-		texts[i] = asText(id)
-	}
-	list, err := collect(ctx, db.pool, pgx.RowToStructByPos[head], `SELECT id, last_seq FROM sessions WHERE id = ANY ($1)`, texts)
-	if err != nil {
-		return nil, err
-	}
-	heads := make(map[string]uint64, len(list))
-	for _, h := range list {
-		heads[h.ID] = h.LastSeq
-	}
-	return heads, nil
-}
