@@ -8,7 +8,7 @@ import (
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/event"
@@ -68,14 +68,15 @@ func (s *eventStream) begin() error {
 
 // send takes events as they are stored. With none, it sends a heartbeat.
 func (s *eventStream) send(events []*messages.Event) error {
-	if event.Size(events) <= ownBytes {
+	size := event.Size(events)
+	if size <= ownBytes {
 		s.begun = true
 		return s.stream.Send(s.form.response(events))
 	}
 	if err := s.begin(); err != nil {
 		return err
 	}
-	return s.shared.Use(events, func() ([]byte, error) { return s.form.frame(events) }, func(frame []byte) error {
+	return s.shared.Use(events, func() ([]byte, error) { return s.form.frame(events, size) }, func(frame []byte) error {
 		if _, err := s.body.Write(frame); err != nil {
 			return err
 		}
@@ -91,16 +92,29 @@ func (f form) response(events []*messages.Event) *messages.WatchResponse {
 }
 
 // frame is a message as Connect, gRPC and gRPC-Web all send it: a byte of flags, its length, and itself.
-func (f form) frame(events []*messages.Event) ([]byte, error) {
+func (f form) frame(events []*messages.Event, size int) ([]byte, error) {
 	const prefix = 5
-	marshal := proto.MarshalOptions{}.MarshalAppend
+	marshal := appendBinary
 	if f.json {
-		marshal = protojson.MarshalOptions{}.MarshalAppend
+		marshal = func(data []byte, r *messages.WatchResponse) ([]byte, error) {
+			return protojson.MarshalOptions{}.MarshalAppend(data, r)
+		}
 	}
-	frame, err := marshal(make([]byte, prefix), f.response(events))
+	frame, err := marshal(make([]byte, prefix, prefix+size), f.response(events))
 	if err != nil {
 		return nil, connect.NewError(connect.CodeInternal, err)
 	}
 	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-prefix))
 	return frame, nil
+}
+
+// appendBinary is proto.Marshal, with the quicker encoder of the most common events.
+func appendBinary(data []byte, r *messages.WatchResponse) (_ []byte, err error) {
+	const eventsField = 1
+	for _, e := range r.GetEvents() {
+		if data, err = event.Append(protowire.AppendTag(data, eventsField, protowire.BytesType), e); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
 }

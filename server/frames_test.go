@@ -106,9 +106,9 @@ func TestStalledSubscribersShareOneLargeUpdate(t *testing.T) {
 func TestSubscribersThatCatchUpShareTheLog(t *testing.T) {
 	k := testkit.New(t)
 	s := k.NewSession(agentruntime.SessionOptions{Name: "s"})
-	steps := make([]testkit.Step, 15_000)
+	steps := make([]testkit.Step, 3000)
 	for i := range steps {
-		steps[i] = testkit.Send(&messages.ToolCall{Id: "c", Json: fmt.Sprintf(`{"kind":"read","title":"%0170d"}`, i)})
+		steps[i] = testkit.Send(&messages.ToolCall{Id: "c", Json: fmt.Sprintf(`{"kind":"read","title":"%01000d"}`, i)})
 	}
 	k.Agent.Next(testkit.Prompt, steps...)
 	s.Prompt("write 3 MB").RequireCompleted()
