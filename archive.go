@@ -1,6 +1,7 @@
 package agentruntime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,8 +12,8 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/conversation/archive"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/wiring"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/store"
 )
 
 // Export writes the session's log as it is now, as lines of JSON with a version and a checksum.
@@ -40,6 +41,7 @@ type ImportOptions struct {
 
 // Import makes a new session, with a new id, from what [Session.Export] wrote. A file that is
 // damaged, cut short, of a newer format or over 1 GiB is refused, and leaves nothing.
+// A large one is kept on disk while it is checked: in Dir, or else WorkspaceDir, or else the system's temporary folder.
 //
 // It starts no agent, and ends the runs that were open or queued. The native session stays the
 // source's, so the next prompt carries the conversation to a new one by a handoff.
@@ -52,41 +54,62 @@ func (rt *Runtime) Import(ctx context.Context, r io.Reader, options ImportOption
 			return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
 		}
 	}
-	log, err := archive.Read(r, archive.MaxBytes)
+	log, err := archive.Load(r, rt.core.Folder())
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
 	ctx, key := takeKey(ctx)
+	in, made, err := rt.checkImport(ctx, log, key, options)
+	if in == nil {
+		log.Close()
+		return rt.handle(made, err)
+	}
+	stored := make(chan error, 1)
+	go func() {
+		err := rt.adopt(context.WithoutCancel(ctx), in)
+		log.Close()
+		stored <- err
+	}()
+	select {
+	case err := <-stored:
+		return rt.handle(in.Info, err)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// checkImport returns the session to store, or the one that an earlier try with the key has made.
+func (rt *Runtime) checkImport(ctx context.Context, log *archive.Log, key string, options ImportOptions) (_ *archive.Import, made *messages.SessionInfo, err error) {
+	var named wiring.Names
 	adoption := archive.Adoption{
 		ID: uuid.NewString(), Name: options.Name, Cwd: options.Cwd, Labels: options.Labels,
-		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate, Relocate: rt.core.Relocate,
+		Now: rt.core.Clock.Now(), Limits: rt.core.Limits, Validate: rt.core.Validate, Relocate: rt.core.Relocate, Note: named.Note,
 	}
 	if key != "" {
-		var made *messages.SessionInfo
 		adoption.Command = adoption.CommandOf(key, log)
 		if adoption.ID, made, err = rt.core.Reserve(ctx, adoption.Command); err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if made != nil {
-			return rt.handle(made, options.check(ctx, made))
+			return nil, made, options.check(ctx, made)
 		}
 	}
-	batch, err := adoption.Batch(ctx, log)
+	in, err := adoption.Import(ctx, log)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if options.CheckUses != nil {
-		uses, err := rt.usesOfLog(ctx, batch.Events)
+		uses, err := rt.usesOf(ctx, named)
 		if err == nil {
 			err = options.CheckUses(ctx, uses)
 		}
 		if err != nil {
-			return nil, fault.From(err, fault.Forbidden)
+			return nil, nil, fault.From(err, fault.Forbidden)
 		}
 	}
-	if err := options.check(ctx, batch.Info); err != nil {
-		return nil, err
+	if err := cmp.Or(options.check(ctx, in.Info), ctx.Err()); err != nil {
+		return nil, nil, err
 	}
-	return rt.handle(batch.Info, rt.adopt(ctx, batch))
+	return in, nil, nil
 }
 
 func (o ImportOptions) check(ctx context.Context, info *messages.SessionInfo) error {
@@ -99,12 +122,12 @@ func (o ImportOptions) check(ctx context.Context, info *messages.SessionInfo) er
 	return nil
 }
 
-func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
-	name := batch.Info.GetName()
+func (rt *Runtime) adopt(ctx context.Context, in *archive.Import) error {
+	id, name := in.Info.GetId(), in.Info.GetName()
 	taken := fault.New(fault.Conflict, "there is a session %q already; import this one under another name, or delete that one", name)
 	// The store would let a name be another session's id, and that session would then hide this one.
 	switch found, err := rt.core.Find(ctx, name); {
-	case found.GetId() == batch.Session:
+	case found.GetId() == id:
 		// Another try with the same key was quicker.
 		return nil
 	case err == nil:
@@ -112,12 +135,12 @@ func (rt *Runtime) adopt(ctx context.Context, batch store.Batch) error {
 	case !errors.Is(err, fault.NotFound):
 		return err
 	}
-	err := rt.core.Import(ctx, batch.Session, batch.Events)
+	err := rt.core.Import(ctx, in)
 	if err == nil {
 		return nil
 	}
 	// The commit may have succeeded although its answer was lost.
-	if _, lookup := rt.core.Find(ctx, batch.Session); lookup == nil {
+	if _, lookup := rt.core.Find(ctx, id); lookup == nil {
 		return nil
 	}
 	if errors.Is(err, fault.Conflict) {

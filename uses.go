@@ -57,14 +57,6 @@ func (rt *Runtime) Uses(ctx context.Context, request proto.Message) (Uses, error
 	return rt.usesOf(ctx, named)
 }
 
-func (rt *Runtime) usesOfLog(ctx context.Context, log []*messages.Event) (Uses, error) {
-	var named wiring.Names
-	for _, event := range log {
-		named.Note(event)
-	}
-	return rt.usesOf(ctx, named)
-}
-
 func (rt *Runtime) usesOf(ctx context.Context, named wiring.Names) (Uses, error) {
 	all, err := rt.core.Reach(ctx, named)
 	return Uses{Agents: all.Agents, Profiles: all.Profiles, MCPServers: all.MCPServers}, err

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentruntime/agentruntime/cluster/internal/wire"
+	"github.com/agentruntime/agentruntime/internal/conversation/archive"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/internal/core/verb"
@@ -81,14 +82,14 @@ func (m *member) prepare(ctx context.Context, request proto.Message) (session st
 }
 
 // Import has this node's actors store a log, and then let the session go to whichever node can host it.
-func (m *member) Import(ctx context.Context, id string, log []*messages.Event) error {
+func (m *member) Import(ctx context.Context, in *archive.Import) error {
 	_, err := m.insist(ctx, &messages.ImportRequest{}, func() (proto.Message, error) {
 		l := m.held.Load()
 		if l == nil {
 			return nil, notServed(m.options.Address, "has no lease")
 		}
-		l.visitors.Store(id, true)
-		return nil, l.local.Import(ctx, id, log)
+		l.visitors.Store(in.Info.GetId(), true)
+		return nil, l.local.Import(ctx, in)
 	})
 	return err
 }

@@ -56,3 +56,15 @@ type Keeper interface {
 	// It outlives any session. An empty value stores nothing.
 	Pin(ctx context.Context, key, value string) (string, error)
 }
+
+// Drafter is a store that takes a new session's log in several batches, so that a large import need not be in memory.
+//
+// The batches have the same Draft, which is never used again, and follow each other from event 1. Any other
+// is ErrSequence, and none is tried twice. No call sees them until the last, which alone has an Info and a
+// Checkpoint. That one creates the session with all of their events, or is rejected, as a single batch would be.
+// Two drafts may be for the same session, and then the one that ends second is ErrSequence.
+type Drafter interface {
+	// Discard frees what is stored of a draft, now or later, unless it has become a session.
+	// The store must also free by itself the drafts of a runtime that has stopped.
+	Discard(ctx context.Context, draft string) error
+}

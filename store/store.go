@@ -26,8 +26,8 @@ var (
 // Only Find takes a name, and an unknown session is ErrNotFound everywhere. Names, labels and
 // keys may be any UTF-8 text without NUL, and are compared as bytes.
 //
-// The interface never gains a method. A store may also be an [Indexer], a [Feeder], a [Searcher] or a
-// [Keeper]. The runtime uses these two if a store has them, for its Backup and for the metric of stored sessions:
+// The interface never gains a method. A store may also be an [Indexer], a [Feeder], a [Searcher], a
+// [Keeper] or a [Drafter]. The runtime uses these two if a store has them, for its Backup and for the metric of stored sessions:
 //
 //	Backup(context.Context, io.Writer) error
 //	Count(context.Context) (int, error)
@@ -77,6 +77,8 @@ type Batch struct {
 	Unfinished bool
 	// Checkpoint, unless it is nil, replaces the stored one. It is opaque to the store.
 	Checkpoint []byte
+	// Draft is set only for a [Drafter], on the batches of a new session that is too large for one.
+	Draft string
 }
 
 // Claim is the right to write a session's log, and what is needed to go on with it.

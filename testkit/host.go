@@ -26,13 +26,16 @@ func newHost(s *Store) *host {
 }
 
 // offered hides the optional interfaces where the runtime would do harm by trusting them. A call that
-// the wrapped store lacks fails by itself, but [store.Indexer] is also a promise about Append.
+// the wrapped store lacks fails by itself, but [store.Indexer] and [store.Drafter] are also promises about Append.
 func (h *host) offered() store.Store {
 	_, indexes := h.inner.(store.Indexer)
 	_, feeds := h.inner.(store.Feeder)
 	_, searches := h.inner.(store.Searcher)
 	_, keeps := h.inner.(store.Keeper)
+	drafter, drafts := h.inner.(store.Drafter)
 	switch {
+	case indexes && drafts:
+		return draftingHost{h, drafter}
 	case indexes:
 		return h
 	case feeds || searches || keeps:
@@ -77,6 +80,19 @@ func (h *host) Pin(ctx context.Context, key, value string) (string, error) {
 		return "", errKilled
 	}
 	return h.Store.Pin(ctx, key, value)
+}
+
+// draftingHost is a host whose store takes drafts.
+type draftingHost struct {
+	*host
+	drafter store.Drafter
+}
+
+func (h draftingHost) Discard(ctx context.Context, draft string) error {
+	if h.alive.Err() != nil {
+		return errKilled
+	}
+	return h.drafter.Discard(ctx, draft)
 }
 
 // hostClock is one runtime's way to the clock. Its timers end with it, so that a test

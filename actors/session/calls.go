@@ -43,8 +43,6 @@ func (s *session) command(call *mail.Call) effects {
 			return effects{refuse{call, fault.New(fault.Busy, "session %q is being made, or has been; try again", s.log.name())}}
 		}
 		return effects{commit{creation(request)}, woke{call}}
-	case mail.Import:
-		return effects{commit{request.Events}, woke{}, describe{call}}
 	case mail.Reload:
 		return reload(&s.log, call, request.Skills)
 	case *messages.DeleteSessionRequest:

@@ -49,9 +49,7 @@ func (j *journal) begin(self *actor.PID, session string, events []*messages.Even
 		batch.Checkpoint, _ = proto.Marshal(j.next)
 		j.unsaved = 0
 	}
-	// Only an import is whole at its first commit. It is not retried, since it may be huge and all sessions wait behind it.
-	imported := j.state.GetSeq() == 0 && j.next.GetEstablished()
-	j.pending = &mail.Append{From: self, Batch: batch, Size: size, Once: imported}
+	j.pending = &mail.Append{From: self, Batch: batch, Size: size}
 	return j.pending
 }
 

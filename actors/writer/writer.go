@@ -182,7 +182,7 @@ func commit(d *deps.Deps, batches []store.Batch, limit time.Duration) (errs []er
 
 // finish answers, or tries again: a batch's sequence numbers make that safe.
 func (w *writer) finish(j *job, err error) {
-	if err != nil && !rejected(err) && !j.append.Once {
+	if err != nil && !rejected(err) {
 		now := w.deps.Clock.Now()
 		if j.deadline.IsZero() {
 			j.deadline = now.Add(w.deps.Limits.StoreRetry)

@@ -101,5 +101,8 @@ func (s *Store) Pin(ctx context.Context, key, value string) (string, error) {
 	return s.db.Pin(ctx, key, value)
 }
 
+// Discard implements [store.Drafter].
+func (s *Store) Discard(ctx context.Context, draft string) error { return s.db.Discard(ctx, draft) }
+
 // Count returns the number of sessions.
 func (s *Store) Count(ctx context.Context) (int, error) { return s.db.Count(ctx) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 
 	codes "modernc.org/sqlite/lib"
 
@@ -14,9 +13,9 @@ import (
 )
 
 const (
-	// A session takes the number of the change that creates it, so no number is used twice.
+	// A session takes the number of the change that creates it, or that its draft reserved, so no number is used twice.
 	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread, shelf)
-		VALUES ((SELECT max(num) + 1 FROM changes), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
+		VALUES (coalesce(?, (SELECT max(num) + 1 FROM changes)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
 	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ?, unfinished = ? WHERE num = ?`
 	// Naming the flag would rewrite its index entry, even to the same value.
 	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ? WHERE num = ?`
@@ -24,7 +23,6 @@ const (
 	// It inserts only where the entry was lost.
 	updateEntry = `INSERT INTO entries (info, session, identity) VALUES (?, ?, x'')
 		ON CONFLICT (session) DO UPDATE SET info = excluded.info`
-	insertRow     = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
 	insertKey     = `INSERT OR IGNORE INTO prompt_keys (session, key, seq) VALUES (?, ?, ?)`
 	insertCommand = `INSERT OR IGNORE INTO command_keys (session, key, seq) VALUES (?, ?, ?)`
 	markUnread    = `UPDATE sessions SET unread = 1 WHERE num = ?`
@@ -114,6 +112,9 @@ func confined(err error) bool {
 
 // write rejects a batch before it has changed anything. After an error the transaction is spoilt.
 func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
+	if w.Draft != "" {
+		return c.writeDraft(w)
+	}
 	h, err := known.head(c, w.Session)
 	if err != nil {
 		return nil, err
@@ -125,11 +126,11 @@ func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
 	verdict, rejection := w.Check(at)
 	switch verdict {
 	case rows.Create:
-		return c.create(w)
+		return c.create(w, sql.NullInt64{})
 	case rows.Extend:
 		if w.Renamed && w.Info.GetName() != h.name {
 			if taken, err := c.first(selectNamed, []any{w.Info.GetName()}, new(int64)); taken || err != nil {
-				return nameTaken(w), err
+				return w.NameTaken(), err
 			}
 		}
 		return nil, c.extend(h, w)
@@ -143,16 +144,16 @@ func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
 	return rejection, nil
 }
 
-func (c *conn) create(w *rows.Write) (rejection, err error) {
+func (c *conn) create(w *rows.Write, reserved sql.NullInt64) (rejection, err error) {
 	h := &head{id: w.Session, name: w.Info.GetName(), state: w.State}
 	seconds, nanos := updateTime(w)
 	created, err := c.first(insertSession,
-		[]any{h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken, shelf(h.state)}, &h.num)
+		[]any{reserved, h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken, shelf(h.state)}, &h.num)
 	if err != nil {
 		return nil, err
 	}
 	if !created {
-		return nameTaken(w), nil
+		return w.NameTaken(), nil
 	}
 	if err := c.exec(insertEntry, h.num, w.SealedIdentity, w.SealedInfo); err != nil {
 		return nil, err
@@ -164,10 +165,6 @@ func (c *conn) create(w *rows.Write) (rejection, err error) {
 		return nil, err
 	}
 	return nil, c.writeLog(h.num, w)
-}
-
-func nameTaken(w *rows.Write) error {
-	return fmt.Errorf("%w: %q", store.ErrNameTaken, w.Info.GetName())
 }
 
 func (c *conn) extend(h *head, w *rows.Write) (err error) {
@@ -202,7 +199,7 @@ func (c *conn) extend(h *head, w *rows.Write) (err error) {
 
 func (c *conn) writeLog(num int64, w *rows.Write) error {
 	for _, row := range w.Rows {
-		if err := c.exec(insertRow, num, int64(row.First), row.Data); err != nil {
+		if err := c.writeRow(num, row); err != nil {
 			return err
 		}
 	}

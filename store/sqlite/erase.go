@@ -12,16 +12,22 @@ const (
 	deleteErasures = `DELETE FROM erasures WHERE num <= ?`
 )
 
-// erase takes what is left of deleted sessions out of the files. Delete has overwritten their rows, but
-// there are still their terms, the free pages, stray copies in other pages, and the write-ahead log.
+// erase takes what is left of deleted sessions and discarded drafts out of the files:
+// any rows that Delete has not overwritten, their terms, the free pages, stray copies in other pages, and the write-ahead log.
 // Each step is made of short transactions, between which commits go on.
 func (s *Store) erase(ctx context.Context) error {
+	if err := s.eraseDrafts(ctx); err != nil {
+		return err
+	}
 	var through int64
 	err := s.view(ctx, func(c *conn) error {
 		_, err := c.first(selectErasure, nil, &through)
 		return err
 	})
 	if err != nil || through == 0 {
+		return err
+	}
+	if err := s.dropLogs(ctx, through); err != nil {
 		return err
 	}
 	if err := s.dropPassages(ctx, through); err != nil {

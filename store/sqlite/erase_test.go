@@ -3,6 +3,7 @@ package sqlite
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -69,7 +70,15 @@ func TestDeletedTextLeavesTheFilesWhileOthersGoOn(t *testing.T) {
 	for seq := uint64(1); seq <= turns; seq++ {
 		var group []store.Batch
 		for i := range sessions {
-			text := strings.Repeat(secret(i)+" ", 1+random.IntN(1<<random.IntN(10)))
+			var words strings.Builder
+			for range 1 + random.IntN(1<<random.IntN(10)) {
+				// The signs keep a compressed row large.
+				words.WriteString(secret(i))
+				for range 24 {
+					words.WriteByte("!#$%&()*+,/:;<=>"[random.IntN(16)])
+				}
+			}
+			text := words.String()
 			b := said(fmt.Sprint(i), seq, text+"common")
 			b.Events[0].GetUserMessage().Key = fmt.Sprint(secret(i), random.Int())
 			b.Info = &messages.SessionInfo{Name: b.Session, Cwd: secret(i), Instructions: text, LastRun: seq}
@@ -86,6 +95,8 @@ func TestDeletedTextLeavesTheFilesWhileOthersGoOn(t *testing.T) {
 
 	last := uint64(0)
 	for i := range sessions {
+		// A compressed row shows no words, so it is known by its end.
+		ends := ask(t, s, fmt.Sprintf("SELECT group_concat(hex(substr(data, -12))) FROM events WHERE session = %d", i+1))
 		require.NoError(t, s.Delete(t.Context(), fmt.Sprint(i), 0))
 		var writing sync.WaitGroup
 		writing.Go(func() {
@@ -98,6 +109,12 @@ func TestDeletedTextLeavesTheFilesWhileOthersGoOn(t *testing.T) {
 		writing.Wait()
 
 		requireErased(t, dir, secret(i))
+		all := contents(t, dir)
+		for end := range strings.SplitSeq(ends, ",") {
+			data, err := hex.DecodeString(end)
+			require.NoError(t, err)
+			require.False(t, bytes.Contains(all, data))
+		}
 		require.Equal(t, "ok", ask(t, s, "PRAGMA integrity_check"))
 		if i+1 < sessions {
 			require.Len(t, found(t, s, secret(i+1)+" common"), turns)

@@ -29,7 +29,7 @@ const (
 	selectNewest  = `SELECT num, tag FROM changes WHERE num = (SELECT max(num) FROM changes)`
 	selectTag     = `SELECT tag FROM changes WHERE num = ?`
 	selectChanges = `SELECT num, tag, kind, session, id, name, state, labels, coalesce(old_labels, labels)
-		FROM changes WHERE num > ? ORDER BY num`
+		FROM changes WHERE num > ? AND kind IS NOT NULL ORDER BY num`
 	selectAges = `SELECT num, time, (SELECT max(num) FROM changes) - num
 		FROM changes WHERE num > (SELECT min(num) FROM changes) ORDER BY num`
 	deleteChanges = `DELETE FROM changes WHERE num < ?`

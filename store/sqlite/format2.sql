@@ -23,8 +23,25 @@ CREATE TABLE pins (
     value TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- A row of events that is over 1 MiB has no data of its own, but pieces.
+CREATE TABLE pieces (
+    session   INTEGER NOT NULL,
+    first_seq INTEGER NOT NULL,
+    place     INTEGER NOT NULL,
+    data      BLOB NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX pieces_in_order ON pieces (session, first_seq, place);
+
+-- The imports in progress. Their events and keys are stored under a number that no session has yet.
+CREATE TABLE drafts (
+    id       TEXT PRIMARY KEY,
+    session  INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- The feed. A cursor is a row's number and its random tag, so it fits no other database, nor this one
 -- after a backup was restored. The first row is no change: it is the oldest place that a cursor may name.
+-- Nor is any other row that has no kind: its number is a draft's.
 CREATE TABLE changes (
     num        INTEGER PRIMARY KEY,
     tag        INTEGER NOT NULL,

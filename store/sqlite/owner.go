@@ -14,7 +14,6 @@ const (
 	updateEpoch      = `UPDATE sessions SET epoch = ? WHERE num = ?`
 	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = ?`
 
-	deleteRows       = `DELETE FROM events WHERE session = ?`
 	deleteKeys       = `DELETE FROM prompt_keys WHERE session = ?`
 	deleteCommands   = `DELETE FROM command_keys WHERE session = ?`
 	deleteCheckpoint = `DELETE FROM checkpoints WHERE session = ?`
@@ -84,7 +83,11 @@ func (s *Store) Claim(ctx context.Context, id string) (store.Claim, error) {
 func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
 	defer s.erasing.wake()
 	defer s.changed.ring()
-	return s.update(ctx, onSession(id, func(c *conn, h *head) error {
+	var (
+		num  int64
+		more bool
+	)
+	err := s.update(ctx, onSession(id, func(c *conn, h *head) (err error) {
 		if err := h.Owned(id, epoch); err != nil {
 			return err
 		}
@@ -92,11 +95,18 @@ func (s *Store) Delete(ctx context.Context, id string, epoch uint64) error {
 		if err := c.noteChange(messages.ChangeKind_CHANGE_KIND_DELETED, h, sql.NullString{}); err != nil {
 			return err
 		}
-		for _, query := range []string{deleteRows, deleteKeys, deleteCommands, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession, insertErasure} {
+		for _, query := range []string{deleteKeys, deleteCommands, deleteCheckpoint, deleteEntry, deleteLabels, deleteSession, insertErasure} {
 			if err := c.exec(query, h.num); err != nil {
 				return err
 			}
 		}
-		return nil
+		num = h.num
+		more, err = c.dropSome(num)
+		return err
 	}))
+	if err == nil && more {
+		// The session is gone, and erasing goes on with whatever this leaves.
+		_ = s.dropLog(ctx, num)
+	}
+	return err
 }

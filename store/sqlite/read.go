@@ -50,7 +50,10 @@ func (c *conn) read(h *head, r store.Range) ([]*messages.Event, error) {
 	var first int64
 	var data sql.RawBytes
 	err := c.each(query, []any{h.num, int64(page.Next())}, []any{&first, &data}, func() (bool, error) {
-		err := page.Add(rows.Row{First: uint64(first), Data: data})
+		row, err := c.wholeRow(h.num, first, data)
+		if err == nil {
+			err = page.Add(row)
+		}
 		return !page.Done(), err
 	})
 	if err != nil {

@@ -87,7 +87,7 @@ func (r *recent) indexed(id string) {
 // committed notes a group of batches. It runs after their commit, on the writer's connection.
 func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 	for i, w := range writes {
-		if w == nil || errs[i] != nil {
+		if w == nil || errs[i] != nil || w.Draft != "" {
 			continue
 		}
 		before := r.get(w.Session)

@@ -35,7 +35,10 @@ type Store struct {
 	changed bell
 	// indexing keeps the search index and the feed up to date, and erasing clears up after Delete.
 	indexing, erasing *chore
-	close             func() error
+	// discarded has the ids of the drafts that are to be erased.
+	discarded sync.Map
+	backups   backups
+	close     func() error
 }
 
 var _ interface {
@@ -44,6 +47,7 @@ var _ interface {
 	store.Feeder
 	store.Searcher
 	store.Keeper
+	store.Drafter
 } = (*Store)(nil)
 
 // Open opens the store in dir. It makes the folder and the database if they are missing, and
@@ -55,6 +59,9 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	if err := s.makeShrinkable(ctx); err != nil {
 		slog.Warn("deleted sessions cannot give back their space until a later start rewrites the database", "error", err)
+	}
+	if err := s.discardAll(ctx); err != nil {
+		slog.Warn("any import that was cut short keeps its space until a later start", "error", err)
 	}
 	// A crash may have left them work.
 	s.indexing.wake()
@@ -72,6 +79,7 @@ func open(ctx context.Context, dir string, steps []string) (*Store, error) {
 		return nil, explain(dir, err)
 	}
 	s := &Store{path: filepath.Join(abs, databaseName), lock: flock.New(filepath.Join(abs, lockName))}
+	s.backups.turn = make(chan struct{}, 1)
 	s.indexing = newChore("update the search index and trim the feed", time.Second, func(ctx context.Context) error {
 		return errors.Join(s.indexText(ctx), s.trimChanges(ctx, time.Now().Add(-keptFor), keptChanges))
 	})
@@ -120,7 +128,7 @@ func (s *Store) start(ctx context.Context, steps []string) error {
 	if err := migrate(ctx, s.writer, steps, format); err != nil {
 		return err
 	}
-	removeDrafts(filepath.Dir(s.path))
+	removeCopies(filepath.Dir(s.path))
 	if s.readers, err = openPool(ctx, s.path, readerOptions, readerCount); err == nil {
 		s.readers.setUp = readerSetUp
 	}

@@ -62,6 +62,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 
 		{"CommandKeysBelongToTheirSession", with(commandKeysBelongToTheirSession)},
 		{"FirstPinHolds", with(firstPinHolds)},
+
+		{"DraftIsUnseenUntilItIsWhole", with(draftIsUnseenUntilItIsWhole)},
+		{"RejectedDraftLeavesNoSession", with(rejectedDraftLeavesNoSession)},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(&suite{T: t, store: open(t)}) })
 	}

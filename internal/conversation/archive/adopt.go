@@ -15,7 +15,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
-	"github.com/agentruntime/agentruntime/store"
 )
 
 // Adoption says what an export becomes.
@@ -32,56 +31,105 @@ type Adoption struct {
 	Validate func(proto.Message) error
 	// Relocate returns a fresh workspace like the session's, on its folder.
 	Relocate func(context.Context, *messages.SessionCreated) (*messages.Workspace, error)
+	// Note, if it is set, sees each event of the export as it will be stored.
+	Note func(*messages.Event)
 }
 
-// Batch checks a log, which it takes over, and returns the one commit that makes a session of it.
-// Being one commit, an import is stored whole or not at all, whenever the host dies.
-func (a Adoption) Batch(ctx context.Context, log []*messages.Event) (store.Batch, error) {
-	var source string
-	if len(log) > 0 && log[0].GetSessionCreated() != nil {
-		source = log[0].GetSessionCreated().GetId()
-		a.rename(log)
-		disown(log, a.Command)
-	}
-	folded, err := fold(ctx, log)
-	if err == nil {
-		err = a.validate(log)
-	}
-	if err == nil {
-		err = a.relocate(ctx, log[0].GetSessionCreated())
-	}
+// Import is a new session that has been checked, and is ready to be stored.
+type Import struct {
+	Info *messages.SessionInfo
+	// Command is set if the import has a key.
+	Command *messages.CommandDone
+	// Checkpoint is the state at the end of its log.
+	Checkpoint []byte
+	// Pages is that log. It can be read until the export's [Log] is closed.
+	Pages Pages
+}
+
+// Import checks a log, a page at a time, and returns the session that it makes.
+func (a Adoption) Import(ctx context.Context, log *Log) (*Import, error) {
+	created, err := a.creation(ctx, log)
 	if err != nil {
-		return store.Batch{}, err
+		return nil, err
 	}
-	created := log[0].GetSessionCreated()
-	folded.Created.Workspace = created.GetWorkspace()
-	ending := slices.Concat(settle(folded), restate(folded.GetCreated(), created), event.List(&messages.SessionImported{Source: source}))
-	for i, e := range ending {
-		e.Seq, e.Time = uint64(len(log)+1+i), timestamppb.New(a.Now)
-	}
-	if folded, err = with(folded, ending); err != nil {
-		return store.Batch{}, err
-	}
-	return store.Batch{Session: a.ID, Epoch: 1, Events: slices.Concat(log, ending), Info: folded.Info()}, nil
-}
-
-// rename gives the log's first event the name and the labels that the new session is to have.
-func (a Adoption) rename(log []*messages.Event) {
-	created := log[0].GetSessionCreated()
-	for _, e := range log {
-		if created.Name = cmp.Or(e.GetSessionRenamed().GetName(), created.GetName()); e.GetLabelsChanged() != nil {
-			created.Labels = maps.Clone(e.GetLabelsChanged().GetLabels())
+	c := newChecker(log.rewound)
+	pages := log.pages(func(e *messages.Event) {
+		switch p := e.GetPayload().(type) {
+		case *messages.Event_SessionCreated:
+			p.SessionCreated = created
+		case *messages.Event_AgentSwitched:
+			p.AgentSwitched.Delegates = nil
+		case *messages.Event_Rewound:
+			p.Rewound = cmp.Or(c.rewinds.proven[e.GetSeq()], p.Rewound)
+		}
+	})
+	for page, err := range pages {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = c.add(page)
+		}
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = a.admit(page[i])
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	created.Id, created.Name, created.Cwd = a.ID, cmp.Or(a.Name, created.GetName(), a.ID), cmp.Or(a.Cwd, created.GetCwd())
+	if !c.folded.GetEstablished() {
+		return nil, fault.New(fault.Invalid, "the session was exported before its creation had finished; export it again")
+	}
+	source := log.first.GetSessionCreated().GetId()
+	ending := slices.Concat(settle(c.folded), restate(c.folded.GetCreated(), created), event.List(&messages.SessionImported{Source: source}))
+	for i, e := range ending {
+		e.Seq, e.Time = c.folded.GetSeq()+uint64(1+i), timestamppb.New(a.Now)
+	}
+	folded, err := with(c.folded, ending)
+	if err != nil {
+		return nil, err
+	}
+	// A checkpoint is only a short cut, so one that cannot be made is left out.
+	checkpoint, _ := proto.Marshal(folded)
+	return &Import{Info: folded.Info(), Command: a.Command, Checkpoint: checkpoint, Pages: followedBy(pages, ending)}, nil
+}
+
+func followedBy(pages Pages, last []*messages.Event) Pages {
+	return func(yield func([]*messages.Event, error) bool) {
+		for page, err := range pages {
+			if !yield(page, err) || err != nil {
+				return
+			}
+		}
+		yield(last, nil)
+	}
+}
+
+// creation returns the payload of the new session's first event, with the name and the labels that it is to have.
+func (a Adoption) creation(ctx context.Context, log *Log) (*messages.SessionCreated, error) {
+	if log.first == nil {
+		return nil, damaged("it has no events")
+	}
+	if err := new(order).check(log.first); err != nil {
+		return nil, err
+	}
+	created := proto.CloneOf(log.first.GetSessionCreated())
+	created.Id, created.Name, created.Cwd = a.ID, cmp.Or(a.Name, log.name, a.ID), cmp.Or(a.Cwd, created.GetCwd())
 	if a.Cwd != "" {
 		// They were chosen to go with the folder that is replaced.
 		created.AdditionalDirectories = nil
 	}
-	if created.Labels == nil {
-		created.Labels = map[string]string{}
-	}
+	created.Labels = map[string]string{}
+	maps.Copy(created.Labels, log.labels)
 	maps.Copy(created.Labels, a.Labels)
+	// A file cannot be believed about its parent, or the profiles that its agent may put to work. The fold drops its children.
+	created.Parent, created.Delegates, created.Command = nil, nil, a.Command
+	if err := a.Validate(&messages.CreateSessionRequest{
+		Name: created.GetName(), Cwd: created.GetCwd(), Labels: created.GetLabels(), Agent: created.GetAgent(), Profile: created.GetProfile(),
+		Config: created.GetSnapshot().GetConfig(), Permissions: created.GetPermissions(), McpServers: created.GetMcpServers(),
+		Rules: created.GetRules(), Questions: created.GetQuestions(), AdditionalDirectories: created.GetAdditionalDirectories(),
+		Instructions: created.GetInstructions(), Budget: created.GetBudget(), RequestTimeout: created.GetRequestTimeout(),
+	}); err != nil {
+		return nil, err
+	}
+	return created, a.relocate(ctx, created)
 }
 
 // restate returns the events that make that name and those labels win over the log's later changes.
@@ -95,39 +143,20 @@ func restate(last, wanted *messages.SessionCreated) (events []*messages.Event) {
 	return events
 }
 
-// disown drops what a file cannot be believed about: its parent, and the profiles that its agent may put to work.
-// The fold drops its children.
-func disown(log []*messages.Event, command *messages.CommandDone) {
-	created := log[0].GetSessionCreated()
-	created.Parent, created.Delegates, created.Command = nil, nil, command
-	for _, e := range log {
-		if switched := e.GetAgentSwitched(); switched != nil {
-			switched.Delegates = nil
-		}
-	}
-}
-
-func (a Adoption) validate(log []*messages.Event) error {
-	created := log[0].GetSessionCreated()
-	if err := a.Validate(&messages.CreateSessionRequest{
-		Name: created.GetName(), Cwd: created.GetCwd(), Labels: created.GetLabels(), Agent: created.GetAgent(), Profile: created.GetProfile(),
-		Config: created.GetSnapshot().GetConfig(), Permissions: created.GetPermissions(), McpServers: created.GetMcpServers(),
-		Rules: created.GetRules(), Questions: created.GetQuestions(), AdditionalDirectories: created.GetAdditionalDirectories(),
-		Instructions: created.GetInstructions(), Budget: created.GetBudget(), RequestTimeout: created.GetRequestTimeout(),
-	}); err != nil {
-		return err
-	}
+// admit refuses an event that no request and no agent could have caused.
+func (a Adoption) admit(e *messages.Event) error {
 	// A prompt's text is stored twice, and each invalid byte of an agent's line becomes three.
 	largest := max(2*a.Limits.PromptBytes, 3*a.Limits.LineBytes) + 4<<20
-	for _, e := range log {
-		if size := proto.Size(e); size > largest {
-			return fault.New(fault.Limit, "event %d of the export has %d bytes, more than a prompt or an agent's line may; raise those limits", e.GetSeq(), size)
+	if size := proto.Size(e); size > largest {
+		return fault.New(fault.Limit, "event %d of the export has %d bytes, more than a prompt or an agent's line may; raise those limits", e.GetSeq(), size)
+	}
+	if r := request(e); r != nil {
+		if failure := fault.From(a.Validate(r), fault.Invalid); failure != nil {
+			return fault.Reword(failure, "event %d of the export is refused: %s", e.GetSeq(), failure.GetMessage())
 		}
-		if r := request(e); r != nil {
-			if failure := fault.From(a.Validate(r), fault.Invalid); failure != nil {
-				return fault.Reword(failure, "event %d of the export is refused: %s", e.GetSeq(), failure.GetMessage())
-			}
-		}
+	}
+	if a.Note != nil {
+		a.Note(e)
 	}
 	return nil
 }

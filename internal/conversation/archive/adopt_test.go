@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/handoff"
@@ -25,10 +26,33 @@ func adoption() Adoption {
 	return Adoption{ID: "new", Now: time.Unix(1, 0), Limits: limits.Limits{}.OrDefault(), Validate: func(proto.Message) error { return nil }}
 }
 
+// adopted returns all that an import of a log would store.
+func adopted(t *testing.T, a Adoption, events []*messages.Event) (batch store.Batch, _ error) {
+	t.Helper()
+	log := &Log{rewound: map[uint64]bool{}}
+	defer log.Close()
+	for _, e := range events {
+		log.note(e)
+		_, err := protodelim.MarshalTo(&log.spool, e)
+		require.NoError(t, err)
+	}
+	in, err := a.Import(t.Context(), log)
+	if err != nil {
+		return batch, err
+	}
+	for page, err := range in.Pages {
+		require.NoError(t, err)
+		batch.Events = append(batch.Events, page...)
+	}
+	batch.Info = in.Info
+	require.True(t, proto.Equal(state.New().With(batch.Events...), state.FromCheckpoint(in.Checkpoint)), "the checkpoint is the stored log's")
+	return batch, nil
+}
+
 // adopt returns why a log is refused. One that is taken must be at rest, and readable to its end.
 func adopt(t *testing.T, log []*messages.Event) error {
 	t.Helper()
-	batch, err := adoption().Batch(t.Context(), log)
+	batch, err := adopted(t, adoption(), log)
 	if err != nil {
 		require.True(t, errors.Is(err, fault.Invalid) || errors.Is(err, fault.Limit), err)
 		return err
@@ -49,7 +73,7 @@ func adopt(t *testing.T, log []*messages.Event) error {
 		From: folded.GetTranscript().GetFirst(), Through: folded.GetSeq(), Transcript: folded.GetTranscript(), Budget: 64_000,
 	})
 	require.NoError(t, err)
-	_, err = fold(t.Context(), batch.Events)
+	_, err = adopted(t, adoption(), batch.Events)
 	require.NoError(t, err, "it can be exported and imported again")
 	return nil
 }
@@ -108,7 +132,7 @@ func TestAnEventPastTheLimitsIsRefused(t *testing.T) {
 	a, log := adoption(), sample(t)
 	a.Limits.PromptBytes, a.Limits.LineBytes = 1, 1
 	log[slices.IndexFunc(log, func(e *messages.Event) bool { return e.GetAgentMessage() != nil })].GetAgentMessage().Text = strings.Repeat("x", 5<<20)
-	_, err := a.Batch(t.Context(), log)
+	_, err := adopted(t, a, log)
 	require.ErrorIs(t, err, fault.Limit)
 }
 

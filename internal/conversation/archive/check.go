@@ -1,7 +1,7 @@
 package archive
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,48 +14,44 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-const (
-	foldPage = 512
-	// listed bounds each list in the state, which is copied at every commit. No real session comes near it.
-	listed = 20_000
-)
+// listed bounds each list in the state, which is copied at every commit. No real session comes near it.
+const listed = 20_000
 
-// fold returns the state at the end of a log, or says why no runtime could have written it.
-func fold(ctx context.Context, log []*messages.Event) (*state.State, error) {
-	if len(log) == 0 {
-		return nil, damaged("it has no events")
-	}
-	order, folded := &order{log: log}, state.New()
-	for i, e := range log {
-		if err := order.check(uint64(i+1), e); err != nil {
-			return nil, damaged("event %d %v", i+1, err)
+// checker folds a log, or says why no runtime could have written it.
+type checker struct {
+	order   order
+	rewinds rewinds
+	folded  *state.State
+}
+
+func newChecker(rewound map[uint64]bool) *checker {
+	return &checker{folded: state.New(), rewinds: rewinds{named: rewound, to: map[uint64]*messages.Rewound{}, proven: map[uint64]*messages.Rewound{}}}
+}
+
+func (c *checker) add(page []*messages.Event) (err error) {
+	for _, e := range page {
+		if err := c.order.check(e); err != nil {
+			return err
 		}
 	}
-	for rewinds := rewindsOf(log); len(log) > 0; {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	for len(page) > 0 {
+		part := page
+		if i := slices.IndexFunc(page[1:], c.rewinds.concerns); i >= 0 {
+			part = page[:1+i]
 		}
-		page := log[:min(foldPage, len(log))]
-		if i := slices.IndexFunc(page[1:], rewinds.concerns); i >= 0 {
-			page = page[:1+i]
-		}
-		if log = log[len(page):]; rewinds.concerns(page[0]) {
-			if err := rewinds.note(folded, page[0]); err != nil {
-				return nil, err
+		if page = page[len(part):]; c.rewinds.concerns(part[0]) {
+			if err := c.rewinds.note(c.folded, part[0]); err != nil {
+				return err
 			}
 		}
-		var err error
-		if folded, err = with(folded, page); err != nil {
-			return nil, err
-		}
-		if max(len(folded.GetQueue()), len(folded.GetRequests())+len(folded.GetQuestions()), len(folded.GetAgents()), len(folded.GetSkills())) > listed {
-			return nil, fault.New(fault.Limit, "the export has over %d queued runs, open requests, agents or skills, and cannot be imported", listed)
+		if c.folded, err = with(c.folded, part); err != nil {
+			return err
 		}
 	}
-	if !folded.GetEstablished() {
-		return nil, fault.New(fault.Invalid, "the session was exported before its creation had finished; export it again")
+	if s := c.folded; max(len(s.GetQueue()), len(s.GetRequests())+len(s.GetQuestions()), len(s.GetAgents()), len(s.GetSkills())) > listed {
+		return fault.New(fault.Limit, "the export has over %d queued runs, open requests, agents or skills, and cannot be imported", listed)
 	}
-	return folded, nil
+	return nil
 }
 
 // with turns the fold's panic at an impossible event into an error.
@@ -70,34 +66,45 @@ func with(s *state.State, events []*messages.Event) (next *state.State, err erro
 
 // order checks what the fold takes on trust, and what readers of the transcript follow.
 type order struct {
-	log []*messages.Event
+	seq uint64
+	// messages are the user's so far, in order.
+	messages []userMessage
 	// run is in progress, and attempt is its open one.
 	run     uint64
 	attempt uint32
 	sent    bool
 }
 
+type userMessage struct{ seq, run uint64 }
+
 var errMisplaced = errors.New("cannot happen where it stands")
 
-func (o *order) check(seq uint64, e *messages.Event) error {
-	switch {
-	case e.GetSeq() != seq:
-		return fmt.Errorf("has the number %d", e.GetSeq())
-	case e.GetPayload() == nil || e.GetTime() == nil:
-		return errors.New("lacks its payload or its time")
-	case (seq == 1) != (e.GetSessionCreated() != nil):
-		return errMisplaced
-	case e.GetRun() != 0 && !o.isMessage(e.GetRun(), e.GetRun(), seq):
-		return fmt.Errorf("names the run %d, which does not exist", e.GetRun())
-	case !o.follows(e):
-		return errMisplaced
+// check takes the log's next event.
+func (o *order) check(e *messages.Event) (err error) {
+	if o.seq++; e.GetUserMessage() != nil {
+		o.messages = append(o.messages, userMessage{o.seq, e.GetRun()})
 	}
-	return nil
+	switch {
+	case e.GetSeq() != o.seq:
+		err = fmt.Errorf("has the number %d", e.GetSeq())
+	case e.GetPayload() == nil || e.GetTime() == nil:
+		err = errors.New("lacks its payload or its time")
+	case (o.seq == 1) != (e.GetSessionCreated() != nil):
+		err = errMisplaced
+	case e.GetRun() != 0 && !o.isMessage(e.GetRun(), e.GetRun()):
+		err = fmt.Errorf("names the run %d, which does not exist", e.GetRun())
+	case !o.follows(e):
+		err = errMisplaced
+	default:
+		return nil
+	}
+	return damaged("event %d %v", o.seq, err)
 }
 
-// isMessage reports whether an event, up to the last, is a user message of the run.
-func (o *order) isMessage(seq, run, last uint64) bool {
-	return 0 < seq && seq <= last && o.log[seq-1].GetUserMessage() != nil && o.log[seq-1].GetRun() == run
+// isMessage reports whether an event so far is a user message of the run.
+func (o *order) isMessage(seq, run uint64) bool {
+	i, found := slices.BinarySearchFunc(o.messages, seq, func(m userMessage, seq uint64) int { return cmp.Compare(m.seq, seq) })
+	return found && o.messages[i].run == run
 }
 
 func (o *order) follows(e *messages.Event) (ok bool) {
@@ -111,7 +118,7 @@ func (o *order) follows(e *messages.Event) (ok bool) {
 	case *messages.Event_AttemptStarted:
 		ok, o.attempt = current && o.attempt == 0 && e.GetAttempt() != 0, e.GetAttempt()
 	case *messages.Event_PromptSent:
-		stray := func(seq uint64) bool { return !o.isMessage(seq, o.run, e.GetSeq()) }
+		stray := func(seq uint64) bool { return !o.isMessage(seq, o.run) }
 		ok, o.sent = open && !o.sent && !slices.ContainsFunc(p.PromptSent.GetMessages(), stray), true
 	case *messages.Event_PromptAccepted:
 		return open && o.sent

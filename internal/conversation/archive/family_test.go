@@ -46,7 +46,7 @@ func hosted() []*messages.Event {
 func TestAnImportHasNoFamilyNoSpendAndNothingToRun(t *testing.T) {
 	for end := 3; end <= len(hosted()); end++ {
 		require.NoError(t, adopt(t, hosted()[:end]), "%d events", end)
-		batch, err := adoption().Batch(t.Context(), hosted()[:end])
+		batch, err := adopted(t, adoption(), hosted()[:end])
 		require.NoError(t, err)
 		created := state.New().With(batch.Events...).GetCreated()
 		require.Empty(t, batch.Info.GetRuns())
@@ -59,14 +59,14 @@ func TestAnImportHasNoFamilyNoSpendAndNothingToRun(t *testing.T) {
 }
 
 func TestAnImportKeepsWhatWasLastSetUnlessItIsToldOtherwise(t *testing.T) {
-	batch, err := adoption().Batch(t.Context(), hosted())
+	batch, err := adopted(t, adoption(), hosted())
 	require.NoError(t, err)
 	require.Equal(t, []any{"second", map[string]string{"tenant": "b", "column": "done"}, "be brief", uint64(500)},
 		[]any{batch.Info.GetName(), batch.Info.GetLabels(), batch.Info.GetInstructions(), batch.Info.GetBudget().GetTokens()})
 
 	a := adoption()
 	a.Name, a.Labels = "mine", map[string]string{"tenant": "c"}
-	batch, err = a.Batch(t.Context(), hosted())
+	batch, err = adopted(t, a, hosted())
 	require.NoError(t, err)
 	for _, info := range []*messages.SessionInfo{batch.Info, state.New().With(batch.Events...).Info()} {
 		require.Equal(t, "mine", info.GetName())

@@ -3,6 +3,8 @@ package archive
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -29,37 +31,31 @@ func (a Adoption) relocate(ctx context.Context, created *messages.SessionCreated
 }
 
 // rewinds works out again where each rewind leads, since the fold and the transcript's readers take that on trust.
-// It has an entry for each run that a rewind names, which is nil until that run starts.
-type rewinds map[uint64]*messages.Rewound
-
-func rewindsOf(log []*messages.Event) rewinds {
-	r := rewinds{}
-	for _, e := range log {
-		if rewound := e.GetRewound(); rewound != nil {
-			r[rewound.GetRewind().GetRun()] = nil
-		}
-	}
-	return r
+type rewinds struct {
+	// named has the runs that a rewind names, and to has the way back for each that has started.
+	named map[uint64]bool
+	to    map[uint64]*messages.Rewound
+	// proven has what is stored in place of each rewind, by its number.
+	proven map[uint64]*messages.Rewound
 }
 
 // concerns reports whether note must see the state just before an event.
 func (r rewinds) concerns(e *messages.Event) bool {
-	_, named := r[e.GetRun()]
-	return named && e.GetRunStarted() != nil || e.GetRewound() != nil
+	return r.named[e.GetRun()] && e.GetRunStarted() != nil || e.GetRewound() != nil
 }
 
 func (r rewinds) note(before *state.State, e *messages.Event) (err error) {
 	claimed := e.GetRewound()
 	if claimed == nil {
-		r[e.GetRun()], err = before.RewindTo(e.GetRun())
+		r.to[e.GetRun()], err = before.RewindTo(e.GetRun())
 		return err
 	}
 	run := claimed.GetRewind().GetRun()
-	rewound := r[run]
+	rewound := proto.CloneOf(r.to[run])
 	if rewound == nil || state.TakenBack(before.GetRewinds(), &messages.Event{Seq: rewound.GetRewind().GetFirstSeq(), Run: run}) {
 		return damaged("event %d rewinds the run %d, which has not started or is rewound already", e.GetSeq(), run)
 	}
 	rewound.Rewind.Seq, rewound.FromCheckpoint, rewound.ToCheckpoint = e.GetSeq(), claimed.GetFromCheckpoint(), claimed.GetToCheckpoint()
-	e.Payload = &messages.Event_Rewound{Rewound: rewound}
+	e.Payload, r.proven[e.GetSeq()] = &messages.Event_Rewound{Rewound: rewound}, rewound
 	return nil
 }

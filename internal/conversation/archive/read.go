@@ -14,22 +14,30 @@ import (
 )
 
 const (
-	// MaxBytes bounds the memory that the events of an import take, since they are stored in one commit.
+	// MaxBytes is the size of the largest export that is imported.
 	MaxBytes = 1 << 30
 	// valueBytes is what a JSON object or array element takes once it is decoded, however short its text.
 	valueBytes  = 96
 	headerBytes = 4 << 10
 )
 
-// Read returns the events of an export that is whole, and whose events take at most limit bytes.
-func Read(r io.Reader, limit int) ([]*messages.Event, error) {
+// Read returns the events of a small export that is whole, and has at most limit bytes.
+func Read(r io.Reader, limit int) (events []*messages.Event, _ error) {
+	_, err := scan(r, limit, func(e *messages.Event) error {
+		events = append(events, e)
+		return nil
+	})
+	return events, err
+}
+
+// scan visits an export's events. They are not to be trusted until it has returned the file's checksum.
+func scan(r io.Reader, limit int, visit func(*messages.Event) error) (sum []byte, _ error) {
 	l := newLines(r, limit)
 	if h, err := l.header(); err != nil {
 		return nil, err
 	} else if h.Version > formatVersion {
 		return nil, fault.New(fault.Invalid, "the export has format %d, and this version reads up to %d; upgrade, and import it again", h.Version, formatVersion)
 	}
-	var events []*messages.Event
 	// unknown waits for the checksum, which tells a newer version's line from a damaged one.
 	var unknown error
 	for {
@@ -46,18 +54,19 @@ func Read(r io.Reader, limit int) ([]*messages.Event, error) {
 			if unknown != nil {
 				return nil, fault.New(fault.Invalid, "the export holds what this version does not know (%v); upgrade, and import it again", unknown)
 			}
-			return events, nil
+			return l.sum.Sum(nil), nil
 		}
 		l.add(line)
-		if l.room -= valueBytes * values(line); l.room < 0 {
-			return nil, l.tooLarge()
+		if most := limit / 4 / valueBytes; values(line) > most {
+			return nil, fault.New(fault.Limit, "line %d of the export has over %d JSON objects and array elements, and cannot be imported", l.number, most)
 		}
 		if unknown == nil {
 			event := new(messages.Event)
 			if err := protojson.Unmarshal(line, event); err != nil {
 				unknown = fmt.Errorf("line %d: %.200s", l.number, err.Error())
+			} else if err := visit(event); err != nil {
+				return nil, err
 			}
-			events = append(events, event)
 		}
 	}
 }

@@ -93,12 +93,3 @@ func (e *Engine) checkName(ctx context.Context, name, own string) error {
 		return err
 	}
 }
-
-// Import stores the whole log of a new session, in one commit.
-func (e *Engine) Import(ctx context.Context, id string, log []*messages.Event) error {
-	_, err := e.makeOnce(ctx, log[0].GetSessionCreated().GetCommand(), &intent{New: id},
-		func(ctx context.Context, id string, _ *messages.CommandDone) (*messages.SessionInfo, error) {
-			return call[*messages.SessionInfo](ctx, e, id, mail.Import{Events: log}, mail.Caller{})
-		})
-	return err
-}

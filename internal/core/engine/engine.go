@@ -113,7 +113,7 @@ func withCommand(ctx context.Context, request proto.Message) context.Context {
 // keys of a session's creation and deletion are the whole store's.
 func commandFor(ctx context.Context, request any) *messages.CommandDone {
 	switch request.(type) {
-	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, mail.Import, *mail.Create, *messages.DeleteSessionRequest:
+	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, *mail.Create, *messages.DeleteSessionRequest:
 		return nil
 	}
 	command, _ := ctx.Value(commandKey{}).(*messages.CommandDone)

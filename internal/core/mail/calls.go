@@ -48,11 +48,8 @@ func (c *Call) Reply(response any, failure *messages.Failure) {
 
 // Creates reports whether the call is for a session that has no log yet.
 func (c *Call) Creates() bool {
-	switch c.Request.(type) {
-	case *Create, Import:
-		return true
-	}
-	return false
+	_, creates := c.Request.(*Create)
+	return creates
 }
 
 // Create makes the session. Its answer is the session's info.
@@ -71,9 +68,6 @@ type Create struct {
 	// NativeIDs are the source's.
 	NativeIDs []string
 }
-
-// Import makes the session from a whole log, in one commit. Its answer is the session's info.
-type Import struct{ Events []*messages.Event }
 
 // Inspect asks for a [View].
 type Inspect struct{}

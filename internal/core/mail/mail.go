@@ -25,8 +25,6 @@ type Append struct {
 	From  *actor.PID
 	Batch store.Batch
 	Size  int
-	// Once says that it is not to be tried again.
-	Once bool
 }
 
 // Appended is the writer's answer. After an error the batch may still be in the log.

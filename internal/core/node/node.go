@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/archive"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -27,7 +28,7 @@ type Service interface {
 	// Reserve returns the id for the session that an import with a key makes, and the session if an earlier try has made it.
 	Reserve(ctx context.Context, command *messages.CommandDone) (id string, made *messages.SessionInfo, err error)
 	// Import stores the whole log of a new session.
-	Import(ctx context.Context, id string, log []*messages.Event) error
+	Import(ctx context.Context, in *archive.Import) error
 	Busy(ctx context.Context) (bool, error)
 	// Close is called once.
 	Close() error

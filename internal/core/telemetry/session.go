@@ -36,6 +36,12 @@ func (s *session) idle() bool { return s.origin == live && !s.restoring && s.run
 func notable(e *messages.Event) bool { return !event.FromAgent(e) }
 
 func (t *Telemetry) committed(batch *store.Batch) {
+	if batch.Draft != "" {
+		if batch.Info != nil {
+			t.log(batch, &messages.Event{Seq: 1, Payload: &messages.Event_SessionCreated{SessionCreated: &messages.SessionCreated{Name: batch.Info.GetName()}}})
+		}
+		return
+	}
 	if batch.Unfinished && !slices.ContainsFunc(batch.Events, notable) {
 		return
 	}

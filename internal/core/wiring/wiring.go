@@ -2,6 +2,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -101,6 +102,9 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	}
 	return c, nil
 }
+
+// Folder returns a folder of the runtime's own for temporary files, or "" if it has none.
+func (c *Core) Folder() string { return cmp.Or(c.host.config.Dir, c.host.config.WorkspaceDir) }
 
 // Close does its work once, and gives every caller the result.
 func (c *Core) Close() error { return c.close() }

@@ -30,7 +30,9 @@ func (v view) Append(ctx context.Context, batches []store.Batch) []error {
 	group := make([]pending, 0, len(batches))
 	for i, batch := range batches {
 		var w *rows.Write
-		if w, errs[i] = prepare(batch); w != nil {
+		if w, errs[i] = prepare(batch); w != nil && w.Draft != "" {
+			errs[i] = v.writeDraft(ctx, w)
+		} else if w != nil {
 			group = append(group, pending{w, &errs[i]})
 		}
 	}
@@ -67,7 +69,7 @@ func prepare(batch store.Batch) (*rows.Write, error) {
 		return nil, err
 	case w.First > 1 && !storable(w.Session):
 		return nil, rows.NotFound(w.Session)
-	case w.First == 1:
+	case w.First == 1 && w.Draft == "":
 		if _, err := w.Check(nil); err != nil {
 			return nil, err
 		}
@@ -128,7 +130,7 @@ func (v view) judge(ctx context.Context, group []pending) ([]pending, error) {
 		case verdict == rows.Repeat:
 			*p.outcome = v.repeats(ctx, p.Write)
 		case s.nameTaken:
-			*p.outcome = fmt.Errorf("%w: %q", store.ErrNameTaken, names[i])
+			*p.outcome = p.NameTaken()
 		default:
 			again = append(again, p)
 		}

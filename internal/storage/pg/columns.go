@@ -80,7 +80,7 @@ func (c *columns) args(writer *string) []any {
 
 // nameOf returns the name that a batch gives its session, or "" if it gives none.
 func nameOf(w *rows.Write) string {
-	if w.First == 1 || w.Renamed {
+	if w.Creates || w.Renamed {
 		return w.Info.GetName()
 	}
 	return ""

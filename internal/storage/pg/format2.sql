@@ -32,6 +32,15 @@ CREATE TABLE pins (
     value bytea NOT NULL
 );
 
+-- The imports in progress. Their events and keys are stored under a number that no session has yet.
+CREATE TABLE drafts (
+    id       text COLLATE "C" PRIMARY KEY,
+    session  bigint NOT NULL,
+    writer   text COLLATE "C",
+    last_seq bigint NOT NULL,
+    expires  timestamptz NOT NULL
+);
+
 -- A commit only leaves its changes in arrivals. They get their numbers later, when they move to changes.
 CREATE TABLE arrivals (
     num          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

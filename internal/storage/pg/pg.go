@@ -41,6 +41,7 @@ type Store interface {
 	store.Feeder
 	store.Searcher
 	store.Keeper
+	store.Drafter
 }
 
 var _ Store = (*DB)(nil)

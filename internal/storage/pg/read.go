@@ -14,6 +14,10 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
+// plainSize is the size of a row's events. A compressed row starts with a zero and that size.
+const plainSize = `CASE substring(e.data FOR 1) WHEN decode('00', 'hex')
+	THEN ('x' || encode(substring(e.data FROM 2 FOR 4), 'hex'))::bit(32)::bigint ELSE length(e.data) END`
+
 // walk goes from the row that holds one end of the events $2 to $3 towards the other end, until it
 // has $4 bytes. The first row does not count, as most of it may be outside the range.
 // A session with nothing in the range gives one row with no data.
@@ -22,7 +26,7 @@ const walk = `SELECT s.last_seq, w.first_seq, w.data FROM sessions s LEFT JOIN L
 		(SELECT first_seq, data, 0::bigint AS size FROM events
 			WHERE session = s.num AND first_seq <= %s::bigint AND $2::bigint <= s.last_seq ORDER BY first_seq DESC LIMIT 1)
 		UNION ALL
-		SELECT e.first_seq, e.data, walk.size + length(e.data) FROM walk, LATERAL (
+		SELECT e.first_seq, e.data, walk.size + ` + plainSize + ` FROM walk, LATERAL (
 			SELECT first_seq, data FROM events WHERE session = s.num AND %s LIMIT 1
 		) e WHERE walk.size < $4::bigint
 	) SELECT * FROM walk

@@ -70,7 +70,8 @@ func (u *upkeep) catchUp(ctx context.Context, limit time.Duration) error {
 	}
 }
 
-// keepUp indexes what was said, and numbers the changes that nobody reads. What fails is tried again, and a search gets the error.
+// keepUp indexes what was said, numbers the changes that nobody reads, and discards abandoned drafts.
+// What fails is tried again, and a search gets the error.
 func (db *DB) keepUp() {
 	u, alive := db.upkeep, db.pool.alive
 	for due, spoken := time.After(gatherFor), u.spoken; ; {
@@ -82,6 +83,7 @@ func (db *DB) keepUp() {
 		case <-due:
 			due, spoken = time.After(sweepEvery), u.spoken
 			if _, err := db.number(alive); err == nil {
+				_ = db.Discard(alive, "")
 				_ = db.indexAll(alive)
 			}
 		case <-alive.Done():

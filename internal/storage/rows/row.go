@@ -27,7 +27,7 @@ const sumBytes = 4
 type Row struct {
 	// First is the sequence number of the first event.
 	First uint64
-	// Data is each event's length as a varint and its protobuf encoding, then a checksum.
+	// Data is each event's length as a varint and its protobuf encoding, all compressed if an event is large, then a checksum.
 	Data []byte
 }
 
@@ -37,7 +37,14 @@ func Pack(session string, events []*messages.Event) ([]Row, error) {
 		packed        []Row
 		data, encoded []byte
 		first         uint64
+		large         bool
 	)
+	finish := func() {
+		if large && len(data) <= mostPlain {
+			data = compress(data)
+		}
+		packed, data, large = append(packed, Row{First: first, Data: Seal(session, data)}), nil, false
+	}
 	for i, e := range events {
 		var err error
 		encoded = event.AppendSmall(encoded[:0], e)
@@ -47,20 +54,20 @@ func Pack(session string, events []*messages.Event) ([]Row, error) {
 			size = protowire.SizeBytes(length)
 		}
 		if data != nil && len(data)+size+sumBytes > MaxBytes {
-			packed, data = append(packed, Row{First: first, Data: Seal(session, data)}), nil
+			finish()
 		}
 		if data == nil {
 			// The events that follow are likely of this one's size.
-			first, data = e.GetSeq(), make([]byte, 0, max(size, min(size*(len(events)-i), MaxBytes))+sumBytes)
+			first, data = e.GetSeq(), make([]byte, 0, max(size, min(size*(len(events)-i), MaxBytes))+growth(size)+sumBytes)
 		}
-		if len(encoded) > 0 {
+		if large = large || size >= largeEvent; len(encoded) > 0 {
 			data = append(data, encoded...)
 		} else if data, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(binary.AppendUvarint(data, uint64(length)), e); err != nil {
 			return nil, fmt.Errorf("event %d of session %q cannot be encoded: %w", e.GetSeq(), session, err)
 		}
 	}
 	if data != nil {
-		packed = append(packed, Row{First: first, Data: Seal(session, data)})
+		finish()
 	}
 	return packed, nil
 }
@@ -70,6 +77,10 @@ func (r Row) split(session string, dst [][]byte) ([][]byte, error) {
 	data, ok := Unseal(session, r.Data)
 	if !ok {
 		return nil, damaged(session, r.First, "its row fails the checksum")
+	}
+	data, err := expand(data)
+	if err != nil {
+		return nil, damaged(session, r.First, "its row cannot be decompressed: "+err.Error())
 	}
 	for len(data) > 0 {
 		event, n := protowire.ConsumeBytes(data)

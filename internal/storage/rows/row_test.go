@@ -50,7 +50,7 @@ func TestRowsAreBoundedAndALargerEventIsAlone(t *testing.T) {
 	var firsts []uint64
 	for _, row := range packed {
 		firsts = append(firsts, row.First)
-		require.Equal(t, row.First == 4, len(row.Data) > MaxBytes)
+		require.Equal(t, row.First == 4, len(plain(t, row)) > MaxBytes)
 	}
 	require.Equal(t, []uint64{1, 3, 4, 5}, firsts)
 	events, err := read("a", store.Range{}, 6, packed...)
@@ -64,7 +64,13 @@ func TestRowEncodingIsFixed(t *testing.T) {
 }
 
 func TestEveryFlippedBitAndEveryCutIsNoticed(t *testing.T) {
-	data := pack(t, 5, 0, 200)[0].Data
+	for _, size := range []int{200, largeEvent} {
+		requireEveryChangeNoticed(t, pack(t, 5, 0, size)[0].Data)
+	}
+}
+
+func requireEveryChangeNoticed(t *testing.T, data []byte) {
+	t.Helper()
 	for i := range data {
 		variants := [][]byte{data[:i]}
 		for bit := range 8 {
@@ -113,6 +119,8 @@ func FuzzPage(f *testing.F) {
 	body, _ := Unseal("a", pack(f, 5, 0, 200)[0].Data)
 	f.Add(body, true, uint64(1), uint64(0), uint64(3), false)
 	f.Add(body, true, uint64(1), uint64(1), uint64(2), true)
+	compressed, _ := Unseal("a", pack(f, 5, 0, largeEvent)[0].Data)
+	f.Add(compressed, true, uint64(1), uint64(0), uint64(3), false)
 	f.Add(body, false, uint64(1), uint64(0), uint64(3), false)
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), true, uint64(1), uint64(0), uint64(1), false)
 	f.Fuzz(func(t *testing.T, data []byte, seal bool, first, after, last uint64, backward bool) {

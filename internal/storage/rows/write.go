@@ -17,6 +17,8 @@ type Write struct {
 	First uint64
 	Last  *messages.Event
 	Rows  []Row
+	// Creates says that the batch creates its session, as its first or as the last of a draft.
+	Creates bool
 	// Keys are in log order. If a key comes twice in a log, the first message keeps it.
 	Keys []Key
 	// Commands are the keys of the CommandDone events, likewise.
@@ -73,6 +75,10 @@ func Prepare(batch store.Batch) (*Write, error) {
 		}
 		w.note(event)
 	}
+	if w.Creates = w.First == 1; w.Draft != "" {
+		// A draft's earlier batches may have had text.
+		w.Creates, w.Spoken, w.Renamed, w.Relabelled = batch.Info != nil, batch.Info != nil, false, false
+	}
 	var err error
 	if w.Rows, err = Pack(batch.Session, batch.Events); err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func Prepare(batch store.Batch) (*Write, error) {
 			return nil, err
 		}
 	}
-	if w.First == 1 || w.Relabelled {
+	if w.Creates || w.Relabelled {
 		identity := &messages.SessionInfo{Cwd: batch.Info.GetCwd(), Labels: batch.Info.GetLabels()}
 		if w.SealedIdentity, err = sealInfo(batch.Session, identity); err != nil {
 			return nil, err
@@ -146,6 +152,14 @@ func (w *Write) Repeats(last *messages.Event) error {
 	}
 	return nil
 }
+
+// OutOfDraft is the rejection of a batch that does not go on from its draft, or whose session exists by now.
+func (w *Write) OutOfDraft() error {
+	return fmt.Errorf("%w: session %q exists already, or its draft does not end at event %d", store.ErrSequence, w.Session, w.First-1)
+}
+
+// NameTaken is the rejection of a batch whose name is another session's.
+func (w *Write) NameTaken() error { return fmt.Errorf("%w: %q", store.ErrNameTaken, w.Info.GetName()) }
 
 // Owned returns nil if the epoch is the current one.
 func (h Head) Owned(session string, epoch uint64) error {
