@@ -116,7 +116,7 @@ func withCommand(ctx context.Context, request proto.Message) context.Context {
 // keys of a session's creation and deletion are the whole store's.
 func commandFor(ctx context.Context, request any) *messages.CommandDone {
 	switch request.(type) {
-	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, mail.Import, *mail.Create, *messages.DeleteSessionRequest:
+	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, *mail.Create, *messages.DeleteSessionRequest:
 		return nil
 	}
 	command, _ := ctx.Value(commandKey{}).(*messages.CommandDone)
@@ -134,7 +134,8 @@ func call[R any](ctx context.Context, e *Engine, id string, request any, caller 
 	}
 	answers := make(chan *mail.Answer, 1)
 	e.deps.Send(e.deps.Supervisor, &mail.Call{
-		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
+		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), NewKey: firstTry(ctx, request),
+		Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
 	})
 	answer, err := await(ctx, e, answers)
 	switch {

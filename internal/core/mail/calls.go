@@ -20,6 +20,8 @@ type Call struct {
 	Caller Caller
 	// Command is set if the request has a key.
 	Command *messages.CommandDone
+	// NewKey says that the request is a prompt whose key has never been sent before.
+	NewKey bool
 	// Yield applies if the call wakes the session: it then starts no run, and leaves as it does at a Drain.
 	Yield bool
 	// Answers must have room for the answer.
@@ -49,11 +51,8 @@ func (c *Call) Reply(response any, failure *messages.Failure) {
 
 // Creates reports whether the call is for a session that has no log yet.
 func (c *Call) Creates() bool {
-	switch c.Request.(type) {
-	case *Create, Import:
-		return true
-	}
-	return false
+	_, creates := c.Request.(*Create)
+	return creates
 }
 
 // Create makes the session. Its answer is the session's info.
@@ -74,9 +73,6 @@ type Create struct {
 	// NativeIDs are the source's.
 	NativeIDs []string
 }
-
-// Import makes the session from a whole log, in one commit. Its answer is the session's info.
-type Import struct{ Events []*messages.Event }
 
 // Inspect asks for a [View].
 type Inspect struct{}

@@ -14,6 +14,10 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
+// plainSize is the size of a row's events. A compressed row starts with a zero and that size.
+const plainSize = `CASE substring(e.data FOR 1) WHEN decode('00', 'hex')
+	THEN ('x' || encode(substring(e.data FROM 2 FOR 4), 'hex'))::bit(32)::bigint ELSE length(e.data) END`
+
 // walk goes from the row that holds one end of the events $2 to $3 towards the other end, until it
 // has $4 bytes. The first row does not count, as most of it may be outside the range.
 // A session with nothing in the range gives one row with no data.
@@ -22,7 +26,7 @@ const walk = `SELECT s.last_seq, w.first_seq, w.data FROM sessions s LEFT JOIN L
 		(SELECT first_seq, data, 0::bigint AS size FROM events
 			WHERE session = s.num AND first_seq <= %s::bigint AND $2::bigint <= s.last_seq ORDER BY first_seq DESC LIMIT 1)
 		UNION ALL
-		SELECT e.first_seq, e.data, walk.size + length(e.data) FROM walk, LATERAL (
+		SELECT e.first_seq, e.data, walk.size + ` + plainSize + ` FROM walk, LATERAL (
 			SELECT first_seq, data FROM events WHERE session = s.num AND %s LIMIT 1
 		) e WHERE walk.size < $4::bigint
 	) SELECT * FROM walk
@@ -101,25 +105,4 @@ func (v view) keyed(ctx context.Context, id string, key []byte) (uint64, error) 
 		return 0, rows.NotFound(id)
 	}
 	return seqs[0], nil
-}
-
-// Heads returns the last sequence number of each of these sessions that exists.
-func (db *DB) Heads(ctx context.Context, ids []string) (map[string]uint64, error) {
-	type head struct {
-		ID      string
-		LastSeq uint64
-	}
-	texts := make([]string, len(ids))
-	for i, id := range ids {
-		texts[i] = asText(id)
-	}
-	list, err := collect(ctx, db.pool, pgx.RowToStructByPos[head], `SELECT id, last_seq FROM sessions WHERE id = ANY ($1)`, texts)
-	if err != nil {
-		return nil, err
-	}
-	heads := make(map[string]uint64, len(list))
-	for _, h := range list {
-		heads[h.ID] = h.LastSeq
-	}
-	return heads, nil
 }
