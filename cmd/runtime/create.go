@@ -69,6 +69,9 @@ func (a *app) followCreation(ctx context.Context, name, doing string) (end func(
 					a.showPreparation(step.GetText())
 				} else if event.GetWorkspaceReady() != nil {
 					a.Progress(doing)
+				} else if a.showWaitForSlot(event) {
+					_ = a.Flush()
+					a.Progress(doing)
 				}
 			}
 		}

@@ -113,9 +113,7 @@ func (d *display) showStep(event *messages.Event) {
 	}
 	switch payload := event.GetPayload().(type) {
 	case *messages.Event_ExecutionProgressed:
-		if payload.ExecutionProgressed.GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING {
-			d.notice("[waiting for a slot: too many agents are live or starting]")
-		}
+		d.showWaitForSlot(event)
 	case *messages.Event_RunStalled:
 		d.notice("[stalled: the agent has been silent for %v; the run goes on until it is stopped]",
 			payload.RunStalled.GetSilence().AsDuration().Round(100*time.Millisecond))

@@ -41,11 +41,11 @@ func (a *app) showNotices(ctx context.Context, session string, after uint64) {
 	}
 }
 
-// noticesFromNow returns a function that shows the notices that a verb has added by then.
-func (a *app) noticesFromNow(ctx context.Context, session string) (show func()) {
-	before, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: session})
-	if err != nil {
-		return func() {} // The verb meets the same error, and reports it.
+// showWaitForSlot shows an event if it says that the agent cannot be started yet, and reports whether it did.
+func (a *app) showWaitForSlot(event *messages.Event) bool {
+	waits := event.GetExecutionProgressed().GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING
+	if waits {
+		a.notice("[waiting for a slot: too many agents are live or starting]")
 	}
-	return func() { a.showNotices(ctx, before.GetSession().GetId(), before.GetSession().GetLastSeq()) }
+	return waits
 }

@@ -22,13 +22,9 @@ func (a *app) resetVerb() *cobra.Command {
 	var key string
 	keyFlag(cmd, &key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
-		defer a.noticesFromNow(ctx, args[0])()
-		defer a.Progress("starting a fresh context")()
-		response, err := a.api.Reset(ctx, &messages.ResetRequest{Session: args[0], Restart: *restart, Env: home.AgentEnv(), Key: key})
-		if err != nil {
-			return err
-		}
-		return a.doneWith("reset", response.GetSession())
+		return a.change(ctx, args[0], "starting a fresh context", "reset", func() (changed, error) {
+			return a.api.Reset(ctx, &messages.ResetRequest{Session: args[0], Restart: *restart, Env: home.AgentEnv(), Key: key})
+		})
 	})
 	return cmd
 }

@@ -57,13 +57,9 @@ An empty --instructions removes them, and 0 removes a budget or the --request-ti
 		}
 		request.Session, request.Env = args[0], home.AgentEnv()
 		request.Instructions, request.Budget, request.RequestTimeout = standing.instructions, standing.budget, standing.requestTimeout
-		defer a.noticesFromNow(ctx, args[0])()
-		defer a.Progress("applying the settings")()
-		response, err := a.api.Set(ctx, request)
-		if err != nil {
-			return err
-		}
-		return a.doneWith("set", response.GetSession())
+		return a.change(ctx, args[0], "applying the settings", "set", func() (changed, error) {
+			return a.api.Set(ctx, request)
+		})
 	})
 	return cmd
 }

@@ -24,13 +24,9 @@ func (a *app) switchVerb() *cobra.Command {
 	keyFlag(cmd, &request.Key)
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
 		request.Session, request.Env = args[0], home.AgentEnv()
-		defer a.noticesFromNow(ctx, args[0])()
-		defer a.Progress("starting " + cmp.Or(request.GetAgent(), request.GetProfile()))()
-		response, err := a.api.Switch(ctx, request)
-		if err != nil {
-			return err
-		}
-		return a.doneWith("switched", response.GetSession())
+		return a.change(ctx, args[0], "starting "+cmp.Or(request.GetAgent(), request.GetProfile()), "switched", func() (changed, error) {
+			return a.api.Switch(ctx, request)
+		})
 	})
 	return cmd
 }

@@ -66,10 +66,15 @@ func Serve(ctx context.Context, options Options) error {
 		return err
 	}
 
+	// Each listener has its own, so that strangers at the port cannot use up the socket's.
+	socketReserve, portReserve := newReserve(), &reserve{}
+	defer socketReserve.close()
+	defer portReserve.close()
+
 	// Opening the runtime starts the queued runs, which a port that is taken would then interrupt.
 	var port openPort
 	if d.Port.Address != "" {
-		if port, err = d.Port.open(ctx, d.Home, d.Logger); err != nil {
+		if port, err = d.Port.open(ctx, d.Home, portReserve, d.Logger); err != nil {
 			return err
 		}
 		defer func() { _ = port.listener.Close() }()
@@ -82,9 +87,9 @@ func Serve(ctx context.Context, options Options) error {
 		return errors.Join(fmt.Errorf("cannot listen on %s: %w", options.Home.Socket(), err), d.closeRuntime())
 	}
 
-	endpoints := []endpoint{{socket, d.socketServer()}}
+	endpoints := []endpoint{{reservedListener{socket, socketReserve, socketGrace}, rationed(d.socketServer())}}
 	if port.listener != nil {
-		endpoints = append(endpoints, endpoint{port.listener, d.portServer(port)})
+		endpoints = append(endpoints, endpoint{port.listener, rationed(d.portServer(port))})
 	}
 	served := make(chan error, len(endpoints))
 	for _, e := range endpoints {

@@ -42,7 +42,7 @@ type openPort struct {
 	site       guard.Site
 }
 
-func (p Port) open(ctx context.Context, dir home.Dir, logger *slog.Logger) (port openPort, err error) {
+func (p Port) open(ctx context.Context, dir home.Dir, spares *reserve, logger *slog.Logger) (port openPort, err error) {
 	// A name is resolved once, so that the address which is judged is the one that is bound.
 	address, err := net.ResolveTCPAddr("tcp", p.Address)
 	if err != nil {
@@ -84,7 +84,8 @@ func (p Port) open(ctx context.Context, dir home.Dir, logger *slog.Logger) (port
 		_, number, _ := net.SplitHostPort(at.Host)
 		at.Host = net.JoinHostPort(host, number)
 	}
-	port.listener = netutil.LimitListener(listener, maxConnections)
+	spares.refill()
+	port.listener = reservedListener{netutil.LimitListener(listener, maxConnections), spares, portGrace}
 	if p.Cert != "" {
 		at.Scheme = "https"
 		port.listener = tls.NewListener(port.listener, &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}})

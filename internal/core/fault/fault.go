@@ -53,6 +53,9 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 	if err == nil {
 		return nil
 	}
+	if OutOfDescriptors(err) {
+		return NoDescriptors(fallback)
+	}
 	if inner, ok := errors.AsType[*messages.Failure](err); ok {
 		return Reword(inner, "%s", err.Error())
 	}
