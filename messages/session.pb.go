@@ -208,7 +208,10 @@ type SessionInfo struct {
 	LastRun uint64 `protobuf:"varint,32,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
 	// The agent's title for the conversation, or else the start of its first message, on one line.
 	// Empty until there is a message, and again after a reset.
-	Title         string `protobuf:"bytes,33,opt,name=title,proto3" json:"title,omitempty"`
+	Title string `protobuf:"bytes,33,opt,name=title,proto3" json:"title,omitempty"`
+	// Set only in a store's entry, whose requests and questions then have nothing but their ids.
+	// The runtime reads them from these events, so a client always gets them whole.
+	RequestEvents []uint64 `protobuf:"varint,40,rep,packed,name=request_events,json=requestEvents,proto3" json:"request_events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +477,13 @@ func (x *SessionInfo) GetTitle() string {
 	return ""
 }
 
+func (x *SessionInfo) GetRequestEvents() []uint64 {
+	if x != nil {
+		return x.RequestEvents
+	}
+	return nil
+}
+
 type Execution struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -696,7 +706,7 @@ var File_agentruntime_v1_session_proto protoreflect.FileDescriptor
 
 const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\f\n" +
+	"\x1dagentruntime/v1/session.proto\x12\x0fagentruntime.v1\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\f\n" +
 	"\vSessionInfo\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -733,7 +743,8 @@ const file_agentruntime_v1_session_proto_rawDesc = "" +
 	"\x06parent\x18\x1e \x01(\v2\x17.agentruntime.v1.ParentR\x06parent\x122\n" +
 	"\bchildren\x18\x1f \x03(\v2\x16.agentruntime.v1.ChildR\bchildren\x12\x19\n" +
 	"\blast_run\x18  \x01(\x04R\alastRun\x12\x14\n" +
-	"\x05title\x18! \x01(\tR\x05title\x1a9\n" +
+	"\x05title\x18! \x01(\tR\x05title\x12%\n" +
+	"\x0erequest_events\x18( \x03(\x04R\rrequestEvents\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +

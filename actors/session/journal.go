@@ -41,10 +41,11 @@ func (j *journal) begin(self *actor.PID, session string, events []*messages.Even
 	j.next = j.state.Completing(events)
 	batch := store.Batch{Session: session, Epoch: j.epoch, Events: events, Unfinished: j.next.Unfinished()}
 	if j.state.ChangedBy(events) {
-		batch.Info = j.next.Info()
+		batch.Info = j.next.Entry()
 	}
 	size := event.Size(events)
-	if j.unsaved += size; j.unsaved >= checkpointAfter {
+	// A checkpoint repeats the open requests, so it waits until the log has grown by as much.
+	if j.unsaved += size; j.unsaved >= checkpointAfter && j.unsaved >= j.next.RequestBytes() {
 		// A checkpoint is only a short cut, so one that cannot be made is left out.
 		batch.Checkpoint, _ = proto.Marshal(j.next)
 		j.unsaved = 0

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -16,6 +17,9 @@ import (
 
 // feedPage is the most sessions or changes in one response.
 const feedPage = 100
+
+// feedBytes ends a response of changes early, as each repeats its session's open requests.
+const feedBytes = 1 << 20
 
 type visibleKey struct{}
 
@@ -61,7 +65,7 @@ func (e *Reader) watchSessions(ctx context.Context, request *messages.WatchSessi
 		if listed {
 			response.Changes, err = f.present(ctx, e)
 		} else if !skip {
-			response.Changes, err = f.changes(ctx)
+			response.Changes, err = f.changes(ctx, e)
 		}
 		if err != nil {
 			return err
@@ -109,18 +113,24 @@ func (f *sessionFeed) present(ctx context.Context, e *Reader) (changes []*messag
 }
 
 // changes waits for the store's next changes, or for a heartbeat, and returns those that the caller is told of.
-func (f *sessionFeed) changes(ctx context.Context) (told []*messages.SessionChange, _ error) {
+func (f *sessionFeed) changes(ctx context.Context, e *Reader) (told []*messages.SessionChange, _ error) {
 	stored, err := f.feeder.Changes(f.pulse.within(ctx), f.at, feedPage)
 	if err != nil && !f.pulse.due() {
 		// A store may report a wait that was cut short in words of its own. A real error comes again.
 		return nil, err
 	}
+	size := 0
 	for _, change := range stored {
 		f.at = change.Cursor
-		if next, err := f.tell(change); err != nil {
+		next, err := f.tell(change)
+		if err = cmp.Or(err, e.fillRequests(ctx, next.GetSession())); err != nil {
 			return nil, err
-		} else if next != nil {
+		}
+		if next != nil {
 			told = append(told, next)
+		}
+		if size += proto.Size(next); size >= feedBytes {
+			break
 		}
 	}
 	return told, nil

@@ -68,7 +68,9 @@ func (e *Reader) sessions(ctx context.Context, q store.Query, in messages.Sessio
 		found, err = index.ListState(ctx, q, in)
 	}
 	for _, info := range found {
-		fillState(info)
+		if fillState(info); err == nil {
+			err = e.fillRequests(ctx, info)
+		}
 	}
 	return found, err
 }

@@ -72,6 +72,9 @@ func (e *Reader) recall(ctx context.Context, request proto.Message, session *str
 	if info == nil {
 		return nil, err
 	}
+	if err := e.fillRequests(ctx, info); err != nil {
+		return nil, e.StoreError(ctx, err, info.GetName())
+	}
 	if _, ok := request.(*messages.ForkRequest); ok {
 		return &messages.ForkResponse{Session: info}, nil
 	}

@@ -16,27 +16,17 @@ func (s *State) apply(event *messages.Event) {
 	s.noteWork(event)
 	s.noteSpend(event)
 	s.noteInstructions(event)
+	s.noteRequests(event)
 	s.Transcript.noteTitle(event)
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_AgentMessage:
 		s.Transcript.reply(event.GetSeq())
 	case *messages.Event_ToolCall:
 		s.Transcript.add(1)
-		s.completeRequests(p.ToolCall)
-	case *messages.Event_ToolCallUpdate:
-		s.completeRequests(p.ToolCallUpdate)
 	case *messages.Event_Usage:
 		s.noteUsage(p.Usage)
 	case *messages.Event_AgentCommands:
 		s.Current().Commands, s.Current().CommandsSum = slices.Clone(p.AgentCommands.GetNames()), CommandsSum(p.AgentCommands)
-	case *messages.Event_PermissionRequested:
-		s.Requests = append(s.Requests, proto.CloneOf(p.PermissionRequested))
-	case *messages.Event_PermissionResolved:
-		s.Requests = slices.DeleteFunc(s.Requests, func(r *messages.PermissionRequested) bool { return r.GetId() == p.PermissionResolved.GetId() })
-	case *messages.Event_QuestionAsked:
-		s.Questions = append(s.Questions, proto.CloneOf(p.QuestionAsked))
-	case *messages.Event_QuestionAnswered:
-		s.Questions = slices.DeleteFunc(s.Questions, func(q *messages.QuestionAsked) bool { return q.GetId() == p.QuestionAnswered.GetId() })
 
 	case *messages.Event_UserMessage:
 		s.enqueue(event, p.UserMessage)

@@ -46,16 +46,50 @@ func (s *State) AddsToRequest(e *messages.Event) bool {
 	})
 }
 
+// noteRequests folds what opens, completes and closes requests. It needs no other part of the state.
+func (s *State) noteRequests(event *messages.Event) {
+	switch p := event.GetPayload().(type) {
+	case *messages.Event_ToolCall:
+		s.completeRequests(event.GetSeq(), p.ToolCall)
+	case *messages.Event_ToolCallUpdate:
+		s.completeRequests(event.GetSeq(), p.ToolCallUpdate)
+	case *messages.Event_PermissionRequested:
+		s.Requests = append(s.Requests, proto.CloneOf(p.PermissionRequested))
+		s.addSource(p.PermissionRequested.GetId(), event.GetSeq())
+	case *messages.Event_PermissionResolved:
+		s.Requests = slices.DeleteFunc(s.Requests, func(r *messages.PermissionRequested) bool { return r.GetId() == p.PermissionResolved.GetId() })
+		s.dropSources(p.PermissionResolved.GetId())
+	case *messages.Event_QuestionAsked:
+		s.Questions = append(s.Questions, proto.CloneOf(p.QuestionAsked))
+		s.addSource(p.QuestionAsked.GetId(), event.GetSeq())
+	case *messages.Event_QuestionAnswered:
+		s.Questions = slices.DeleteFunc(s.Questions, func(q *messages.QuestionAsked) bool { return q.GetId() == p.QuestionAnswered.GetId() })
+		s.dropSources(p.QuestionAnswered.GetId())
+	}
+}
+
+func (s *State) addSource(request, seq uint64) {
+	s.RequestSources = append(s.RequestSources, &RequestSource{Request: request, Seq: seq})
+}
+
+func (s *State) dropSources(request uint64) {
+	s.RequestSources = slices.DeleteFunc(s.RequestSources, func(source *RequestSource) bool { return source.GetRequest() == request })
+}
+
 // completeRequests gives an open request what the agent says of its call afterwards.
-func (s *State) completeRequests(later *messages.ToolCall) {
+func (s *State) completeRequests(seq uint64, later *messages.ToolCall) {
 	for _, request := range s.GetRequests() {
 		if later.GetId() == "" || request.GetToolCall().GetId() != later.GetId() || request.GetChild() != nil {
 			continue
 		}
+		before := request.GetToolCall()
 		request.ToolCall = proto.CloneOf(work.Complete(request.GetToolCall(), later))
 		if command := work.Typed(later).GetCommand(); command != "" && command != work.Typed(request.GetToolCall()).GetCommand() {
 			// Whoever answers must see what would run now.
 			request.ToolCall.Command = command
+		}
+		if !proto.Equal(before, request.GetToolCall()) {
+			s.addSource(request.GetId(), seq)
 		}
 	}
 }

@@ -66,9 +66,11 @@ type State struct {
 	// The agent or profile that the session has left at a usage limit, and may go back to.
 	Home *Home `protobuf:"bytes,29,opt,name=home,proto3" json:"home,omitempty"`
 	// The count of the native session that was opened last.
-	Meter         *Meter `protobuf:"bytes,40,opt,name=meter,proto3" json:"meter,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Meter *Meter `protobuf:"bytes,40,opt,name=meter,proto3" json:"meter,omitempty"`
+	// The events that have made the open requests and questions what they are, oldest first.
+	RequestSources []*RequestSource `protobuf:"bytes,50,rep,name=request_sources,json=requestSources,proto3" json:"request_sources,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
@@ -311,6 +313,66 @@ func (x *State) GetMeter() *Meter {
 	return nil
 }
 
+func (x *State) GetRequestSources() []*RequestSource {
+	if x != nil {
+		return x.RequestSources
+	}
+	return nil
+}
+
+// RequestSource is an event that opened a request or a question, or added to it.
+type RequestSource struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Seq           uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestSource) Reset() {
+	*x = RequestSource{}
+	mi := &file_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestSource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestSource) ProtoMessage() {}
+
+func (x *RequestSource) ProtoReflect() protoreflect.Message {
+	mi := &file_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestSource.ProtoReflect.Descriptor instead.
+func (*RequestSource) Descriptor() ([]byte, []int) {
+	return file_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RequestSource) GetRequest() uint64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *RequestSource) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
 // Meter is where an agent's running count of its cost stands.
 type Meter struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -329,7 +391,7 @@ type Meter struct {
 
 func (x *Meter) Reset() {
 	*x = Meter{}
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -341,7 +403,7 @@ func (x *Meter) String() string {
 func (*Meter) ProtoMessage() {}
 
 func (x *Meter) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[1]
+	mi := &file_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -354,7 +416,7 @@ func (x *Meter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Meter.ProtoReflect.Descriptor instead.
 func (*Meter) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{1}
+	return file_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Meter) GetCost() float64 {
@@ -413,7 +475,7 @@ type Child struct {
 
 func (x *Child) Reset() {
 	*x = Child{}
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +487,7 @@ func (x *Child) String() string {
 func (*Child) ProtoMessage() {}
 
 func (x *Child) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[2]
+	mi := &file_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +500,7 @@ func (x *Child) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Child.ProtoReflect.Descriptor instead.
 func (*Child) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{2}
+	return file_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Child) GetInfo() *messages.Child {
@@ -479,7 +541,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +553,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[3]
+	mi := &file_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +566,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{3}
+	return file_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Task) GetRun() uint64 {
@@ -533,7 +595,7 @@ type Home struct {
 
 func (x *Home) Reset() {
 	*x = Home{}
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +607,7 @@ func (x *Home) String() string {
 func (*Home) ProtoMessage() {}
 
 func (x *Home) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[4]
+	mi := &file_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +620,7 @@ func (x *Home) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Home.ProtoReflect.Descriptor instead.
 func (*Home) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{4}
+	return file_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Home) GetAgent() string {
@@ -613,7 +675,7 @@ type Files struct {
 
 func (x *Files) Reset() {
 	*x = Files{}
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +687,7 @@ func (x *Files) String() string {
 func (*Files) ProtoMessage() {}
 
 func (x *Files) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[5]
+	mi := &file_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +700,7 @@ func (x *Files) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Files.ProtoReflect.Descriptor instead.
 func (*Files) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{5}
+	return file_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Files) GetCwd() string {
@@ -763,7 +825,7 @@ type Agent struct {
 
 func (x *Agent) Reset() {
 	*x = Agent{}
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +837,7 @@ func (x *Agent) String() string {
 func (*Agent) ProtoMessage() {}
 
 func (x *Agent) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[6]
+	mi := &file_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +850,7 @@ func (x *Agent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agent.ProtoReflect.Descriptor instead.
 func (*Agent) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{6}
+	return file_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Agent) GetProfile() string {
@@ -934,7 +996,7 @@ type Native struct {
 
 func (x *Native) Reset() {
 	*x = Native{}
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1008,7 @@ func (x *Native) String() string {
 func (*Native) ProtoMessage() {}
 
 func (x *Native) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[7]
+	mi := &file_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1021,7 @@ func (x *Native) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Native.ProtoReflect.Descriptor instead.
 func (*Native) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{7}
+	return file_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Native) GetId() string {
@@ -1094,7 +1156,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1168,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[8]
+	mi := &file_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1181,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{8}
+	return file_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Mark) GetSeq() uint64 {
@@ -1149,7 +1211,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_state_proto_msgTypes[9]
+	mi := &file_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1223,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[9]
+	mi := &file_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1236,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{9}
+	return file_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Turn) GetTail() string {
@@ -1230,7 +1292,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_state_proto_msgTypes[10]
+	mi := &file_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1304,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[10]
+	mi := &file_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1317,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{10}
+	return file_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Run) GetId() uint64 {
@@ -1398,7 +1460,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_state_proto_msgTypes[11]
+	mi := &file_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1472,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[11]
+	mi := &file_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1485,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{11}
+	return file_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Delivery) GetMark() *Mark {
@@ -1483,7 +1545,7 @@ type Transcript struct {
 
 func (x *Transcript) Reset() {
 	*x = Transcript{}
-	mi := &file_state_proto_msgTypes[12]
+	mi := &file_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1557,7 @@ func (x *Transcript) String() string {
 func (*Transcript) ProtoMessage() {}
 
 func (x *Transcript) ProtoReflect() protoreflect.Message {
-	mi := &file_state_proto_msgTypes[12]
+	mi := &file_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1570,7 @@ func (x *Transcript) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transcript.ProtoReflect.Descriptor instead.
 func (*Transcript) Descriptor() ([]byte, []int) {
-	return file_state_proto_rawDescGZIP(), []int{12}
+	return file_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Transcript) GetResetSeq() uint64 {
@@ -1585,7 +1647,7 @@ var File_state_proto protoreflect.FileDescriptor
 
 const file_state_proto_rawDesc = "" +
 	"\n" +
-	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\v\n" +
+	"\vstate.proto\x12\x12agentruntime.state\x1a\x1dagentruntime/v1/content.proto\x1a\x1cagentruntime/v1/events.proto\x1a\x1dagentruntime/v1/failure.proto\x1a\x1fagentruntime/v1/questions.proto\x1a\x1aagentruntime/v1/runs.proto\x1a\x1dagentruntime/v1/session.proto\x1a\x1eagentruntime/v1/settings.proto\x1a\x1bagentruntime/v1/spend.proto\x1a\x1dagentruntime/v1/updates.proto\x1a\x1fagentruntime/v1/workspace.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\f\n" +
 	"\x05State\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x129\n" +
@@ -1622,10 +1684,14 @@ const file_state_proto_rawDesc = "" +
 	"\bchildren\x18\x1b \x03(\v2\x19.agentruntime.state.ChildR\bchildren\x12,\n" +
 	"\x04task\x18\x1c \x01(\v2\x18.agentruntime.state.TaskR\x04task\x12,\n" +
 	"\x04home\x18\x1d \x01(\v2\x18.agentruntime.state.HomeR\x04home\x12/\n" +
-	"\x05meter\x18( \x01(\v2\x19.agentruntime.state.MeterR\x05meter\x1aT\n" +
+	"\x05meter\x18( \x01(\v2\x19.agentruntime.state.MeterR\x05meter\x12J\n" +
+	"\x0frequest_sources\x182 \x03(\v2!.agentruntime.state.RequestSourceR\x0erequestSources\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"\xa9\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\";\n" +
+	"\rRequestSource\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x04R\x03seq\"\xa9\x01\n" +
 	"\x05Meter\x12\x12\n" +
 	"\x04cost\x18\x01 \x01(\x01R\x04cost\x12\x1a\n" +
 	"\bcurrency\x18\x02 \x01(\tR\bcurrency\x12\x16\n" +
@@ -1764,101 +1830,103 @@ func file_state_proto_rawDescGZIP() []byte {
 	return file_state_proto_rawDescData
 }
 
-var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_state_proto_goTypes = []any{
 	(*State)(nil),                        // 0: agentruntime.state.State
-	(*Meter)(nil),                        // 1: agentruntime.state.Meter
-	(*Child)(nil),                        // 2: agentruntime.state.Child
-	(*Task)(nil),                         // 3: agentruntime.state.Task
-	(*Home)(nil),                         // 4: agentruntime.state.Home
-	(*Files)(nil),                        // 5: agentruntime.state.Files
-	(*Agent)(nil),                        // 6: agentruntime.state.Agent
-	(*Native)(nil),                       // 7: agentruntime.state.Native
-	(*Mark)(nil),                         // 8: agentruntime.state.Mark
-	(*Turn)(nil),                         // 9: agentruntime.state.Turn
-	(*Run)(nil),                          // 10: agentruntime.state.Run
-	(*Delivery)(nil),                     // 11: agentruntime.state.Delivery
-	(*Transcript)(nil),                   // 12: agentruntime.state.Transcript
-	nil,                                  // 13: agentruntime.state.State.AgentsEntry
-	(*messages.SessionCreated)(nil),      // 14: agentruntime.v1.SessionCreated
-	(*timestamppb.Timestamp)(nil),        // 15: google.protobuf.Timestamp
-	(messages.PermissionPolicy)(0),       // 16: agentruntime.v1.PermissionPolicy
-	(*messages.Execution)(nil),           // 17: agentruntime.v1.Execution
-	(*messages.PermissionRequested)(nil), // 18: agentruntime.v1.PermissionRequested
-	(*messages.Skill)(nil),               // 19: agentruntime.v1.Skill
-	(*messages.QuestionAsked)(nil),       // 20: agentruntime.v1.QuestionAsked
-	(*messages.PermissionRules)(nil),     // 21: agentruntime.v1.PermissionRules
-	(*messages.Rewind)(nil),              // 22: agentruntime.v1.Rewind
-	(*messages.Spend)(nil),               // 23: agentruntime.v1.Spend
-	(messages.RunStatus)(0),              // 24: agentruntime.v1.RunStatus
-	(*messages.Child)(nil),               // 25: agentruntime.v1.Child
-	(*messages.ChildStarted)(nil),        // 26: agentruntime.v1.ChildStarted
-	(*messages.RunEnded)(nil),            // 27: agentruntime.v1.RunEnded
-	(*messages.Snapshot)(nil),            // 28: agentruntime.v1.Snapshot
-	(*messages.Reporting)(nil),           // 29: agentruntime.v1.Reporting
-	(*messages.Usage)(nil),               // 30: agentruntime.v1.Usage
-	(*messages.SkillsDiff)(nil),          // 31: agentruntime.v1.SkillsDiff
-	(*messages.RecoveryPlanned)(nil),     // 32: agentruntime.v1.RecoveryPlanned
-	(*messages.RunOptions)(nil),          // 33: agentruntime.v1.RunOptions
-	(*messages.Failure)(nil),             // 34: agentruntime.v1.Failure
-	(*messages.TokenCounts)(nil),         // 35: agentruntime.v1.TokenCounts
-	(*messages.RunWaiting)(nil),          // 36: agentruntime.v1.RunWaiting
-	(*messages.PromptSent)(nil),          // 37: agentruntime.v1.PromptSent
+	(*RequestSource)(nil),                // 1: agentruntime.state.RequestSource
+	(*Meter)(nil),                        // 2: agentruntime.state.Meter
+	(*Child)(nil),                        // 3: agentruntime.state.Child
+	(*Task)(nil),                         // 4: agentruntime.state.Task
+	(*Home)(nil),                         // 5: agentruntime.state.Home
+	(*Files)(nil),                        // 6: agentruntime.state.Files
+	(*Agent)(nil),                        // 7: agentruntime.state.Agent
+	(*Native)(nil),                       // 8: agentruntime.state.Native
+	(*Mark)(nil),                         // 9: agentruntime.state.Mark
+	(*Turn)(nil),                         // 10: agentruntime.state.Turn
+	(*Run)(nil),                          // 11: agentruntime.state.Run
+	(*Delivery)(nil),                     // 12: agentruntime.state.Delivery
+	(*Transcript)(nil),                   // 13: agentruntime.state.Transcript
+	nil,                                  // 14: agentruntime.state.State.AgentsEntry
+	(*messages.SessionCreated)(nil),      // 15: agentruntime.v1.SessionCreated
+	(*timestamppb.Timestamp)(nil),        // 16: google.protobuf.Timestamp
+	(messages.PermissionPolicy)(0),       // 17: agentruntime.v1.PermissionPolicy
+	(*messages.Execution)(nil),           // 18: agentruntime.v1.Execution
+	(*messages.PermissionRequested)(nil), // 19: agentruntime.v1.PermissionRequested
+	(*messages.Skill)(nil),               // 20: agentruntime.v1.Skill
+	(*messages.QuestionAsked)(nil),       // 21: agentruntime.v1.QuestionAsked
+	(*messages.PermissionRules)(nil),     // 22: agentruntime.v1.PermissionRules
+	(*messages.Rewind)(nil),              // 23: agentruntime.v1.Rewind
+	(*messages.Spend)(nil),               // 24: agentruntime.v1.Spend
+	(messages.RunStatus)(0),              // 25: agentruntime.v1.RunStatus
+	(*messages.Child)(nil),               // 26: agentruntime.v1.Child
+	(*messages.ChildStarted)(nil),        // 27: agentruntime.v1.ChildStarted
+	(*messages.RunEnded)(nil),            // 28: agentruntime.v1.RunEnded
+	(*messages.Snapshot)(nil),            // 29: agentruntime.v1.Snapshot
+	(*messages.Reporting)(nil),           // 30: agentruntime.v1.Reporting
+	(*messages.Usage)(nil),               // 31: agentruntime.v1.Usage
+	(*messages.SkillsDiff)(nil),          // 32: agentruntime.v1.SkillsDiff
+	(*messages.RecoveryPlanned)(nil),     // 33: agentruntime.v1.RecoveryPlanned
+	(*messages.RunOptions)(nil),          // 34: agentruntime.v1.RunOptions
+	(*messages.Failure)(nil),             // 35: agentruntime.v1.Failure
+	(*messages.TokenCounts)(nil),         // 36: agentruntime.v1.TokenCounts
+	(*messages.RunWaiting)(nil),          // 37: agentruntime.v1.RunWaiting
+	(*messages.PromptSent)(nil),          // 38: agentruntime.v1.PromptSent
 }
 var file_state_proto_depIdxs = []int32{
-	14, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
-	15, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
-	15, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
-	16, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
-	13, // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
-	17, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
-	10, // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
-	10, // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
-	18, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
-	12, // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
-	19, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
-	20, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
-	21, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
-	5,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
-	22, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
-	23, // 15: agentruntime.state.State.spend:type_name -> agentruntime.v1.Spend
-	24, // 16: agentruntime.state.State.last_status:type_name -> agentruntime.v1.RunStatus
-	2,  // 17: agentruntime.state.State.children:type_name -> agentruntime.state.Child
-	3,  // 18: agentruntime.state.State.task:type_name -> agentruntime.state.Task
-	4,  // 19: agentruntime.state.State.home:type_name -> agentruntime.state.Home
-	1,  // 20: agentruntime.state.State.meter:type_name -> agentruntime.state.Meter
-	25, // 21: agentruntime.state.Child.info:type_name -> agentruntime.v1.Child
-	26, // 22: agentruntime.state.Child.intent:type_name -> agentruntime.v1.ChildStarted
-	27, // 23: agentruntime.state.Task.ended:type_name -> agentruntime.v1.RunEnded
-	15, // 24: agentruntime.state.Home.back:type_name -> google.protobuf.Timestamp
-	28, // 25: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
-	7,  // 26: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
-	7,  // 27: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
-	15, // 28: agentruntime.state.Agent.limit_ends:type_name -> google.protobuf.Timestamp
-	29, // 29: agentruntime.state.Agent.reporting:type_name -> agentruntime.v1.Reporting
-	8,  // 30: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
-	30, // 31: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
-	9,  // 32: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
-	31, // 33: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
-	32, // 34: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
-	1,  // 35: agentruntime.state.Native.meter:type_name -> agentruntime.state.Meter
-	8,  // 36: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
-	15, // 37: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
-	11, // 38: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
-	33, // 39: agentruntime.state.Run.options:type_name -> agentruntime.v1.RunOptions
-	23, // 40: agentruntime.state.Run.spend:type_name -> agentruntime.v1.Spend
-	34, // 41: agentruntime.state.Run.cause:type_name -> agentruntime.v1.Failure
-	35, // 42: agentruntime.state.Run.tokens:type_name -> agentruntime.v1.TokenCounts
-	36, // 43: agentruntime.state.Run.waiting:type_name -> agentruntime.v1.RunWaiting
-	8,  // 44: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
-	37, // 45: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
-	8,  // 46: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
-	6,  // 47: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	15, // 0: agentruntime.state.State.created:type_name -> agentruntime.v1.SessionCreated
+	16, // 1: agentruntime.state.State.create_time:type_name -> google.protobuf.Timestamp
+	16, // 2: agentruntime.state.State.update_time:type_name -> google.protobuf.Timestamp
+	17, // 3: agentruntime.state.State.permissions:type_name -> agentruntime.v1.PermissionPolicy
+	14, // 4: agentruntime.state.State.agents:type_name -> agentruntime.state.State.AgentsEntry
+	18, // 5: agentruntime.state.State.execution:type_name -> agentruntime.v1.Execution
+	11, // 6: agentruntime.state.State.run:type_name -> agentruntime.state.Run
+	11, // 7: agentruntime.state.State.queue:type_name -> agentruntime.state.Run
+	19, // 8: agentruntime.state.State.requests:type_name -> agentruntime.v1.PermissionRequested
+	13, // 9: agentruntime.state.State.transcript:type_name -> agentruntime.state.Transcript
+	20, // 10: agentruntime.state.State.skills:type_name -> agentruntime.v1.Skill
+	21, // 11: agentruntime.state.State.questions:type_name -> agentruntime.v1.QuestionAsked
+	22, // 12: agentruntime.state.State.rules:type_name -> agentruntime.v1.PermissionRules
+	6,  // 13: agentruntime.state.State.files:type_name -> agentruntime.state.Files
+	23, // 14: agentruntime.state.State.rewinds:type_name -> agentruntime.v1.Rewind
+	24, // 15: agentruntime.state.State.spend:type_name -> agentruntime.v1.Spend
+	25, // 16: agentruntime.state.State.last_status:type_name -> agentruntime.v1.RunStatus
+	3,  // 17: agentruntime.state.State.children:type_name -> agentruntime.state.Child
+	4,  // 18: agentruntime.state.State.task:type_name -> agentruntime.state.Task
+	5,  // 19: agentruntime.state.State.home:type_name -> agentruntime.state.Home
+	2,  // 20: agentruntime.state.State.meter:type_name -> agentruntime.state.Meter
+	1,  // 21: agentruntime.state.State.request_sources:type_name -> agentruntime.state.RequestSource
+	26, // 22: agentruntime.state.Child.info:type_name -> agentruntime.v1.Child
+	27, // 23: agentruntime.state.Child.intent:type_name -> agentruntime.v1.ChildStarted
+	28, // 24: agentruntime.state.Task.ended:type_name -> agentruntime.v1.RunEnded
+	16, // 25: agentruntime.state.Home.back:type_name -> google.protobuf.Timestamp
+	29, // 26: agentruntime.state.Agent.snapshot:type_name -> agentruntime.v1.Snapshot
+	8,  // 27: agentruntime.state.Agent.native:type_name -> agentruntime.state.Native
+	8,  // 28: agentruntime.state.Agent.original:type_name -> agentruntime.state.Native
+	16, // 29: agentruntime.state.Agent.limit_ends:type_name -> google.protobuf.Timestamp
+	30, // 30: agentruntime.state.Agent.reporting:type_name -> agentruntime.v1.Reporting
+	9,  // 31: agentruntime.state.Native.owed:type_name -> agentruntime.state.Mark
+	31, // 32: agentruntime.state.Native.usage:type_name -> agentruntime.v1.Usage
+	10, // 33: agentruntime.state.Native.turns:type_name -> agentruntime.state.Turn
+	32, // 34: agentruntime.state.Native.note:type_name -> agentruntime.v1.SkillsDiff
+	33, // 35: agentruntime.state.Native.trouble:type_name -> agentruntime.v1.RecoveryPlanned
+	2,  // 36: agentruntime.state.Native.meter:type_name -> agentruntime.state.Meter
+	9,  // 37: agentruntime.state.Turn.from:type_name -> agentruntime.state.Mark
+	16, // 38: agentruntime.state.Run.deadline:type_name -> google.protobuf.Timestamp
+	12, // 39: agentruntime.state.Run.delivery:type_name -> agentruntime.state.Delivery
+	34, // 40: agentruntime.state.Run.options:type_name -> agentruntime.v1.RunOptions
+	24, // 41: agentruntime.state.Run.spend:type_name -> agentruntime.v1.Spend
+	35, // 42: agentruntime.state.Run.cause:type_name -> agentruntime.v1.Failure
+	36, // 43: agentruntime.state.Run.tokens:type_name -> agentruntime.v1.TokenCounts
+	37, // 44: agentruntime.state.Run.waiting:type_name -> agentruntime.v1.RunWaiting
+	9,  // 45: agentruntime.state.Delivery.mark:type_name -> agentruntime.state.Mark
+	38, // 46: agentruntime.state.Delivery.prompt:type_name -> agentruntime.v1.PromptSent
+	9,  // 47: agentruntime.state.Transcript.first:type_name -> agentruntime.state.Mark
+	7,  // 48: agentruntime.state.State.AgentsEntry.value:type_name -> agentruntime.state.Agent
+	49, // [49:49] is the sub-list for method output_type
+	49, // [49:49] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_state_proto_init() }
@@ -1872,7 +1940,7 @@ func file_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_state_proto_rawDesc), len(file_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
