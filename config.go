@@ -180,11 +180,12 @@ const (
 // These fields are of type int:
 //
 //   - Processes is how many agents may be live. Default 64.
-//   - Starting is how many of them may be starting. Default 8.
+//   - Starting is how many processes of one agent may be starting. Default 8.
 //   - TenantProcesses is how many of them may have one value of Config.TenantLabel. By default there is no such cap.
 //   - Queue is how many runs may wait in one session. Default 64.
 //   - PromptBytes is the largest prompt. Default 32 MiB.
 //   - LineBytes is the longest line from an agent. Default 64 MiB.
+//   - OutputBytes is the memory for what all agents have sent and is not yet stored. A line counts three times its size. Default 256 MiB.
 //   - SkillBytes is the largest skill file. Default 1 MiB.
 //   - Nesting is the deepest JSON from an agent, and YAML in a skill. Default 200.
 //   - HandoffBytes is the largest handoff. Default 64,000.

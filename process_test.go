@@ -87,6 +87,28 @@ func TestOnlySoManyAgentsStartAtOnce(t *testing.T) {
 	require.Equal(t, 2, k.Agent.Live())
 }
 
+func TestHungStartsOfOneAgentNeitherDelayNorParkAnother(t *testing.T) {
+	other := testkit.NewAgent(t)
+	k := testkit.New(t, withLimits(agentruntime.Limits{Processes: 3, Starting: 1}), withAgent("other", other))
+	hung := []*testkit.Session{k.SessionWithHistory(), k.SessionWithHistory(), k.SessionWithHistory(), k.SessionWithHistory()}
+	idle := k.NewSession(agentruntime.SessionOptions{Agent: "other"})
+	starting := k.Agent.Hold(testkit.Start)
+	hung[0].Prompt("hello")
+	starting.Reached()
+	for _, s := range hung[1:] {
+		s.Prompt("hello")
+		s.Expect(waiting())
+	}
+
+	late := k.NewSession(agentruntime.SessionOptions{Agent: "other"})
+
+	late.Prompt("hello").RequireCompleted()
+	late.RequireNo(waiting())
+	idle.RequireNo(&messages.ExecutionStopped{})
+	require.Len(t, calls(k.Agent, testkit.Start), 1)
+	starting.Release()
+}
+
 func TestManySessionsShareAFewAgents(t *testing.T) {
 	const room = 3
 	var peak atomic.Int64

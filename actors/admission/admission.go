@@ -14,15 +14,18 @@ import (
 
 // Props returns the admission actor's props.
 func Props(d *deps.Deps) *actor.Props {
-	return d.Props(func() actor.Actor { return &admission{deps: d, slots: map[string]*slot{}, held: map[tenant]int{}} })
+	return d.Props(func() actor.Actor {
+		return &admission{deps: d, slots: map[string]*slot{}, starting: map[string]int{}, held: map[tenant]int{}}
+	})
 }
 
 type admission struct {
 	deps *deps.Deps
 	ctx  actor.Context
 
-	slots    map[string]*slot
-	starting int
+	slots map[string]*slot
+	// starting counts the starts under way for each agent, so that one whose starts hang delays no other.
+	starting map[string]int
 	// held counts each tenant's slots.
 	held map[tenant]int
 	// waiting is in the order of the turns to come.
@@ -101,7 +104,9 @@ func (a *admission) settle(session string, provider *actor.PID) bool {
 	}
 	if held.starting {
 		held.starting = false
-		a.starting--
+		if a.starting[held.Agent]--; a.starting[held.Agent] == 0 {
+			delete(a.starting, held.Agent)
+		}
 	}
 	return true
 }
@@ -116,8 +121,10 @@ func (a *admission) free(session string) {
 
 // admit gives out the free slots to the tenants in turn, and within a tenant in order of arrival.
 func (a *admission) admit() {
-	for len(a.slots) < a.deps.Limits.Processes && a.starting < a.deps.Limits.Starting {
-		at := slices.IndexFunc(a.waiting, func(w *mail.Admit) bool { return a.slots[w.Session] == nil && a.room(a.tenantOf(w)) > 0 })
+	for len(a.slots) < a.deps.Limits.Processes {
+		at := slices.IndexFunc(a.waiting, func(w *mail.Admit) bool {
+			return a.starting[w.Agent] < a.deps.Limits.Starting && a.slots[w.Session] == nil && a.room(a.tenantOf(w)) > 0
+		})
 		if at < 0 {
 			return
 		}
@@ -125,7 +132,7 @@ func (a *admission) admit() {
 		a.deps.Send(next.Provider, &mail.Admitted{})
 		a.waiting = slices.Delete(a.waiting, at, at+1)
 		a.slots[next.Session] = &slot{Admit: next, starting: true}
-		a.starting++
+		a.starting[next.Agent]++
 		a.held[a.tenantOf(next)]++
 		a.sendToBack(a.tenantOf(next))
 	}

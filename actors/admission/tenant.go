@@ -46,15 +46,22 @@ type queue struct {
 	length int
 }
 
-// queues returns the tenants that wait, in the order of their turns.
+// queues returns the tenants that wait for a slot, in the order of their turns. It leaves out
+// those who wait for their agent's other starts, for whom parking an idle agent would do nothing.
 func (a *admission) queues() (queues []queue) {
-	index := map[tenant]int{}
+	index, ahead := map[tenant]int{}, map[string]int{}
 	for _, request := range a.waiting {
+		if a.starting[request.Agent]+ahead[request.Agent] >= a.deps.Limits.Starting {
+			continue
+		}
 		owner := a.tenantOf(request)
 		if _, ok := index[owner]; !ok {
 			index[owner], queues = len(queues), append(queues, queue{tenant: owner})
 		}
-		queues[index[owner]].length++
+		// One that its tenant's cap holds back does not start ahead of others.
+		if queues[index[owner]].length++; queues[index[owner]].length <= a.room(owner) {
+			ahead[request.Agent]++
+		}
 	}
 	return queues
 }

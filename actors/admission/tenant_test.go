@@ -21,7 +21,8 @@ type tenants struct {
 func startTenants(t *testing.T, processes, each int) *tenants {
 	d := depstest.New(t)
 	d.TenantLabel, d.Limits.TenantProcesses = "team", each
-	d.Limits.Processes, d.Limits.Starting = processes, processes
+	// No agent here ever ends its start.
+	d.Limits.Processes, d.Limits.Starting = processes, 100
 	d.Admission = depstest.Spawn(t, d, admission.Props(d))
 	return &tenants{d, t, map[string]*depstest.Mailbox{}}
 }

@@ -39,12 +39,13 @@ func (p *provider) applyForRoom() {
 		d.Send(d.Admission, &mail.Released{Session: session, Provider: self})
 		d.Send(self, &gone{})
 	})
-	d.Send(d.Admission, &mail.Admit{Session: session, Owner: p.session, Provider: self, Labels: p.start.Session.GetLabels()})
+	d.Send(d.Admission, &mail.Admit{Session: session, Agent: p.start.Agent, Owner: p.session, Provider: self, Labels: p.start.Session.GetLabels()})
 }
 
 func (p *provider) launch() {
 	p.tell(&mail.Launching{FromAgent: p.tag()})
 	d, self, life, start, host := p.deps, p.self, p.life, p.start, p.host()
+	start.Credit = p.credit
 	life.starting()
 	d.Go(self, func() mail.Message {
 		var conn driver.Conn

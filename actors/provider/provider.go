@@ -14,7 +14,7 @@ import (
 
 // Props returns the props of a provider that starts an agent for its parent session.
 func Props(d *deps.Deps, start deps.Start) *actor.Props {
-	return d.Props(func() actor.Actor { return &provider{deps: d, start: start} })
+	return d.Props(func() actor.Actor { return &provider{deps: d, start: start, credit: d.Budget.NewLine()} })
 }
 
 type provider struct {
@@ -24,7 +24,7 @@ type provider struct {
 
 	life   *lifetime
 	conn   driver.Conn
-	credit credit.Line
+	credit *credit.Line
 	// ending is set once the agent is of no more use.
 	ending *ending
 

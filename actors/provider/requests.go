@@ -8,7 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -22,6 +24,8 @@ type asked struct {
 	nativeID string
 	request  *driver.PermissionRequest
 	question *driver.Question
+	size     int
+	loan     credit.Loan
 }
 
 type withdrawn struct {
@@ -46,8 +50,8 @@ func (a *asked) answer(with *mail.Permit) {
 }
 
 func (p *provider) ask(msg *asked) {
-	if len(p.unanswered) >= openRequests {
-		p.lose(fault.New(fault.Limit, "%s has more than %d permission requests open, and was ended", p.start.Agent, openRequests))
+	if cause := p.tooManyRequests(); cause != nil {
+		p.lose(cause)
 		return
 	}
 	if p.unanswered == nil {
@@ -56,16 +60,33 @@ func (p *provider) ask(msg *asked) {
 	p.lastToken++
 	p.unanswered[p.lastToken] = msg
 	if p.native == nil || p.native.id != msg.nativeID {
+		msg.loan.Repay()
 		p.permit(&mail.Permit{Token: p.lastToken})
 		return
 	}
-	ask := &mail.Ask{FromAgent: p.tag(), Attempt: p.attempt(), Token: p.lastToken}
+	ask := &mail.Ask{FromAgent: p.tag(), Attempt: p.attempt(), Token: p.lastToken, Loan: msg.loan}
 	if r := msg.request; r != nil {
 		ask.Request, ask.Trusted = &messages.PermissionRequested{ToolCall: r.ToolCall, Options: r.Options}, r.Trusted
 	} else {
 		ask.Question = msg.question.Asked
 	}
 	p.route(ask)
+}
+
+// tooManyRequests bounds what waits for a person. That cannot count towards the budget, or every agent would wait for them.
+func (p *provider) tooManyRequests() *messages.Failure {
+	size := 0
+	for _, open := range p.unanswered {
+		size += open.size
+	}
+	switch most := p.deps.Limits.LineBytes; {
+	case len(p.unanswered) >= openRequests:
+		return fault.New(fault.Limit, "%s has more than %d permission requests open, and was ended", p.start.Agent, openRequests)
+	case size > most:
+		return fault.New(fault.Limit, "%s has more than %s of permission requests open, and was ended; answer them sooner, or raise the limit on a line",
+			p.start.Agent, limits.Size(most))
+	}
+	return nil
 }
 
 func (p *provider) withdraw(id string) {

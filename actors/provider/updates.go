@@ -32,7 +32,7 @@ type reported struct {
 
 // host returns the functions that the agent calls. They run on its goroutines, and touch no state of the actor.
 func (p *provider) host() driver.Host {
-	d, self, line, agent := p.deps, p.self, &p.credit, p.start.Agent
+	d, self, line, agent := p.deps, p.self, p.credit, p.start.Agent
 	return driver.Host{
 		Report: func(nativeID string, updates ...driver.Update) {
 			for len(updates) > 0 {
@@ -46,12 +46,14 @@ func (p *provider) host() driver.Host {
 			owned := proto.CloneOf(&messages.PermissionRequested{ToolCall: request.ToolCall, Options: request.Options})
 			event.MendText(owned)
 			request.ToolCall, request.Options = owned.GetToolCall(), owned.GetOptions()
-			d.Send(self, &asked{nativeID: nativeID, request: &request})
+			size := proto.Size(owned)
+			d.Send(self, &asked{nativeID: nativeID, request: &request, size: size, loan: line.Charge(size)})
 		},
 		Question: func(nativeID string, q driver.Question) {
 			q.Asked = cmp.Or(proto.CloneOf(q.Asked), &messages.QuestionAsked{})
 			event.MendText(q.Asked)
-			d.Send(self, &asked{nativeID: nativeID, question: &q})
+			size := proto.Size(q.Asked)
+			d.Send(self, &asked{nativeID: nativeID, question: &q, size: size, loan: line.Charge(size)})
 		},
 		Withdraw: func(id string) { d.Send(self, &withdrawn{id: id}) },
 		Exited: func(cause error) {

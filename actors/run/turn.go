@@ -56,6 +56,7 @@ func isToolCall(e *messages.Event) bool {
 
 func (r *run) ask(ask *mail.Ask) {
 	if !r.gate.inTurn(ask.Attempt) {
+		ask.Loan.Repay()
 		r.deps.Send(ask.Provider, &mail.Permit{Token: ask.Token})
 		return
 	}

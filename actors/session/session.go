@@ -10,6 +10,7 @@ package session
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -240,7 +241,7 @@ func (s *session) handle(message any) effects {
 	case *mail.Updates:
 		return s.record(msg)
 	case *mail.Ask:
-		return s.asked(msg)
+		return append(s.asked(msg), repay{[]credit.Loan{msg.Loan}})
 	case *heard:
 		ask, then := s.requests.heard(&s.log, msg)
 		if ask != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/agent/process"
 	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/messages"
@@ -40,7 +41,10 @@ type Agent struct {
 	Limits       limits.Limits
 	// Confine, if set, wraps every start of the program. The spec has what the program itself needs.
 	Confine func(context.Context, sandbox.Spec) (command, env []string, err error)
-	// Reaper and Logger may be nil.
+	// TempDir is where a long line waits until it is whole. By default that is the system's temporary folder.
+	TempDir string
+	// Credit, Reaper and Logger may be nil.
+	Credit *credit.Line
 	Reaper *Reaper
 	Logger *slog.Logger
 
@@ -119,6 +123,8 @@ func (a Agent) launch(ctx context.Context, spec driver.Spec, host driver.Host) (
 func (c *conn) launchFailure(err error) error {
 	next := "check its command and environment in the configuration"
 	switch {
+	case fault.OutOfDescriptors(err):
+		return fault.NoDescriptors(fault.LaunchFailed)
 	case errors.Is(err, process.ErrNoFolder):
 		next = mendFolder
 	case errors.Is(err, process.ErrNotExecutable):

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/limits"
 )
 
 // asking is a request of the agent's that waits for the host's answer.
@@ -21,6 +24,16 @@ func (c *conn) openAsking(id gjson.Result) *asking {
 	c.lastAsked++
 	a := &asking{name: strconv.FormatInt(c.lastAsked, 10), key: strings.Clone(id.String()), id: json.RawMessage(id.Raw)}
 	c.asked[a] = struct{}{}
+	// Each id is kept for its answer, and the host does not know their size.
+	size := 0
+	for open := range c.asked {
+		size += len(open.id)
+	}
+	if most := c.agent.Limits.LineBytes; size > most {
+		c.batch.then(func() {
+			c.fail(fault.New(fault.Limit, "%s has requests open whose ids take more than %s, and was ended", c.agent.Name, limits.Size(most)))
+		})
+	}
 	return a
 }
 
@@ -30,7 +43,7 @@ func (c *conn) answer(a *asking, result object) {
 	defer c.mu.Unlock()
 	if _, open := c.asked[a]; open {
 		delete(c.asked, a)
-		c.out.post(encode(object{"id": a.id, "result": result}))
+		c.out.postAnswer(encode(object{"id": a.id, "result": result}))
 	}
 }
 

@@ -52,6 +52,11 @@ func (b *batch) addText(nativeID string, kind textKind, messageID, text string) 
 	if text == "" {
 		return
 	}
+	if len(text) >= longLine {
+		// To join it to its neighbours would copy it.
+		b.addEvent(nativeID, kind.event(&messages.AgentMessage{Text: text, MessageId: strings.Clone(messageID)}))
+		return
+	}
 	if kind != b.kind || messageID != b.messageID {
 		b.endText()
 	}

@@ -51,7 +51,7 @@ func (c *conn) send(ctx context.Context, method string, params object, handle fu
 		return nil, err
 	}
 	c.pending[r.id] = r
-	r.letter, _ = c.out.post(line)
+	r.letter = c.out.post(line)
 	return r, nil
 }
 
@@ -137,15 +137,8 @@ func (c *conn) warnOfError(failure gjson.Result) {
 	c.warn(c.sessions.current, "sent an error that answers no request: %s", c.quote(readError(failure).words()))
 }
 
-// maxUnread is how many replies may wait for an agent before it is slowed through its pipe.
-const maxUnread = 1024
-
 // reply answers the agent's request from the reader. The key is "result" or "error".
 func (c *conn) reply(id gjson.Result, key string, value object) {
 	line := encode(object{"id": json.RawMessage(id.Raw), key: value})
-	c.batch.then(func() {
-		if l, waiting := c.out.post(line); waiting > maxUnread {
-			<-l.done
-		}
-	})
+	c.batch.then(func() { c.out.postAnswer(line) })
 }

@@ -39,12 +39,12 @@ func (c *conn) holdsBack(id string, s *session, kind textKind, messageID, text s
 	d, t := &c.known.disguise, &s.turn
 	if kind == agentText && messageID == "" {
 		switch {
-		case t.failed:
+		case t.failed && len(t.held) < longLine:
 			t.held += text
 			return true
 		case d.prefix != "" && strings.HasPrefix(text, d.prefix):
 			c.release(id, s)
-			t.held = strings.Clone(text)
+			t.held = keep(text)
 			return true
 		case d.statusPath != "":
 			t.lastWords = strings.Clone(clip(text, readBytes))

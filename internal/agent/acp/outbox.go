@@ -8,6 +8,13 @@ import (
 	"time"
 )
 
+const (
+	// unreadBytes is how much of the answers may wait for an agent before it is slowed through its pipe.
+	unreadBytes = 1 << 20
+	// letterBytes is about what a letter takes beside its data.
+	letterBytes = 256
+)
+
 // outbox writes frames in order, so that nobody else waits on an agent that does not read.
 // It has a goroutine only while there is something to write.
 type outbox struct {
@@ -18,6 +25,9 @@ type outbox struct {
 
 	mu    sync.Mutex
 	queue []*letter
+	// unread is the size of the answers in the queue, and taken is signalled when it falls.
+	unread int
+	taken  sync.Cond
 	// idle is closed when the goroutine ends. It is nil while there is none.
 	idle chan struct{}
 }
@@ -25,24 +35,45 @@ type outbox struct {
 // letter is one frame on its way.
 type letter struct {
 	data []byte
+	// unread is what it adds to the outbox's.
+	unread int
 	// done is closed when the write is over. Only then may arrived be read.
 	done    chan struct{}
 	arrived bool
 }
 
-func newOutbox(to io.Writer) *outbox { return &outbox{to: to, broken: make(chan struct{})} }
+func newOutbox(to io.Writer) *outbox {
+	o := &outbox{to: to, broken: make(chan struct{})}
+	o.taken.L = &o.mu
+	return o
+}
 
-// post queues a frame, and returns how many wait with it.
-func (o *outbox) post(data []byte) (*letter, int) {
-	l := &letter{data: data, done: make(chan struct{})}
+// post queues a frame of the runtime's own. Those are few, as each call waits for its answer or takes its frame back.
+func (o *outbox) post(data []byte) *letter { return o.add(data, 0) }
+
+// postAnswer queues a frame that the agent has asked for.
+func (o *outbox) postAnswer(data []byte) { o.add(data, len(data)+letterBytes) }
+
+// awaitReading keeps an agent from asking for more while it leaves too many answers unread.
+// The frame that is being written does not count, so one of any size holds nothing up.
+func (o *outbox) awaitReading() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.queue = append(o.queue, l)
+	for o.unread > unreadBytes {
+		o.taken.Wait()
+	}
+}
+
+func (o *outbox) add(data []byte, unread int) *letter {
+	l := &letter{data: data, unread: unread, done: make(chan struct{})}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queue, o.unread = append(o.queue, l), o.unread+unread
 	if o.idle == nil {
 		o.idle = make(chan struct{})
 		go o.write()
 	}
-	return l, len(o.queue)
+	return l
 }
 
 // withdraw takes back a frame, if none of it has been written.
@@ -78,6 +109,8 @@ func (o *outbox) next() *letter {
 	}
 	l := o.queue[0]
 	o.queue[0], o.queue = nil, o.queue[1:]
+	o.unread -= l.unread
+	o.taken.Signal()
 	return l
 }
 

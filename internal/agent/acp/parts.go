@@ -84,7 +84,7 @@ func (u *update) toolCall() *messages.ToolCall {
 		Id: strings.Clone(u.toolCallID), Title: strings.Clone(u.title), Kind: strings.Clone(u.kind), Status: strings.Clone(u.status),
 	}
 	if u.more {
-		call.Json = strings.Clone(u.all.Raw)
+		call.Json = keep(u.all.Raw)
 	}
 	return call
 }

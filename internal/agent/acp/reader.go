@@ -1,6 +1,9 @@
 package acp
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"io"
 	"strings"
 
@@ -14,32 +17,35 @@ const (
 	busyBuffer = 64 << 10
 )
 
+// errUnwanted says that the agent's credit is closed, as it is being ended.
+var errUnwanted = errors.New("the agent's output is no longer wanted")
+
 // readFrom handles the agent's output until it ends, or until it breaks a limit, which is the error.
 func (c *conn) readFrom(from io.Reader) error {
-	buffer := make([]byte, idleBuffer)
-	var partial partialLine
+	buffer, partial := make([]byte, idleBuffer), partialLine{dir: c.agent.TempDir}
+	defer partial.clear()
 	for {
 		n, readErr := from.Read(buffer)
 		c.delivering.Store(true)
-		data := string(buffer[:n])
-		if readErr != nil {
-			data += "\n"
+		data, ended := buffer[:n], readErr != nil
+		if ended {
+			data = append(data, '\n')
 		}
-
-		c.mu.Lock()
-		err := c.decode(data, &partial)
-		if s := c.sessions.open[c.sessions.current]; s != nil && (err != nil || readErr != nil) {
-			c.endTurn(c.sessions.current, s, false)
+		lines, err := c.wholeLines(data, &partial)
+		idle, lineErr := c.deliver(lines, ended || err != nil)
+		if len(lines) >= longLine && c.agent.Credit != nil {
+			c.agent.Credit.Settle()
 		}
-		steps, idle := c.batch.take(), len(c.pending) == 0
-		c.mu.Unlock()
-
-		for _, step := range steps {
-			step.run(c.host)
+		if err = cmp.Or(lineErr, err); err == nil && !ended {
+			c.out.awaitReading()
 		}
 		c.delivering.Store(false)
 		switch {
-		case err != nil || readErr != nil:
+		case errors.Is(err, errUnwanted):
+			// It must be able to write while it saves and exits.
+			_, _ = io.Copy(io.Discard, from)
+			return nil
+		case err != nil || ended:
 			return err
 		case n == idleBuffer && len(buffer) == idleBuffer:
 			buffer = make([]byte, busyBuffer)
@@ -49,57 +55,58 @@ func (c *conn) readFrom(from io.Reader) error {
 	}
 }
 
-// decode handles every whole line, and keeps the rest.
-func (c *conn) decode(data string, partial *partialLine) error {
-	for data != "" {
-		line, rest, whole := strings.Cut(data, "\n")
-		if partial.sizeWith(line) > c.agent.Limits.LineBytes {
-			return fault.New(fault.Limit, "%s sent a line of more than %s, and was ended; ask it for smaller output, or raise the limit on a line",
-				c.agent.Name, limits.Size(c.agent.Limits.LineBytes))
+// wholeLines returns the lines that the data completes, and keeps the rest. They come before any error.
+// A long one comes into memory only when the budget has room for it, and the pipe is not read meanwhile.
+func (c *conn) wholeLines(data []byte, partial *partialLine) (lines string, err error) {
+	first, _, completes := bytes.Cut(data, []byte("\n"))
+	size := partial.sizeWith(first)
+	if err := c.checkLength(size); err != nil {
+		return "", err
+	}
+	if completes {
+		if partial.unfiled != nil {
+			c.log.Warn("a long line waited in memory, as it could have no file", "error", partial.unfiled)
 		}
-		if !whole {
-			partial.add(line)
-			return nil
+		if size >= longLine && c.agent.Credit != nil && !c.agent.Credit.Reserve(size) {
+			return "", errUnwanted
 		}
-		if err := c.onLine(partial.finish(line)); err != nil {
-			return err
+		end := bytes.LastIndexByte(data, '\n') + 1
+		if lines, err = partial.take(data[:end]); err != nil {
+			return "", fault.New(fault.Internal, "a long line from %s could not be read back from its file: %v", c.agent.Name, err)
 		}
-		data = rest
+		data = data[end:]
 	}
-	return nil
+	partial.add(data)
+	return lines, c.checkLength(partial.sizeWith(nil))
 }
 
-// partialLine is the start of a line, kept in pieces so that a long one is copied only once.
-type partialLine struct {
-	pieces []string
-	size   int
+// deliver tells the host what some lines say, and reports whether no call is in flight.
+// The last lines, or an error, end the turn.
+func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
+	c.mu.Lock()
+	for lines != "" && err == nil {
+		var line string
+		line, lines, _ = strings.Cut(lines, "\n")
+		if err = c.checkLength(len(strings.TrimSuffix(line, "\r"))); err == nil {
+			err = c.onLine(line)
+		}
+	}
+	if s := c.sessions.open[c.sessions.current]; s != nil && (err != nil || last) {
+		c.endTurn(c.sessions.current, s, false)
+	}
+	steps, idle := c.batch.take(), len(c.pending) == 0
+	c.mu.Unlock()
+
+	for _, step := range steps {
+		step.run(c.host)
+	}
+	return idle, err
 }
 
-func (p *partialLine) add(piece string) {
-	p.size += len(piece)
-	if last := len(p.pieces) - 1; last >= 0 && len(p.pieces[last]) < idleBuffer {
-		p.pieces[last] += piece
-	} else {
-		p.pieces = append(p.pieces, strings.Clone(piece))
+func (c *conn) checkLength(line int) error {
+	if line <= c.agent.Limits.LineBytes {
+		return nil
 	}
-}
-
-// sizeWith does not count the CR of a CRLF.
-func (p *partialLine) sizeWith(more string) int {
-	size := p.size + len(more)
-	if more == "" && p.size > 0 {
-		more = p.pieces[len(p.pieces)-1]
-	}
-	if strings.HasSuffix(more, "\r") {
-		size--
-	}
-	return size
-}
-
-func (p *partialLine) finish(end string) string {
-	if p.size > 0 {
-		end = strings.Join(append(p.pieces, end), "")
-		*p = partialLine{}
-	}
-	return end
+	return fault.New(fault.Limit, "%s sent a line of more than %s, and was ended; ask it for smaller output, or raise the limit on a line",
+		c.agent.Name, limits.Size(c.agent.Limits.LineBytes))
 }

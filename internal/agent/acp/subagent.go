@@ -10,6 +10,8 @@ import (
 const (
 	maxSubAgents = 1024
 	maxUnclaimed = 64
+	// unclaimedBytes bounds all of those but the newest.
+	unclaimedBytes = 8 << 20
 )
 
 // owner returns the native session that answers for an id, or nil. An id that we never opened is a
@@ -50,10 +52,14 @@ func (c *conn) onSubAgentCall(id string, s *session, u *update, first bool) {
 		c.reportCall(id, s, u, false)
 		return
 	}
-	if len(s.unclaimed) == maxUnclaimed {
-		s.unclaimed = slices.Delete(s.unclaimed, 0, 1)
+	size := 0
+	for i, call := range slices.Backward(s.unclaimed) {
+		if size += len(call.update.all.Raw); size > unclaimedBytes || len(s.unclaimed)-i == maxUnclaimed {
+			s.unclaimed = slices.Delete(s.unclaimed, 0, i+1)
+			break
+		}
 	}
-	s.unclaimed = append(s.unclaimed, unclaimedCall{parseUpdate(strings.Clone(u.all.Raw)), first})
+	s.unclaimed = append(s.unclaimed, unclaimedCall{parseUpdate(keep(u.all.Raw)), first})
 }
 
 func (c *conn) claimCall(id string, s *session, toolCallID string) {

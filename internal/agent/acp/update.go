@@ -55,7 +55,7 @@ func (c *conn) onUpdate(f *frame) {
 		read = c.onLegacyMode(id, firstOf(*body, "currentModeId", "modeId").Str) || c.sessions.open[id] == nil
 	}
 	if !read && c.sessions.replaying(id) == nil {
-		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
+		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: keep(body.Raw)}
 		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_OtherUpdate{OtherUpdate: other}})
 		if lost != "" {
 			c.warn(id, "sent %s in a form that the runtime cannot read; it is kept among the session's events", lost)

@@ -183,7 +183,7 @@ func (s *Server) bridge(path, token string) error {
 		if _, err := io.WriteString(out, "ok\n"); err != nil {
 			return
 		}
-		transport := &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: requestBytes}
+		transport := paced{&mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: requestBytes}, granted.ctx.Done()}
 		if err := granted.mcp().Run(context.WithValue(granted.ctx, grantKey{}, granted), transport); err != nil && granted.ctx.Err() == nil {
 			s.logger.Debug("a bridge to the tools ended", "session", granted.session, "error", err)
 		}

@@ -52,6 +52,13 @@ func (s *Server) authorized(next http.Handler) http.Handler {
 			return
 		}
 		defer s.work.Done()
+		select {
+		case granted.calls <- struct{}{}:
+			defer func() { <-granted.calls }()
+		case <-granted.ctx.Done():
+			http.Error(w, errRevoked.Error(), http.StatusUnauthorized)
+			return
+		}
 		// This fails only on a connection that is closed.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(granted.slowest).Add(callTimeout))
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, granted)))

@@ -62,6 +62,8 @@ type grant struct {
 	mcp func() *mcp.Server
 	// slowest is the longest time limit of those.
 	slowest time.Duration
+	// calls has an item for each open call over HTTP.
+	calls chan struct{}
 	// door is set if it has one of its own.
 	door *door
 }
@@ -94,11 +96,13 @@ func (s *Server) grant(session string, apart bool, more []Func) (server driver.M
 	if s.closed {
 		return server, nil, fault.New(fault.Closed, "the runtime is closed")
 	}
-	if err := s.start(); err != nil {
+	if err := s.start(); fault.OutOfDescriptors(err) {
+		return server, nil, fault.NoDescriptors(fault.LaunchFailed)
+	} else if err != nil {
 		return server, nil, fault.New(fault.LaunchFailed, "cannot serve the agent's tools: %v; check that the loopback interface is up", err)
 	}
 	token := rand.Text()
-	key, granted := sha256.Sum256([]byte(token)), &grant{session: session, mcp: s.with(more), slowest: callTimeout}
+	key, granted := sha256.Sum256([]byte(token)), &grant{session: session, mcp: s.with(more), slowest: callTimeout, calls: make(chan struct{}, openCalls)}
 	granted.ctx, granted.cancel = context.WithCancel(context.Background())
 	s.grants[key] = granted
 

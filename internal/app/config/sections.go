@@ -227,6 +227,7 @@ func (b *builder) limits(table *node) {
 		"exit_after":      func(n *node) { b.ExitAfter = b.duration(n) },
 		"prompt_bytes":    func(n *node) { l.PromptBytes = b.size(n) },
 		"line_bytes":      func(n *node) { l.LineBytes = b.size(n) },
+		"output_bytes":    func(n *node) { l.OutputBytes = b.size(n) },
 		"skill_bytes":     func(n *node) { l.SkillBytes = b.size(n) },
 		"handoff_bytes":   func(n *node) { l.HandoffBytes = b.size(n) },
 

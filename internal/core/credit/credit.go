@@ -1,65 +1,181 @@
-// Package credit holds an agent back while too much of its output is not yet stored,
-// so that unbounded mailboxes cannot grow.
+// Package credit holds agents back while too much of their output is not yet stored,
+// so that neither unbounded mailboxes nor long lines can exhaust the memory.
+//
+// Only [Line.Reserve] waits for other agents, and it holds nothing of the budget meanwhile.
+// Every other wait is for an agent's own commits. So no two agents wait for each other.
 package credit
 
-import "sync"
+import (
+	"context"
+	"sync"
 
-// limit is how many bytes of one agent may be on their way to the store.
-const limit = 1 << 20
+	"golang.org/x/sync/semaphore"
+)
 
-// Line is one agent's credit. The zero value is ready to use.
+const (
+	// lineLimit is how many bytes of one agent may be on their way to the store.
+	lineLimit = 1 << 20
+	// copies is how much memory a byte of output takes on that way: as an event, and encoded in the store.
+	copies = 3
+)
+
+// Budget is the memory that all of a runtime's agents share.
+type Budget struct {
+	size int64
+	room *semaphore.Weighted
+}
+
+// NewBudget returns a budget of so many bytes.
+func NewBudget(bytes int) *Budget {
+	return &Budget{size: int64(bytes), room: semaphore.NewWeighted(int64(bytes))}
+}
+
+// Unused reports whether all of the budget is free.
+func (b *Budget) Unused() bool {
+	free := b.room.TryAcquire(b.size)
+	if free {
+		b.room.Release(b.size)
+	}
+	return free
+}
+
+// cost is never more than the budget, so that output of any size can pass alone.
+func (b *Budget) cost(size int) int64 { return min(copies*int64(size), b.size) }
+
+// Line is one agent's credit.
 type Line struct {
-	mu     sync.Mutex
-	owed   int
-	closed bool
-	freed  chan struct{}
+	budget *Budget
+	// open ends when the line is closed.
+	open  context.Context
+	close context.CancelFunc
+
+	mu sync.Mutex
+	// owed is the size of the loans that are out.
+	owed int
+	// taken is all that the line has of the budget, and reserved the part that no loan has yet.
+	taken, reserved int64
+	repaid          sync.Cond
 }
 
 // Loan is what one batch has taken. Whoever stores or drops the batch repays it, once.
 type Loan struct {
-	line *Line
-	size int
+	line  *Line
+	size  int
+	taken int64
 }
 
-// Borrow waits until the line is under its limit, or closed. One batch may take it far over.
+// NewLine returns an agent's credit, which must be closed.
+func (b *Budget) NewLine() *Line {
+	l := &Line{budget: b}
+	l.open, l.close = context.WithCancel(context.Background())
+	l.repaid.L = &l.mu
+	return l
+}
+
+// Borrow is for output that is in memory already. It waits until the line is under its limit,
+// which one batch may take it far over. While the budget is short, the limit is one batch.
 func (l *Line) Borrow(size int) Loan {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.owed >= limit && !l.closed {
-		if l.freed == nil {
-			l.freed = make(chan struct{})
+	for ; l.open.Err() == nil; l.repaid.Wait() {
+		if l.owed >= lineLimit {
+			continue
 		}
-		freed := l.freed
-		l.mu.Unlock()
-		<-freed
-		l.mu.Lock()
+		if taken := l.take(size); taken > 0 || l.owed == 0 {
+			return l.lend(size, taken)
+		}
 	}
+	return Loan{}
+}
+
+// Charge is Borrow for a caller that may not wait.
+func (l *Line) Charge(size int) Loan {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open.Err() != nil {
+		return Loan{}
+	}
+	return l.lend(size, l.take(size))
+}
+
+func (l *Line) lend(size int, taken int64) Loan {
 	l.owed += size
-	return Loan{l, size}
+	return Loan{line: l, size: size, taken: taken}
+}
+
+// take draws on what is reserved, or else on the budget. That gives nothing while another agent waits for it.
+func (l *Line) take(size int) int64 {
+	cost := l.budget.cost(size)
+	if l.reserved > 0 {
+		cost = min(cost, l.reserved)
+		l.reserved -= cost
+		return cost
+	}
+	if !l.budget.room.TryAcquire(cost) {
+		return 0
+	}
+	l.taken += cost
+	return cost
+}
+
+// Reserve is for output that is not in memory yet. It waits until the agent's earlier output is stored, and then
+// for its turn at the budget. The next loans draw on that, until [Line.Settle]. It reports false if the line is closed.
+func (l *Line) Reserve(size int) bool {
+	l.mu.Lock()
+	for l.owed > 0 && l.open.Err() == nil {
+		l.repaid.Wait()
+	}
+	l.mu.Unlock()
+
+	cost := l.budget.cost(size)
+	if l.budget.room.Acquire(l.open, cost) != nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open.Err() != nil {
+		l.budget.room.Release(cost)
+		return false
+	}
+	l.taken, l.reserved = l.taken+cost, l.reserved+cost
+	return true
+}
+
+// Settle gives back what is reserved and was not lent.
+func (l *Line) Settle() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.giveBack(l.reserved)
+	l.reserved = 0
 }
 
 // Close ends all waiting, for an agent whose output is no longer wanted.
+// It writes the loans off, since those in the mailbox of an actor that died are never repaid.
 func (l *Line) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.closed = true
-	l.wake()
+	l.close()
+	l.giveBack(l.taken)
+	l.reserved = 0
+	l.repaid.Broadcast()
 }
 
 // Repay gives the credit back. On the zero Loan it does nothing.
 func (n Loan) Repay() {
-	if n.line == nil {
+	l := n.line
+	if l == nil {
 		return
 	}
-	n.line.mu.Lock()
-	defer n.line.mu.Unlock()
-	n.line.owed -= n.size
-	n.line.wake()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open.Err() == nil {
+		l.owed -= n.size
+		l.giveBack(n.taken)
+		l.repaid.Broadcast()
+	}
 }
 
-func (l *Line) wake() {
-	if l.freed != nil {
-		close(l.freed)
-		l.freed = nil
-	}
+func (l *Line) giveBack(taken int64) {
+	l.taken -= taken
+	l.budget.room.Release(taken)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
@@ -33,6 +34,7 @@ type Deps struct {
 	Writer     *actor.PID
 	Store      store.Store
 	Feed       *feed.Hub
+	Budget     *credit.Budget
 	Host       Host
 	Disk       Disk
 	Checker    Checker
@@ -74,6 +76,8 @@ type Start struct {
 	State  *state.State
 	Agent  string
 	Caller mail.Caller
+	// Credit is what the agent's output draws on.
+	Credit *credit.Line
 }
 
 // Send posts a message.

@@ -11,6 +11,7 @@ import (
 	"github.com/agentruntime/agentruntime/actors/admission"
 	"github.com/agentruntime/agentruntime/actors/session"
 	"github.com/agentruntime/agentruntime/actors/writer"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
@@ -27,10 +28,11 @@ type Engine struct {
 	cancel context.CancelFunc
 }
 
-// Start spawns the actors. It fills in the context and the addresses, and the feed if there is none.
+// Start spawns the actors. It fills in the context, the budget and the addresses, and the feed if there is none.
 func Start(d *deps.Deps) *Engine {
 	e := &Engine{deps: d}
 	d.Context, e.cancel = context.WithCancel(context.Background())
+	d.Budget = credit.NewBudget(d.Limits.OutputBytes)
 	if d.Feed == nil {
 		d.Feed = &feed.Hub{}
 	}

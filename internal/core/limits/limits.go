@@ -30,6 +30,7 @@ type Limits struct {
 	Children        int
 	TenantProcesses int
 	RequestTimeout  time.Duration
+	OutputBytes     int
 }
 
 // OrDefault fills in every field that is zero.
@@ -47,6 +48,7 @@ func (l Limits) OrDefault() Limits {
 		StoreRetry:     cmp.Or(l.StoreRetry, 5*time.Second),
 		PromptBytes:    cmp.Or(l.PromptBytes, 32<<20),
 		LineBytes:      cmp.Or(l.LineBytes, 64<<20),
+		OutputBytes:    cmp.Or(l.OutputBytes, 256<<20),
 		SkillBytes:     cmp.Or(l.SkillBytes, 1<<20),
 		Nesting:        cmp.Or(l.Nesting, 200),
 		HandoffBytes:   cmp.Or(l.HandoffBytes, 64_000),

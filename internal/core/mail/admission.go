@@ -9,7 +9,7 @@ import (
 // Admit asks for room for an agent. The answer is Admitted or Refused, perhaps after Waiting.
 type Admit struct {
 	Private
-	Session         string
+	Session, Agent  string
 	Labels          map[string]string
 	Owner, Provider *actor.PID
 }

@@ -112,6 +112,7 @@ type Ask struct {
 	Trusted  bool
 	// Withdrawn says that the turn is being stopped.
 	Withdrawn bool
+	Loan      credit.Loan
 }
 
 // Retract says that the agent has taken an Ask back.

@@ -141,6 +141,7 @@ func (h *launcher) process(start deps.Start, launch Launch, agent Agent, catalog
 	program := &acp.Agent{
 		Name: start.Agent, Command: launch.Command, Env: launch.Env, UnlistedModels: agent.UnlistedModels,
 		ErrorPhrases: catalog.ErrorPhrases, Limits: h.limits, Reaper: h.reaper, Logger: h.config.Logger,
+		Credit: start.Credit, TempDir: h.config.Dir,
 	}
 	if start.Session.GetWorkspace().GetSandbox() {
 		program.Confine = func(ctx context.Context, spec sandbox.Spec) (_, _ []string, _ error) {

@@ -26,6 +26,9 @@ func (s *simulation) calm() {
 		s.Go(func() { s.goOn(l) })
 	}
 	s.finishWork()
+	if !s.host.Budget.Unused() {
+		s.violate("some of the budget for output is never given back")
+	}
 
 	if s.oneIn(2) {
 		s.settle(forever)
