@@ -94,6 +94,20 @@ func TestASteerDuringAClearIsSentAfterIt(t *testing.T) {
 	only(t, s, &messages.ContextReset{})
 }
 
+func TestARunThatCarriesOnClearsOnlyOnce(t *testing.T) {
+	k := testkit.New(t)
+	s, creating := liveSession(k), k.Agent.Hold(testkit.NewSession)
+	run := s.Prompt("/clear", agentruntime.CarryOn())
+	creating.Reached()
+	require.NoError(t, s.Steer(k.Context(), agentruntime.Text("now #plum")))
+	k.Agent.Next(testkit.Prompt, testkit.Say("so far"), testkit.Die("signal: killed"))
+
+	creating.Release()
+
+	require.Contains(t, run.RequireCompleted(), chosen+" #plum")
+	only(t, s, &messages.ContextReset{})
+}
+
 func TestAClearThatIsStoppedOrFailsDidNotHappen(t *testing.T) {
 	k := testkit.New(t)
 	s, creating := liveSession(k), k.Agent.Hold(testkit.NewSession)

@@ -49,7 +49,13 @@ func (s *State) steer(seq uint64, message *messages.UserMessage) {
 	}
 }
 
-// delivered takes the messages of the open attempt's prompt off those that are still to be sent, and any that a reset has dropped.
+// dropCleared forgets the messages from before a prompt's first. Only a reset leaves any out, and it must not be made again.
+func (r *Run) dropCleared(prompt *messages.PromptSent) {
+	sent := prompt.GetMessages()
+	r.Pending = slices.DeleteFunc(r.Pending, func(seq uint64) bool { return len(sent) > 0 && seq < sent[0] })
+}
+
+// delivered takes the messages of the open attempt's prompt off those that are still to be sent.
 func (r *Run) delivered() {
 	sent := r.GetDelivery().GetPrompt().GetMessages()
 	r.Pending = slices.DeleteFunc(r.Pending, func(seq uint64) bool { return len(sent) > 0 && seq <= sent[len(sent)-1] })

@@ -53,6 +53,7 @@ func (s *State) endRun(id uint64, ended *messages.RunEnded) {
 // accepted, or when its attempt ends, which may say that it never left.
 func (s *State) send(seq uint64, prompt *messages.PromptSent) {
 	again := s.Run.repeated(prompt)
+	s.Run.dropCleared(prompt)
 	s.Run.Delivery = &Delivery{Mark: &Mark{Seq: seq, Items: s.Transcript.GetItems() - uint64(again)}, Prompt: proto.CloneOf(prompt)}
 	s.Transcript.ReplyBefore = s.Transcript.GetLastReply()
 	s.Transcript.add(len(prompt.GetMessages()) - again)
