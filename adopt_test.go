@@ -143,7 +143,6 @@ func TestAnAdoptionThatFailsLeavesNothing(t *testing.T) {
 		code   messages.FailureCode
 	}{
 		"no start":            {testkit.Start, fail(fault.LoginNeeded, "log in"), fault.LoginNeeded},
-		"the list fails":      {testkit.ListSessions, testkit.Fail(errors.New("no list today")), fault.AgentError},
 		"no history":          {testkit.ReadSession, unsupported, fault.Invalid},
 		"death while reading": {testkit.ReadSession, testkit.Die("killed"), fault.AgentExited},
 		"gone by the load":    {testkit.LoadSession, fail(fault.ResumeFailed, "no such session"), fault.ResumeFailed},
@@ -181,7 +180,6 @@ func TestOnlyAConversationOfThisFolderWithMessagesIsAdopted(t *testing.T) {
 
 	k.Agent.Always(testkit.ListSessions, testkit.Fail(errors.ErrUnsupported))
 	requireCode(t, dropResult(k.Runtime.Conversations(k.Context(), options)), fault.Invalid)
-	requireCode(t, dropResult(k.Runtime.Adopt(k.Context(), "unknown", options)), fault.Invalid)
 	adopted(t, k, options)
 }
 

@@ -29,6 +29,7 @@ func TestTitleIsTheAgentsOrElseTheFirstMessage(t *testing.T) {
 
 	k.Agent.Next(testkit.Prompt, entitle(nil), entitle("<skills:index> These skills"), testkit.Say("Looking."))
 	s.Prompt("\n Why is\x1b\nCI red? " + strings.Repeat("é", 100)).RequireCompleted()
+	k.Agent.Next(testkit.Prompt, entitle("And now?"), testkit.Say("Still looking."))
 	s.Prompt("And now?").RequireCompleted()
 	require.Regexp(t, `^Why is CI red\? é{42}…$`, listedTitle(t, k))
 

@@ -31,9 +31,9 @@ type Deleter interface {
 // Adoptable is a [Conn] whose agent keeps conversations that were begun without the runtime, so that a session can
 // go on in one. The agent is started for these two calls alone. Each may fail with [errors.ErrUnsupported].
 type Adoptable interface {
-	// ListSessions returns the native sessions in the working folder. If it is unsupported, any id may be read.
+	// ListSessions returns the native sessions in the working folder.
 	ListSessions(ctx context.Context) ([]*messages.Conversation, error)
 	// ReadSession returns the whole history of one, oldest first. Each event has a payload and nothing else:
-	// a user message, or what an [Update] may hold. FAILURE_CODE_RESUME_FAILED says that the agent does not know it.
+	// a user message, or what an [Update] may hold. FAILURE_CODE_RESUME_FAILED says that the working folder has no such session.
 	ReadSession(ctx context.Context, nativeID string) ([]*messages.Event, error)
 }

@@ -5,8 +5,8 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,48 +14,43 @@ import (
 	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
-// ownProgram returns the command with which a user has one turn in the agent's own program. The message goes last.
-func ownProgram(t *testing.T, a rig.Agent) []string {
+var nativeID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// converse has one turn in the vendor's own program, which its adapter installs, and returns the conversation's id.
+func converse(t *testing.T, r *rig.Rig, a rig.Agent, message string) string {
+	t.Helper()
 	programs := filepath.Dir(a.Path(t))
-	switch a.Name {
-	case "claude":
-		platform := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
-		return []string{filepath.Join(programs, "../@anthropic-ai/claude-agent-sdk-linux-"+platform, "claude"), "-p"}
-	case "codex":
-		return []string{filepath.Join(programs, "codex"), "exec", "--skip-git-repo-check"}
-	case "opencode", "kilo":
-		return []string{a.Path(t), "run"}
-	case "gemini":
-		return []string{a.Path(t), "--skip-trust", "-p"}
-	case "cline":
-		return []string{a.Path(t)}
+	platform := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
+	command := map[string][]string{
+		"claude": {filepath.Join(programs, "../@anthropic-ai/claude-agent-sdk-linux-"+platform, "claude"), "-p"},
+		"codex":  {filepath.Join(programs, "codex"), "exec", "--skip-git-repo-check"},
+		"gemini": {a.Path(t), "--skip-trust", "-o", "json", "-p"},
+	}[a.Name]
+	own := exec.CommandContext(rig.Deadline(t), command[0], append(command[1:], message)...)
+	own.Dir, own.Env = r.Work, r.Env
+	output, err := own.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	if a == rig.Claude {
+		// Codex does not list what "codex exec" began, and prints the id.
+		output = []byte(r.Run(t, "adopt", "--agent", a.Name, "--cwd", r.Work))
+		require.Contains(t, string(output), message)
 	}
-	return []string{a.Path(t), "-p"}
+	require.Regexp(t, nativeID, string(output))
+	return string(nativeID.Find(output))
 }
 
 func TestAConversationFromTheAgentsOwnProgramIsAdopted(t *testing.T) {
-	onEach(t, rig.AllAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
-		command := ownProgram(t, a)
-		own := exec.CommandContext(rig.Deadline(t), command[0], append(command[1:], "Remember MARKER-old.")...)
-		own.Dir, own.Env = r.Work, r.Env
-		output, err := own.CombinedOutput()
-		require.NoError(t, err, "%s", output)
+	onEach(t, []rig.Agent{rig.Gemini, rig.Claude, rig.Codex}, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		r.Serve(t)
+		id, s := converse(t, r, a, "Remember MARKER-old."), rig.Session{Rig: r}
 
-		_, listed, _ := strings.Cut(r.Run(t, "adopt", "--agent", a.Name, "--cwd", r.Work), "\n")
-		t.Log(listed)
-		require.Equal(t, 1, strings.Count(listed, "\n"), listed)
-		id := strings.Fields(listed)[0]
 		r.Run(t, append([]string{"adopt", id, "--name", rig.SessionName, "--cwd", r.Work}, a.Flags(a.Mode)...)...)
 
-		s := rig.Session{Rig: r}
-		t.Log(s.Do(t, "history"))
-		require.Regexp(t, `(?s)Remember MARKER-old\..* has read \d markers`, s.Do(t, "history"))
+		require.Regexp(t, `^user \(run \d+\): Remember MARKER-old\.\nagent: \S+ has read 1 markers\.\n$`, s.Do(t, "history"))
 		turn := s.Ask(t, "And MARKER-new.")
 		assertReachedModel(t, a, turn)
 		require.Equal(t, []string{"MARKER-old", "MARKER-new"}, turn.Markers())
 		require.Equal(t, id, s.Info(t).GetNativeId())
 		require.Empty(t, s.Handoffs(t, 0))
-		t.Log(s.Do(t, "show"))
 	})
 }

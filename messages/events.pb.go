@@ -2713,10 +2713,8 @@ func (x *SessionImported) GetSource() string {
 // SessionAdopted comes before the history of a conversation that was begun in the agent's own program.
 // Each of its turns follows as a run that has completed, with the time of the adoption.
 type SessionAdopted struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	NativeId string                 `protobuf:"bytes,1,opt,name=native_id,json=nativeId,proto3" json:"native_id,omitempty"`
-	// The agent's, if it has one.
-	Title         string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NativeId      string                 `protobuf:"bytes,1,opt,name=native_id,json=nativeId,proto3" json:"native_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2754,13 +2752,6 @@ func (*SessionAdopted) Descriptor() ([]byte, []int) {
 func (x *SessionAdopted) GetNativeId() string {
 	if x != nil {
 		return x.NativeId
-	}
-	return ""
-}
-
-func (x *SessionAdopted) GetTitle() string {
-	if x != nil {
-		return x.Title
 	}
 	return ""
 }
@@ -3668,10 +3659,9 @@ const file_agentruntime_v1_events_proto_rawDesc = "" +
 	"source_run\x18\x02 \x01(\x04R\tsourceRun\x12*\n" +
 	"\x11source_native_ids\x18\x03 \x03(\tR\x0fsourceNativeIds\")\n" +
 	"\x0fSessionImported\x12\x16\n" +
-	"\x06source\x18\x01 \x01(\tR\x06source\"C\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\"-\n" +
 	"\x0eSessionAdopted\x12\x1b\n" +
-	"\tnative_id\x18\x01 \x01(\tR\bnativeId\x12\x14\n" +
-	"\x05title\x18\x02 \x01(\tR\x05title\"\xcd\x01\n" +
+	"\tnative_id\x18\x01 \x01(\tR\bnativeId\"\xcd\x01\n" +
 	"\x0fSettingsChanged\x125\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\x19.agentruntime.v1.SnapshotR\bsnapshot\x12G\n" +
 	"\adropped\x18\x02 \x03(\v2-.agentruntime.v1.SettingsChanged.DroppedEntryR\adropped\x1a:\n" +

@@ -40,7 +40,7 @@ func (c *conn) ReadSession(ctx context.Context, nativeID string) (history []*mes
 	}
 	c.agent.change(func() {
 		m := c.agent.saved[nativeID]
-		if m == nil {
+		if m == nil || m.cwd != c.spec.Cwd {
 			err = fault.New(fault.ResumeFailed, "no such session: %s", nativeID)
 			return
 		}

@@ -13,7 +13,7 @@ func TestAdoptTakesAnIDEvenFromAnAgentThatCannotList(t *testing.T) {
 	u := newUser(t)
 	u.write(filepath.Join(string(u.home), "demo", "begun-elsewhere.jsonl"), `{"Role":"user","Text":"Remember MARKER-old"}{"Role":"agent","Text":"Noted."}`)
 	require.Contains(t, u.fails(exitFailed, "adopt", "--agent", "demo"), "demo cannot list its conversations")
-	require.Contains(t, u.fails(exitFailed, "adopt", "--agent", "demo", "unknown"), `cannot load the conversation "unknown"`)
+	require.Contains(t, u.fails(exitFailed, "adopt", "--agent", "demo", "unknown"), `has no conversation "unknown"`)
 
 	u.ok("adopt", "--agent", "demo", "begun-elsewhere", "--model", "large")
 

@@ -3,9 +3,11 @@ package acp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/adoption"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -30,7 +33,18 @@ func (c *conn) ListSessions(ctx context.Context) (all []*messages.Conversation, 
 	if !c.can.list {
 		return nil, unable{fmt.Errorf("%s cannot list its conversations; find the id in its own program, and adopt that", c.agent.Name)}
 	}
-	for params, seen := (object{"cwd": c.spec.Cwd}), 0; seen < mostListed; {
+	listed, err := c.list(ctx, object{"cwd": c.spec.Cwd})
+	for _, item := range listed {
+		if c.inFolder(item) {
+			all = append(all, readConversation(item))
+		}
+	}
+	return all, err
+}
+
+// list returns the entries of all pages.
+func (c *conn) list(ctx context.Context, params object) (all []gjson.Result, _ error) {
+	for seen := 0; seen < mostListed; {
 		pages := make(chan gjson.Result, 1)
 		if err := c.callLoggedIn(ctx, "session/list", params, func(result gjson.Result) error {
 			pages <- gjson.Parse(strings.Clone(result.Raw))
@@ -39,20 +53,41 @@ func (c *conn) ListSessions(ctx context.Context) (all []*messages.Conversation, 
 			return nil, err
 		}
 		page := <-pages
-		listed := page.Get("sessions").Array()
-		for _, item := range listed {
-			// Not every agent heeds the folder that it is asked for.
-			if cwd := item.Get("cwd").Str; cwd == "" || sameFolder(cwd, c.spec.Cwd) {
-				all = append(all, readConversation(item))
-			}
-		}
-		next := page.Get("nextCursor").Str
-		if next == "" {
-			return all, nil
+		listed, next := page.Get("sessions").Array(), page.Get("nextCursor").Str
+		if all = append(all, listed...); next == "" {
+			break
 		}
 		params["cursor"], seen = next, seen+max(len(listed), 1)
 	}
 	return all, nil
+}
+
+// inFolder is needed as not every agent heeds the folder that it is asked for.
+func (c *conn) inFolder(item gjson.Result) bool {
+	cwd := item.Get("cwd").Str
+	theirs, _ := os.Stat(cwd)
+	ours, _ := os.Stat(c.spec.Cwd)
+	return cwd == "" || cwd == c.spec.Cwd || os.SameFile(theirs, ours)
+}
+
+// lookUp returns a native session's title, or refuses it. Some agents load from any folder, and some make up what they cannot find.
+func (c *conn) lookUp(ctx context.Context, nativeID string) (title string, _ error) {
+	if !c.can.list {
+		return "", nil
+	}
+	params := object{}
+	if !c.known.partialList {
+		params["cwd"] = c.spec.Cwd
+	}
+	listed, err := c.list(ctx, params)
+	switch at := slices.IndexFunc(listed, func(item gjson.Result) bool { return item.Get("sessionId").Str == nativeID }); {
+	case err != nil, at < 0 && c.known.partialList:
+		return "", err
+	case at < 0 || !c.inFolder(listed[at]):
+		return "", fault.New(fault.ResumeFailed, "it is not in that folder's list; list the conversations, and name one of those")
+	default:
+		return listed[at].Get("title").Str, nil
+	}
 }
 
 func readConversation(item gjson.Result) *messages.Conversation {
@@ -63,16 +98,14 @@ func readConversation(item gjson.Result) *messages.Conversation {
 	return found
 }
 
-func sameFolder(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return a == b || os.SameFile(first, second)
-}
-
 // ReadSession implements [driver.Adoptable].
 func (c *conn) ReadSession(ctx context.Context, nativeID string) ([]*messages.Event, error) {
 	if !c.can.load {
 		return nil, unable{fmt.Errorf("%s cannot show the history of a conversation, so none can be adopted; create a new session", c.agent.Name)}
+	}
+	title, err := c.lookUp(ctx, nativeID)
+	if err != nil {
+		return nil, err
 	}
 	c.locked(func() { c.sessions.recording = true })
 	loaded, err := c.LoadSession(ctx, nativeID)
@@ -94,7 +127,11 @@ func (c *conn) ReadSession(ctx context.Context, nativeID string) ([]*messages.Ev
 		return nil, adoption.TooLong()
 	default:
 		history := r.record.events()
-		r.record = nil
+		if r.record = nil; title != "" {
+			const kind = "session_info_update"
+			body, _ := json.Marshal(object{"sessionUpdate": kind, "title": title}) // It has only strings.
+			history = append(history, event.List(&messages.OtherUpdate{Kind: kind, Json: string(body)})...)
+		}
 		return history, nil
 	}
 }

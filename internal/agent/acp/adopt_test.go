@@ -30,6 +30,29 @@ func TestAListGoesThroughItsPagesAndKeepsToTheFolder(t *testing.T) {
 	require.Equal(t, "2", r.received("session/list")[1].Get("params.cursor").Str)
 }
 
+func TestOnlyWhatIsListedInTheFolderIsLoadedUnlessTheListIsPartial(t *testing.T) {
+	for info, loaded := range map[string]map[string]bool{
+		"scripted":                       {"s": true, "far": false, "unlisted": false},
+		"@agentclientprotocol/codex-acp": {"s": true, "far": false, "unlisted": true},
+	} {
+		t.Run(info, func(t *testing.T) {
+			agent := newRig(t, script{
+				"initialize":   hello(info, `{"loadSession":true,"sessionCapabilities":{"list":{}}}`),
+				"session/list": {result(`{"sessions":[{"sessionId":"s","title":"One"},{"sessionId":"far","cwd":"/"}]}`)},
+				"session/load": {result(`{}`)},
+			}).adoptable()
+			for id, want := range loaded {
+				history, err := agent.ReadSession(t.Context(), id)
+				require.Equal(t, want, err == nil, "%s: %v", id, err)
+				require.Equal(t, !want, errors.Is(err, fault.ResumeFailed))
+				if id == "s" {
+					require.Contains(t, history[0].GetOtherUpdate().GetJson(), `"title":"One"`)
+				}
+			}
+		})
+	}
+}
+
 func TestAnAgentThatCannotListOrLoadSaysSo(t *testing.T) {
 	agent := newRig(t, script{"initialize": hello("scripted", `{"sessionCapabilities":{"resume":{}}}`)}).adoptable()
 
@@ -39,7 +62,9 @@ func TestAnAgentThatCannotListOrLoadSaysSo(t *testing.T) {
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 }
 
-func replayed(kind, rest string) string { return notify(`{"sessionUpdate":"` + kind + `",` + rest + `}`) }
+func replayed(kind, rest string) string {
+	return notify(`{"sessionUpdate":"` + kind + `",` + rest + `}`)
+}
 
 func replayedText(kind, text string) string {
 	return replayed(kind+"_chunk", `"content":{"type":"text","text":"`+text+`"}`)

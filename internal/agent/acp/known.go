@@ -80,6 +80,8 @@ type known struct {
 	cost   messages.CostReports
 	// metaPrompt says that it adds to its system prompt from _meta, where it does not offer the protocol's way.
 	metaPrompt bool
+	// partialList says that it can load sessions which it does not list.
+	partialList bool
 	// sessionsIn is the folder of its own record of conversations, in the user's home.
 	sessionsIn string
 	// onlyArchives is its command that deletes a session, if the protocol's call leaves that on the disk.

@@ -23,13 +23,15 @@ func TooLong() *messages.Failure {
 
 // Conversation is what an agent has shown of one.
 type Conversation struct {
-	ID, Title string
+	ID string
 	// History has the user's messages and the agent's updates, oldest first.
 	History []*messages.Event
 }
 
 // Spoken reports whether the history has anything to adopt.
-func (c *Conversation) Spoken() bool { return slices.ContainsFunc(c.History, kept) }
+func (c *Conversation) Spoken() bool {
+	return slices.ContainsFunc(c.History, func(e *messages.Event) bool { return e.GetUserMessage() != nil || e.GetAgentMessage() != nil })
+}
 
 // kept leaves out the events that are the runtime's own, and those that describe a live agent.
 func kept(e *messages.Event) bool {
@@ -39,7 +41,7 @@ func kept(e *messages.Event) bool {
 // AppendTo adds the conversation to the first events of a log. Each turn becomes a run that has
 // completed, so that all that reads a log, from a handoff to a rewind, needs to know nothing of adoption.
 func (c *Conversation) AppendTo(log []*messages.Event) []*messages.Event {
-	w := &writer{log: append(log, event.List(&messages.SessionAdopted{NativeId: c.ID, Title: c.Title})...)}
+	w := &writer{log: append(log, event.List(&messages.SessionAdopted{NativeId: c.ID})...)}
 	for _, e := range c.History {
 		if !kept(e) {
 			continue

@@ -99,21 +99,9 @@ func (e *Engine) readConversation(ctx context.Context, request *messages.CreateS
 	} else if held[found.ID] {
 		return nil, adoption.Taken(found.ID)
 	}
-	unknown := fault.New(fault.Invalid, "%s has no conversation %q in %s; list its conversations, and name one of those", name, found.ID, planned.GetCwd())
-	err := e.browse(ctx, planned, wanted, mail.CallerOf(request), func(ctx context.Context, agent driver.Adoptable) error {
-		// The list is asked first, since some agents load from any folder, and some make up what they cannot find.
-		all, err := agent.ListSessions(ctx)
-		switch at := slices.IndexFunc(all, func(c *messages.Conversation) bool { return c.GetId() == found.ID }); {
-		case errors.Is(err, errors.ErrUnsupported):
-		case err != nil:
-			return err
-		case at < 0:
-			return unknown
-		default:
-			found.Title = state.Title(all[at].GetTitle())
-		}
+	err := e.browse(ctx, planned, wanted, mail.CallerOf(request), func(ctx context.Context, agent driver.Adoptable) (err error) {
 		if found.History, err = agent.ReadSession(ctx, found.ID); errors.Is(err, fault.ResumeFailed) {
-			return fault.New(fault.Invalid, "%s cannot load the conversation %q: %v", name, found.ID, err)
+			return fault.New(fault.Invalid, "%s has no conversation %q to adopt in %s: %v", name, found.ID, planned.GetCwd(), err)
 		}
 		return err
 	})

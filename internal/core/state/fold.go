@@ -79,7 +79,7 @@ func (s *State) apply(event *messages.Event) {
 		s.disown()
 		s.leaveFamily()
 	case *messages.Event_SessionAdopted:
-		s.Current().Native, s.Transcript.Title = &Native{Id: p.SessionAdopted.GetNativeId()}, Title(p.SessionAdopted.GetTitle())
+		s.Current().Native = &Native{Id: p.SessionAdopted.GetNativeId()}
 	case *messages.Event_InstructionsChanged:
 		s.amend(func(c *messages.SessionCreated) { c.Instructions = p.InstructionsChanged.GetInstructions() })
 	case *messages.Event_BudgetChanged:

@@ -1538,7 +1538,9 @@ type Transcript struct {
 	// The last permission request since the reset whose plan was approved, or zero.
 	ApprovedPlan uint64 `protobuf:"varint,9,opt,name=approved_plan,json=approvedPlan,proto3" json:"approved_plan,omitempty"`
 	// The agent's title since the reset, or else the start of the first message.
-	Title         string `protobuf:"bytes,10,opt,name=title,proto3" json:"title,omitempty"`
+	Title string `protobuf:"bytes,10,opt,name=title,proto3" json:"title,omitempty"`
+	// The start of the last message, which some agents give for want of a title.
+	Latest        string `protobuf:"bytes,11,opt,name=latest,proto3" json:"latest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1639,6 +1641,13 @@ func (x *Transcript) GetApprovedPlan() uint64 {
 func (x *Transcript) GetTitle() string {
 	if x != nil {
 		return x.Title
+	}
+	return ""
+}
+
+func (x *Transcript) GetLatest() string {
+	if x != nil {
+		return x.Latest
 	}
 	return ""
 }
@@ -1802,7 +1811,7 @@ const file_state_proto_rawDesc = "" +
 	"\x06prompt\x18\x02 \x01(\v2\x1b.agentruntime.v1.PromptSentR\x06prompt\x12\x1a\n" +
 	"\baccepted\x18\x03 \x01(\bR\baccepted\x12\x16\n" +
 	"\x06costed\x18\n" +
-	" \x01(\bR\x06costed\"\xbe\x02\n" +
+	" \x01(\bR\x06costed\"\xd6\x02\n" +
 	"\n" +
 	"Transcript\x12\x1b\n" +
 	"\treset_seq\x18\x01 \x01(\x04R\bresetSeq\x12.\n" +
@@ -1816,7 +1825,8 @@ const file_state_proto_rawDesc = "" +
 	"\tlast_plan\x18\b \x01(\x04R\blastPlan\x12#\n" +
 	"\rapproved_plan\x18\t \x01(\x04R\fapprovedPlan\x12\x14\n" +
 	"\x05title\x18\n" +
-	" \x01(\tR\x05titleB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
+	" \x01(\tR\x05title\x12\x16\n" +
+	"\x06latest\x18\v \x01(\tR\x06latestB;Z9github.com/agentruntime/agentruntime/internal/core/stateb\x06proto3"
 
 var (
 	file_state_proto_rawDescOnce sync.Once

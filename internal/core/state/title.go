@@ -19,28 +19,30 @@ func Title(text string) string {
 
 func (t *Transcript) noteTitle(event *messages.Event) {
 	if message := event.GetUserMessage(); message == nil {
-		t.Title = cmp.Or(agentTitle(event), t.Title)
-	} else if t.Title == "" && message.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED {
-		t.Title = Title(message.GetText())
+		t.Title = cmp.Or(t.agentTitle(event), t.Title)
+	} else if message.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED {
+		t.Latest = Title(message.GetText())
+		t.Title = cmp.Or(t.Title, t.Latest)
 	}
 }
 
 // retitles reports whether the event is the agent's, and changes the title.
 func (t *Transcript) retitles(event *messages.Event) bool {
-	title := agentTitle(event)
+	title := t.agentTitle(event)
 	return title != "" && title != t.GetTitle()
 }
 
 // agentTitle returns the title that an event gives, or "".
-func agentTitle(event *messages.Event) string {
+func (t *Transcript) agentTitle(event *messages.Event) string {
 	update := event.GetOtherUpdate()
 	if update.GetKind() != "session_info_update" {
 		return ""
 	}
-	// Some agents take the start of the first prompt, where the runtime may have put a handoff,
-	// instructions or the list of skills. Each of those begins with a bracket.
-	if title := Title(gjson.Get(update.GetJson(), "title").Str); strings.IndexAny(title, "[<") != 0 {
-		return strings.Clone(title)
+	// An agent that has no title may give the date, or the start of a prompt. There the runtime may
+	// have put a handoff, instructions or the list of skills, each of which begins with a bracket.
+	title := Title(gjson.Get(update.GetJson(), "title").Str)
+	if title == t.GetLatest() || strings.IndexAny(title, "[<") == 0 || strings.HasPrefix(title, "New session - ") {
+		return ""
 	}
-	return ""
+	return strings.Clone(title)
 }
