@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/wiring"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -23,6 +24,7 @@ import (
 //   - Its reply is the settings in force, then each #tag that the native session has been
 //     shown: "model=small mode=ask effort=low verbose=off #apple #pear".
 type Agent struct {
+	program
 	t testing.TB
 
 	mu        sync.Mutex
@@ -46,7 +48,9 @@ type script struct {
 
 // NewAgent returns an agent to use as the Provider of an [agentruntime.Agent].
 func NewAgent(t testing.TB) *Agent {
-	return &Agent{t: t, catalog: defaultCatalog(), perModel: map[string][]*messages.Option{}, saved: map[string]*memory{}}
+	a := &Agent{t: t, catalog: defaultCatalog(), perModel: map[string][]*messages.Option{}, saved: map[string]*memory{}}
+	a.program = wiring.NewProgram([]string{AgentName}, func(command, env []string) driver.Provider { return launched{a, command, env} })
+	return a
 }
 
 // Next scripts one call: the next of that method for which nothing was scripted earlier.
@@ -140,11 +144,8 @@ func (a *Agent) Start(ctx context.Context, spec driver.Spec, host driver.Host) (
 	return launched{agent: a}.Start(ctx, spec, host)
 }
 
-// Command is what the Launch hook is shown. With [Agent.Launched], it makes the runtime call that hook.
-func (a *Agent) Command() []string { return []string{AgentName} }
-
-// Launched is for the runtime, which passes what the Launch hook has left. Each [Call] then shows it.
-func (a *Agent) Launched(command, env []string) driver.Provider { return launched{a, command, env} }
+// program makes the runtime call the Launch hook for an agent. Each [Call] shows what that has left.
+type program = wiring.Program
 
 // launched is an agent with the command and the environment that its process would have.
 type launched struct {

@@ -55,8 +55,8 @@ func (h *launcher) Start(ctx context.Context, start deps.Start, events driver.Ho
 	}
 	servers = h.withCallerServers(start, servers)
 	provider := agent.Provider
-	if program, ok := provider.(Program); ok {
-		provider = program.Launched(launch.Command, launch.Env)
+	if program, ok := provider.(standIn); ok {
+		provider = program.standsFor().launched(launch.Command, launch.Env)
 	}
 	switch {
 	case provider == nil:
@@ -112,15 +112,24 @@ type Launch struct {
 	SkillDirs    []string
 }
 
-// Program is a provider in Go that stands for a program, as testkit's does. No other is announced to the host.
-type Program interface {
-	Command() []string
-	Launched(command, env []string) driver.Provider
+// Program is embedded by a provider in Go that stands for a program, as testkit's does. No other is announced to the host.
+type Program struct {
+	command  []string
+	launched func(command, env []string) driver.Provider
 }
 
+// NewProgram takes what the Launch hook is shown, and what returns the provider for what that hook has left.
+func NewProgram(command []string, launched func(command, env []string) driver.Provider) Program {
+	return Program{command, launched}
+}
+
+func (p Program) standsFor() Program { return p }
+
+type standIn interface{ standsFor() Program }
+
 func (h *launcher) launch(ctx context.Context, start deps.Start, agent Agent) (Launch, error) {
-	if program, ok := agent.Provider.(Program); ok {
-		agent.Command = program.Command()
+	if program, ok := agent.Provider.(standIn); ok {
+		agent.Command = program.standsFor().command
 	} else if agent.Provider != nil {
 		h.keepSkillDirs(start.Session.GetId(), nil)
 		return Launch{}, nil
