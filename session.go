@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"maps"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -20,42 +19,6 @@ type Session struct {
 	id string
 	// seen has the name and the labels as this handle last saw them.
 	seen *atomic.Pointer[messages.SessionInfo]
-}
-
-// SessionOptions describes a new session. Agent or Profile is required.
-type SessionOptions struct {
-	// Name is any printable text that no other session has. By default it is the session's id.
-	Name    string
-	Agent   string
-	Profile string
-	// Cwd is the agent's working folder. By default it is the host's.
-	Cwd string
-	// Labels are for [Runtime.List], and for the hooks and tools.
-	Labels map[string]string
-	// Model, Mode and Options win over the profile's. What is left unset is stored from the agent.
-	Model       string
-	Mode        string
-	Options     map[string]string
-	Permissions Policy
-	// Allow and Deny are patterns of commands, paths and MCP tools, which answer requests before the policy does.
-	Allow, Deny []string
-	// Questions lets the agent's questions wait for [Session.Answer]. By default each is declined, with a notice.
-	Questions bool
-	// AdditionalDirectories are absolute paths that the agent may work in, besides Cwd.
-	AdditionalDirectories []string
-	// Workspace asks for a worktree, checkpoints or a sandbox, beside what the profile does.
-	Workspace Workspace
-	// MCPServers names servers from the configuration.
-	MCPServers []string
-	// Instructions are standing instructions, in place of the profile's. Each native session
-	// gets them once, as its system prompt if the agent offers that.
-	Instructions string
-	// BudgetTokens and BudgetCost bound the session's spend. Zero is no bound.
-	// Once one is reached, runs fail with [ErrBudget] until it is raised.
-	BudgetTokens uint64
-	BudgetCost   float64
-	// RequestTimeout denies a permission request, and declines a question, that has had no answer for this long.
-	RequestTimeout time.Duration
 }
 
 // Change is an edit of a session's settings. Empty fields stay as they are.
@@ -86,40 +49,6 @@ type Target struct {
 	Model   string
 	Mode    string
 	Options map[string]string
-}
-
-// NewSession starts the agent and applies the settings. If that fails, no session is left.
-func (rt *Runtime) NewSession(ctx context.Context, options SessionOptions) (*Session, error) {
-	return rt.create(ctx, options, "")
-}
-
-func (rt *Runtime) create(ctx context.Context, options SessionOptions, adopt string) (*Session, error) {
-	request, err := options.request()
-	if err != nil {
-		return nil, err
-	}
-	request.Adopt = adopt
-	response, err := ask[*messages.CreateSessionResponse](ctx, rt, request)
-	return rt.handle(response.GetSession(), err)
-}
-
-func (options SessionOptions) request() (*messages.CreateSessionRequest, error) {
-	cwd, err := filepath.Abs(options.Cwd)
-	if err != nil {
-		return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
-	}
-	var questions messages.QuestionPolicy
-	if options.Questions {
-		questions = messages.QuestionPolicy_QUESTION_POLICY_ASK
-	}
-	return &messages.CreateSessionRequest{
-		Name: options.Name, Agent: options.Agent, Profile: options.Profile, Cwd: cwd, Labels: options.Labels,
-		Config:      &messages.Settings{Model: options.Model, Mode: options.Mode, Options: options.Options},
-		Permissions: options.Permissions, McpServers: options.MCPServers, AdditionalDirectories: options.AdditionalDirectories,
-		Rules: &messages.PermissionRules{Allow: options.Allow, Deny: options.Deny}, Questions: questions, Workspace: options.Workspace.options(),
-		Instructions: options.Instructions, RequestTimeout: durationOf(unlessZero(options.RequestTimeout)),
-		Budget: budgetOf(unlessZero(options.BudgetTokens), unlessZero(options.BudgetCost)),
-	}, nil
 }
 
 // Session returns the session with this id or name.
@@ -272,41 +201,6 @@ func (s *Session) Switch(ctx context.Context, to Target) error {
 	})
 }
 
-// Fork makes a new session with this one's settings, and its transcript up to the end of a
-// run. Run zero means all that have ended. The fork starts no agent until its first prompt.
-func (s *Session) Fork(ctx context.Context, name string, run uint64) (*Session, error) {
-	return s.ForkWith(ctx, ForkOptions{Name: name, Run: run})
-}
-
-// ForkOptions describes a fork. The zero value takes all the runs that have ended.
-type ForkOptions struct {
-	// Name is by default the fork's id.
-	Name string
-	// Run is the last run to take over.
-	Run uint64
-	// Cwd is another working folder, which drops the additional directories. For a
-	// session with a worktree, it must be in a repository that has the same base commit.
-	Cwd string
-	// Labels win over the source's.
-	Labels map[string]string
-
-	_ [0]func() // Not comparable, so that it may gain any field.
-}
-
-// ForkWith is [Session.Fork] with more choices.
-func (s *Session) ForkWith(ctx context.Context, options ForkOptions) (*Session, error) {
-	if options.Cwd != "" {
-		var err error
-		if options.Cwd, err = filepath.Abs(options.Cwd); err != nil {
-			return nil, fault.New(fault.Invalid, "the working folder cannot be found: %v", err)
-		}
-	}
-	response, err := ask[*messages.ForkResponse](ctx, s.rt, &messages.ForkRequest{
-		Session: s.id, Name: options.Name, Run: options.Run, Cwd: options.Cwd, Labels: options.Labels,
-	})
-	return s.rt.handle(response.GetSession(), err)
-}
-
 // Skills lists the skills that the session can use, as they are on disk now.
 func (s *Session) Skills(ctx context.Context) (*messages.ListSkillsResponse, error) {
 	return ask[*messages.ListSkillsResponse](ctx, s.rt, &messages.ListSkillsRequest{Session: s.id})
@@ -316,31 +210,6 @@ func (s *Session) Skills(ctx context.Context) (*messages.ListSkillsResponse, err
 // It sends the agent nothing, so the model's prompt cache stays valid.
 func (s *Session) ReloadSkills(ctx context.Context) (*messages.ReloadSkillsResponse, error) {
 	return ask[*messages.ReloadSkillsResponse](ctx, s.rt, &messages.ReloadSkillsRequest{Session: s.id})
-}
-
-// Delete stops the session's runs, ends its agent and removes its log, and its children's. What is left in a
-// worktree is first committed to its branch; if that fails, nothing is removed.
-func (s *Session) Delete(ctx context.Context) error {
-	return s.do(ctx, &messages.DeleteSessionRequest{Session: s.id})
-}
-
-// DeleteOptions makes a deletion depend on the session's state, or go further.
-type DeleteOptions struct {
-	// IfIdle fails with [ErrBusy] if the session is at work.
-	IfIdle bool
-	// OlderThan fails with [ErrConflict] if the session has had an event within this time.
-	OlderThan time.Duration
-	// Purge also deletes the agents' own copies of the conversation. The response says where it could not.
-	Purge bool
-
-	_ [0]func() // Not comparable, so that it may gain any field.
-}
-
-// DeleteWith is [Session.Delete] with more choices, and says what was left behind.
-func (s *Session) DeleteWith(ctx context.Context, options DeleteOptions) (*messages.DeleteSessionResponse, error) {
-	return ask[*messages.DeleteSessionResponse](ctx, s.rt, &messages.DeleteSessionRequest{
-		Session: s.id, IfIdle: options.IfIdle, OlderThan: durationOf(unlessZero(options.OlderThan)), Purge: options.Purge,
-	})
 }
 
 // History gives the transcript, from before any reset too.
