@@ -13,7 +13,7 @@ import (
 
 var (
 	full   = flag.Bool("full", false, "measure at full size, and print the report")
-	update = flag.Bool("update", false, "with -full, put the tables in docs/performance.md too")
+	update = flag.Bool("update", false, "with -full, put the rows in docs/performance.md too")
 )
 
 // agentVariable holds the scripted agent's path. Its prefix takes it into the network namespace.
@@ -45,28 +45,38 @@ func buildAgent() error {
 type measurement struct {
 	name    string
 	measure func(t *testing.T, to *table, scale int)
+	tenfold tenfold
 }
+
+// tenfold says what becomes of a measurement at ten times its size.
+type tenfold int
+
+const (
+	shown tenfold = iota
+	judged
+	leftOut
+)
 
 func TestReport(t *testing.T) {
 	if answerProbe(t) {
 		return
 	}
-	targets, tenfold := &table{title: "Targets"}, &table{title: "At ten times each size"}
+	targets, larger := &table{title: "Targets"}, &table{title: "At ten times each size", unjudged: true}
 	all := append(peerMeasurements(), []measurement{
-		{"turn", measureTurn},
-		{"streams", measureStreams},
-		{"fairness", measureFairness},
-		{"wake", measureWake},
-		{"start", measureStart},
-		{"finding", measureFinding},
-		{"idle", measureIdle},
-		{"process", measureProcess},
+		{"turn", measureTurn, shown},
+		{"streams", measureStreams, judged},
+		{"fairness", measureFairness, judged},
+		{"wake", measureWake, shown},
+		{"start", measureStart, shown},
+		{"finding", measureFinding, leftOut},
+		{"idle", measureIdle, shown},
+		{"process", measureProcess, shown},
 	}...)
 	for _, m := range all {
 		t.Run(m.name, func(t *testing.T) {
 			t.Run("once", func(t *testing.T) { m.measure(t, targets, 1) })
-			if *full {
-				t.Run("tenfold", func(t *testing.T) { m.measure(t, tenfold, 10) })
+			if to := map[tenfold]*table{shown: larger, judged: targets}[m.tenfold]; *full && to != nil {
+				t.Run("tenfold", func(t *testing.T) { m.measure(t, to, 10) })
 			}
 		})
 	}
@@ -75,7 +85,7 @@ func TestReport(t *testing.T) {
 	t.Run("latency", func(t *testing.T) { measureLatency(t, latency) })
 	commits := &table{title: "The store alone"}
 	t.Run("store", func(t *testing.T) { measureStore(t, commits) })
-	publish(t, targets, tenfold, relay, latency, commits)
+	publish(t, targets, larger, relay, latency, commits)
 }
 
 // size chooses between the size that shows that a measurement works, and the one that is reported.

@@ -18,7 +18,9 @@ import (
 func runTests(m *testing.M) { rig.Main(m) }
 
 func peerMeasurements() []measurement {
-	return []measurement{{"peers-updates", measureUpdates}, {"peers-command", measureCommand}}
+	return []measurement{
+		{"peers-updates", measureUpdates, shown}, {"peers-command", measureCommand, shown}, {"real", measureReal, leftOut},
+	}
 }
 
 func peer(t *testing.T, path string) string {
@@ -93,6 +95,6 @@ func measureCommand(t *testing.T, to *table, scale int) {
 			ours.time(func() { require.Contains(t, s.Do(t, "prompt", "hello"), "word one") })
 		}
 	}
-	to.atLeast(30, ratio(theirs.median(), ours.median()), fmt.Sprintf("one `prompt` command on a live session, of %d", len(ours)),
+	to.atLeast(100, ratio(theirs.median(), ours.median()), fmt.Sprintf("one `prompt` command on a live session, of %d", len(ours)),
 		millis(ours.median()), "acpx "+millis(theirs.median()))
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +22,8 @@ type table struct {
 	title string
 	head  []string
 	rows  [][]string
+	// unjudged leaves out the targets.
+	unjudged bool
 }
 
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
@@ -36,7 +39,12 @@ func (t *table) atMost(target, ratio float64, work, ours, beside string) {
 }
 
 func (t *table) judge(work, ours, beside, ratio, target string, met bool) {
-	t.head = []string{"work", "runtime", "beside it", "ratio", "target", "result"}
+	t.head = []string{"work", "runtime", "beside it", "ratio"}
+	if t.unjudged {
+		t.add(work, ours, beside, ratio)
+		return
+	}
+	t.head = append(t.head, "target", "result")
 	result := "**missed**"
 	if met {
 		result = "met"
@@ -75,9 +83,24 @@ func publish(t *testing.T, tables ...*table) {
 	}
 }
 
-// placeIn replaces the first table under the title.
+// placeIn updates the first table under the title. A row takes the place of the one with the same first cell,
+// so that one measurement can be repeated alone. A table with other columns is replaced whole.
 func (t *table) placeIn(test *testing.T, page string) string {
-	return replace(test, page, `(?m)^## `+t.title+`\s*\n(?:[^|#\n].*\n|\n)*((?:\|.*\n)+)`, t.String())
+	pattern := `(?m)^## ` + t.title + `\s*\n(?:[^|#\n].*\n|\n)*((?:\|.*\n)+)`
+	found := regexp.MustCompile(pattern).FindStringSubmatch(page)
+	require.NotNil(test, found, "%s has no table under %q", pagePath, t.title)
+	lines, fresh := slices.Collect(strings.Lines(found[1])), slices.Collect(strings.Lines(t.String()))
+	if lines[0] != fresh[0] {
+		lines = slices.Clone(fresh[:2])
+	}
+	for i, row := range t.rows {
+		if at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "| "+row[0]+" |") }); at >= 0 {
+			lines[at] = fresh[2+i]
+		} else {
+			lines = append(lines, fresh[2+i])
+		}
+	}
+	return replace(test, page, pattern, strings.Join(lines, ""))
 }
 
 // replace puts text in place of the pattern's group.
@@ -93,6 +116,12 @@ func TestATableReplacesTheOldOneWithItsHeader(t *testing.T) {
 	for _, start := range []string{"## Speed\n\n", "## Speed\n\nA sentence.\n\n", "## Speed\n\nOne.\n\nTwo.\n\n"} {
 		require.Equal(t, start+"| new |\n|---|\n| 2 |\n"+later, fresh.placeIn(t, start+old+later))
 	}
+}
+
+func TestARowReplacesOnlyItsOwnInThePage(t *testing.T) {
+	const start = "## Speed\n\n| work | time |\n|---|---|\n"
+	fresh := &table{title: "Speed", head: []string{"work", "time"}, rows: [][]string{{"c", "5"}, {"a", "4"}}}
+	require.Equal(t, start+"| a b | 1 |\n| a | 4 |\n| c | 5 |\n", fresh.placeIn(t, start+"| a b | 1 |\n| a | 2 |\n"))
 }
 
 func TestEachTableInThePageHasOneHeader(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 func measureStore(t *testing.T, to *table) {
-	to.head = []string{"sessions in a commit", "tool calls of each", "time", "events"}
+	to.head = []string{"sessions in a commit × tool calls of each", "time", "events"}
 	for _, c := range []struct{ sessions, events int }{{1, 1000}, {size(2, 1000), 1}, {size(2, 1000), 50}} {
 		db := openStore(t, t.TempDir())
 		group := make([]store.Batch, c.sessions)
@@ -33,6 +33,6 @@ func measureStore(t *testing.T, to *table) {
 			commits.time(func() { require.NoError(t, errors.Join(db.Append(t.Context(), group)...)) })
 		}
 		require.NoError(t, db.Close())
-		to.add(whole(c.sessions), whole(c.events), millis(commits.median()), perSecond(commits.rate(c.sessions*c.events)))
+		to.add(whole(c.sessions)+" × "+whole(c.events), millis(commits.median()), perSecond(commits.rate(c.sessions*c.events)))
 	}
 }

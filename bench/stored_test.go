@@ -103,12 +103,12 @@ func measureStart(t *testing.T, to *table, scale int) {
 		}
 	}
 	many, few := whole(counts[1])+" stored sessions", "with "+whole(counts[0])+": "
-	compare := func(work string, took [2]samples, memory [2]float64) {
+	compare := func(work, after string, took [2]samples, memory [2]float64) {
 		to.atMost(2, ratio(took[1].median(), took[0].median()), work+many, millis(took[1].median()), few+millis(took[0].median()))
-		to.atMost(2, memory[1]/memory[0], "the process's memory after that", kilobytes(memory[1]), few+kilobytes(memory[0]))
+		to.atMost(2, memory[1]/memory[0], "the process's memory after "+after, kilobytes(memory[1]), few+kilobytes(memory[0]))
 	}
-	compare("starting with ", starts, started)
-	compare("a page of `list`, of ", lists, listed)
+	compare("starting with ", "that start", starts, started)
+	compare("a page of `list`, of ", "that page", lists, listed)
 }
 
 // writeSessions stores one session through a runtime, and copies it under other ids and names.

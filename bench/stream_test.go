@@ -24,9 +24,9 @@ var floods = []struct {
 	kind, name string
 	target     float64
 }{
-	{"text", "text updates", 10},
+	{"text", "text updates", 30},
 	{"varied", "text updates with shuffled keys, escapes and Unicode", 10},
-	{"tools", "tool calls", 2},
+	{"tools", "tool calls", 6},
 }
 
 func measureRelay(t *testing.T, to *table) {
@@ -61,10 +61,10 @@ func diskBytes(t *testing.T, dir string) (total int64) {
 }
 
 func measureStreams(t *testing.T, to *table, scale int) {
-	agent, where := asProcess, "each from a process"
+	agent, where, target := asProcess, "each from a process", 0.5
 	if scale > 1 {
 		// So many processes would measure the machine's memory.
-		agent, where = inProcess, "in-process"
+		agent, where, target = inProcess, "in-process", 0.7
 	}
 	h := open(t, t.TempDir())
 	sessions := h.sessions(agent, size(3, 1000*scale))
@@ -76,12 +76,12 @@ func measureStreams(t *testing.T, to *table, scale int) {
 		all.time(func() { h.turns(sessions, "tools", each) })
 	}
 	total := all.rate(each * len(sessions))
-	to.atLeast(0.5, total/one.rate(alone), fmt.Sprintf("%s sessions streaming tool calls at once, %s", whole(len(sessions)), where),
+	to.atLeast(target, total/one.rate(alone), fmt.Sprintf("%s sessions streaming tool calls at once, %s", whole(len(sessions)), where),
 		perSecond(total), "one session "+perSecond(one.rate(alone)))
 }
 
 func measureLatency(t *testing.T, to *table) {
-	to.head = []string{"sessions", "agents", "updates offered", "p50", "p99", "on disk, each"}
+	to.head = []string{"sessions and their agents", "updates offered", "p50", "p99", "on disk, each"}
 	gap := size(time.Millisecond, 100*time.Millisecond)
 	for _, row := range []struct {
 		count int
@@ -111,6 +111,6 @@ func measureLatency(t *testing.T, to *table) {
 		empty := t.TempDir()
 		open(t, empty).close()
 		stored := float64(diskBytes(t, dir)-diskBytes(t, empty)) / float64(len(delays))
-		to.add(whole(count), row.agent, perSecond(float64(count)/gap.Seconds()), millis(delays.median()), millis(delays.percentile(99)), rounded(stored)+" bytes")
+		to.add(whole(count)+", "+row.agent, perSecond(float64(count)/gap.Seconds()), millis(delays.median()), millis(delays.percentile(99)), rounded(stored)+" bytes")
 	}
 }

@@ -39,7 +39,7 @@ func measureTurn(t *testing.T, to *table, scale int) {
 		}
 	}
 	ours := fmt.Sprintf("%s, in %.1f commits", millis(turns.median()), float64(db.commits.Load())/float64(len(turns)))
-	to.atMost(4, ratio(turns.median(), bare.median()), fmt.Sprintf("one turn through the library, of %s in a session", whole(len(turns))),
+	to.atMost(3.5, ratio(turns.median(), bare.median()), fmt.Sprintf("one turn through the library, of %s in a session", whole(len(turns))),
 		ours, "SQLite commits one row "+millis(bare.median()))
 	to.atMost(4, ratio(turns.median(), appends.median()), "the same turn", "", "the store commits one event "+millis(appends.median()))
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
@@ -119,12 +119,19 @@ func loadEnding(c *conn, w *rows.Write) *ending {
 func (e *ending) then(w *rows.Write) *ending {
 	next := &ending{head: e.head, entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
 	next.head.LastSeq, next.head.unfinished = w.Last.GetSeq(), w.Unfinished
-	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), proto.CloneOf(w.Last.GetTime())
+	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), copyTime(w.Last.GetTime())
 	next.head.unread = e.head.unread || w.Spoken
 	if w.SealedInfo != nil {
 		next.entry.SealedInfo, next.head.state, next.head.mark = w.SealedInfo, w.State, w.Mark
 	}
 	return next.bounded()
+}
+
+func copyTime(at *timestamppb.Timestamp) *timestamppb.Timestamp {
+	if at == nil {
+		return nil
+	}
+	return &timestamppb.Timestamp{Seconds: at.GetSeconds(), Nanos: at.GetNanos()}
 }
 
 func (e *ending) bounded() *ending {
@@ -143,7 +150,7 @@ func (e *ending) bounded() *ending {
 
 func (e *ending) info() *messages.SessionInfo {
 	entry := e.entry
-	entry.UpdateTime = proto.CloneOf(entry.UpdateTime)
+	entry.UpdateTime = copyTime(entry.UpdateTime)
 	return entry.Decode()
 }
 
