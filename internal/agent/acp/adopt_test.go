@@ -39,7 +39,9 @@ func TestAnAgentThatCannotListOrLoadSaysSo(t *testing.T) {
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 }
 
-func replayed(kind, rest string) string { return notify(`{"sessionUpdate":"` + kind + `",` + rest + `}`) }
+func replayed(kind, rest string) string {
+	return notify(`{"sessionUpdate":"` + kind + `",` + rest + `}`)
+}
 
 func replayedText(kind, text string) string {
 	return replayed(kind+"_chunk", `"content":{"type":"text","text":"`+text+`"}`)

@@ -31,6 +31,7 @@ type batch struct {
 	kind      textKind
 	messageID string
 	envelope  envelope
+	wrapping  wrapping
 }
 
 // step is a report, or else an action.

@@ -1,10 +1,6 @@
 package acp
 
-import (
-	"strings"
-
-	"github.com/tidwall/gjson"
-)
+import "github.com/tidwall/gjson"
 
 // frame is one JSON-RPC message. Its strings point into a whole batch: clone any that is kept.
 type frame struct {
@@ -16,6 +12,8 @@ type frame struct {
 	nativeID string
 	named    bool
 	update   update
+	// before and after are the text round the update.
+	before, after string
 }
 
 // scan takes a frame apart. As the method may come last, any params are read as an update's.
@@ -50,34 +48,12 @@ func (f *frame) scanParams(s *scanner) {
 		case "sessionId":
 			f.nativeID, f.named = s.str()
 		case "update":
+			f.before = s.text[:s.mark()]
 			f.update.scan(s)
+			f.after = s.text[s.at:]
 		default:
 			s.value()
 		}
 	}
 	f.params = gjson.Parse(s.since(start))
-}
-
-// envelope is all of the last text chunk's line but its text. Within a message, agents send the
-// same bytes round every chunk, whatever their order of keys, so most lines need no parsing.
-type envelope struct {
-	before, after       string
-	nativeID, messageID string
-	kind                textKind
-	// plain says that more such text needs only to be passed on. Any other line may change that.
-	plain bool
-}
-
-// open returns the text of a line that has this envelope.
-func (e *envelope) open(line string) (string, bool) {
-	if e.before == "" {
-		return "", false
-	}
-	rest, starts := strings.CutPrefix(line, e.before)
-	if !starts || !strings.HasPrefix(rest, `"`) {
-		return "", false
-	}
-	s := scanner{text: rest}
-	text, ok := s.str()
-	return text, ok && strings.TrimSuffix(rest[s.at:], "\r") == e.after
 }

@@ -21,13 +21,18 @@ func (c *conn) onLine(line string) error {
 		return nil
 	}
 	e.plain = false
+	var f frame
+	if c.batch.wrapping.open(line, c.agent.Limits.Nesting, &f) {
+		c.onUpdate(&f)
+		return nil
+	}
 	damaged := false
 	for rest := line; ; {
 		start := strings.IndexByte(rest, '{')
 		if start < 0 {
 			return nil
 		}
-		var f frame
+		f = frame{}
 		s := scanner{text: rest[start:], room: c.agent.Limits.Nesting}
 		f.scan(&s)
 		switch {
@@ -56,6 +61,9 @@ func (c *conn) onFrame(f *frame) {
 	hasID := f.id.Type == gjson.String || f.id.Type == gjson.Number
 	switch {
 	case f.method == "session/update" && !hasID:
+		if f.alone && f.update.all.Exists() {
+			c.batch.wrapping = wrapping{before: f.before, after: f.after, nativeID: f.nativeID, named: f.named}
+		}
 		c.onUpdate(f)
 	case f.method == "" && hasID && (f.result.Exists() || f.failure.Exists()):
 		c.onResponse(f)

@@ -79,10 +79,10 @@ func (u *update) scanContent(s *scanner) {
 	u.isText = hasText && form == "text"
 }
 
-func (u *update) toolCall() *messages.ToolCall {
-	call := &messages.ToolCall{
-		Id: strings.Clone(u.toolCallID), Title: strings.Clone(u.title), Kind: strings.Clone(u.kind), Status: strings.Clone(u.status),
-	}
+func (u *update) toolCall() *messages.ToolCall { return u.fill(&messages.ToolCall{}) }
+
+func (u *update) fill(call *messages.ToolCall) *messages.ToolCall {
+	call.Id, call.Title, call.Kind, call.Status = strings.Clone(u.toolCallID), strings.Clone(u.title), strings.Clone(u.kind), strings.Clone(u.status)
 	if u.more {
 		call.Json = keep(u.all.Raw)
 	}

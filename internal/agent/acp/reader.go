@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -40,6 +41,10 @@ func (c *conn) readFrom(from io.Reader) error {
 			c.out.awaitReading()
 		}
 		c.delivering.Store(false)
+		if n >= idleBuffer {
+			// An agent that floods always has more to read, and would keep a core from the others for 10 ms at a time.
+			runtime.Gosched()
+		}
 		switch {
 		case errors.Is(err, errUnwanted):
 			// It must be able to write while it saves and exits.
@@ -84,11 +89,14 @@ func (c *conn) wholeLines(data []byte, partial *partialLine) (lines string, err 
 // The last lines, or an error, end the turn.
 func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
 	c.mu.Lock()
-	for lines != "" && err == nil {
+	for ; lines != ""; lines = c.passText(lines) {
 		var line string
 		line, lines, _ = strings.Cut(lines, "\n")
 		if err = c.checkLength(len(strings.TrimSuffix(line, "\r"))); err == nil {
 			err = c.onLine(line)
+		}
+		if err != nil {
+			break
 		}
 	}
 	if s := c.sessions.open[c.sessions.current]; s != nil && (err != nil || last) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 )
 
 const (
@@ -73,15 +73,11 @@ func (c *conn) claimCall(id string, s *session, toolCallID string) {
 
 // reportCall takes nil for a session that is not open.
 func (c *conn) reportCall(id string, s *session, u *update, first bool) {
-	call := u.toolCall()
-	if s != nil {
+	e, call := event.NewCall(first)
+	if u.fill(call); s != nil {
 		c.release(id, s)
 		s.turn.afterTool = true
 		c.known.tools.label(call, c.spec.MCPServers, s.tools.note(call, u.meta, first), u)
 	}
-	if first {
-		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCall{ToolCall: call}})
-	} else {
-		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: call}})
-	}
+	c.batch.addEvent(id, e)
 }
