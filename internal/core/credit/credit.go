@@ -8,12 +8,14 @@ package credit
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
 
 const (
-	// lineLimit is how many bytes of one agent may be on their way to the store.
+	// lineLimit is how many bytes of one agent may be on their way to the store. Agents that flood at
+	// once share it, since a quiet session's commit and its turn at a core wait behind all of them.
 	lineLimit = 1 << 20
 	// copies is how much memory a byte of output takes on that way: as an event, and encoded in the store.
 	copies = 3
@@ -23,6 +25,8 @@ const (
 type Budget struct {
 	size int64
 	room *semaphore.Weighted
+	// owing counts the lines that have loans out.
+	owing atomic.Int64
 }
 
 // NewBudget returns a budget of so many bytes.
@@ -78,7 +82,7 @@ func (l *Line) Borrow(size int) Loan {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for ; l.open.Err() == nil; l.repaid.Wait() {
-		if l.owed >= lineLimit {
+		if int64(l.owed)*l.budget.owing.Load() >= lineLimit {
 			continue
 		}
 		if taken := l.take(size); taken > 0 || l.owed == 0 {
@@ -99,8 +103,18 @@ func (l *Line) Charge(size int) Loan {
 }
 
 func (l *Line) lend(size int, taken int64) Loan {
-	l.owed += size
+	l.owe(l.owed + size)
 	return Loan{line: l, size: size, taken: taken}
+}
+
+func (l *Line) owe(size int) {
+	switch {
+	case l.owed == 0 && size > 0:
+		l.budget.owing.Add(1)
+	case l.owed > 0 && size == 0:
+		l.budget.owing.Add(-1)
+	}
+	l.owed = size
 }
 
 // take draws on what is reserved, or else on the budget. That gives nothing while another agent waits for it.
@@ -155,6 +169,7 @@ func (l *Line) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.close()
+	l.owe(0)
 	l.giveBack(l.taken)
 	l.reserved = 0
 	l.repaid.Broadcast()
@@ -169,7 +184,7 @@ func (n Loan) Repay() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open.Err() == nil {
-		l.owed -= n.size
+		l.owe(l.owed - n.size)
 		l.giveBack(n.taken)
 		l.repaid.Broadcast()
 	}

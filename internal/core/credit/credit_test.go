@@ -38,6 +38,23 @@ func TestAnAgentWaitsWhileTooMuchOfItsOwnIsNotStored(t *testing.T) {
 	})
 }
 
+func TestAgentsThatFloodAtOnceShareOneLimitAndNeverHoldUpAQuietOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := NewBudget(1 << 30)
+		first, second := budget.NewLine(), budget.NewLine()
+		first.Borrow(lineLimit)
+		loan := second.Borrow(lineLimit / 2)
+		more := aside(func() { second.Borrow(lineLimit / 2) })
+		require.False(t, more())
+		budget.NewLine().Borrow(1).Repay()
+
+		loan.Repay()
+		require.True(t, more())
+		first.Close()
+		second.Borrow(1)
+	})
+}
+
 func TestWhileALongLineWaitsOthersGoOnOneBatchAtATimeAndCannotOvertakeIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := NewBudget(300)
