@@ -100,7 +100,7 @@ func (f form) frame(events []*messages.Event, size int) ([]byte, error) {
 			return protojson.MarshalOptions{}.MarshalAppend(data, r)
 		}
 	}
-	frame, err := marshal(make([]byte, prefix, prefix+size), f.response(events))
+	frame, err := marshal(make([]byte, prefix, prefix+size-len(events)*event.Unsent), f.response(events))
 	if err != nil {
 		return nil, connect.NewError(connect.CodeInternal, err)
 	}

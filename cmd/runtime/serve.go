@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,6 +77,10 @@ func serveFlags(cmd *cobra.Command) *daemon.Options {
 	return options
 }
 
+// heapFloor is allocated and never touched, so it is not resident. A server has so little that is live
+// that a flood of updates would otherwise start the collector every few milliseconds.
+const heapFloor = 16 << 20
+
 func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 	options.Store = strings.TrimSpace(cmp.Or(options.Store, os.Getenv(home.StoreVariable)))
 	switch port := options.Port; {
@@ -92,6 +97,7 @@ func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 		return err
 	}
 	options.Home, options.Version, options.Logger = a.home, currentVersion(), slog.New(slog.NewTextHandler(a.stderr, nil))
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	return daemon.Serve(ctx, options)
 }
 

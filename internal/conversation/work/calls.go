@@ -29,11 +29,13 @@ type Calls struct {
 	Most int
 
 	byID map[string]*Call
-	// oldest and newest are the ends of a list of the calls in byID.
-	oldest, newest *Call
+	// oldest and newest are the ends of a list of all the calls. Those from unfiled on have only
+	// started, and go into byID when a call is next looked for. So a flood of starts needs no map.
+	oldest, newest, unfiled *Call
 	// asked holds the calls of the open permission requests.
-	asked       map[uint64]*Call
-	open, bytes int
+	asked map[uint64]*Call
+	// unstarted counts the calls in the list whose start was not seen.
+	count, unstarted, open, bytes int
 }
 
 // Call is all that has been said of one tool call.
@@ -45,7 +47,7 @@ type Call struct {
 	first   [1]*messages.ToolCall
 	bytes   int
 	// started says that its start was seen, and not just a change or a request.
-	started, open bool
+	started, open, filed bool
 }
 
 // Note takes any event, and returns the call that it is about, or nil. A call that ends is
@@ -53,14 +55,7 @@ type Call struct {
 func (c *Calls) Note(event *messages.Event) *Call {
 	switch p := event.GetPayload().(type) {
 	case *messages.Event_ToolCall:
-		call := c.find(p.ToolCall.GetId())
-		if call.started {
-			// Agents use an id again.
-			c.forget(call)
-			call = c.find(call.id)
-		}
-		call.started = true
-		return c.add(call, p.ToolCall, true)
+		return c.add(c.start(p.ToolCall), p.ToolCall, true)
 	case *messages.Event_ToolCallUpdate:
 		return c.add(c.find(p.ToolCallUpdate.GetId()), p.ToolCallUpdate, p.ToolCallUpdate.GetStatus() != "")
 	case *messages.Event_PermissionRequested:
@@ -93,6 +88,7 @@ func (c *Calls) Open() bool { return c.open > 0 }
 // End is for when the execution has ended. It forgets all calls, and returns
 // those that the agent started and never ended, oldest first, with the status "failed".
 func (c *Calls) End() (ended []*messages.ToolCall) {
+	c.file()
 	for call := range c.oldestFirst() {
 		if call.started || call.open {
 			ended = append(ended, Merge(call.Merged(), &messages.ToolCall{Status: "failed"}))
@@ -104,6 +100,7 @@ func (c *Calls) End() (ended []*messages.ToolCall) {
 
 // Request returns the call to store in a permission request: see [Complete].
 func (c *Calls) Request(asked *messages.ToolCall) *messages.ToolCall {
+	c.file()
 	if call := c.byID[asked.GetId()]; call != nil && asked.GetId() != "" {
 		return Complete(asked, call.Merged())
 	}
@@ -144,24 +141,59 @@ func (c *Call) Merged() *messages.ToolCall {
 	return merged
 }
 
-func (c *Calls) find(id string) *Call {
-	call := c.byID[id]
-	if call != nil {
-		return call
+// start returns a new call, or the one of which a change or a request came first.
+func (c *Calls) start(said *messages.ToolCall) *Call {
+	if c.unstarted > 0 || Finished(said) {
+		if call := c.find(said.GetId()); call.started {
+			// Agents use an id again.
+			c.forget(call)
+		} else {
+			call.started = true
+			c.unstarted--
+			return call
+		}
 	}
+	call := c.push(said.GetId())
+	call.started, c.unfiled = true, cmp.Or(c.unfiled, call)
+	return call
+}
+
+func (c *Calls) find(id string) *Call {
+	c.file()
+	call := c.byID[id]
+	if call == nil {
+		call = c.push(id)
+		c.byID[id], call.filed = call, true
+		c.unstarted++
+	}
+	return call
+}
+
+// file puts the latest calls into byID. Each takes the place of any earlier one with its id.
+func (c *Calls) file() {
 	if c.byID == nil {
 		c.byID = map[string]*Call{}
 	}
-	if len(c.byID) >= cmp.Or(c.Most, mostCalls) {
+	for ; c.unfiled != nil; c.unfiled = c.unfiled.newer {
+		if earlier := c.byID[c.unfiled.id]; earlier != nil {
+			c.forget(earlier)
+		}
+		c.byID[c.unfiled.id], c.unfiled.filed = c.unfiled, true
+	}
+}
+
+func (c *Calls) push(id string) *Call {
+	if c.count >= cmp.Or(c.Most, mostCalls) {
 		c.forget(c.oldest)
 	}
-	call = &Call{id: id, older: c.newest}
+	call := &Call{id: id, older: c.newest}
 	if c.newest == nil {
 		c.oldest = call
 	} else {
 		c.newest.newer = call
 	}
-	call.updates, c.byID[id], c.newest = call.first[:0], call, call
+	call.updates, c.newest = call.first[:0], call
+	c.count++
 	return call
 }
 
@@ -216,7 +248,14 @@ func (c *Calls) oldestFirst() iter.Seq[*Call] {
 func (c *Calls) forget(call *Call) {
 	c.setOpen(call, false)
 	c.resize(call, 0)
-	delete(c.byID, call.id)
+	if c.count--; !call.started {
+		c.unstarted--
+	}
+	if call.filed {
+		delete(c.byID, call.id)
+	} else if c.unfiled == call {
+		c.unfiled = call.newer
+	}
 	if call.older == nil {
 		c.oldest = call.newer
 	} else {

@@ -2,6 +2,9 @@ package work
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,8 +93,33 @@ func TestCallsAreBoundedAndOneThatLostItsCommandIsNoRead(t *testing.T) {
 	for i := range 10_000 {
 		calls.Note(start(fmt.Sprint("open", i), ""))
 	}
-	require.LessOrEqual(t, len(calls.byID), mostCalls)
-	require.Equal(t, len(calls.byID), calls.open)
+	require.Equal(t, mostCalls, calls.open)
+	require.Len(t, calls.End(), mostCalls)
+}
+
+func TestTheOpenCallsAreThoseThatAPlainMapWouldHold(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		var calls Calls
+		open := map[string]bool{}
+		for range random.IntN(30) {
+			said := &messages.ToolCall{Id: fmt.Sprint(random.IntN(5)), Status: []string{"pending", "pending", "completed"}[random.IntN(3)]}
+			if random.IntN(3) == 0 {
+				calls.Note(&messages.Event{Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: said}})
+			} else {
+				calls.Note(&messages.Event{Payload: &messages.Event_ToolCall{ToolCall: said}})
+			}
+			if open[said.GetId()] = true; Finished(said) {
+				delete(open, said.GetId())
+			}
+			require.Equal(t, len(open) > 0, calls.Open())
+		}
+		var ended []string
+		for _, call := range calls.End() {
+			ended = append(ended, call.GetId())
+		}
+		require.ElementsMatch(t, slices.Collect(maps.Keys(open)), ended)
+	}
 }
 
 func BenchmarkNote(b *testing.B) {

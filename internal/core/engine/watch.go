@@ -75,6 +75,7 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 }
 
 func ofRun(events []*messages.Event, run, after uint64) (kept []*messages.Event, over bool) {
+	kept = make([]*messages.Event, 0, len(events))
 	for _, event := range events {
 		if event.GetRun() != run {
 			continue

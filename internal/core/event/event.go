@@ -43,9 +43,12 @@ func Message(content []*messages.Content) *messages.UserMessage {
 	return message
 }
 
+// Unsent is how much of each event's [Size] it takes only in memory, and not when it is encoded.
+const Unsent = 208
+
 // Size is about how much memory the events take.
 func Size(events []*messages.Event) int {
-	const overhead = 256
+	const overhead = Unsent + 48
 	size := 0
 	for _, e := range events {
 		texts, plain := plainTexts(e)
