@@ -18,12 +18,15 @@ type codec struct{}
 
 func (codec) Name() string { return "proto" }
 
-func (codec) Marshal(message any) ([]byte, error) {
+func (c codec) Marshal(message any) ([]byte, error) { return c.MarshalAppend(nil, message) }
+
+// MarshalAppend lets Connect use its buffers again. Without it, the pieces of a long upload pile up in its pool.
+func (codec) MarshalAppend(to []byte, message any) ([]byte, error) {
 	m, ok := message.(proto.Message)
 	if !ok {
 		return nil, fmt.Errorf("%T is not a protobuf message", message)
 	}
-	return proto.Marshal(m)
+	return proto.MarshalOptions{}.MarshalAppend(to, m)
 }
 
 func (codec) Unmarshal(data []byte, message any) error {
