@@ -42,8 +42,9 @@ type Import struct {
 	Command *messages.CommandDone
 	// Checkpoint is the state at the end of its log.
 	Checkpoint []byte
-	// Pages is that log. It can be read until the export's [Log] is closed.
-	Pages Pages
+	// Pages and then Ending are that log. The pages can be read until the export's [Log] is closed.
+	Pages  Pages
+	Ending []*messages.Event
 }
 
 // Import checks a log, a page at a time, and returns the session that it makes.
@@ -88,18 +89,7 @@ func (a Adoption) Import(ctx context.Context, log *Log) (*Import, error) {
 	}
 	// A checkpoint is only a short cut, so one that cannot be made is left out.
 	checkpoint, _ := proto.Marshal(folded)
-	return &Import{Info: folded.Info(), Command: a.Command, Checkpoint: checkpoint, Pages: followedBy(pages, ending)}, nil
-}
-
-func followedBy(pages Pages, last []*messages.Event) Pages {
-	return func(yield func([]*messages.Event, error) bool) {
-		for page, err := range pages {
-			if !yield(page, err) || err != nil {
-				return
-			}
-		}
-		yield(last, nil)
-	}
+	return &Import{Info: folded.Info(), Command: a.Command, Checkpoint: checkpoint, Pages: pages, Ending: ending}, nil
 }
 
 // creation returns the payload of the new session's first event, with the name and the labels that it is to have.

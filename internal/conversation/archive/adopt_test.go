@@ -44,7 +44,7 @@ func adopted(t *testing.T, a Adoption, events []*messages.Event) (batch store.Ba
 		require.NoError(t, err)
 		batch.Events = append(batch.Events, page...)
 	}
-	batch.Info = in.Info
+	batch.Events, batch.Info = append(batch.Events, in.Ending...), in.Info
 	require.True(t, proto.Equal(state.New().With(batch.Events...), state.FromCheckpoint(in.Checkpoint)), "the checkpoint is the stored log's")
 	return batch, nil
 }

@@ -3,11 +3,13 @@ package archive
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"iter"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -37,9 +39,11 @@ type Log struct {
 func Load(r io.Reader, dir string) (_ *Log, err error) {
 	l := &Log{spool: spool{dir: dir}, rewound: map[uint64]bool{}}
 	kept := bufio.NewWriterSize(&l.spool, 64<<10)
-	l.sum, err = scan(r, MaxBytes, func(e *messages.Event) error {
+	l.sum, err = scan(r, MaxBytes, func(e *messages.Event, room []byte) error {
 		l.note(e)
-		_, err := protodelim.MarshalTo(kept, e)
+		// What was decoded from JSON always encodes.
+		encoded, _ := proto.MarshalOptions{}.MarshalAppend(binary.AppendUvarint(room, uint64(proto.Size(e))), e)
+		_, err := kept.Write(encoded)
 		return err
 	})
 	if err == nil {

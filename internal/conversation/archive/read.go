@@ -23,7 +23,7 @@ const (
 
 // Read returns the events of a small export that is whole, and has at most limit bytes.
 func Read(r io.Reader, limit int) (events []*messages.Event, _ error) {
-	_, err := scan(r, limit, func(e *messages.Event) error {
+	_, err := scan(r, limit, func(e *messages.Event, _ []byte) error {
 		events = append(events, e)
 		return nil
 	})
@@ -31,7 +31,8 @@ func Read(r io.Reader, limit int) (events []*messages.Event, _ error) {
 }
 
 // scan visits an export's events. They are not to be trusted until it has returned the file's checksum.
-func scan(r io.Reader, limit int, visit func(*messages.Event) error) (sum []byte, _ error) {
+// With each comes the room that its line took, to use until visit returns.
+func scan(r io.Reader, limit int, visit func(e *messages.Event, room []byte) error) (sum []byte, _ error) {
 	l := newLines(r, limit)
 	if h, err := l.header(); err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func scan(r io.Reader, limit int, visit func(*messages.Event) error) (sum []byte
 			event := new(messages.Event)
 			if err := protojson.Unmarshal(line, event); err != nil {
 				unknown = fmt.Errorf("line %d: %.200s", l.number, err.Error())
-			} else if err := visit(event); err != nil {
+			} else if err := visit(event, line[:0]); err != nil {
 				return nil, err
 			}
 		}

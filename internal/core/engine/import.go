@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -49,20 +50,19 @@ func appendWhole(ctx context.Context, s store.Store, in *archive.Import) (err er
 		if err != nil {
 			return err
 		}
-		if drafter != nil && size >= draftBytes {
-			if batch.Draft == "" {
-				batch.Draft = rand.Text()
-			}
+		batch.Events, size = append(batch.Events, page...), size+event.Size(page)
+		switch {
+		case drafter != nil && size >= draftBytes:
+			batch.Draft = cmp.Or(batch.Draft, rand.Text())
 			if err := s.Append(ctx, []store.Batch{batch})[0]; err != nil {
 				return err
 			}
 			batch.Events, size = nil, 0
-		}
-		if batch.Events, size = append(batch.Events, page...), size+event.Size(page); size > archive.MaxBytes {
+		case size > archive.MaxBytes:
 			return fault.New(fault.Limit, "the export would take over %d MiB of memory, as this store is no store.Drafter and needs it in one batch", archive.MaxBytes>>20)
 		}
 	}
-	batch.Info, batch.Checkpoint = in.Info, in.Checkpoint
+	batch.Events, batch.Info, batch.Checkpoint = append(batch.Events, in.Ending...), in.Info, in.Checkpoint
 	err = s.Append(ctx, []store.Batch{batch})[0]
 	created = err == nil
 	return err
