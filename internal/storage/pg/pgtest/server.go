@@ -194,6 +194,11 @@ func (s *Server) Database(t testing.TB) string {
 	return url
 }
 
+// Dump returns the statements that make a database's schema agentruntime again, with its data.
+func (s *Server) Dump(database string) ([]byte, error) {
+	return s.command("pg_dump", "--schema=agentruntime", "--no-owner", "--inserts", s.URL(database)).Output()
+}
+
 // Exec runs statements on a connection of their own.
 func Exec(url, sql string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
