@@ -120,7 +120,8 @@ func (n *notifier) sweep() {
 func (f *follower) noticeOf(batches committed) *wire.Notice {
 	var commits []*wire.Commit
 	for _, b := range batches {
-		if _, followed := f.until[b.Session]; !followed || f.sent-f.confirmed >= window {
+		// A draft is no part of the log, even if another try at its import has made the session.
+		if _, followed := f.until[b.Session]; !followed || b.Draft != "" || f.sent-f.confirmed >= window {
 			continue
 		}
 		commit := &wire.Commit{Session: b.Session, Head: b.Events[len(b.Events)-1].GetSeq()}

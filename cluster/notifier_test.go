@@ -35,6 +35,13 @@ func TestAFollowerIsToldOfItsOwnSessionsForAsLongAsItAsks(t *testing.T) {
 	require.Empty(t, n.followers)
 }
 
+func TestAFollowerIsNotToldOfADraft(t *testing.T) {
+	f, draft := &follower{until: map[string]time.Time{"s": {}}}, said("s", 1)
+	require.NotNil(t, f.noticeOf(committed{draft}))
+	draft.Draft = "second try"
+	require.Nil(t, f.noticeOf(committed{draft}))
+}
+
 func TestALinkThatStallsIsGivenABoundedNumberOfBytes(t *testing.T) {
 	n, peer := &notifier{followers: map[string]*follower{}, now: time.Now}, actor.NewPID("peer", notifierName)
 	request, commit := &wire.Follow{Sessions: []string{"s"}}, committed{said("s", carryBytes/2)}
