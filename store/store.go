@@ -72,6 +72,7 @@ type Batch struct {
 	Events []*messages.Event
 	// Info replaces the session's entry in the index. The name and labels change only in an [Indexer].
 	// If Info is nil the entry stays, but for LastSeq and UpdateTime, which always follow the last event.
+	// Large open requests are in it by their ids alone, and the runtime reads the rest from its RequestEvents.
 	Info *messages.SessionInfo
 	// Unfinished says whether the session must be woken after a restart.
 	Unfinished bool

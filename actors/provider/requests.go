@@ -64,7 +64,7 @@ func (p *provider) ask(msg *asked) {
 		p.permit(&mail.Permit{Token: p.lastToken})
 		return
 	}
-	ask := &mail.Ask{FromAgent: p.tag(), Attempt: p.attempt(), Token: p.lastToken, Loan: msg.loan}
+	ask := &mail.Ask{FromAgent: p.tag(), Attempt: p.attempt(), Token: p.lastToken, Loan: p.excuse(msg.loan)}
 	if r := msg.request; r != nil {
 		ask.Request, ask.Trusted = &messages.PermissionRequested{ToolCall: r.ToolCall, Options: r.Options}, r.Trusted
 	} else {

@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 )
@@ -17,7 +18,12 @@ type turn struct {
 	attempt   uint32
 	cancel    context.CancelFunc
 	cancelled bool
+	// late counts the bytes that were reported after its end, while its Prompt had yet to return.
+	late int
 }
+
+// lateBytes is how much of that needs no credit.
+const lateBytes = 1 << 20
 
 type prompted struct {
 	mail.Private
@@ -79,6 +85,17 @@ func (p *provider) attempt() uint32 {
 		return 0
 	}
 	return p.turn.attempt
+}
+
+// excuse repays at once a loan that would be out until Prompt returns, and returns what is still owed.
+// While credit is short one loan holds up the next report, which Prompt itself may be making.
+func (p *provider) excuse(loan credit.Loan) credit.Loan {
+	if p.turn == nil || !p.holding || p.turn.late >= lateBytes {
+		return loan
+	}
+	p.turn.late += loan.Size()
+	loan.Repay()
+	return credit.Loan{}
 }
 
 // route sends what happens in a turn to its run, and anything else to the session.

@@ -97,7 +97,7 @@ func (p *provider) report(batch *reported) {
 	if len(batch.events) == 0 && batch.catalog == nil {
 		batch.loan.Repay()
 	} else {
-		p.route(&mail.Updates{FromAgent: p.tag(), Attempt: p.attempt(), Events: batch.events, Catalog: batch.catalog, Loan: batch.loan})
+		p.route(&mail.Updates{FromAgent: p.tag(), Attempt: p.attempt(), Events: batch.events, Catalog: batch.catalog, Loan: p.excuse(batch.loan)})
 	}
 	if batch.turnOver && p.turn != nil {
 		p.holding = true

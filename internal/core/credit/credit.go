@@ -175,6 +175,9 @@ func (l *Line) Close() {
 	l.repaid.Broadcast()
 }
 
+// Size returns the size of the output that the loan is for.
+func (n Loan) Size() int { return n.size }
+
 // Repay gives the credit back. On the zero Loan it does nothing.
 func (n Loan) Repay() {
 	l := n.line
