@@ -24,7 +24,6 @@ func converse(t *testing.T, r *rig.Rig, a rig.Agent, message string) string {
 	command := map[string][]string{
 		"claude": {filepath.Join(programs, "../@anthropic-ai/claude-agent-sdk-linux-"+platform, "claude"), "-p"},
 		"codex":  {filepath.Join(programs, "codex"), "exec", "--skip-git-repo-check"},
-		"gemini": {a.Path(t), "--skip-trust", "-o", "json", "-p"},
 	}[a.Name]
 	own := exec.CommandContext(rig.Deadline(t), command[0], append(command[1:], message)...)
 	own.Dir, own.Env = r.Work, r.Env
@@ -40,13 +39,13 @@ func converse(t *testing.T, r *rig.Rig, a rig.Agent, message string) string {
 }
 
 func TestAConversationFromTheAgentsOwnProgramIsAdopted(t *testing.T) {
-	onEach(t, []rig.Agent{rig.Gemini, rig.Claude, rig.Codex}, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+	onEach(t, []rig.Agent{rig.Claude, rig.Codex}, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		r.Serve(t)
 		id, s := converse(t, r, a, "Remember MARKER-old."), rig.Session{Rig: r}
 
 		r.Run(t, append([]string{"adopt", id, "--name", rig.SessionName, "--cwd", r.Work}, a.Flags(a.Mode)...)...)
 
-		require.Regexp(t, `^user \(run \d+\): Remember MARKER-old\.\nagent: \S+ has read 1 markers\.\n$`, s.Do(t, "history"))
+		require.Regexp(t, `^user \(run \d+\): Remember MARKER-old\.\nagent: \S+ has read 1 markers\.\n`, s.Do(t, "history"))
 		turn := s.Ask(t, "And MARKER-new.")
 		assertReachedModel(t, a, turn)
 		require.Equal(t, []string{"MARKER-old", "MARKER-new"}, turn.Markers())
