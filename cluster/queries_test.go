@@ -56,15 +56,19 @@ func TestSubscribersOnAnotherNodeCostTheDatabaseNextToNothing(t *testing.T) {
 	joined.Wait()
 	before := len(db.Log())
 
+	var reads []int
 	for range turns {
+		began := len(db.Log())
 		turn()
+		reads = append(reads, strings.Count(db.Log()[began:], "WITH RECURSIVE walk"))
 	}
 	done.Wait()
 
 	log := db.Log()[before:]
 	require.GreaterOrEqual(t, strings.Count(log, "INSERT INTO events"), 2*turns, "the log of statements is whole")
 	// The search index reads too, and so does a subscriber when a round overtakes a notice.
-	require.Less(t, strings.Count(log, "WITH RECURSIVE walk"), turns, "reads of the log")
+	require.Less(t, strings.Count(log, "WITH RECURSIVE walk"), subscribers/2, "reads of the log")
+	require.Contains(t, reads, 0, "no turn came by notices alone")
 	require.Equal(t, 2*turns, strings.Count(log, "UNION ALL SELECT * FROM sessions WHERE name"), "look-ups: one for a prompt, and one for its watch")
 	require.Zero(t, strings.Count(log, "SELECT seq FROM prompt_keys"), "look-ups of keys")
 }

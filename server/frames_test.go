@@ -124,6 +124,7 @@ func TestLargeResponsesArriveWholeInEveryProtocol(t *testing.T) {
 	s := k.NewSession(agentruntime.SessionOptions{Name: "s"})
 	k.Agent.Next(testkit.Prompt, testkit.Say("before"), callWithOutput(300<<10), testkit.Say("after"))
 	s.Prompt(strings.Repeat("a long prompt ", 2000)).RequireCompleted()
+	require.NoError(t, s.Park(k.Context()))
 	web := httptest.NewUnstartedServer(server.New(k.Runtime, server.Options{}))
 	web.EnableHTTP2 = true
 	web.StartTLS()
@@ -148,6 +149,7 @@ func TestLargeResponsesArriveWholeInEveryProtocol(t *testing.T) {
 			}
 
 			require.NoError(t, stream.Err(), name)
+			require.Equal(t, len(want), len(got), name) //nolint:testifylint // Len would print them all.
 			require.True(t, slices.EqualFunc(want, got, func(a, b *messages.Event) bool { return proto.Equal(a, b) }), name)
 			require.NoError(t, stream.Close())
 		}

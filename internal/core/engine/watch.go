@@ -31,12 +31,12 @@ func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yiel
 	if run > info.GetLastSeq() {
 		return fault.NoRun(info.GetName(), run)
 	}
-	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter(), known: info.GetLastSeq()}
+	c := &cursor{store: e.Store, session: info.GetId(), after: request.GetAfter()}
 	if c.after >= math.MaxInt64 {
 		return fault.New(fault.Invalid, "no log can reach event %d", c.after)
 	}
 	if c.bounded = run == 0 && !request.GetFollow(); c.bounded {
-		c.live = e.Feed.Open(info.GetId())
+		c.live, c.known = e.Feed.Open(info.GetId()), info.GetLastSeq()
 	} else {
 		c.live = e.Feed.Subscribe(info.GetId(), run != 0)
 	}
@@ -94,7 +94,7 @@ type cursor struct {
 	store   store.Store
 	session string
 	after   uint64
-	// known is an event that is known to exist. A bounded cursor ends there.
+	// The cursor reads through known without waiting for it to be published. A bounded one ends there.
 	known   uint64
 	bounded bool
 	live    *feed.Subscription

@@ -81,6 +81,7 @@ func TestManySubscribersReadTheStoreAsOne(t *testing.T) {
 			subscribers.Go(func() { follow(t, hub, log, 0, 41, time.Microsecond) })
 		}
 		time.Sleep(time.Second)
+		synctest.Wait()
 		require.Equal(t, 4, log.reads, "three pages, and one read that finds the end")
 
 		hub.Reached("s", last(log.commit(10, 1)))

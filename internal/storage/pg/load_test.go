@@ -101,3 +101,17 @@ func TestAPoolerInSessionModeWorks(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, events, 1)
 }
+
+func TestBetweenSweepsANodeIndexesOnlyWhatItWrote(t *testing.T) {
+	db, ctx := joined(t), t.Context()
+	a, b := view{pool: db.pool, upkeep: newUpkeep()}, view{pool: db.pool, upkeep: newUpkeep()}
+	create(t, a, "of a")
+	create(t, b, "of b")
+	wanted := a.upkeep.takeWritten(false)
+
+	require.NoError(t, a.indexAll(ctx, wanted))
+
+	require.False(t, wanted("of b"))
+	require.Equal(t, 1, scalar[int](ctx, t, db, `SELECT count(*) FROM texts JOIN sessions ON num = session WHERE id = 'of a'`))
+	require.True(t, a.upkeep.takeWritten(true)("of b"))
+}

@@ -75,7 +75,7 @@ func TestIndexersThatRaceEachOtherAndDeletionsLoseNothingAndLeaveNothing(t *test
 				case <-done:
 					return nil
 				default:
-					if err := node.indexAll(ctx); err != nil {
+					if err := node.indexAll(ctx, node.upkeep.takeWritten(true)); err != nil {
 						return err
 					}
 				}

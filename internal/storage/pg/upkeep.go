@@ -28,6 +28,8 @@ type upkeep struct {
 	// changed wakes followFeed. spoken wakes keepUp, and so does a channel on passes, which gets the result.
 	changed, spoken chan struct{}
 	passes          chan chan<- error
+	// written has the id of each session that this process has stored text for, until a pass indexes it.
+	written sync.Map
 }
 
 func newUpkeep() *upkeep {
@@ -42,8 +44,20 @@ func (u *upkeep) note(w *rows.Write) {
 		signal(u.changed)
 	}
 	if w.Spoken {
+		u.written.Store(w.Session, nil)
 		signal(u.spoken)
 	}
+}
+
+// takeWritten returns which sessions a pass is to index. Unless it wants all, those are this process's own,
+// or each node of a cluster would index every session of the others too.
+func (u *upkeep) takeWritten(all bool) func(session string) bool {
+	own := map[any]bool{}
+	for session := range u.written.Range {
+		u.written.Delete(session)
+		own[session] = true
+	}
+	return func(session string) bool { return all || own[session] }
 }
 
 func signal(wake chan<- struct{}) {
@@ -74,17 +88,22 @@ func (u *upkeep) catchUp(ctx context.Context, limit time.Duration) error {
 // What fails is tried again, and a search gets the error.
 func (db *DB) keepUp() {
 	u, alive := db.upkeep, db.pool.alive
+	var swept time.Time
 	for due, spoken := time.After(gatherFor), u.spoken; ; {
 		select {
 		case <-spoken:
 			due, spoken = time.After(gatherFor), nil
 		case done := <-u.passes:
-			done <- db.indexAll(alive)
+			done <- db.indexAll(alive, u.takeWritten(true))
 		case <-due:
 			due, spoken = time.After(sweepEvery), u.spoken
+			sweep := time.Since(swept) >= sweepEvery
+			if sweep {
+				swept = time.Now()
+			}
 			if _, err := db.number(alive); err == nil {
 				_ = db.Discard(alive, "")
-				_ = db.indexAll(alive)
+				_ = db.indexAll(alive, u.takeWritten(sweep))
 			}
 		case <-alive.Done():
 			return

@@ -43,18 +43,20 @@ type backlog struct {
 	Through, Last uint64
 }
 
-// indexAll goes once through the logs that have new text. One that fails holds up no other.
-func (v view) indexAll(ctx context.Context) (failure error) {
+// indexAll goes once through the wanted logs that have new text. One that fails holds up no other.
+func (v view) indexAll(ctx context.Context, wanted func(session string) bool) (failure error) {
 	for after := int64(0); ; {
 		page, err := collect(ctx, v.pool, pgx.RowToStructByPos[backlog], selectUnsearched, after)
 		if err != nil || len(page) == 0 {
 			return cmp.Or(err, failure)
 		}
 		for _, log := range page {
+			if after = log.Num; !wanted(log.ID) {
+				continue
+			}
 			if err := v.index(ctx, log); !errors.Is(err, store.ErrNotFound) {
 				failure = cmp.Or(failure, err)
 			}
-			after = log.Num
 		}
 	}
 }
