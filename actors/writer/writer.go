@@ -33,9 +33,10 @@ func Props(d *deps.Deps) *actor.Props {
 }
 
 type writer struct {
-	deps  *deps.Deps
-	self  *actor.PID
-	queue []*job
+	deps *deps.Deps
+	self *actor.PID
+	// small and large are the two queues.
+	small, large []*job
 	// writing is the group that is with the store, and behind are the messages that wait for it.
 	writing []*job
 	behind  []*mail.AwaitAgent
@@ -64,9 +65,9 @@ func (w *writer) Receive(ctx actor.Context) {
 	case *actor.Started:
 		w.self = ctx.Self()
 	case *mail.Append:
-		w.queue = append(w.queue, &job{append: msg})
+		w.enqueue(&job{append: msg})
 	case *job:
-		w.queue = append(w.queue, msg)
+		w.enqueue(msg)
 	case *mail.AwaitAgent:
 		w.behind = append(w.behind, msg)
 	case *written:
@@ -87,17 +88,25 @@ func (w *writer) Receive(ctx actor.Context) {
 	if w.passOn(); w.writing != nil {
 		return
 	}
-	if w.queue = slices.DeleteFunc(w.queue, w.abandoned); len(w.queue) > 0 {
-		w.write(w.takeGroup())
+	if group := w.takeGroup(); len(group) > 0 {
+		w.write(group)
+	}
+}
+
+func (w *writer) enqueue(j *job) {
+	if j.append.Size <= smallBytes {
+		w.small = append(w.small, j)
+	} else {
+		w.large = append(w.large, j)
 	}
 }
 
 // Recover follows a panic. Every batch that is not with the store fails, and its session goes by the log as it finds it.
 func (w *writer) Recover(message any, cause *messages.Failure) {
-	for _, j := range slices.Concat(w.unanswered, w.queue) {
+	for _, j := range slices.Concat(w.unanswered, w.small, w.large) {
 		w.deps.Send(j.append.From, &mail.Appended{Err: cause})
 	}
-	w.unanswered, w.queue = nil, nil
+	w.unanswered, w.small, w.large = nil, nil, nil
 	if msg, ok := message.(*mail.AwaitAgent); ok && !slices.Contains(w.behind, msg) {
 		w.behind = append(w.behind, msg)
 	}
@@ -128,28 +137,29 @@ func (w *writer) abandoned(j *job) bool {
 // takeGroup takes small and large batches, each kind in its order. Small ones never wait for
 // a queue of large ones, and have every other commit to themselves.
 func (w *writer) takeGroup() []*job {
-	var group []*job
-	waiting := w.queue
-	smallRoom, largeRoom := groupBytes, groupBytes
-	if w.flooded && slices.ContainsFunc(waiting, (*job).small) {
-		largeRoom = 0
+	group := w.take(&w.small, nil)
+	small := len(group)
+	if small == 0 || !w.flooded {
+		group = w.take(&w.large, group)
 	}
-	w.queue, w.flooded = nil, false
-	for _, j := range waiting {
-		room := &largeRoom
-		if j.small() {
-			room = &smallRoom
-		}
-		if *room <= 0 {
-			w.queue = append(w.queue, j)
-			continue
-		}
-		group, *room, w.flooded = append(group, j), *room-j.append.Size, w.flooded || !j.small()
+	if len(group) > 0 {
+		w.flooded = len(group) > small
 	}
 	return group
 }
 
-func (j *job) small() bool { return j.append.Size <= smallBytes }
+// take adds a commit's worth from the front of a queue. It looks no further, as thousands may wait.
+func (w *writer) take(queue *[]*job, group []*job) []*job {
+	taken := 0
+	for room := groupBytes; room > 0 && taken < len(*queue); taken++ {
+		if j := (*queue)[taken]; !w.abandoned(j) {
+			group, room = append(group, j), room-j.append.Size
+		}
+	}
+	clear((*queue)[:taken])
+	*queue = (*queue)[taken:]
+	return group
+}
 
 func (w *writer) write(group []*job) {
 	w.unanswered = group
