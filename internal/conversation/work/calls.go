@@ -183,8 +183,14 @@ func (c *Calls) add(call *Call, update *messages.ToolCall, opens bool) *Call {
 }
 
 func (c *Calls) compact(call *Call) {
+	merged := call.Merged()
+	if size := Size(merged); size > mostBytes {
+		// Two more copies of it would cost more than they could free.
+		c.resize(call, size)
+		return
+	}
 	// The copy through bytes lets go of the JSON that the texts are parts of.
-	data, _ := proto.Marshal(call.Merged())
+	data, _ := proto.Marshal(merged)
 	if own := new(messages.ToolCall); proto.Unmarshal(data, own) == nil {
 		call.updates[0] = own
 	}
