@@ -28,8 +28,20 @@ func Gateway(token string, upstream http.RoundTripper) *http.Server {
 		},
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/{$}", Handler())
-	mux.Handle("/static/", Handler())
-	mux.Handle("/", guard.RequireToken(token, guard.Unhurried(proxy)))
+	protect := func(next http.Handler) http.Handler { return guard.RequireToken(token, guard.Unhurried(next)) }
+	Mount(mux, protect)
+	mux.Handle("/", protect(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { proxy.ServeHTTP(finalOnly{w}, r) })))
 	return guard.NewServer(guard.Site{}.Check(mux), quiet)
 }
+
+// finalOnly holds back the "100 Continue" that the upstream client asks for on its own account. It breaks
+// a caller that has not asked, such as Node's fetch. One that has gets its own when its body is read.
+type finalOnly struct{ http.ResponseWriter }
+
+func (w finalOnly) WriteHeader(status int) {
+	if status >= http.StatusOK {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }

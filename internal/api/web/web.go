@@ -10,6 +10,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/agentruntime/agentruntime/internal/api/web/render"
 )
 
 //go:embed static
@@ -36,8 +38,14 @@ func contentType(name string) string {
 	}
 }
 
-// Handler serves the page at "/" and its files under "/static/". They hold no data, and need no token.
-func Handler() http.Handler { return http.HandlerFunc(serveFile) }
+// Mount adds the page to a mux that has the API. Protect is what guards that API.
+// The page's files hold no data, and need no token.
+func Mount(mux *http.ServeMux, protect func(http.Handler) http.Handler) {
+	mux.HandleFunc("/{$}", serveFile)
+	mux.HandleFunc("/static/", serveFile)
+	mux.Handle("POST /page/render", protect(render.Handler()))
+	mux.Handle("GET /page/stream", relay(mux))
+}
 
 func serveFile(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()

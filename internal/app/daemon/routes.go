@@ -29,9 +29,7 @@ func (d *daemon) api(local bool) http.Handler {
 // routes wraps every route in protect, except the health check and the page. Only calls count as use of the server.
 func (d *daemon) routes(api http.Handler, protect func(http.Handler) http.Handler) http.Handler {
 	mux := http.NewServeMux()
-	page := web.Handler()
-	mux.Handle("/{$}", page)
-	mux.Handle("/static/", page)
+	web.Mount(mux, protect)
 	mux.Handle(rpc.HealthPath, api)
 	mux.Handle("/metrics", protect(promhttp.HandlerFor(d.metrics, promhttp.HandlerOpts{})))
 	mux.Handle("/", protect(d.admit(api)))

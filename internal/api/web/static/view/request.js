@@ -1,0 +1,77 @@
+// The card of an open permission request.
+
+/** @import {PermissionOption, Request} from "../types.js" */
+/** @import {Card} from "./cards.js" */
+/** @import {Scene} from "./session.js" */
+import { unmasked } from "../model/format.js";
+import { kindIcon, substance, substanceView } from "./call.js";
+import { button, el } from "./dom.js";
+
+// A click that comes sooner than this after a change was meant for what was there before.
+const readingMs = 400;
+
+const answers = [
+  { kind: "allow_once", label: "Allow" },
+  { kind: "allow_always", label: "Always allow" },
+  { kind: "reject_once", label: "Deny" },
+  { kind: "reject_always", label: "Always deny" },
+];
+
+/** @type {Record<string, string>} */
+const headings = { execute: "Run this command?", edit: "Make this edit?", read: "Read this?", delete: "Delete this?", move: "Move this?", fetch: "Fetch this?" };
+
+/** @param {Request} request @param {Scene} scene @returns {Card} */
+export function requestView({ id, options = [] }, scene) {
+  const always = Object.assign(el("input"), { type: "checkbox" });
+  const remember = el("label", "tick", always, "Remember");
+  remember.title = "Store a rule that gives this answer to exactly this request from now on";
+  const answer = (/** @type {object} */ choice) => void scene.act("Permit", { request: id, always: always.checked, ...choice });
+  const actions = el("fieldset", "actions", ...optionButtons(options, answer), remember);
+  const [heading, body, changed] = [el("h3"), el("div", "body"), el("p", "changed")];
+  const node = el("section", "card request", body, changed, actions);
+  let [shown, timer] = ["", 0];
+  const hold = () => {
+    actions.disabled = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => (actions.disabled = false), readingMs);
+  };
+  return {
+    node,
+    heading,
+    update({ request }) {
+      const call = request?.toolCall ?? {};
+      const { kind = "", title = "", command, diffs, plan } = call;
+      if (node.hidden) hold();
+      // With a command, a diff or a plan to go by, the title is only the agent's word for it.
+      const caption = command || diffs || plan ? "" : title;
+      const now = substance(call) + caption;
+      if (now === shown) return;
+      if (shown) changed.textContent = "The agent has changed this since it asked.";
+      shown = now;
+      hold();
+      const question = plan ? "Go ahead with this plan?" : command ? headings.execute : diffs ? headings.edit : Object.hasOwn(headings, kind) ? headings[kind] : "Allow this?";
+      heading.replaceChildren(kindIcon(kind), question);
+      body.replaceChildren(...(caption ? [el("p", "title", unmasked(caption))] : []), ...substanceView(call, scene));
+    },
+  };
+}
+
+/**
+ * Each button starts with our word for what it does: an agent words its own options, and could call one that allows "Deny".
+ * @param {PermissionOption[]} options @param {(choice: object) => void} answer
+ */
+function optionButtons(options, answer) {
+  const make = (/** @type {PermissionOption} */ { id: optionId, name = "" }, /** @type {string} */ label, /** @type {boolean} */ named, className = "") => {
+    const node = button(label, () => answer({ optionId }), className);
+    if (named && name.toLowerCase() !== label.toLowerCase()) node.append(" ", el("span", "own", unmasked(name || (optionId ?? ""))));
+    node.title = name;
+    return node;
+  };
+  const buttons = answers.flatMap(({ kind, label }) => {
+    const alike = options.filter((option) => option.kind === kind);
+    if (kind === "reject_once" && !alike.length) return button(label, () => answer({ allow: false }));
+    // Only its name says how far an "always" goes.
+    return alike.map((option, at) => make(option, label, alike.length > 1 || kind.endsWith("always"), kind === "allow_once" && !at ? "primary" : ""));
+  });
+  return [...buttons, ...options.filter(({ kind }) => !answers.some((known) => known.kind === kind)).map((option) => make(option, "Choose", true))];
+}
