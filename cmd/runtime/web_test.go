@@ -5,6 +5,8 @@ package main
 import (
 	"io"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"os"
 	"regexp"
@@ -88,6 +90,27 @@ func TestWebStartsAnotherServerWhenItsOwnHasGone(t *testing.T) {
 	assert.Equal(t, http.StatusOK, status, answer)
 	assert.NotEqual(t, p.token, u.web().token)
 	assert.Contains(t, u.fails(exitFailed, "web", "--listen", p.address), "choose another port")
+}
+
+// Node's fetch fails on a "100 Continue" that it has not asked for.
+func TestWebSendsContinueOnlyWhenAsked(t *testing.T) {
+	p := withSession(t).web()
+	for expect, want := range map[string][]int{"": nil, "100-continue": {http.StatusContinue}} {
+		var early []int
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got1xxResponse: func(status int, _ textproto.MIMEHeader) error {
+			early = append(early, status)
+			return nil
+		}})
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+p.address+"/agentruntime.v1.RuntimeService/GetSession", strings.NewReader(`{"session": "s"}`))
+		require.NoError(t, err)
+		request.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + p.token}, "Expect": {expect}}
+		request.Close = true
+		response, err := http.DefaultClient.Do(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		assert.Equal(t, http.StatusOK, response.StatusCode)
+		assert.Equal(t, want, early)
+	}
 }
 
 func TestWebListensOnLoopbackAlone(t *testing.T) {

@@ -7,71 +7,60 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
-func replyShowsWhileItStreams(t *testing.T, b *browser) {
-	site := newSite(t)
-	s := site.NewSession(named("s"))
-	turn := site.Agent.Hold(testkit.Prompt, testkit.Say("The first half, "), testkit.Pause(), testkit.Say("and the second."))
+func sessionIsSetSwitchedForkedRenamedAndDeleted(t *testing.T, b *browser) {
+	site := newSite(t, func(c *agentruntime.Config) { c.Agents["other"] = agentruntime.Agent{Provider: testkit.NewAgent(t)} })
+	s := site.NewSession(agentruntime.SessionOptions{Name: "source", Labels: map[string]string{"old": "1"}, Deny: []string{"rm *"}})
+	s.Prompt("remember #apple").RequireCompleted()
+	s.Prompt("remember #pear").RequireCompleted()
 	p := site.visit(t, b, s)
 
-	p.enter("Grüße 🙂")
-	p.sees(".agent", "The first half, ")
-	p.sees("#state", "running")
-	turn.Release()
-	p.sees(".agent", "and the second.")
-	p.sees("#state", "ready")
+	p.command("Settings")
+	p.choose("model", "large")
+	p.choose("option effort", "high")
+	p.choose("permissions", "PERMISSION_POLICY_READS")
+	p.click("dialog label", "rm *")
+	p.fill("[name=cost]", "2.5")
+	p.fill("[name=labels]", "env=prod")
+	p.photograph("settings")
+	p.click("dialog button", "Save")
+	p.sees("#settings", "efforthigh")
+	info := s.Info()
+	assert.Equal(t, "large", info.GetConfig().GetModel())
+	assert.Equal(t, messages.PermissionPolicy_PERMISSION_POLICY_READS, info.GetPermissions())
+	assert.Equal(t, map[string]string{"env": "prod"}, info.GetLabels())
+	assert.InDelta(t, 2.5, info.GetBudget().GetCost(), 0)
+	assert.Empty(t, info.GetRules().GetDeny())
 
-	assert.Equal(t, []string{"Grüße 🙂", "The first half, and the second."}, p.texts("#transcript .text"))
-	s.Expect(&messages.UserMessage{Text: "Grüße 🙂"})
-	p.until(`shown("#message")[0].value === ""`)
-}
+	p.command("Switch")
+	p.enter("nobody")
+	p.sees("dialog .error", `there is no agent "nobody"`)
+	p.fill("[name=agent]", "other")
+	p.press("Enter")
+	p.sees(".boundary", "Switched to other")
 
-func permissionIsAnsweredByKeyboard(t *testing.T, b *browser) {
-	site := newSite(t)
-	s := site.NewSession(named("fix-ci"))
-	site.Agent.Next(testkit.Prompt, testkit.Ask("execute", "go test"), testkit.Ask("execute", "git \u202ehsup", "allow_once"))
-	p := b.open(t, site.URL+"/#token="+token)
+	p.click(".turn button", "Fork")
+	p.press("Enter")
+	p.sees(".boundary", "Forked here")
+	p.shows(".user .text", "remember #apple")
+	p.shows("#name", "remember #apple")
 
-	p.tabTo("fix-ci")
-	p.enter("")
-	p.sees("#message:focus", "")
-	p.enter("ship it")
-	p.sees(".request", "go test")
-	p.tabTo("Allow")
-	p.enter("")
-	s.Expect(&messages.PermissionResolved{Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_ALLOWED, OptionId: "allow_once"})
+	p.command("Rename")
+	p.enter("source")
+	p.sees("dialog .error", "source")
+	p.fill("[name=name]", "copy")
+	p.press("Enter")
+	p.shows("#name", "copy")
 
-	p.sees(".request", `git \u{202e}hsup`)
-	p.tabTo("Deny")
-	p.enter("")
-	s.Expect(&messages.PermissionResolved{}, &messages.RunEnded{})
-	assert.Len(t, s.Stored(&messages.PermissionResolved{Outcome: messages.PermissionOutcome_PERMISSION_OUTCOME_ALLOWED}), 1)
-	p.sees(".notice", "Permission allowed: go test")
-	p.seesNo(".request", "")
-}
-
-func stopEndsTheRunAndCancelEndsAQueuedOne(t *testing.T, b *browser) {
-	site := newSite(t)
-	s := site.NewSession(named("s"))
-	turn := site.Agent.Hold(testkit.Prompt)
-	running, queued := s.Prompt("first"), s.Prompt("second")
-	turn.Reached()
-	p := site.visit(t, b, s)
-
-	p.sees("#queue", "second")
-	p.click("#queue button", "Cancel")
-	queued.RequireCancelled()
-	p.seesNo("#queue", "second")
-	p.click("#stop", "")
-	running.RequireInterrupted()
-
-	p.sees(".notice", "Run interrupted")
-	p.seesNo("#stop", "")
+	p.command("Delete")
+	p.click("dialog button", "Delete")
+	p.shows("#sessions .name", "source")
+	p.sees("#blank", "Choose a session")
 }
 
 func resetAsksFirstAndSaysWhyItFailed(t *testing.T, b *browser) {
@@ -79,16 +68,15 @@ func resetAsksFirstAndSaysWhyItFailed(t *testing.T, b *browser) {
 	s := site.SessionWithHistory()
 	p := site.visit(t, b, s)
 
-	p.click("#reset", "")
+	p.command("Reset")
 	p.click("dialog button", "Cancel")
 	site.Agent.Next(testkit.Set, testkit.Fail(errors.New("that model is retired")))
-	p.click("#reset", "")
+	p.command("Reset")
 	p.click("dialog button", "Reset")
-	p.sees("#problem", "that model is retired")
+	p.sees("dialog .error", "that model is retired")
 	p.sees("#state", "failed")
 	s.RequireNo(&messages.ContextReset{})
 
-	p.click("#reset", "")
 	p.click("dialog button", "Reset")
 	p.sees(".boundary", "Context reset")
 	p.sees("#settings", "modeplan")
@@ -96,19 +84,55 @@ func resetAsksFirstAndSaysWhyItFailed(t *testing.T, b *browser) {
 	assert.Len(t, s.Stored(&messages.ContextReset{}), 1)
 }
 
-func listFollowsTheServer(t *testing.T, b *browser) {
+func keyboardAloneIsEnough(t *testing.T, b *browser) {
 	site := newSite(t)
-	first := site.NewSession(named("first"))
-	p := site.visit(t, b, first)
+	site.NewSession(named("older"))
+	site.Agent.Next(testkit.Prompt,
+		testkit.Send(&messages.ToolCall{Id: "1", Kind: "read", Title: "go.mod", Status: "completed", Output: "module app"}),
+		testkit.AskToRun("go test"), testkit.AskToRun("git push"),
+		testkit.Question(&messages.QuestionAsked{Text: "Which?", Fields: []*messages.QuestionField{
+			{Name: "colour", Type: "string", Choices: []*messages.Choice{{Value: "red"}, {Value: "blue"}}},
+		}}))
+	p := site.list(t, b)
+	p.sees("#sessions a", "older")
 
-	site.Agent.Next(testkit.Prompt, testkit.Ask("edit", "main.go"))
-	site.NewSession(named("second")).Prompt("go")
-	p.sees("#sessions a", "needs permission")
-	require.NoError(t, first.Delete(site.Context()))
-	p.sees("#blank", "no such session")
-	p.seesNo("#sessions a", "first")
+	p.reach("Tab", "#new", "")
+	p.press("Enter")
+	p.photograph("new")
+	p.enter("fix-ci")
+	p.shows("#name", "fix-ci")
+	p.enter("ship it")
 
-	p.click("#filter", "")
-	p.enter("third")
-	p.sees("nav", "No session matches")
+	p.sees(".card", "go test")
+	p.reach("Shift+Tab", ".card button.primary", "Allow")
+	p.press("Enter")
+	p.sees(".card", "git push")
+	p.reach("Tab", ".card button", "Deny")
+	p.press("Enter")
+	p.reach("Tab", ".question input", "")
+	p.press("ArrowDown")
+	p.reach("Tab", ".question button", "Answer")
+	p.press("Enter")
+	p.shows(".agent .text", "[allow_once]", "[reject_once]", "[colour=blue]")
+
+	p.reach("Shift+Tab", ".tool summary", "go.mod")
+	p.press("Enter")
+	p.sees(".tool .output", "module app")
+	p.reach("Shift+Tab", "#more", "")
+	p.press("Enter")
+	p.reach("ArrowDown", "#menu button", "Rename")
+	p.press("Enter")
+	p.enter("shipped")
+	p.shows("#name", "shipped")
+	p.seesNo("dialog", "")
+	p.press("Escape")
+	p.sees("#message:focus", "")
+
+	p.press("Ctrl+k")
+	p.reach("ArrowDown", "#sessions a", "older")
+	p.press("Enter")
+	p.shows("#name", "older")
+	p.press("Ctrl+k")
+	p.enter("shipp")
+	p.shows("#name", "shipped")
 }

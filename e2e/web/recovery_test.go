@@ -3,9 +3,10 @@
 package web
 
 import (
-	"bufio"
+	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,9 +14,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/testing/rig"
+	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -35,128 +38,133 @@ func reconnectLeavesNoGap(t *testing.T, b *browser) {
 	unseen := site.Agent.Hold(testkit.Prompt, slices.Insert(slices.Clone(steps[:60]), 30, testkit.Pause())...)
 	p := site.visit(t, b, s)
 	run := s.Prompt("count")
-	p.sees(".tool .title", "29")
+	p.shows(".tool .title", titles[:30]...)
 
 	site.cut()
-	p.sees("#offline", "Reconnecting")
+	p.sees("#offline", "cannot be reached")
+	p.click("#stop", "")
+	p.sees("#problem", "No answer")
 	unseen.Release()
 	run.RequireCompleted()
+	site.NewSession(named("meanwhile"))
 	assert.Equal(t, titles[:30], p.texts(".tool .title"))
-	site.down.Store(false)
+
+	site.serve(site.Runtime)
 	p.sees(".tool .title", "59")
 	site.Agent.Next(testkit.Prompt, steps[60:]...)
 	s.Prompt("go on")
-	p.sees(".tool .title", "89")
-
-	assert.Equal(t, titles, p.texts(".tool .title"))
-	p.seesNo("#offline", "Reconnecting")
+	p.shows(".tool .title", titles...)
+	p.sees("#sessions", "meanwhile")
+	p.seesNo("#offline:not(:empty), #problem", "")
 }
 
-func hiddenTabHoldsNoStreamAndCatchesUp(t *testing.T, b *browser) {
-	// A headless tab is never hidden, so the page is told that it is.
-	const tell = `Object.defineProperty(document, "hidden", {value: %s === "hidden", configurable: true}).dispatchEvent(new Event("visibilitychange"))`
-	site := newSite(t)
-	s := site.SessionWithHistory()
-	p := site.visit(t, b, s)
-
-	p.until(tell, "hidden")
-	select {
-	case <-site.streamEnded:
-	case <-site.Context().Done():
-		t.Fatal("the stream stayed open")
-	}
-	s.Prompt("meanwhile").RequireCompleted()
-	p.until(tell, "visible")
-
-	p.sees(".user", "meanwhile")
-	assert.Equal(t, []string{"remember #apple", "meanwhile"}, p.texts(".user .text"))
-}
-
-func promptWhoseAnswerWasLostRunsOnce(t *testing.T, b *browser) {
+func hungServerIsSaidToBeAndThenNoLonger(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))
 	p := site.visit(t, b, s)
 
-	site.loseAnswer.Store(true)
-	p.enter("deploy")
-	p.sees("#problem", "502")
-	p.until(`shown("#message")[0].value === "deploy"`)
-	p.enter("")
-	p.until(`shown("#message")[0].value === ""`)
-	assert.Len(t, s.Stored(&messages.UserMessage{}), 1)
+	release := site.hang("")
+	p.enter("hello")
+	p.sees("#queue", "Sending")
+	p.sees("#offline", "does not answer")
+	p.photograph("hung")
+	release()
 
-	p.enter("deploy")
-	p.until(`shown(".user").length === 2`)
+	p.seesNo("#offline:not(:empty)", "")
+	p.shows(".user .text", "hello")
+	p.enter("again")
+	p.shows(".user .text", "hello", "again")
 }
 
-func longLogKeepsThePageSmall(t *testing.T, b *browser) {
-	const events, small = 100_000, `document.querySelectorAll("*").length < 4000 && document.body.textContent.length < 300000`
+func restoredBackupReplacesWhatWasShown(t *testing.T, b *browser) {
+	site := newSite(t)
+	s := site.SessionWithHistory()
+	var backup bytes.Buffer
+	require.NoError(t, site.Runtime.Backup(site.Context(), &backup))
+	s.Prompt("never stored").RequireCompleted()
+	site.NewSession(named("unborn"))
+	p := site.visit(t, b, s)
+	p.sees(".user", "never stored")
+	p.sees("#sessions", "unborn")
+
+	// By the time that the page is back, the restored log is the longer of the two.
+	site.cut()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "store.db"), backup.Bytes(), 0o600))
+	db, err := sqlite.Open(site.Context(), dir)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	restored := testkit.New(t, func(c *agentruntime.Config) { c.Store = db })
+	t.Cleanup(site.cut)
+	again, err := restored.Runtime.Session(site.Context(), s.ID())
+	require.NoError(t, err)
+	for _, text := range []string{"second", "third"} {
+		restored.Probe(again).Prompt(text).RequireCompleted()
+	}
+	site.serve(restored.Runtime)
+
+	p.shows(".user .text", "remember #apple", "second", "third")
+	p.seesNo("#sessions", "unborn")
+}
+
+func manyTabsNeedOneTokenAndBlockNothing(t *testing.T, b *browser) {
+	site := newSite(t)
+	s := site.SessionWithHistory()
+	tabs := []*page{site.visit(t, b, s)}
+	for range 6 {
+		p := b.open(t, site.URL+"/#session="+s.ID())
+		p.sees(".user", "remember #apple")
+		tabs = append(tabs, p)
+	}
+
+	tabs[6].enter("to all")
+	for _, p := range tabs {
+		p.sees(".user", "to all")
+	}
+	tabs[0].until(`localStorage.length === 0 && !document.cookie`)
+}
+
+func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
+	const events, small = 30_000, `document.querySelectorAll("*").length < 8000 && document.body.textContent.length < 300000`
 	site := newSite(t)
 	s := site.NewSession(named("s"))
 	steps, titles := counting(0, events)
-	site.Agent.Next(testkit.Prompt, steps...)
-	s.Prompt("count").RequireCompleted()
-	p := site.visit(t, b, s)
-	p.sees(".tool .title", titles[events-1])
-
-	for range 4 {
-		oldest := p.texts(".tool:first-child .title")[0]
-		p.click("#transcript button", "Show earlier")
-		p.seesNo(".tool:first-child .title", oldest)
+	turn := site.Agent.Hold(testkit.Prompt, slices.Concat([]testkit.Step{testkit.Pause()}, steps, []testkit.Step{testkit.AskToRun("make")})...)
+	s.Prompt("count")
+	var reply strings.Builder
+	for i := range events {
+		fmt.Fprintf(&reply, "This is line %d.\n", i)
 	}
+	site.Agent.Next(testkit.PromptWith("now in words"), testkit.Say(reply.String()))
+	second := s.Prompt("now in words")
+	turn.Release()
+	s.Expect(&messages.PermissionRequested{})
+
+	p := site.visit(t, b, s)
+	p.seesWhole(".tool .title", titles[events-1])
+	p.shows("#queue .title", "now in words")
+	whole := 0
+	for _, event := range s.Stored(&messages.ToolCall{}) {
+		whole += proto.Size(event)
+	}
+	assert.Less(t, int(site.sent.Load()), 3*whole/2, "as JSON, the log is over three times that size")
+
+	p.until(`(transcript.scrollTop = Math.random() * 100, Number(shown(".tool .title")[0].textContent) < %s)`, titles[events-1300])
+	p.until(`(transcript.scrollTop = 1000, await new Promise((wake) => setTimeout(wake, 100)), transcript.scrollTop === 1000)`)
 	window := p.texts(".tool .title")
 	first := slices.Index(titles, window[0])
 	assert.Equal(t, titles[first:first+len(window)], window)
 	p.until(small)
 
 	// A reader who has scrolled away stays there, whatever comes.
-	var reply strings.Builder
-	for i := range events {
-		fmt.Fprintf(&reply, "This is line %d.\n", i)
-	}
-	site.Agent.Next(testkit.Prompt, testkit.Say(reply.String()))
-	s.Prompt("now in words").RequireCompleted()
-	p.until(`shown(".moment", "completed").length === 2`)
+	p.click(".card button.primary", "Allow")
+	second.RequireCompleted()
+	p.sees("#state", "ready")
 	assert.Equal(t, window, p.texts(".tool .title"))
 
 	p.click("#transcript button", "Latest")
-	p.sees(".agent", "line 99999.")
-	assert.True(t, strings.HasSuffix(reply.String(), strings.Join(p.texts(".agent .text"), "")))
+	p.sees(".agent .markdown", fmt.Sprintf("line %d.", events-1))
+	p.seesNo(".agent .text:not(.markdown)", "")
+	assert.True(t, strings.HasSuffix(reply.String(), strings.Join(p.texts(".agent .text"), "\n")+"\n"))
 	p.until(small)
-}
-
-// webVerb runs "runtime web" until the test ends, and returns its address.
-func webVerb(t *testing.T, r *rig.Rig) string {
-	t.Helper()
-	verb := r.Command(rig.Deadline(t), "web")
-	stdout, err := verb.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, verb.Start())
-	t.Cleanup(func() {
-		assert.NoError(t, verb.Process.Signal(os.Interrupt))
-		assert.NoError(t, verb.Wait())
-		r.Run(t, "shutdown")
-	})
-	address, err := bufio.NewReader(stdout).ReadString('\n')
-	require.NoError(t, err)
-	return strings.TrimSpace(address)
-}
-
-func verbOutlivesAKilledServer(t *testing.T, b *browser) {
-	r := rig.New(t)
-	r.Serve(t)
-	r.Run(t, "new", "fix-ci", "--agent", "demo", "--cwd", r.Work, "--model", "large")
-
-	p := b.open(t, webVerb(t, r))
-	p.click("#sessions a", "fix-ci")
-	p.sees("#state", "ready")
-	p.enter("@wait MARKER-apple")
-	p.sees(".agent", "Working until I am stopped.")
-	r.Crash(t)
-	p.sees(".notice", "Run interrupted")
-	p.enter("What do you remember?")
-
-	p.sees(".agent", "MARKER-apple")
-	p.sees(".agent", "model=large")
-	assert.Equal(t, []string{"@wait MARKER-apple", "What do you remember?"}, p.texts(".user .text"))
 }

@@ -5,6 +5,10 @@ package web
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,7 +39,7 @@ func markupStaysText(t *testing.T, b *browser) {
 	p := site.visit(t, b, s)
 	p.click(".tool summary", "")
 	p.click(".moment summary", "")
-	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".agent", ".tool .title", ".tool pre", ".notice", ".request", ".moment .text"} {
+	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".agent", ".tool .title", ".tool pre", ".notice", ".card", ".moment .text"} {
 		p.sees(place, markup)
 	}
 	p.sees(".moment pre", "onerror=alert(1)")
@@ -47,6 +51,34 @@ func markupStaysText(t *testing.T, b *browser) {
 	p.until(`(document.body.setAttribute("style", "color: red"), true)`)
 	p.sees("#name", markup)
 	assert.NotEmpty(t, b.takeComplaints(p.tab))
+}
+
+func markdownBringsInNothing(t *testing.T, b *browser) {
+	var fetched atomic.Int32
+	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Add(1) }))
+	defer remote.Close()
+	site := newSite(t)
+	s := site.NewSession(named("s"))
+	text := strings.ReplaceAll(strings.Join([]string{
+		`<img src="REMOTE/a.png" onerror="alert(1)">`,
+		`A <b onclick="alert(2)">tag</b>, &lt;i&gt; and <script>alert(3)</script>`,
+		`[one](javascript:alert(4)) [two](JaVa&#83;cript:alert(5)) <javascript:alert(6)> [three][ref] [four](data:text/html,x) [five](#token=x) [six](//REMOTE)`,
+		`![a chart](REMOTE/b.png) [![inner](REMOTE/c.png)](vbscript:x)`,
+		`[ref]: javascript:alert(7)`,
+		"```\"><img src=REMOTE/d.png>\n</pre>\n```",
+		`**end**`,
+	}, "\n\n"), "REMOTE", remote.URL)
+	site.Agent.Next(testkit.Prompt, testkit.Say(text), testkit.AskAbout(&messages.ToolCall{Id: "1", Plan: text}))
+	s.Prompt("go")
+	p := site.visit(t, b, s)
+
+	for _, place := range []string{".agent", ".card"} {
+		p.shows(place+" strong", "end")
+		p.sees(place, `A <b onclick="alert(2)">tag</b>, <i> and <script>`)
+		p.shows(place+" .markdown a", "[image: a chart]", "[image: inner]")
+	}
+	p.until(`!document.querySelector(".markdown :is(img, script, b, i, [src], [onclick], a:not([href^='http://127']))")`)
+	assert.Zero(t, fetched.Load())
 }
 
 func nothingShowsWithoutTheToken(t *testing.T, b *browser) {

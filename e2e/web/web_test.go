@@ -3,36 +3,75 @@
 package web
 
 import (
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 )
 
-// The scenarios share one browser, whose start takes longer than most of them.
+// The scenarios share one browser, whose start takes longer than most of them. The slowest come first.
 func TestPage(t *testing.T) {
 	b := startBrowser(t)
-	for _, scenario := range []struct {
-		promise string
-		test    func(*testing.T, *browser)
-	}{
-		{"ReplyShowsWhileItStreams", replyShowsWhileItStreams},
-		{"PermissionIsAnsweredByKeyboard", permissionIsAnsweredByKeyboard},
-		{"WorkIsShownAsWhatItIs", workIsShownAsWhatItIs},
-		{"RewoundTurnsAreStruckOut", rewoundTurnsAreStruckOut},
-		{"ChecksAndWaitsAreNoticesAndNotTheUsersWords", checksAndWaitsAreNoticesAndNotTheUsersWords},
-		{"RequestShowsTheChangedLinesOfALongFile", requestShowsTheChangedLinesOfALongFile},
-		{"QuestionIsAnsweredOrDeclined", questionIsAnsweredOrDeclined},
-		{"BackgroundWorkIsShownAndStopped", backgroundWorkIsShownAndStopped},
-		{"StopEndsTheRunAndCancelEndsAQueuedOne", stopEndsTheRunAndCancelEndsAQueuedOne},
-		{"ResetAsksFirstAndSaysWhyItFailed", resetAsksFirstAndSaysWhyItFailed},
-		{"ListFollowsTheServer", listFollowsTheServer},
-		{"ReconnectLeavesNoGap", reconnectLeavesNoGap},
-		{"HiddenTabHoldsNoStreamAndCatchesUp", hiddenTabHoldsNoStreamAndCatchesUp},
-		{"PromptWhoseAnswerWasLostRunsOnce", promptWhoseAnswerWasLostRunsOnce},
-		{"LongLogKeepsThePageSmall", longLogKeepsThePageSmall},
-		{"MarkupStaysText", markupStaysText},
-		{"NothingShowsWithoutTheToken", nothingShowsWithoutTheToken},
-		{"WholeSessionFitsWideAndNarrow", wholeSessionFitsWideAndNarrow},
-		{"VerbOutlivesAKilledServer", verbOutlivesAKilledServer},
+	for _, scenario := range []func(*testing.T, *browser){
+		realAgentsRequestsShowWhatTheyWouldDo,
+		hungServerIsSaidToBeAndThenNoLonger,
+		longLogOpensFromItsEndAndKeepsThePageSmall,
+		verbOutlivesAKilledServer,
+		questionsAndBackgroundWorkOfARealProcess,
+
+		thoseThatNeedYouComeFirst,
+		listHasEverySession,
+		searchOpensALongSessionAtTheMatch,
+		hiddenTabIsMarked,
+
+		replyShowsWhileItStreams,
+		markdownIsBuiltAndALongReplyKeepsItsBlocks,
+		workIsShownAsWhatItIs,
+		imagesGoBothWays,
+		turnShowsItsDiffAndIsRewound,
+		checksAndWaitsAreNotTheUsersWords,
+
+		cardShowsTheChangedLinesWithItsButtonsInView,
+		cardShowsTheLatestCommand,
+		everyOptionCanBeChosenAndAnAnswerRemembered,
+
+		typingStraightAfterEnterSendsEachMessageOnce,
+		doubleClickEndsOneRun,
+		cancelledMessageComesAfterTheRunningReply,
+		messageSentDuringAResetIsShown,
+		draftAndUnsentMessageOutliveAReload,
+		messageWhoseAnswerWasLostRunsOnce,
+		runIsSteered,
+
+		sessionIsSetSwitchedForkedRenamedAndDeleted,
+		resetAsksFirstAndSaysWhyItFailed,
+		keyboardAloneIsEnough,
+
+		reconnectLeavesNoGap,
+		restoredBackupReplacesWhatWasShown,
+		manyTabsNeedOneTokenAndBlockNothing,
+
+		markupStaysText,
+		markdownBringsInNothing,
+		nothingShowsWithoutTheToken,
+		wholeSessionFitsWideAndNarrow,
 	} {
-		t.Run(scenario.promise, func(t *testing.T) { scenario.test(t, b) })
+		name := filepath.Ext(runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name())[1:]
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenario(t, b)
+		})
 	}
+}
+
+func TestThePagesTypesHold(t *testing.T) {
+	root := rig.Checkout(t)
+	tsc := exec.CommandContext(rig.Deadline(t), filepath.Join(root, "e2e", "testdata", "node_modules", ".bin", "tsc"), "--project", filepath.Join(root, "internal", "api", "web"))
+	out, err := tsc.CombinedOutput()
+	require.NoError(t, err, "%s", out)
 }
