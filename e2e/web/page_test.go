@@ -89,7 +89,7 @@ const waiter = `(async () => {
 		const value = document.readyState === "complete" && (%s);
 		if (value) return value;
 	}
-	throw new Error("it never held; the page shows:\n" + document.body.innerText.slice(-3000));
+	throw new Error("it never held; the page shows:\n" + document.body.innerText.replace(/\n+/g, " | ").slice(-2000));
 })()`
 
 // until waits for an expression to be true, and returns its value. Each %s in it is an argument, quoted.

@@ -69,7 +69,10 @@ export class App {
   #changed = () => {
     if (this.#signal.aborted) return;
     // A hidden tab gets no frames.
-    if (document.hidden) this.#markTab();
+    if (document.hidden) {
+      this.#markTab();
+      this.#open?.feed.trim();
+    }
     this.#frame ||= requestAnimationFrame(() => this.#draw());
   };
 

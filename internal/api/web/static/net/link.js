@@ -60,7 +60,7 @@ export class Link extends EventTarget {
 
   /** A hung server closes nothing, so only a call that gets no answer shows it. @param {AbortSignal} signal */
   async #probe(signal) {
-    for (await pause(probeMs, signal); !signal.aborted; await pause(probeMs, signal)) {
+    for (await pause(probeMs, signal); !signal.aborted; await pause(this.#troubles.has(this) ? probeMs / 4 : probeMs, signal)) {
       const late = AbortSignal.timeout(probeMs);
       try {
         await this.api.call("ListSessions", { pageSize: 1 }, late);

@@ -16,23 +16,23 @@ const kinds = { "+": "added", "-": "removed", " ": "same", "@": "part" };
 export function editsView(edits, { renderer, info }) {
   // A request must be fit to judge even if the server cannot compare the texts.
   const whole = (/** @type {DiffLine["mark"]} */ mark, text = "") => (text ? text.split("\n").map((text) => ({ mark, text })) : []);
-  return filesView(renderer.render({ edits }).then(({ files }) => ({
+  return filesView(() => renderer.render({ edits }).then(({ files }) => ({
     files: files ?? edits.map(({ path = "", oldText, newText }) => ({ path, lines: [...whole("+", newText), ...whole("-", oldText)] })),
   })), info.cwd);
 }
 
 /** What a run changed, or with 0 the whole session. @param {Scene} scene @param {number} run */
 export function changesView({ api, renderer, info }, run) {
-  /** @type {Promise<{patch?: string}>} */
-  const answer = api.call("Diff", { session: info.id, run });
-  return filesView(answer.then(({ patch = "" }) => renderer.render({ patch }), (error) => ({ problem: asApiError(error).message })), "");
+  /** @type {() => Promise<{patch?: string}>} */
+  const fetchPatch = () => api.call("Diff", { session: info.id, run });
+  return filesView(() => fetchPatch().then(({ patch = "" }) => renderer.render({ patch }), (error) => ({ problem: asApiError(error).message })), "");
 }
 
-/** @param {Promise<Rendered>} rendered @param {string} folder */
-function filesView(rendered, folder) {
+/** @param {() => Promise<Rendered>} read @param {string} folder */
+function filesView(read, folder) {
   const node = el("div", "diffs", el("p", "quiet", "Reading the changes…"));
   node.ariaBusy = "true";
-  void rendered.then(({ files = [], problem }) => {
+  void read().then(({ files = [], problem }) => {
     let lines = 0;
     node.ariaBusy = null;
     node.replaceChildren(...files.map((file) => {
@@ -40,7 +40,9 @@ function filesView(rendered, folder) {
       lines += Math.min(file.lines?.length ?? 0, linesAtOnce) + 1;
       return fileView(file, folder, open);
     }));
-    if (!files.length) node.append(problem ? el("p", "error", `The changes cannot be shown: ${problem}`) : el("p", "quiet", "Nothing has changed."));
+    const retry = () => node.replaceWith(filesView(read, folder));
+    if (problem) node.append(el("p", "error", `The changes could not be read: ${problem}`), el("p", "", button("Retry", retry)));
+    else if (!files.length) node.append(el("p", "quiet", "Nothing has changed."));
   });
   return node;
 }

@@ -97,7 +97,9 @@ export class SessionView {
 
     byId("edit").onclick = () => changeSettings(api, scene.info);
     byId("changes").onclick = () => openDialog("wide", "All changes", changesView(scene, 0));
-    toggle.ariaPressed = String(wide.matches && !recall("no-details"));
+    const fit = () => (toggle.ariaPressed = String(wide.matches && !recall("no-details")));
+    fit();
+    wide.onchange = fit;
     toggle.onclick = () => {
       toggle.ariaPressed = String(toggle.ariaPressed !== "true");
       if (wide.matches) remember("no-details", toggle.ariaPressed === "true" ? "" : "yes");
