@@ -94,6 +94,6 @@ func everyOptionCanBeChosenAndAnAnswerRemembered(t *testing.T, b *browser) {
 	p.click(".card .tick input", "")
 	p.click(".card button.primary", "Allow")
 
-	assert.Equal(t, "[reject_always][escalate][allow_once][allow_once]", run.RequireCompleted())
+	assert.Equal(t, []string{"[reject_always]", "[escalate]", "[allow_once]", "[allow_once]"}, strings.Fields(run.RequireCompleted()))
 	p.sees("#settings", "go vet")
 }

@@ -4,9 +4,13 @@ package web
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -27,7 +31,9 @@ func busyBoard(t *testing.T) (*site, *testkit.Session) {
 		c.Agents["claude"], c.Agents["codex"] = c.Agents[testkit.AgentName], c.Agents[testkit.AgentName]
 		c.Profiles["team"] = agentruntime.Profile{Agent: "codex", Delegates: []string{"team"}}
 	})
-	cwd := filepath.Join(t.TempDir(), "shop")
+	cwd, err := os.MkdirTemp("", "shop-") //nolint:usetesting // The path is in the screenshot, and that of t.TempDir is long.
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(cwd)) })
 	rig.WriteFile(t, filepath.Join(cwd, "cache", "cache.go"), "package cache\n\nvar now = time.Now\n")
 	start := func(options agentruntime.SessionOptions, prompt string, steps ...testkit.Step) (*testkit.Session, *testkit.Run) {
 		options.Cwd = cwd
@@ -77,7 +83,7 @@ func wholeSessionFitsWideAndNarrow(t *testing.T, b *browser) {
 			p.photograph(view + "-" + scheme)
 		}
 	}
-	p.resize(1280, 860)
+	p.resize(1280, 920)
 	p.sees(".card:has(.actions:enabled) ins mark", "clock.Advance")
 	p.sees(".agent strong", "sleeps")
 	p.sees("#settings", "efforthigh")

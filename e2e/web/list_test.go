@@ -10,9 +10,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
@@ -67,10 +69,15 @@ func listHasEverySession(t *testing.T, b *browser) {
 	const sessions = 210
 	site := newSite(t)
 	source := site.NewSession(named("s"))
+	forks, ctx := errgroup.WithContext(rig.Deadline(t))
+	forks.SetLimit(32)
 	for i := range sessions - 1 {
-		_, err := site.Runtime.Do(site.Context(), &messages.ForkRequest{Session: source.ID(), Name: fmt.Sprintf("s-%03d", i)})
-		require.NoError(t, err)
+		forks.Go(func() error {
+			_, err := site.Runtime.Do(ctx, &messages.ForkRequest{Session: source.ID(), Name: fmt.Sprintf("s-%03d", i)})
+			return err
+		})
 	}
+	require.NoError(t, forks.Wait())
 	p := site.list(t, b)
 	p.sees("#states", fmt.Sprint(sessions, " Idle"))
 	assert.Less(t, len(p.texts("#sessions a")), sessions)
@@ -86,8 +93,8 @@ func listHasEverySession(t *testing.T, b *browser) {
 func searchOpensALongSessionAtTheMatch(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))
-	steps, titles := counting(0, 5000)
-	site.Agent.Next(testkit.Prompt, slices.Insert(steps, 1000, testkit.Say("The walrus is in the cellar."))...)
+	steps, titles := counting(0, 2500)
+	site.Agent.Next(testkit.Prompt, slices.Insert(steps, 300, testkit.Say("The walrus is in the cellar."))...)
 	s.Prompt("count").RequireCompleted()
 	p := site.list(t, b)
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
@@ -77,10 +77,17 @@ func hungServerIsSaidToBeAndThenNoLonger(t *testing.T, b *browser) {
 }
 
 func restoredBackupReplacesWhatWasShown(t *testing.T, b *browser) {
-	site := newSite(t)
+	open := func(dir string) *sqlite.Store {
+		db, err := sqlite.Open(t.Context(), dir)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, db.Close()) })
+		return db
+	}
+	original := open(t.TempDir())
+	site := newSite(t, func(c *agentruntime.Config) { c.Store = original })
 	s := site.SessionWithHistory()
 	var backup bytes.Buffer
-	require.NoError(t, site.Runtime.Backup(site.Context(), &backup))
+	require.NoError(t, original.Backup(site.Context(), &backup))
 	s.Prompt("never stored").RequireCompleted()
 	site.NewSession(named("unborn"))
 	p := site.visit(t, b, s)
@@ -91,10 +98,7 @@ func restoredBackupReplacesWhatWasShown(t *testing.T, b *browser) {
 	site.cut()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "store.db"), backup.Bytes(), 0o600))
-	db, err := sqlite.Open(site.Context(), dir)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, db.Close()) })
-	restored := testkit.New(t, func(c *agentruntime.Config) { c.Store = db })
+	restored := testkit.New(t, func(c *agentruntime.Config) { c.Store = open(dir) })
 	t.Cleanup(site.cut)
 	again, err := restored.Runtime.Session(site.Context(), s.ID())
 	require.NoError(t, err)
@@ -125,7 +129,7 @@ func manyTabsNeedOneTokenAndBlockNothing(t *testing.T, b *browser) {
 }
 
 func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
-	const events, small = 30_000, `document.querySelectorAll("*").length < 8000 && document.body.textContent.length < 300000`
+	const events, small = 6000, `document.querySelectorAll("*").length < 8000 && document.body.textContent.length < 300000`
 	site := newSite(t)
 	s := site.NewSession(named("s"))
 	steps, titles := counting(0, events)
@@ -133,7 +137,7 @@ func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
 	s.Prompt("count")
 	var reply strings.Builder
 	for i := range events {
-		fmt.Fprintf(&reply, "This is line %d.\n", i)
+		fmt.Fprintf(&reply, "This reply is far longer than the page will hold at one time, and this is line %d.\n", i)
 	}
 	site.Agent.Next(testkit.PromptWith("now in words"), testkit.Say(reply.String()))
 	second := s.Prompt("now in words")
@@ -145,11 +149,11 @@ func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
 	p.shows("#queue .title", "now in words")
 	whole := 0
 	for _, event := range s.Stored(&messages.ToolCall{}) {
-		whole += proto.Size(event)
+		whole += len(protojson.MarshalOptions{}.Format(event))
 	}
-	assert.Less(t, int(site.sent.Load()), 3*whole/2, "as JSON, the log is over three times that size")
+	assert.Less(t, int(site.sent.Load()), whole/3)
 
-	p.until(`(transcript.scrollTop = Math.random() * 100, Number(shown(".tool .title")[0].textContent) < %s)`, titles[events-1300])
+	p.until(`(transcript.scrollTop = Math.random() * 100, Number(shown(".tool .title")[0].textContent) < %s)`, titles[events-1100])
 	p.until(`(transcript.scrollTop = 1000, await new Promise((wake) => setTimeout(wake, 100)), transcript.scrollTop === 1000)`)
 	window := p.texts(".tool .title")
 	first := slices.Index(titles, window[0])

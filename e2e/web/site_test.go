@@ -149,7 +149,7 @@ func (s *site) list(t *testing.T, b *browser) *page {
 func (s *site) visit(t *testing.T, b *browser, session *testkit.Session) *page {
 	t.Helper()
 	p := s.list(t, b)
-	p.click(`#sessions a[href$="`+session.ID()+`"]`, "")
+	p.until(`shown("nav").length && (location.hash = %s)`, "session="+session.ID())
 	p.sees("#timeline li", "")
 	return p
 }

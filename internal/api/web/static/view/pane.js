@@ -21,11 +21,13 @@ export class Pane {
   #following = true;
   #moving = false;
   #top = 0;
+  /** What the reader has opened, until it is filled. @type {HTMLDetailsElement | undefined} */
+  #opened;
   #scroller;
   #feed;
   #draw;
   #list = el("ol");
-  #resizes = new ResizeObserver(() => this.#pin());
+  #resizes = new ResizeObserver(() => (this.#following ? this.#pin() : this.#showOpened()));
   #earlier = button("Show earlier", () => void this.#move(-1), "more repeats");
   #later = button("Show later", () => void this.#move(1), "more repeats");
   #latest = button("↓ Latest", () => this.follow(), "latest");
@@ -143,11 +145,19 @@ export class Pane {
   #toggled(details) {
     if (!(details instanceof HTMLDetailsElement)) return;
     this.#following = false;
-    // It is filled in the frame after it opens.
-    requestAnimationFrame(() => requestAnimationFrame(() => {
-      if (details.open) details.scrollIntoView({ block: "nearest" });
-      this.#setFollowing(this.#atEnd());
-    }));
+    details.addEventListener("toggle", () => {
+      this.#opened = details;
+      this.#showOpened();
+    }, { once: true });
+  }
+
+  #showOpened() {
+    const details = this.#opened;
+    if (!details) return;
+    if (details.open) details.scrollIntoView({ block: "nearest" });
+    if (details.open && details.querySelector("[aria-busy]")) return;
+    this.#opened = undefined;
+    this.#setFollowing(this.#atEnd());
   }
 
   #atEnd() {
