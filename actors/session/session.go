@@ -10,6 +10,7 @@ package session
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
@@ -113,6 +114,8 @@ func (s *session) receive(message mail.Message) {
 		s.agenda.push(s.callOnce(msg))
 	case *pageRead:
 		s.agenda.resume(s.copyPage(msg))
+	case *nativeClaimed:
+		s.agenda.resume(msg.next(s.log.state, s.operation().call))
 	case *logDeleted:
 		s.agenda.resume(s.failIf(msg.err))
 	case *straysEnded:
@@ -240,7 +243,7 @@ func (s *session) handle(message any) effects {
 	case *mail.Updates:
 		return s.record(msg)
 	case *mail.Ask:
-		return s.asked(msg)
+		return append(s.asked(msg), repay{[]credit.Loan{msg.Loan}})
 	case *heard:
 		ask, then := s.requests.heard(&s.log, msg)
 		if ask != nil {

@@ -94,8 +94,12 @@ func searchOpensALongSessionAtTheMatch(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))
 	steps, titles := counting(0, 2500)
-	site.Agent.Next(testkit.Prompt, slices.Insert(steps, 300, testkit.Say("The walrus is in the cellar."))...)
-	s.Prompt("count").RequireCompleted()
+	steps = slices.Insert(steps, 300, testkit.Say("The walrus is in the cellar."), testkit.Pause())
+	turn := site.Agent.Hold(testkit.Prompt, append(steps, testkit.AskToRun("make"))...)
+	s.Prompt("count")
+	s.Prompt("queued long before the end")
+	turn.Release()
+	s.Expect(&messages.PermissionRequested{})
 	p := site.list(t, b)
 
 	p.fill("#filter", "Walrus")
@@ -103,6 +107,8 @@ func searchOpensALongSessionAtTheMatch(t *testing.T, b *browser) {
 	p.photograph("search")
 	p.click("#matches a", "in the cellar")
 	p.seesWhole(".found", "The walrus is in the cellar.")
+	p.shows("#queue .title", "queued long before the end")
+	p.sees(".card", "make")
 	p.click("#transcript button", "Latest")
 	p.seesWhole(".tool .title", titles[len(titles)-1])
 }

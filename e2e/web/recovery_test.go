@@ -133,16 +133,15 @@ func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))
 	steps, titles := counting(0, events)
-	turn := site.Agent.Hold(testkit.Prompt, slices.Concat([]testkit.Step{testkit.Pause()}, steps, []testkit.Step{testkit.AskToRun("make")})...)
+	site.Agent.Next(testkit.Prompt, append(steps, testkit.AskToRun("make"))...)
 	s.Prompt("count")
+	s.Expect(&messages.PermissionRequested{})
 	var reply strings.Builder
 	for i := range events {
 		fmt.Fprintf(&reply, "This reply is far longer than the page will hold at one time, and this is line %d.\n", i)
 	}
 	site.Agent.Next(testkit.PromptWith("now in words"), testkit.Say(reply.String()))
 	second := s.Prompt("now in words")
-	turn.Release()
-	s.Expect(&messages.PermissionRequested{})
 
 	p := site.visit(t, b, s)
 	p.seesWhole(".tool .title", titles[events-1])

@@ -55,7 +55,7 @@ func (c *conn) onUpdate(f *frame) {
 		read = c.onLegacyMode(id, firstOf(*body, "currentModeId", "modeId").Str) || c.sessions.open[id] == nil
 	}
 	if !read && c.sessions.replaying(id) == nil {
-		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: strings.Clone(body.Raw)}
+		other := &messages.OtherUpdate{Kind: strings.Clone(u.name), Json: keep(body.Raw)}
 		c.batch.addEvent(id, &messages.Event{Payload: &messages.Event_OtherUpdate{OtherUpdate: other}})
 		if lost != "" {
 			c.warn(id, "sent %s in a form that the runtime cannot read; it is kept among the session's events", lost)
@@ -93,6 +93,7 @@ func (c *conn) onBlock(id string, kind textKind, messageID string, block gjson.R
 	s := c.sessions.get(id)
 	if replay := s.replaying(); replay != nil {
 		replay.add(kind, messageID, "")
+		replay.record.addBlock(kind, messageID, block)
 		return true
 	}
 	content := readContent(block)
@@ -132,6 +133,7 @@ func (c *conn) onToolCall(id string, u *update) bool {
 	s, first := c.sessions.get(id), u.name == "tool_call"
 	if replay := s.replaying(); replay != nil {
 		replay.add(agentText, "", "")
+		replay.record.addCall(u, first)
 		return true
 	}
 	if u.toolCallID == "" {

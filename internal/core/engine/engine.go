@@ -6,11 +6,13 @@ import (
 	"reflect"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
 	"github.com/agentruntime/agentruntime/actors/session"
 	"github.com/agentruntime/agentruntime/actors/writer"
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
@@ -25,12 +27,15 @@ type Engine struct {
 	Reader
 	deps   *deps.Deps
 	cancel context.CancelFunc
+	// browsing counts the agents that are started to look at their conversations.
+	browsing *semaphore.Weighted
 }
 
-// Start spawns the actors. It fills in the context and the addresses, and the feed if there is none.
+// Start spawns the actors. It fills in the context, the budget and the addresses, and the feed if there is none.
 func Start(d *deps.Deps) *Engine {
-	e := &Engine{deps: d}
+	e := &Engine{deps: d, browsing: semaphore.NewWeighted(int64(d.Limits.Starting))}
 	d.Context, e.cancel = context.WithCancel(context.Background())
+	d.Budget = credit.NewBudget(d.Limits.OutputBytes)
 	if d.Feed == nil {
 		d.Feed = &feed.Hub{}
 	}
@@ -113,7 +118,7 @@ func withCommand(ctx context.Context, request proto.Message) context.Context {
 // keys of a session's creation and deletion are the whole store's.
 func commandFor(ctx context.Context, request any) *messages.CommandDone {
 	switch request.(type) {
-	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, mail.Import, *mail.Create, *messages.DeleteSessionRequest:
+	case mail.Inspect, mail.Resume, mail.TakeCheckpoint, *mail.Create, *messages.DeleteSessionRequest:
 		return nil
 	}
 	command, _ := ctx.Value(commandKey{}).(*messages.CommandDone)
@@ -131,7 +136,8 @@ func call[R any](ctx context.Context, e *Engine, id string, request any, caller 
 	}
 	answers := make(chan *mail.Answer, 1)
 	e.deps.Send(e.deps.Supervisor, &mail.Call{
-		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
+		Session: id, Request: request, Caller: caller, Command: commandFor(ctx, request), NewKey: firstTry(ctx, request),
+		Yield: e.deps.Passing != nil && e.deps.Passing(id), Answers: answers,
 	})
 	answer, err := await(ctx, e, answers)
 	switch {

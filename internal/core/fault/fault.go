@@ -53,6 +53,9 @@ func From(err error, fallback messages.FailureCode) *messages.Failure {
 	if err == nil {
 		return nil
 	}
+	if OutOfDescriptors(err) {
+		return NoDescriptors(fallback)
+	}
 	if inner, ok := errors.AsType[*messages.Failure](err); ok {
 		return Reword(inner, "%s", err.Error())
 	}
@@ -68,6 +71,16 @@ func Reword(failure *messages.Failure, format string, args ...any) *messages.Fai
 	reworded.Setting, reworded.ServiceFault = failure.GetSetting(), failure.GetServiceFault()
 	reworded.RetryTime, reworded.HostDied = failure.GetRetryTime(), failure.GetHostDied()
 	return reworded
+}
+
+// StderrFollows joins how an agent exited to the last lines that it wrote.
+const StderrFollows = "; its last lines of stderr:\n"
+
+// Brief returns the first line of a failure's message, for where the details would be in the way.
+func Brief(failure *messages.Failure) string {
+	text, _, _ := strings.Cut(failure.GetMessage(), StderrFollows)
+	text, _, _ = strings.Cut(text, "\n")
+	return text
 }
 
 // NoSession is the failure for a name or id that matches nothing.

@@ -3,6 +3,7 @@ package mail
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/adoption"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/messages"
@@ -19,6 +20,8 @@ type Call struct {
 	Caller Caller
 	// Command is set if the request has a key.
 	Command *messages.CommandDone
+	// NewKey says that the request is a prompt whose key has never been sent before.
+	NewKey bool
 	// Yield applies if the call wakes the session: it then starts no run, and leaves as it does at a Drain.
 	Yield bool
 	// Answers must have room for the answer.
@@ -48,11 +51,8 @@ func (c *Call) Reply(response any, failure *messages.Failure) {
 
 // Creates reports whether the call is for a session that has no log yet.
 func (c *Call) Creates() bool {
-	switch c.Request.(type) {
-	case *Create, Import:
-		return true
-	}
-	return false
+	_, creates := c.Request.(*Create)
+	return creates
 }
 
 // Create makes the session. Its answer is the session's info.
@@ -61,6 +61,8 @@ type Create struct {
 	Skills  []*messages.Skill
 	// Task, if set, makes it a child: this is its first message, and no agent starts before its run does.
 	Task *messages.UserMessage
+	// Adopted, if set, is the conversation that it goes on with.
+	Adopted *adoption.Conversation
 	// Source, if set, makes it a fork: of the events up to Through, those of runs up to Run.
 	Source  string
 	Run     uint64
@@ -71,9 +73,6 @@ type Create struct {
 	// NativeIDs are the source's.
 	NativeIDs []string
 }
-
-// Import makes the session from a whole log, in one commit. Its answer is the session's info.
-type Import struct{ Events []*messages.Event }
 
 // Inspect asks for a [View].
 type Inspect struct{}
