@@ -81,7 +81,8 @@ func cardShowsTheLatestCommand(t *testing.T, b *browser) {
 func everyOptionCanBeChosenAndAnAnswerRemembered(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))
-	site.Agent.Next(testkit.Prompt, testkit.Ask("other", "first"), testkit.Ask("other", "second", "allow_once", "escalate"), testkit.AskToRun("go vet"), testkit.AskToRun("go vet"))
+	site.Agent.Next(testkit.Prompt, testkit.Ask("other", "first"), testkit.Ask("other", "second"), testkit.Ask("other", "third", "allow_once", "escalate"),
+		testkit.AskToRun("go vet"), testkit.AskToRun("go vet"))
 	run := s.Prompt("go")
 	p := site.visit(t, b, s)
 
@@ -89,11 +90,12 @@ func everyOptionCanBeChosenAndAnAnswerRemembered(t *testing.T, b *browser) {
 	at := p.click(".card button", "Always deny")
 	p.sees(".card:has(.actions:enabled) .title", "second")
 	p.mouse(at, 2)
+	p.click(".card button", "Always allow")
 	p.click(".card button", "Choose")
 	p.sees(".card", "go vet")
 	p.click(".card .tick input", "")
 	p.click(".card button.primary", "Allow")
 
-	assert.Equal(t, []string{"[reject_always]", "[escalate]", "[allow_once]", "[allow_once]"}, strings.Fields(run.RequireCompleted()))
+	assert.Equal(t, []string{"[reject_always]", "[allow_always]", "[escalate]", "[allow_once]", "[allow_once]"}, strings.Fields(run.RequireCompleted()))
 	p.sees("#settings", "go vet")
 }

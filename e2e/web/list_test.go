@@ -116,7 +116,9 @@ func searchOpensALongSessionAtTheMatch(t *testing.T, b *browser) {
 func hiddenTabIsMarked(t *testing.T, b *browser) {
 	site := newSite(t)
 	open, other := site.NewSession(named("open")), site.NewSession(named("other"))
-	p := site.visit(t, b, open)
+	p := b.openApart(t, site.URL+"/#token="+token)
+	p.click("#sessions a", "open")
+	p.sees("#state", "ready")
 	titled := func(title, icon string) {
 		t.Helper()
 		p.until(`document.title === %s && favicon.href.endsWith(%s)`, title, icon)

@@ -27,8 +27,21 @@ type page struct {
 // open fails the test, at its end, for any uncaught exception or violation of the page's policy.
 func (b *browser) open(t *testing.T, url string) *page {
 	t.Helper()
+	return b.openTarget(t, url, object{"url": "about:blank"})
+}
+
+// openApart gives the tab a window that no other tab joins, which costs much more.
+func (b *browser) openApart(t *testing.T, url string) *page {
+	t.Helper()
+	var apart struct{ BrowserContextID string }
+	require.NoError(t, b.call("", "Target.createBrowserContext", nil, &apart))
+	return b.openTarget(t, url, object{"url": "about:blank", "browserContextId": apart.BrowserContextID})
+}
+
+func (b *browser) openTarget(t *testing.T, url string, target object) *page {
+	t.Helper()
 	var made struct{ TargetID, SessionID string }
-	require.NoError(t, b.call("", "Target.createTarget", object{"url": "about:blank", "newWindow": true}, &made))
+	require.NoError(t, b.call("", "Target.createTarget", target, &made))
 	require.NoError(t, b.call("", "Target.attachToTarget", object{"targetId": made.TargetID, "flatten": true}, &made))
 	p := &page{t: t, browser: b, tab: made.SessionID, target: made.TargetID}
 	t.Cleanup(func() {
@@ -37,6 +50,7 @@ func (b *browser) open(t *testing.T, url string) *page {
 	})
 	p.do("Runtime.enable", nil)
 	p.do("Log.enable", nil)
+	// With this, every tab behaves as the one in front.
 	p.do("Emulation.setFocusEmulationEnabled", object{"enabled": true})
 	p.resize(1280, 800)
 	p.load(url)
@@ -71,7 +85,7 @@ func (p *page) reload() {
 	}
 }
 
-// hide minimizes the tab's window, or brings it back.
+// hide minimizes the window of a tab that was opened apart, or brings it back.
 func (p *page) hide(hidden bool) {
 	p.t.Helper()
 	var window struct{ WindowID int }
@@ -85,11 +99,12 @@ func (p *page) hide(hidden bool) {
 // waiter looks again and again until an expression is true. shown finds the visible elements that match a selector and hold a text.
 const waiter = `(async () => {
 	const shown = (selector, text = "") => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility({visibilityProperty: true}) && e.textContent.includes(text));
-	for (const end = Date.now() + 90000; Date.now() < end; await new Promise((wake) => setTimeout(wake, 15))) {
+	for (const end = Date.now() + 90000; ; await new Promise((wake) => setTimeout(wake, 25))) {
 		const value = document.readyState === "complete" && (%s);
 		if (value) return value;
+		if (Date.now() > end) break;
 	}
-	throw new Error("it never held; the page shows:\n" + document.body.innerText.replace(/\n+/g, " | ").slice(-2000));
+	throw new Error("it never held; the page shows:\n" + document.body.innerText.replace(/\n+/g, " | ").replace(/^(.{600}).+(.{2000})$/, "$1 … $2"));
 })()`
 
 // until waits for an expression to be true, and returns its value. Each %s in it is an argument, quoted.

@@ -98,7 +98,9 @@ func restoredBackupReplacesWhatWasShown(t *testing.T, b *browser) {
 	site.cut()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "store.db"), backup.Bytes(), 0o600))
-	restored := testkit.New(t, func(c *agentruntime.Config) { c.Store = open(dir) })
+	restored := testkit.New(t, func(c *agentruntime.Config) {
+		c.Store, c.Agents[testkit.AgentName] = open(dir), agentruntime.Agent{Provider: site.Agent}
+	})
 	t.Cleanup(site.cut)
 	again, err := restored.Runtime.Session(site.Context(), s.ID())
 	require.NoError(t, err)

@@ -39,9 +39,10 @@ func markupStaysText(t *testing.T, b *browser) {
 	p := site.visit(t, b, s)
 	p.click(".tool summary", "")
 	p.click(".moment summary", "")
-	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".agent", ".tool .title", ".tool pre", ".notice", ".card", ".moment .text"} {
+	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".tool .title", ".tool pre", ".notice", ".card", ".moment .text"} {
 		p.sees(place, markup)
 	}
+	p.sees(".agent .markdown", "<img id=made src=x onerror=alert(1)><script>alert(2)</script><b>")
 	p.sees(".moment pre", "onerror=alert(1)")
 	p.until(`!document.querySelector("#made, b, body script")`)
 	require.Empty(t, b.takeComplaints(p.tab))

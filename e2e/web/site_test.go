@@ -150,7 +150,7 @@ func (s *site) visit(t *testing.T, b *browser, session *testkit.Session) *page {
 	t.Helper()
 	p := s.list(t, b)
 	p.until(`shown("nav").length && (location.hash = %s)`, "session="+session.ID())
-	p.sees("#timeline li", "")
+	p.until(`shown("#state").length && !shown("#state", "loading").length`)
 	return p
 }
 

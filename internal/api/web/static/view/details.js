@@ -16,7 +16,7 @@ export class Details {
   /** @type {PlanStep[] | undefined} */
   #steps;
   #drawSettings = keyedList(byId("settings"), (/** @type {[string, string]} */ pair) => JSON.stringify(pair),
-    ([name, value]) => ({ node: el("div", "", el("dt", "", name), el("dd", "", value)) }));
+    ([name, value]) => ({ node: el("div", "", el("dt", "", name.replaceAll("_", " ")), el("dd", "", value)) }));
   #drawFamily = keyedList(byId("family"), (/** @type {SessionInfo} */ { id }) => id, (first) => relativeView(first, this.#scene.info));
   #drawTimeline = keyedList(byId("timeline"), (/** @type {Moment} */ { key, title, time }) => `${key} ${title} ${time}`, momentView);
 
@@ -40,6 +40,7 @@ export class Details {
     const family = [info.parent ?? [], info.children ?? []].flat().flatMap(({ id }) => board.sessions?.get(id) ?? []);
     byId("family-section").hidden = !family.length;
     this.#drawFamily(family);
+    byId("timeline-section").hidden = !tail?.timeline.items.length;
     this.#drawTimeline(tail?.timeline.items.slice(-mostMoments).reverse() ?? []);
   }
 }

@@ -12,8 +12,8 @@ const readingMs = 400;
 
 const answers = [
   { kind: "allow_once", label: "Allow" },
-  { kind: "allow_always", label: "Always allow" },
   { kind: "reject_once", label: "Deny" },
+  { kind: "allow_always", label: "Always allow" },
   { kind: "reject_always", label: "Always deny" },
 ];
 
