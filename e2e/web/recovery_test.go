@@ -99,7 +99,7 @@ func restoredBackupReplacesWhatWasShown(t *testing.T, b *browser) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "store.db"), backup.Bytes(), 0o600))
 	restored := testkit.New(t, func(c *agentruntime.Config) {
-		c.Store, c.Agents[testkit.AgentName] = open(dir), agentruntime.Agent{Provider: site.Agent}
+		c.Store, c.Clock, c.Agents[testkit.AgentName] = open(dir), nil, agentruntime.Agent{Provider: site.Agent}
 	})
 	t.Cleanup(site.cut)
 	again, err := restored.Runtime.Session(site.Context(), s.ID())
@@ -164,7 +164,7 @@ func longLogOpensFromItsEndAndKeepsThePageSmall(t *testing.T, b *browser) {
 	// A reader who has scrolled away stays there, whatever comes.
 	p.click(".card button.primary", "Allow")
 	second.RequireCompleted()
-	p.sees("#state", "ready")
+	p.shows("#send", "Send")
 	assert.Equal(t, window, p.texts(".tool .title"))
 
 	p.click("#transcript button", "Latest")

@@ -24,7 +24,7 @@ func markupStaysText(t *testing.T, b *browser) {
 	const markup = `<img id=made src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>`
 	site := newSite(t)
 	s := site.NewSession(agentruntime.SessionOptions{Name: markup, Labels: map[string]string{"note": markup}})
-	input, err := json.Marshal(object{"rawInput": markup, "content": []any{nil, 7, object{"type": "diff", "path": object{}}}})
+	input, err := json.Marshal(object{"rawOutput": markup, "content": []any{nil, 7, object{"type": "diff", "path": object{}}, object{"type": "diff", "path": markup, "newText": markup}}})
 	require.NoError(t, err)
 	site.Agent.Next(testkit.Prompt, testkit.Say(markup), testkit.Send(&messages.ToolCall{Id: "1", Title: markup, Kind: markup, Json: string(input)}))
 	s.Prompt(markup).RequireCompleted()
@@ -39,7 +39,7 @@ func markupStaysText(t *testing.T, b *browser) {
 	p := site.visit(t, b, s)
 	p.click(".tool summary", "")
 	p.click(".moment summary", "")
-	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".tool .title", ".tool pre", ".notice", ".card", ".moment .text"} {
+	for _, place := range []string{"#sessions", "#name", "#settings", ".user", ".tool .title", ".tool .output", ".tool .path", ".tool ins", ".notice", ".card", ".moment .text"} {
 		p.sees(place, markup)
 	}
 	p.sees(".agent .markdown", "<img id=made src=x onerror=alert(1)><script>alert(2)</script><b>")
