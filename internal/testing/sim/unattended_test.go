@@ -154,7 +154,7 @@ func (l *ledger) noteCourse(r *run, e *messages.Event, wrong func(string)) {
 			wrong("is a question that holds up a run which carries on")
 		}
 	case *messages.Event_AttemptEnded:
-		l.noteCut(r, p.AttemptEnded.GetCause())
+		l.noteCut(r, p.AttemptEnded)
 	case *messages.Event_RunEnded:
 		l.checkOutcome(r, p.RunEnded, wrong)
 	}
@@ -162,9 +162,11 @@ func (l *ledger) noteCourse(r *run, e *messages.Event, wrong func(string)) {
 
 // noteCut lets a run that carries on send again what no agent accepted. It may also send what an
 // agent accepted too late for the log, unless that agent's own failure was all that went wrong.
-func (l *ledger) noteCut(r *run, cause *messages.Failure) {
+func (l *ledger) noteCut(r *run, ended *messages.AttemptEnded) {
+	cause := ended.GetCause()
 	code := cause.GetCode()
-	if cause == nil {
+	if cause == nil && !ended.GetUnsent() {
+		// A reset ends no row of deaths: it may be made again after each.
 		r.deaths = 0
 	}
 	if cause == nil || code == fault.Stopped || !r.options.GetCarryOn() {
