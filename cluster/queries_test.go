@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentruntime/agentruntime"
@@ -39,7 +38,8 @@ func TestSubscribersOnAnotherNodeCostTheDatabaseNextToNothing(t *testing.T) {
 			ended, join := 0, sync.OnceFunc(joined.Done)
 			defer join()
 			for event, err := range s.Follow(ctx, 0) {
-				if !assert.NoError(t, err) {
+				if err != nil {
+					t.Error(err)
 					return
 				}
 				if event.GetRunEnded() != nil {
