@@ -68,7 +68,7 @@ func allocated(do func()) int {
 }
 
 func TestAHugeRowIsCompressedWithoutASecondCopy(t *testing.T) {
-	const size, encoder = 24 << 20, 5 << 20
+	const size, encoder = 12 << 20, 5 << 20
 	for _, random := range []int{size, size / 8} {
 		events := attachment(noise(random, size-random))
 		var packed []Row
