@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // Create checks the base out into Folder, on the new branch. The checkout is full, even if the
@@ -69,7 +70,7 @@ func (w Workspace) repository(ctx context.Context) (repo git, common string, err
 	}
 	if _, valid, err := repo.ask(ctx, "check-ref-format", "refs/heads/"+t.Branch); err != nil {
 		return repo, "", err
-	} else if !valid || !strings.HasPrefix(t.Branch, BranchPrefix) || !objectID.MatchString(t.Base) {
+	} else if !valid || !strings.HasPrefix(t.Branch, BranchPrefix) || !objectID().MatchString(t.Base) {
 		return repo, "", fmt.Errorf("a worktree needs a valid branch name under %s and a full commit id, not %q and %q", BranchPrefix, t.Branch, t.Base)
 	}
 	repo.dir = t.Repository
@@ -150,12 +151,12 @@ func (o *opened) discard(ctx context.Context, repo git, r record) error {
 	return os.Remove(filepath.Join(o.Dir, recordName))
 }
 
-var progressCount = regexp.MustCompile(`Updating files: +\d+% \((\d+)/(\d+)\)`)
+var progressCount = lazy.Regexp(`Updating files: +\d+% \((\d+)/(\d+)\)`)
 
 type progressWriter Progress
 
 func (p progressWriter) Write(data []byte) (int, error) {
-	for _, match := range progressCount.FindAllSubmatch(data, -1) {
+	for _, match := range progressCount().FindAllSubmatch(data, -1) {
 		done, _ := strconv.Atoi(string(match[1]))
 		total, _ := strconv.Atoi(string(match[2]))
 		p(done, total)

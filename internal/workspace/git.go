@@ -8,10 +8,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // ErrNoGit says that the git program is missing.
@@ -31,7 +32,7 @@ func Check(ctx context.Context) (string, error) {
 	return version, nil
 }
 
-var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+var objectID = lazy.Regexp(`^[0-9a-f]{40}$`)
 
 // always overrides every configuration file: no program of a repository's runs, and an index is one file.
 var always = [][2]string{

@@ -115,7 +115,7 @@ func (l loan) resolve(ref string) string {
 	if target, ok := strings.CutPrefix(value, "ref: "); ok {
 		value = readSmall(l.dir, target)
 	}
-	if !objectID.MatchString(value) {
+	if !objectID().MatchString(value) {
 		return ""
 	}
 	return value

@@ -72,7 +72,7 @@ func (s store) tree(ctx context.Context, id Checkpoint) (string, error) {
 	if id == "" {
 		return emptyTree, nil
 	}
-	if objectID.MatchString(string(id)) {
+	if objectID().MatchString(string(id)) {
 		if tree, found, err := s.ask(ctx, "rev-parse", "--quiet", "--verify", string(id)+"^{tree}"); found || err != nil {
 			return tree, err
 		}

@@ -158,7 +158,7 @@ func (o *opened) take(ctx context.Context, blob []byte) error {
 	line, packs, _ := bytes.Cut(blob, []byte("\n"))
 	var h header
 	if json.Unmarshal(line, &h) != nil || h.Format != blobFormat || h.FileBytes < 0 || h.FileBytes > len(packs) ||
-		slices.ContainsFunc(h.Heads, func(id string) bool { return !objectID.MatchString(id) }) {
+		slices.ContainsFunc(h.Heads, func(id string) bool { return !objectID().MatchString(id) }) {
 		return errors.New("the stored changes are damaged, or come from a newer version")
 	}
 	c := o.checkout

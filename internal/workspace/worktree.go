@@ -50,7 +50,7 @@ func Locate(ctx context.Context, folder, ref string) (Origin, error) {
 		return Origin{}, err
 	case base == "":
 		return Origin{}, fmt.Errorf("%q names no commit in %s; commit first, or give a branch, tag or commit as the base", ref, top)
-	case !objectID.MatchString(base):
+	case !objectID().MatchString(base):
 		return Origin{}, fmt.Errorf("%s names its objects by SHA-256, which worktrees do not support; use checkpoints alone", top)
 	}
 	return Origin{Repository: top, Base: base, Within: strings.TrimSuffix(within, "/")}, nil

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -79,12 +79,12 @@ var meanings = []meaning{
 }
 
 func anyOf(phrases ...string) func() *regexp.Regexp {
-	return lazyPattern(`(?m)(?:^|\b)(?:` + strings.Join(phrases, "|") + `)(?:\b|$)`)
+	return lazy.Regexp(`(?m)(?:^|\b)(?:` + strings.Join(phrases, "|") + `)(?:\b|$)`)
 }
 
 // statusInText matches three digits where they are named as a status, or start a message, and
 // the word after them. Digits in an id have other neighbours.
-var statusInText = lazyPattern(`(?m)(?:^|\b(?:status|status[ _]?code|http|code|error|rejected)["':=( ]{1,4})(\d{3})(?:\.?$|[.,;:)}]? +(\w*)|[)}]|,")`)
+var statusInText = lazy.Regexp(`(?m)(?:^|\b(?:status|status[ _]?code|http|code|error|rejected)["':=( ]{1,4})(\d{3})(?:\.?$|[.,;:)}]? +(\w*)|[)}]|,")`)
 
 func statusesIn(text string) (statuses []int64) {
 	for _, match := range statusInText().FindAllStringSubmatch(text, -1) {
@@ -135,9 +135,4 @@ func classify(e *agentError, method string, phrases map[messages.FailureCode][]s
 		}
 	}
 	return fault.AgentError
-}
-
-// lazyPattern compiles at the first use, so that a command that starts no agent does not.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -6,13 +6,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
 // A user's own command may be called "new" too, so the description must agree.
 var (
 	resetNames       = []string{"new", "reset"}
-	resetDescription = lazyPattern(`(?i)\b(clear|reset|new|fresh)\w*\b.*\b(conversation|context|history|session|chat|thread)\b`)
+	resetDescription = lazy.Regexp(`(?i)\b(clear|reset|new|fresh)\w*\b.*\b(conversation|context|history|session|chat|thread)\b`)
 )
 
 func (c *conn) onCommands(id string, list gjson.Result) bool {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agentruntime/agentruntime/driver"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -32,7 +32,7 @@ func (c *conn) Prompt(ctx context.Context, nativeID string, content []*messages.
 	c.awaitRest(ctx, nativeID)
 	c.beginTurn(nativeID)
 	// A slash command need not say anything.
-	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return slashCommand.MatchString(item.GetText()) })
+	command := slices.ContainsFunc(content, func(item *messages.Content) bool { return slashCommand().MatchString(item.GetText()) })
 	ended := make(chan driver.Turn, 1)
 	r, err := c.send(ctx, promptMethod, object{"sessionId": nativeID, "prompt": blocks}, func(result gjson.Result, err error) error {
 		s := c.sessions.open[nativeID]
@@ -118,4 +118,4 @@ func (c *conn) awaitTurn(ctx context.Context, nativeID string, r *request) error
 }
 
 // slashCommand does not match a message that begins with a path, such as /etc/hosts.
-var slashCommand = regexp.MustCompile(`^/[\w:-]+(\s|$)`)
+var slashCommand = lazy.Regexp(`^/[\w:-]+(\s|$)`)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // escapePattern matches a terminal's control sequences, its string commands, and its short escapes.
@@ -21,11 +23,11 @@ const (
 )
 
 var (
-	terminalCodes = lazyPattern(escapePattern + `|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
-	secretName    = lazyPattern(`(?i)key|token|secret|pass|credential|auth|cookie`)
+	terminalCodes = lazy.Regexp(escapePattern + `|[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
+	secretName    = lazy.Regexp(`(?i)key|token|secret|pass|credential|auth|cookie`)
 	// These describe the machine, and their values are the words that errors are made of.
-	harmlessName  = lazyPattern(`(?i)^(PATH|PATHEXT|HOME|(OLD)?PWD|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM|TERM_PROGRAM|TMPDIR|TE?MP|XDG_\w+|EDITOR|VISUAL|PAGER|NO_PROXY|NODE_ENV|OS|_)$`)
-	harmlessValue = lazyPattern(`(?i)^(true|false|yes|no|on|off|none|null|auto|debug|info|warn|error|trace)$`)
+	harmlessName  = lazy.Regexp(`(?i)^(PATH|PATHEXT|HOME|(OLD)?PWD|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|LANG(UAGE)?|LC_\w+|TZ|(COLOR)?TERM|TERM_PROGRAM|TMPDIR|TE?MP|XDG_\w+|EDITOR|VISUAL|PAGER|NO_PROXY|NODE_ENV|OS|_)$`)
+	harmlessValue = lazy.Regexp(`(?i)^(true|false|yes|no|on|off|none|null|auto|debug|info|warn|error|trace)$`)
 )
 
 // redactor is the values that must not be shown.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentruntime/agentruntime/internal/agent/environ"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const (
@@ -24,11 +25,11 @@ const (
 // The patterns are for text in lower case, but for the name of a zone.
 var (
 	// A field of an error's data is read as "name: value", which also finds one that its message quotes as JSON.
-	momentField = lazyPattern(`(?:resets?[_-]?(?:at|time(?:stamp)?)[\\"]*: ?[\\"]*|limit reached\|)(\d{13}|\d{10}|\d{4}-\d\d-\d\dt[\d:.]+(?:z|[+-]\d\d:\d\d))\b`)
-	delayField  = lazyPattern(`(?:retry[_-]?(?:after|delay)|resets?[_-]?(?:in|after|delay))[_-]?(ms|seconds)?[\\"]*: ?[\\"]*(\d[\d.hms]*)(?:$|[^\w.: -])`)
-	delayPhrase = lazyPattern(retrying + `(?: in| after| for)?:?(?: about| approximately)? ~?((?:` + amount + units + `(?:,? and |,? )?)+)\b`)
-	delayPart   = lazyPattern(amount + `(` + units + `)`)
-	timePhrase  = lazyPattern(`(?i)` + retrying + `(?: at| on| after|:)? (?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?:at )?)?` +
+	momentField = lazy.Regexp(`(?:resets?[_-]?(?:at|time(?:stamp)?)[\\"]*: ?[\\"]*|limit reached\|)(\d{13}|\d{10}|\d{4}-\d\d-\d\dt[\d:.]+(?:z|[+-]\d\d:\d\d))\b`)
+	delayField  = lazy.Regexp(`(?:retry[_-]?(?:after|delay)|resets?[_-]?(?:in|after|delay))[_-]?(ms|seconds)?[\\"]*: ?[\\"]*(\d[\d.hms]*)(?:$|[^\w.: -])`)
+	delayPhrase = lazy.Regexp(retrying + `(?: in| after| for)?:?(?: about| approximately)? ~?((?:` + amount + units + `(?:,? and |,? )?)+)\b`)
+	delayPart   = lazy.Regexp(amount + `(` + units + `)`)
+	timePhrase  = lazy.Regexp(`(?i)` + retrying + `(?: at| on| after|:)? (?:(?P<weekday>mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?:at )?)?` +
 		`(?:(?P<tomorrow>tomorrow)|(?:(?P<year>\d{4})-)?(?P<month>\d\d)-(?P<day>\d\d)|(?P<name>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?:,? (?P<year>\d{4}))?)?` +
 		`(?:,? at |,? |T)?(?:(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?)?[ \x{202f}]?(?P<half>[ap]m\b)?)?` +
 		`(?: ?\(?(?P<zone>(?-i:[A-Z][A-Za-z]+(?:/[\w+-]+)+|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|UTC|Z\b|[A-Z]{1,4}T\b)))?`)

@@ -2,12 +2,12 @@ package skills
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 )
 
@@ -102,22 +102,22 @@ func isFence(line string) bool {
 func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
 
 var (
-	comment = regexp.MustCompile(`(?s)<!--.*?-->`)
+	comment = lazy.Regexp(`(?s)<!--.*?-->`)
 	// notProse matches a heading, a picture or badge, a lone tag, and a line with no word in it.
-	notProse  = lazyPattern(`^(#+(\s|$)|\[?!\[|<[^<>]*>$|[^\pL\pN]*$)`)
-	underline = regexp.MustCompile(`^(===+|---+)\s*$`)
+	notProse  = lazy.Regexp(`^(#+(\s|$)|\[?!\[|<[^<>]*>$|[^\pL\pN]*$)`)
+	underline = lazy.Regexp(`^(===+|---+)\s*$`)
 )
 
 func firstProse(body string) string {
 	inCode := false
-	for rest := comment.ReplaceAllString(body, ""); rest != ""; {
+	for rest := comment().ReplaceAllString(body, ""); rest != ""; {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		next, _, _ := strings.Cut(rest, "\n")
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			inCode = !inCode
-		} else if !inCode && !notProse().MatchString(line) && !underline.MatchString(next) {
+		} else if !inCode && !notProse().MatchString(line) && !underline().MatchString(next) {
 			return strings.TrimSpace(printable(strings.TrimPrefix(line, "> ")))
 		}
 	}

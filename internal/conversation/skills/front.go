@@ -3,10 +3,11 @@ package skills
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // mostNodes bounds the size that front matter would have with its aliases written out.
@@ -15,12 +16,12 @@ const mostNodes = 100_000
 var errTooMany = errors.New("its front matter has too many values, counting what its aliases stand for")
 
 // colour matches the codes that come along with text copied from a terminal.
-var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+var colour = lazy.Regexp(`\x1b\[[0-9;]*m`)
 
 // readFront returns the wanted fields of front matter. What is YAML is read as
 // YAML. What is not, such as "description: a: b", is read field by field as it was meant.
 func readFront(front string, nesting int) (map[string]string, error) {
-	front = colour.ReplaceAllString(front, "")
+	front = colour().ReplaceAllString(front, "")
 	fields := map[string]string{}
 	if whole, err := readYAML(front, nesting, fields); whole || err != nil {
 		return fields, err
@@ -119,8 +120,8 @@ type field struct {
 const mostFields = 1000
 
 var (
-	keyLine     = lazyPattern(`^[\s\pZ]*["']?([\pL_][\pL\pN_.-]*)["']?[\s\pZ]*[:：][\s\pZ]*`)
-	blockHeader = regexp.MustCompile(`^[|>][-+\d]*\s*$`)
+	keyLine     = lazy.Regexp(`^[\s\pZ]*["']?([\pL_][\pL\pN_.-]*)["']?[\s\pZ]*[:：][\s\pZ]*`)
+	blockHeader = lazy.Regexp(`^[|>][-+\d]*\s*$`)
 )
 
 func splitFields(front string) []*field {
@@ -139,14 +140,14 @@ func splitFields(front string) []*field {
 
 // holds reports whether a line that looks like a field is part of this one's value.
 func (f *field) holds(line, key string) bool {
-	nests := f.lines[0] == "" || blockHeader.MatchString(f.lines[0])
+	nests := f.lines[0] == "" || blockHeader().MatchString(f.lines[0])
 	return indent(line) > f.indent && (nests || !wanted(key))
 }
 
 // literal returns the value as it was typed, folded onto one line.
 func (f *field) literal() string {
 	lines := f.lines
-	if blockHeader.MatchString(lines[0]) {
+	if blockHeader().MatchString(lines[0]) {
 		lines = lines[1:]
 	}
 	text := oneLine(strings.Join(lines, " "))

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/agentruntime/agentruntime/internal/core/charset"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -67,11 +66,6 @@ func printable(text string) string {
 }
 
 // lookalike matches whatever a model might read as a tag of the runtime's.
-var lookalike = lazyPattern(`<([\s\pZ\p{Cf}/]*(?i:skills|handoff)[\s\pZ\p{Cf}]*:)`)
+var lookalike = lazy.Regexp(`<([\s\pZ\p{Cf}/]*(?i:skills|handoff)[\s\pZ\p{Cf}]*:)`)
 
 func escape(text string) string { return lookalike().ReplaceAllString(text, "&lt;$1") }
-
-// lazyPattern is for patterns with Unicode classes, whose compiling would slow the start of every command.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}

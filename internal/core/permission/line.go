@@ -1,11 +1,12 @@
 package permission
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // maxLine is the longest command line that is parsed.
@@ -33,7 +34,7 @@ type command struct {
 	input *word
 }
 
-var descriptor = regexp.MustCompile(`^(\d+|-)$`)
+var descriptor = lazy.Regexp(`^(\d+|-)$`)
 
 // isControl picks out the characters on which parsers and shells differ, such as a carriage return.
 func isControl(c rune) bool { return c < ' ' && c != '\n' && c != '\t' || c == 0x7f }
@@ -100,8 +101,8 @@ func (l *line) redirect(node *syntax.Redirect) {
 	case node.Op == syntax.Hdoc, node.Op == syntax.DashHdoc, node.Op == syntax.WordHdoc:
 		l.plain = false
 		return
-	case node.N != nil && !descriptor.MatchString(node.N.Value): // It sets a variable.
-	case target.text == "/dev/null", (node.Op == syntax.DplIn || node.Op == syntax.DplOut) && descriptor.MatchString(target.text):
+	case node.N != nil && !descriptor().MatchString(node.N.Value): // It sets a variable.
+	case target.text == "/dev/null", (node.Op == syntax.DplIn || node.Op == syntax.DplOut) && descriptor().MatchString(target.text):
 		return
 	}
 	l.files, l.plain = append(l.files, target), false

@@ -3,12 +3,13 @@ package permission
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const maxPattern = 4096
@@ -31,10 +32,10 @@ type pathPattern struct {
 }
 
 var (
-	prefixed = regexp.MustCompile(`(?s)^([a-z]+):(.*)$`)
+	prefixed = lazy.Regexp(`(?s)^([a-z]+):(.*)$`)
 	// Other programs write an MCP tool as mcp__SERVER__TOOL.
-	foreignTool = regexp.MustCompile(`^mcp__(\S+?)(?:__(\S+))?$`)
-	programName = regexp.MustCompile(`^([^/]+|.*bin/[^/*]+)$`)
+	foreignTool = lazy.Regexp(`^mcp__(\S+?)(?:__(\S+))?$`)
+	programName = lazy.Regexp(`^([^/]+|.*bin/[^/*]+)$`)
 	globMarks   = strings.NewReplacer(`\\`, `\`, `\*`, `*`, `*`, wild)
 	globEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`)
 )
@@ -83,10 +84,10 @@ func parseRule(pattern string, denies bool) (rule, error) {
 
 func split(pattern string) (kind, text string) {
 	text = strings.Trim(pattern, " \t\n")
-	if found := prefixed.FindStringSubmatch(text); found != nil {
+	if found := prefixed().FindStringSubmatch(text); found != nil {
 		return found[1], strings.TrimLeft(found[2], " \t\n")
 	}
-	if found := foreignTool.FindStringSubmatch(text); found != nil {
+	if found := foreignTool().FindStringSubmatch(text); found != nil {
 		return "mcp", strings.TrimSuffix(found[1]+"/"+found[2], "/")
 	}
 	return "", text
@@ -102,7 +103,7 @@ func (r *rule) guess(text string, denies bool) (err error) {
 		return nil
 	case !spaced && strings.ContainsAny(text, "/.*~"):
 		// A program is denied by its last name alone, so "secrets/*" must not count as one.
-		if r.path = asPath; denies && programName.MatchString(text) {
+		if r.path = asPath; denies && programName().MatchString(text) {
 			r.command, _ = parseCommand(text) // It is a good path even if it is no command.
 		}
 	default:

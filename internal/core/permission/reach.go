@@ -1,9 +1,10 @@
 package permission
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const (
@@ -28,10 +29,10 @@ var (
 	launchers  = []string{"bundle", "npm", "pipenv", "pnpm", "poetry", "uv", "yarn"}
 	shells     = []string{"ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"}
 	findRuns   = []string{"-exec", "-execdir", "-ok", "-okdir"}
-	assignment = regexp.MustCompile(`^\w+=`)
-	scriptFlag = regexp.MustCompile(`^(-[a-zA-Z]*c[a-zA-Z]*|--command)$`)
+	assignment = lazy.Regexp(`^\w+=`)
+	scriptFlag = lazy.Regexp(`^(-[a-zA-Z]*c[a-zA-Z]*|--command)$`)
 	// attached is the flag in "--command=rm x" or "-Srm x".
-	attached = regexp.MustCompile(`^(--[\w-]+=|-[a-zA-Z])`)
+	attached = lazy.Regexp(`^(--[\w-]+=|-[a-zA-Z])`)
 )
 
 // reach is all that a request may run or touch, as deny rules see it.
@@ -69,7 +70,7 @@ func (r *request) reach() *reach {
 		found.anyFile = found.anyFile || name.open || strings.HasPrefix(name.text, tilde) && !strings.HasPrefix(name.text+"/", tilde+"/")
 		// A path may be the end of a word, as in --file=x, -fx, @x or HEAD:x.
 		ends := strings.FieldsFunc(name.text, func(c rune) bool { return strings.ContainsRune("=:@,", c) })
-		for _, text := range slices.Compact(append([]string{name.text, attached.ReplaceAllString(name.text, "")}, ends...)) {
+		for _, text := range slices.Compact(append([]string{name.text, attached().ReplaceAllString(name.text, "")}, ends...)) {
 			for _, folder := range found.folders {
 				found.file(folder, text)
 			}
@@ -148,11 +149,11 @@ func (h *reach) command(words []word, input *word, depth int) {
 // wrapped knows no wrapper's flags, so it takes a word after a flag both as its value and as the program.
 func (h *reach) wrapped(args []word, before int, added []word, input *word, depth int) {
 	for i, arg := range args {
-		if assignment.MatchString(arg.text) || !h.spend(len(args)) {
+		if assignment().MatchString(arg.text) || !h.spend(len(args)) {
 			continue
 		}
 		if strings.ContainsAny(arg.text, " \t\n;&|<>`(") {
-			h.script(word{text: attached.ReplaceAllString(arg.text, "")}, depth)
+			h.script(word{text: attached().ReplaceAllString(arg.text, "")}, depth)
 		}
 		if strings.HasPrefix(arg.text, "-") {
 			continue
@@ -167,7 +168,7 @@ func (h *reach) wrapped(args []word, before int, added []word, input *word, dept
 }
 
 func (h *reach) shell(args []word, input *word, depth int) {
-	if at := slices.IndexFunc(args, func(arg word) bool { return scriptFlag.MatchString(arg.text) }); at >= 0 {
+	if at := slices.IndexFunc(args, func(arg word) bool { return scriptFlag().MatchString(arg.text) }); at >= 0 {
 		for _, arg := range args[at+1:] {
 			h.script(arg, depth)
 		}

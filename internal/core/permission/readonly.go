@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // readers are the programs that can be certain to only read, each with the test that its arguments must pass.
@@ -60,10 +62,10 @@ var (
 		"branch": func(args []word) bool { return gitBranch(args) && len(afterFlags(args)) == 0 },
 	}
 
-	number    = regexp.MustCompile(`^-\d+[kMG]?$`)
-	uniqFlag  = regexp.MustCompile(`^-[cdiu]+$`)
-	sedFlag   = regexp.MustCompile(`^(-[Enr]+|--quiet)$`)
-	sedScript = regexp.MustCompile(`^( *(` + sedPlace + `(,(` + sedPlace + `|\+\d+))?)? *([dpq=]|s/` + sedText + `/` + sedText + `/[gip]*) *(;|$))+$`)
+	number    = lazy.Regexp(`^-\d+[kMG]?$`)
+	uniqFlag  = lazy.Regexp(`^-[cdiu]+$`)
+	sedFlag   = lazy.Regexp(`^(-[Enr]+|--quiet)$`)
+	sedScript = lazy.Regexp(`^( *(` + sedPlace + `(,(` + sedPlace + `|\+\d+))?)? *([dpq=]|s/` + sedText + `/` + sedText + `/[gip]*) *(;|$))+$`)
 )
 
 func (l *line) readOnly() bool {
@@ -84,7 +86,7 @@ func flags(bare, valued, long string, whole ...string) func([]word) bool {
 		switch name, isLong := strings.CutPrefix(arg.text, "--"); {
 		case strings.HasPrefix(arg.text, wild):
 			return true // It may match a file that is named like a flag.
-		case !isFlag(arg.text), number.MatchString(arg.text), slices.Contains(whole, arg.text):
+		case !isFlag(arg.text), number().MatchString(arg.text), slices.Contains(whole, arg.text):
 			return false
 		case isLong:
 			name, _, _ = strings.Cut(name, "=")
@@ -104,23 +106,23 @@ func afterFlags(args []word) []word {
 }
 
 // A shell's printf sets a variable with -v or %n.
-var printfFormat = regexp.MustCompile(`^([^-%\x00]|%[-\d.]*[sd%])([^%\x00]|%[-\d.]*[sd%])*$`)
+var printfFormat = lazy.Regexp(`^([^-%\x00]|%[-\d.]*[sd%])([^%\x00]|%[-\d.]*[sd%])*$`)
 
-func printf(args []word) bool { return len(args) > 0 && printfFormat.MatchString(args[0].text) }
+func printf(args []word) bool { return len(args) > 0 && printfFormat().MatchString(args[0].text) }
 
 // uniq writes to its second operand.
 func uniq(args []word) bool {
-	args = skip(args, uniqFlag)
+	args = skip(args, uniqFlag())
 	return len(args) == 0 || len(args) == 1 && args[0].literal() && !isFlag(args[0].text)
 }
 
 // sed passes only scripts that print, as others can write files and run commands.
 func sed(args []word) bool {
-	args = skip(args, sedFlag)
+	args = skip(args, sedFlag())
 	if len(args) > 0 && args[0].text == "-e" {
 		args = args[1:]
 	}
-	return len(args) > 0 && sedScript.MatchString(args[0].text) &&
+	return len(args) > 0 && sedScript().MatchString(args[0].text) &&
 		!slices.ContainsFunc(args[1:], func(arg word) bool { return isFlag(arg.text) || strings.HasPrefix(arg.text, wild) })
 }
 

@@ -1,10 +1,11 @@
 package permission
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // word is a word of a command, without its quotes.
@@ -31,8 +32,8 @@ func texts(words []word) []string {
 const unquoted = "\x02"
 
 var (
-	braces   = regexp.MustCompile(`(?s)\x02\{.*(,|\.\.).*\}`)
-	brackets = regexp.MustCompile(`(?s)\x02\[.*\]`)
+	braces   = lazy.Regexp(`(?s)\x02\{.*(,|\.\.).*\}`)
+	brackets = lazy.Regexp(`(?s)\x02\[.*\]`)
 	// In a pattern only the star is a wildcard.
 	patternMarks = strings.NewReplacer(unquoted+"*", wild, unquoted, "")
 	lineMarks    = strings.NewReplacer(unquoted+"*", wild, unquoted+"?", wild, unquoted, "")
@@ -50,8 +51,8 @@ func readWord(node *syntax.Word, inPattern bool) word {
 	}
 	if strings.Contains(marked, unquoted) {
 		// What is in brackets or braces may hold a slash, and then no glob describes it.
-		open = open || braces.MatchString(marked) || strings.Contains(brackets.FindString(marked), "/")
-		marked = lineMarks.Replace(brackets.ReplaceAllString(braces.ReplaceAllString(marked, wild), wild))
+		open = open || braces().MatchString(marked) || strings.Contains(brackets().FindString(marked), "/")
+		marked = lineMarks.Replace(brackets().ReplaceAllString(braces().ReplaceAllString(marked, wild), wild))
 	}
 	return word{marked, open}
 }

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const (
@@ -29,8 +29,8 @@ var drafts = map[string]string{
 }
 
 var (
-	scheme = regexp.MustCompile(`^https?://`)
-	fenced = regexp.MustCompile("(?s)^(?:`{3,}|~{3,})(?:[A-Za-z][A-Za-z0-9]*\\s| +(?i:json)\\s)?(.*?)(?:`{3,}|~{3,})$")
+	scheme = lazy.Regexp(`^https?://`)
+	fenced = lazy.Regexp("(?s)^(?:`{3,}|~{3,})(?:[A-Za-z][A-Za-z0-9]*\\s| +(?i:json)\\s)?(.*?)(?:`{3,}|~{3,})$")
 )
 
 // Check says why a schema cannot be used, or returns nil.
@@ -46,7 +46,7 @@ func Fit(schema, final string) (string, error) {
 		return "", err
 	}
 	text := strings.TrimSpace(final)
-	if inside := fenced.FindStringSubmatch(text); inside != nil {
+	if inside := fenced().FindStringSubmatch(text); inside != nil {
 		text = strings.TrimSpace(inside[1])
 	}
 	var value any
@@ -91,7 +91,7 @@ func resolve(text string) (*jsonschema.Resolved, error) {
 	if root == nil {
 		return nil, errors.New("it is null, and must be an object")
 	}
-	draft, known := drafts[scheme.ReplaceAllString(strings.TrimSuffix(root.Schema, "#"), "")]
+	draft, known := drafts[scheme().ReplaceAllString(strings.TrimSuffix(root.Schema, "#"), "")]
 	if !known {
 		return nil, fmt.Errorf("its $schema is %q; use draft 2020-12 or draft-07", root.Schema)
 	}

@@ -4,12 +4,12 @@ package disk
 import (
 	"context"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/agent/process"
 	"github.com/agentruntime/agentruntime/internal/agent/sandbox"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/state"
 	"github.com/agentruntime/agentruntime/internal/workspace"
@@ -74,12 +74,12 @@ func (d *Disk) Locate(ctx context.Context, created *messages.SessionCreated, wan
 	return located, err
 }
 
-var unsafeInBranch = regexp.MustCompile(`[^\pL\pN_]+`)
+var unsafeInBranch = lazy.Regexp(`[^\pL\pN_]+`)
 
 // branchOf ends in part of the id, since a branch outlives its session and the name may be used again.
 func branchOf(created *messages.SessionCreated) string {
 	const longestName = 40
 	id, _, _ := strings.Cut(created.GetId(), "-")
-	name := []rune(unsafeInBranch.ReplaceAllString(strings.TrimSuffix(created.GetName(), created.GetId()), "-"))
+	name := []rune(unsafeInBranch().ReplaceAllString(strings.TrimSuffix(created.GetName(), created.GetId()), "-"))
 	return workspace.BranchPrefix + strings.TrimPrefix(strings.Trim(string(name[:min(len(name), longestName)]), "-")+"-"+id, "-")
 }
