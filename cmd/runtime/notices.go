@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
@@ -44,8 +45,8 @@ func (a *app) showNotices(ctx context.Context, session string, after uint64) {
 // showWaitForSlot shows an event if it says that the agent cannot be started yet, and reports whether it did.
 func (a *app) showWaitForSlot(event *messages.Event) bool {
 	waits := event.GetExecutionProgressed().GetStatus() == messages.ExecutionStatus_EXECUTION_STATUS_WAITING
-	if waits {
-		a.notice("[waiting for a slot: too many agents are live or starting]")
+	if waits && !a.inDrawnChat() {
+		a.notice("[%s]", new(steps.Narrator).Remark(event))
 	}
 	return waits
 }

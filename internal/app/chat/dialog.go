@@ -64,17 +64,15 @@ func (m *model) present() tea.Cmd {
 
 func (m *model) printAsk(a *ask) {
 	m.out.listing = false
-	m.out.entry(m.out.pen.Under(m.out.pen.Paint(askStyle, "?")+" ", func(p draw.Pen) []string {
+	m.out.entry(m.out.pen.Under(m.out.pen.Paint(terminal.Bold.And(terminal.Yellow), "?")+" ", func(p draw.Pen) []string {
 		if a.form != nil {
-			return append(p.Prose(askStyle, steps.Whose(a.form.Asked.GetChild())+"The agent asks"), p.Markdown(a.form.Asked.GetText())...)
+			return append(p.Prose(terminal.Bold, steps.Whose(a.form.Asked.GetChild())+"The agent asks"), p.Markdown(a.form.Asked.GetText())...)
 		}
 		call := draw.Within(m.transcript.tools.folder, a.toolCall())
 		m.transcript.tools.shown(a.call, call)
-		return append(p.Prose(askStyle, steps.Whose(a.request.GetChild())+"The agent asks for permission"), p.Request(call)...)
+		return append(p.Prose(terminal.Bold, steps.Whose(a.request.GetChild())+"The agent asks for permission"), p.Request(call)...)
 	}))
 }
-
-const askStyle = terminal.Bold + ";" + terminal.Yellow
 
 // answer takes a line that was entered in the dialog.
 func (m *model) answer(line string) tea.Cmd {
@@ -168,7 +166,9 @@ func (d *dialog) layOut(p draw.Pen, room int) (rows []string, prompt string, hin
 			rows = p.Marked("", " ", "", about)
 		}
 	}
-	p.Width = max(p.Width, 2)
-	prompt = draw.Pen{Width: p.Width * 2 / 3}.Fit(p.Paint(askStyle, prompt)) + " "
-	return append(rows, all.draw(p, d.field.text(), room-len(rows))...), prompt, hints
+	prompt = draw.Pen{Width: p.Width * 2 / 3}.Fit(p.Paint(terminal.Bold, prompt)) + " "
+	if rows = append(rows, all.draw(p, d.field.text(), room-len(rows))...); len(rows) > 0 {
+		rows = append(rows, "")
+	}
+	return rows, prompt, hints
 }

@@ -35,11 +35,14 @@ func (s *scrollback) more(rows []string) {
 
 // note adds words of the program's own.
 func (s *scrollback) note(style terminal.Style, text string) {
-	mark := "·"
-	if style == terminal.Red {
-		mark = "!"
+	switch style {
+	case terminal.Red:
+		s.entry(s.pen.Marked(style, "!", style, text))
+	case terminal.Yellow: // Yellow words are hard to read on white.
+		s.entry(s.pen.Marked(style, "■", "", text))
+	default:
+		s.entry(s.pen.Marked(style, "·", style, text))
 	}
-	s.entry(s.pen.Marked(style, mark, style, text))
 }
 
 // message adds what a user has entered.

@@ -44,7 +44,7 @@ func contextUsed(p draw.Pen, usage *messages.Usage) string {
 	}
 	percent, style := 100*float64(usage.GetUsed())/float64(usage.GetWindow()), terminal.Faint
 	if percent >= nearlyFull {
-		style = terminal.Yellow
+		style = terminal.Red
 	}
 	return p.Paint(style, fmt.Sprintf("context %.0f%%", percent))
 }

@@ -52,7 +52,7 @@ func TestATurnShowsItsPlanItsChangesAndTheEndOfEachOutput(t *testing.T) {
 	m.transcript.take([]*messages.Event{
 		sent(1, "Fix it"), text("I will look."), planned("in_progress"),
 		called(&messages.ToolCall{Id: "a", Kind: "execute", Command: "make test"}),
-		updated(&messages.ToolCall{Id: "a", Output: "1\n2\n3\n4\n5\n6\n7\n"}),
+		updated(&messages.ToolCall{Id: "a", Output: "1\n2\n3\n4\n5\n\x1b[31m6\x1b[0m\n10%\r7\r\n"}),
 	})
 	assert.Equal(t, []string{"", "○ $ make test", "  │ … 4 earlier lines", "  │ 5", "  │ 6", "  │ 7"}, m.transcript.unsettled())
 

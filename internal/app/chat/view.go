@@ -45,7 +45,7 @@ func (m *model) layOut() frame {
 	var above, hints []string
 	prompt := p.Paint(userStyle, ">") + " "
 	if m.dialog.ask != nil {
-		above, prompt, hints = m.dialog.layOut(p, m.height-6)
+		above, prompt, hints = m.dialog.layOut(p, m.height-7)
 		above = append([]string{""}, above...)
 	} else {
 		if above = slices.Concat(m.doing(), m.queued()); len(above) > 0 {
@@ -53,13 +53,16 @@ func (m *model) layOut() frame {
 		}
 		above = append(above, "")
 		if m.transcript.turns.running != 0 && !m.draft.empty() && m.words.command(m.draft.text()) == "" {
-			hints = []string{"Enter queues it", "Ctrl-S steers the turn"}
+			hints = []string{"Enter queues it", "Ctrl-S steers"}
 		}
 	}
 	field, cursor := m.focused().layOut(prompt, p.Width, max(m.height/3, 1))
 	below := m.words.layOut(p, m.focused().text(), max(m.height/3, 1))
-	if len(hints) > 0 {
-		below = append(below, p.Fit(p.Paint(terminal.Faint, "  "+strings.Join(hints, " · "))))
+	for ; len(hints) > 0; hints = hints[:len(hints)-1] {
+		if row := p.Paint(terminal.Faint, "  "+strings.Join(hints, " · ")); p.Fit(row) == row {
+			below = append(below, row)
+			break
+		}
 	}
 	below = append(below, statusLine(p, m.Session))
 
@@ -85,7 +88,7 @@ func (m *model) doing() []string {
 	case current != nil && !m.busy():
 		what = "sending"
 	case m.feed.lost:
-		return p.Marked(terminal.Yellow, "·", terminal.Yellow, "the server has gone; the next message looks for it, or starts it")
+		return p.Marked(terminal.Yellow, "·", "", "the server has gone; the next message looks for it, or starts it")
 	case !m.busy():
 		return nil
 	case m.dialog.waiting:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -138,6 +139,9 @@ func changeStyle(line string) terminal.Style {
 	return ""
 }
 
+// colours are left out of a command's output, which they would fill if they were spelled out as other escapes are.
+var colours = lazy.Regexp(`\x1b\[[0-9;:]*[mK]`)
+
 func (p Pen) output(call *messages.ToolCall, room int) []string {
 	text := strings.Trim(call.GetOutput(), "\r\n")
 	if strings.TrimSpace(text) == "" || room == 0 {
@@ -147,6 +151,11 @@ func (p Pen) output(call *messages.ToolCall, room int) []string {
 	return p.behind(bar, bar, func(p Pen) []string {
 		lines := strings.Split(text, "\n")
 		shown := lines[len(lines)-min(len(lines), room):]
+		for i, line := range shown {
+			// Of a line that a command has drawn again and again, as for progress, the last stands.
+			line = strings.TrimRight(colours().ReplaceAllString(line, ""), "\r")
+			shown[i] = line[strings.LastIndexByte(line, '\r')+1:]
+		}
 		rows := p.Verbatim(terminal.Faint, strings.Join(shown, "\n"))
 		switch earlier := len(lines) - len(shown); {
 		case len(rows) > room, call.GetOutputOmitted() > 0:

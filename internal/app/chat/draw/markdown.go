@@ -40,11 +40,7 @@ func (d document) blocks(p Pen, parent ast.Node) (rows []string) {
 func (d document) block(p Pen, node ast.Node) []string {
 	switch node := node.(type) {
 	case *ast.Heading:
-		style := terminal.Bold
-		if node.Level <= 2 {
-			style = style.And(terminal.Underlined)
-		}
-		return p.wrap(d.inlines(p, node, style))
+		return p.wrap(d.inlines(p, node, terminal.Bold))
 	case *ast.CodeBlock:
 		return p.Under("  ", func(p Pen) []string {
 			if language, _ := node.Language(d); language == "diff" || language == "patch" {
@@ -128,11 +124,11 @@ func (d document) inlines(p Pen, parent ast.Node, style terminal.Style) string {
 }
 
 func (d document) link(p Pen, node ast.Node, style terminal.Style, address string) string {
-	label := d.inlines(p, node, style.And(terminal.Underlined))
-	if label == p.words(style.And(terminal.Underlined), address) {
-		return label
+	shown := p.words(style.And(terminal.Underlined), address)
+	if label := d.inlines(p, node, style); label != p.words(style, address) {
+		return label + " (" + shown + ")"
 	}
-	return label + " " + p.words(terminal.Faint, "("+address+")")
+	return shown
 }
 
 // words paints each word by itself, so that no style is open where a row breaks.
