@@ -18,7 +18,14 @@ type Session struct {
 	rt *Runtime
 	id string
 	// seen has the name and the labels as this handle last saw them.
-	seen *atomic.Pointer[messages.SessionInfo]
+	seen *atomic.Pointer[sighting]
+}
+
+// sighting is a session's name and labels as of one event.
+type sighting struct {
+	name   string
+	labels map[string]string
+	seq    uint64
 }
 
 // Change is an edit of a session's settings. Empty fields stay as they are.
@@ -60,7 +67,8 @@ func (rt *Runtime) handle(info *messages.SessionInfo, err error) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{rt: rt, id: info.GetId(), seen: new(atomic.Pointer[messages.SessionInfo])}
+	s := &Session{rt: rt, id: info.GetId(), seen: new(atomic.Pointer[sighting])}
+	s.seen.Store(&sighting{})
 	s.see(info)
 	return s, nil
 }
@@ -70,10 +78,10 @@ func (s *Session) see(info *messages.SessionInfo) {
 	if info == nil {
 		return
 	}
-	next := &messages.SessionInfo{Name: info.GetName(), Labels: maps.Clone(info.GetLabels()), LastSeq: info.GetLastSeq()}
+	next := &sighting{name: info.GetName(), labels: maps.Clone(info.GetLabels()), seq: info.GetLastSeq()}
 	for {
 		last := s.seen.Load()
-		if last.GetLastSeq() > next.GetLastSeq() || s.seen.CompareAndSwap(last, next) {
+		if last.seq > next.seq || s.seen.CompareAndSwap(last, next) {
 			return
 		}
 	}
@@ -83,10 +91,10 @@ func (s *Session) see(info *messages.SessionInfo) {
 func (s *Session) ID() string { return s.id }
 
 // Name returns the session's name, as of this handle's making or its last Info, Set or Rename.
-func (s *Session) Name() string { return s.seen.Load().GetName() }
+func (s *Session) Name() string { return s.seen.Load().name }
 
 // Labels returns a copy of the labels of that same moment.
-func (s *Session) Labels() map[string]string { return maps.Clone(s.seen.Load().GetLabels()) }
+func (s *Session) Labels() map[string]string { return maps.Clone(s.seen.Load().labels) }
 
 // Rename gives the session a name that no other has. Its id stays, and every handle goes on working.
 func (s *Session) Rename(ctx context.Context, name string) error {

@@ -45,7 +45,8 @@ func (p *provider) applyForRoom() {
 func (p *provider) launch() {
 	p.tell(&mail.Launching{FromAgent: p.tag()})
 	d, self, life, start, host := p.deps, p.self, p.life, p.start, p.host()
-	start.Credit = p.credit
+	// The session's state is soon out of date, and would be kept for as long as the agent lives.
+	start.Credit, p.start.State = p.credit, nil
 	life.starting()
 	d.Go(self, func() mail.Message {
 		var conn driver.Conn

@@ -14,7 +14,9 @@ import (
 
 // Props returns the props of a provider that starts an agent for its parent session.
 func Props(d *deps.Deps, start deps.Start) *actor.Props {
-	return d.Props(func() actor.Actor { return &provider{deps: d, start: start, credit: d.Budget.NewLine()} })
+	// A provider is never restarted, and its props outlive its start, so they must not hold a copy of that.
+	p := &provider{deps: d, start: start, credit: d.Budget.NewLine()}
+	return d.Props(func() actor.Actor { return p })
 }
 
 type provider struct {
