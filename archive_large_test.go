@@ -33,7 +33,10 @@ func largeExport(t *testing.T, mib int) (_ io.Reader, events int) {
 	t.Cleanup(func() { _ = r.Close() })
 	go func() {
 		_ = w.CloseWithError(archive.Write(w, func(yield func(*messages.Event, error) bool) {
-			for i := 0; i < len(log) && yield(log[i], nil); i++ {
+			for _, e := range log {
+				if !yield(e, nil) {
+					return
+				}
 			}
 		}))
 	}()

@@ -66,7 +66,9 @@ func TestMakeFormat2(t *testing.T) {
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(home)) })
 	require.NoError(t, os.Mkdir(home+"/project", 0o700))
 	require.NoError(t, os.MkdirAll(folder, 0o755))
-	write := func(name string, data []byte) { require.NoError(t, os.WriteFile(filepath.Join(folder, name), data, 0o644)) }
+	write := func(name string, data []byte) {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), data, 0o644))
+	}
 
 	ctx, server := t.Context(), pgtest.New(t, "fsync=off")
 	var db both

@@ -9,11 +9,11 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-// draft holds the events from first to last. With a name it is its draft's last batch.
-func draft(draft, id string, first, last uint64, name string) store.Batch {
-	b := batch(id, first, last)
-	if b.Draft = draft; name != "" {
-		b.Info = &messages.SessionInfo{Id: id, Name: name, Labels: map[string]string{"from": draft}}
+// draft holds the events from first to last of the session "a". With a name it is its draft's last batch.
+func draft(id string, first, last uint64, name string) store.Batch {
+	b := batch("a", first, last)
+	if b.Draft = id; name != "" {
+		b.Info = &messages.SessionInfo{Id: "a", Name: name, Labels: map[string]string{"from": id}}
 	}
 	return b
 }
@@ -24,7 +24,7 @@ func draftIsUnseenUntilItIsWhole(s *suite, drafter store.Drafter) {
 	if feeds {
 		start = s.cursor(feed)
 	}
-	first, second, last := draft("d", "a", 1, 2, ""), draft("d", "a", 3, 4, ""), draft("d", "a", 5, 6, "whole")
+	first, second, last := draft("d", 1, 2, ""), draft("d", 3, 4, ""), draft("d", 5, 6, "whole")
 	last.Events[0].GetUserMessage().Key, last.Checkpoint = "key 1", []byte("checkpoint")
 	s.append(first)
 	s.append(second, creation("b", "b", 1))
@@ -60,15 +60,15 @@ func draftIsUnseenUntilItIsWhole(s *suite, drafter store.Drafter) {
 func rejectedDraftLeavesNoSession(s *suite, drafter store.Drafter) {
 	s.append(creation("b", "taken", 1))
 	for _, id := range []string{"loses its name", "loses the race", "has a gap", "wins"} {
-		s.append(draft(id, "a", 1, 2, ""))
+		s.append(draft(id, 1, 2, ""))
 	}
 
-	require.ErrorIs(s, s.try(draft("never began", "a", 3, 4, "a")), store.ErrSequence)
-	require.ErrorIs(s, s.try(draft("has a gap", "a", 4, 4, "a")), store.ErrSequence)
-	require.ErrorIs(s, s.try(draft("loses its name", "a", 3, 4, "taken")), store.ErrNameTaken)
+	require.ErrorIs(s, s.try(draft("never began", 3, 4, "a")), store.ErrSequence)
+	require.ErrorIs(s, s.try(draft("has a gap", 4, 4, "a")), store.ErrSequence)
+	require.ErrorIs(s, s.try(draft("loses its name", 3, 4, "taken")), store.ErrNameTaken)
 	require.Equal(s, []string{"taken"}, s.names(store.Query{}))
-	s.append(draft("wins", "a", 3, 3, "a"))
-	require.ErrorIs(s, s.try(draft("loses the race", "a", 3, 4, "another")), store.ErrSequence)
+	s.append(draft("wins", 3, 3, "a"))
+	require.ErrorIs(s, s.try(draft("loses the race", 3, 4, "another")), store.ErrSequence)
 	for _, id := range []string{"loses its name", "loses the race", "has a gap", "never began"} {
 		require.NoError(s, drafter.Discard(s.Context(), id))
 	}
