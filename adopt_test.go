@@ -199,3 +199,18 @@ func TestACrashInAnAdoptionLeavesNoSession(t *testing.T) {
 		})
 	}
 }
+
+func TestAHungAdoptionDelaysNoOtherAgents(t *testing.T) {
+	spare := testkit.NewAgent(t)
+	k := testkit.New(t, withAgent("spare", spare), func(c *agentruntime.Config) { c.Limits.Starting = 1 })
+	options, other := begunElsewhere(t, k), agentruntime.SessionOptions{Agent: "spare", Cwd: t.TempDir()}
+	spare.Converse(other.Cwd, "theirs", "hello", "Hello.")
+	hung, listed := k.Agent.Hold(testkit.Start), make(chan error)
+	go func() { listed <- dropResult(k.Runtime.Conversations(k.Context(), options)) }()
+	hung.Reached()
+
+	require.Equal(t, []string{"theirs"}, adoptable(t, k, other))
+
+	hung.Release()
+	require.NoError(t, <-listed)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/driver"
@@ -34,9 +35,11 @@ func (e *Engine) browse(ctx context.Context, planned *messages.SessionCreated, w
 	}
 	open, cancel := e.whileOpen(ctx)
 	defer cancel()
-	err := e.browsing.Acquire(open, 1)
+	stored, _ := e.browsing.LoadOrStore(planned.GetAgent(), semaphore.NewWeighted(int64(e.Limits.Starting)))
+	starts := stored.(*semaphore.Weighted)
+	err := starts.Acquire(open, 1)
 	if err == nil {
-		defer e.browsing.Release(1)
+		defer starts.Release(1)
 		planned = proto.CloneOf(planned)
 		planned.Name, planned.Workspace = cmp.Or(planned.GetName(), planned.GetId()), &messages.Workspace{Sandbox: wanted.GetSandbox()}
 		err = host.Browse(open, deps.Start{Session: planned, Agent: planned.GetAgent(), Caller: caller}, look)

@@ -4,9 +4,9 @@ package engine
 import (
 	"context"
 	"reflect"
+	"sync"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
@@ -27,13 +27,13 @@ type Engine struct {
 	Reader
 	deps   *deps.Deps
 	cancel context.CancelFunc
-	// browsing counts the agents that are started to look at their conversations.
-	browsing *semaphore.Weighted
+	// browsing has a semaphore for each agent that is started to look at its conversations.
+	browsing sync.Map
 }
 
 // Start spawns the actors. It fills in the context, the budget and the addresses, and the feed if there is none.
 func Start(d *deps.Deps) *Engine {
-	e := &Engine{deps: d, browsing: semaphore.NewWeighted(int64(d.Limits.Starting))}
+	e := &Engine{deps: d}
 	d.Context, e.cancel = context.WithCancel(context.Background())
 	d.Budget = credit.NewBudget(d.Limits.OutputBytes)
 	if d.Feed == nil {
