@@ -83,11 +83,14 @@ func (a *agent) turn(blocks []string) (result string) {
 			a.update(fmt.Sprintf(`{"sessionUpdate":"tool_call","toolCallId":"%d","title":"Read","status":"completed","rawOutput":%q}`,
 				i, strings.Repeat(rand.Text(), 4<<10/26)))
 		}
-	case "@line": // of so many MiB, which cannot be compressed much
+	case "@line": // of so many MiB, which cannot be compressed much, once a named pipe is closed
+		_, begin, _ := strings.Cut(rest, " ")
+		must(os.ReadFile(begin))
 		fmt.Fprintf(a.out, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":%q,"update":`, a.session)
 		fmt.Fprint(a.out, `{"sessionUpdate":"tool_call","toolCallId":"1","status":"completed","rawOutput":"`)
 		must(io.CopyN(base64.NewEncoder(base64.StdEncoding, a.out), rand.Reader, int64(count)<<20/4*3))
 		fmt.Fprintln(a.out, `"}}}`)
+		return `"result":{"stopReason":"end_turn"}`
 	case "@spawn": // a grandchild that only SIGKILL ends
 		must(0, exec.Command("sh", "-c", "trap '' TERM HUP; sleep 1000 & wait").Start())
 	case "@endless":

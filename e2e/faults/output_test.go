@@ -4,9 +4,12 @@ package faults
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -16,10 +19,17 @@ func TestALineCostsAtMostThreeTimesItsSize(t *testing.T) {
 	t.Parallel()
 	w := serving(t)
 	w.prompt("before")
+	pipe := filepath.Join(w.Root, "begin")
+	require.NoError(t, unix.Mkfifo(pipe, 0o600))
+	_, err := w.api.Prompt(w.ctx, say("s", fmt.Sprintf("@line %d %s", lineMiB, pipe)))
+	require.NoError(t, err)
+	begin, err := os.OpenFile(pipe, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	// A search brings its index up to date, which would otherwise read the line after its commit.
+	w.Run(t, "search", "line")
 	before := w.peakMiB()
 
-	_, err := w.api.Prompt(w.ctx, say("s", fmt.Sprint("@line ", lineMiB)))
-	require.NoError(t, err)
+	require.NoError(t, begin.Close())
 	// To wait for the run would read its events, which is a subscriber's cost.
 	feed, err := w.api.WatchSessions(w.ctx, &messages.WatchSessionsRequest{})
 	require.NoError(t, err)
