@@ -52,6 +52,9 @@ func (s Source) Load() (File, error) {
 	if missing && !s.Optional {
 		return File{}, fault.New(fault.Invalid, "the configuration file %s does not exist; create it, or name another with --config", s.Path)
 	}
+	if fault.OutOfDescriptors(err) {
+		return File{}, fault.NoDescriptors(fault.Limit)
+	}
 	if err != nil && !missing {
 		return File{}, fault.New(fault.Invalid, "the configuration cannot be read: %v", err)
 	}
