@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/actors/admission"
 	"github.com/agentruntime/agentruntime/actors/session"
@@ -19,6 +20,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
 	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/supervision"
 )
@@ -60,18 +62,21 @@ func TestNothingIsFailedOrAnsweredUntilTheSupervisorGivesItsVerdict(t *testing.T
 	supervisor := depstest.NewMailbox(t, d)
 	d.Store, d.Host, d.Supervisor = db, agent, supervisor.PID
 	d.Writer, d.Admission = depstest.Spawn(t, d, writer.Props(d)), depstest.Spawn(t, d, admission.Props(d))
-	s := depstest.Spawn(t, d, session.Props(d, mail.Wake{Session: "s", New: true}))
 	execution := func() *messages.Execution {
 		info, err := db.Find(t.Context(), "s")
 		require.NoError(t, err)
 		return info.GetExecution()
 	}
-	d.Send(s, &mail.Call{Request: mail.Import{Events: event.List(
+	log := event.List(
 		&messages.SessionCreated{Id: "s", Name: "s", Agent: "a", Snapshot: settings.Snapshot{}.Choose(&messages.Settings{Mode: "plan"}).Proto()},
 		&messages.SessionForked{},
-	)}})
+	)
+	for i, e := range log {
+		e.Seq, e.Time = uint64(i+1), timestamppb.Now()
+	}
+	require.NoError(t, db.Append(t.Context(), []store.Batch{{Session: "s", Epoch: 1, Events: log, Info: &messages.SessionInfo{Name: "s"}}})[0])
+	s := depstest.Spawn(t, d, session.Props(d, mail.Wake{Session: "s"}))
 	depstest.Next[*mail.Woke](supervisor)
-	depstest.Next[*mail.Answer](supervisor)
 
 	reset, look := &mail.Call{Request: &messages.ResetRequest{}}, &mail.Call{Request: &messages.GetSessionRequest{}}
 	d.Send(s, reset)

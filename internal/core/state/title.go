@@ -18,9 +18,9 @@ func Title(text string) string {
 }
 
 func (t *Transcript) noteTitle(event *messages.Event) {
-	if message := event.GetUserMessage(); message == nil {
-		t.Title = cmp.Or(t.agentTitle(event), t.Title)
-	} else if message.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED {
+	if title := t.agentTitle(event); title != "" {
+		t.Title = title
+	} else if message := event.GetUserMessage(); message != nil && message.GetOrigin() == messages.Origin_ORIGIN_UNSPECIFIED {
 		t.Latest = Title(message.GetText())
 		t.Title = cmp.Or(t.Title, t.Latest)
 	}
