@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/deps"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
@@ -24,7 +25,7 @@ func New(t *testing.T) *deps.Deps {
 	quiet, executor := slog.New(slog.DiscardHandler), &sched.Goroutines{}
 	t.Cleanup(executor.Wait)
 	return &deps.Deps{
-		Context: t.Context(), System: deps.NewSystem(),
+		Context: t.Context(), System: deps.NewSystem(), Budget: credit.NewBudget(limits.Limits{}.OrDefault().OutputBytes),
 		Feed: &feed.Hub{}, Executor: executor, Clock: sched.RealClock{}, Limits: limits.Limits{}.OrDefault(), Logger: quiet,
 	}
 }
