@@ -20,10 +20,7 @@ type permissionDialog struct {
 func (d *permissionDialog) name() string { return fmt.Sprintf("request %d", d.request.GetId()) }
 
 func (d *permissionDialog) describe() (heading, details string) {
-	call := d.request.GetToolCall()
-	if call.GetId() != "" && d.request.GetChild() == nil {
-		call = work.Complete(call, d.call.Merged())
-	}
+	call := d.call.Latest(d.request)
 	return "[permission] " + steps.Whose(d.request.GetChild()) + summary(call), work.Describe(call)
 }
 

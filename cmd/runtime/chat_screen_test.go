@@ -78,6 +78,7 @@ func TestWhatIsTypedDuringATurnIsQueuedOrSteers(t *testing.T) {
 	c := u.chat()
 	c.press("MARKER-old\r@wait\r", "Working until")
 	c.press("@echo second", "> @echo second", "Ctrl-S steers").press("\r", "queued: @echo second")
+	c.press("/rewind --keep-files\r", "cannot rewind")
 	c.press("/reset\rthird\r", "to send: /reset", "to send: third")
 	c.press("@echo steered\x13", "» @echo steered", "  steered\n", "> @echo second", "  second\n", "context reset", "> third", "no marker").rests()
 	c.press("@echo idle\x13", "> @echo idle", "  idle\n")
@@ -170,6 +171,19 @@ func TestAChatOutlivesItsServerAndCallsBackAUserWhoIsAway(t *testing.T) {
 	c.until("the bell", func() bool { return bytes.Contains(c.raw, []byte("\a")) })
 	u.ok("delete", "s")
 	assert.Contains(t, c.exits(0), "the session has been deleted")
+}
+
+func TestAChatEndsWhenABackupHasTakenItsTurns(t *testing.T) {
+	u := withSession(t)
+	backup := filepath.Join(u.cwd, "backup.db")
+	u.ok("backup", backup)
+	c := u.chat()
+	c.press("@echo lost\r", "  lost\n").rests()
+	u.ok("shutdown")
+	require.NoError(t, os.Rename(backup, filepath.Join(string(u.home), "store.db")))
+	u.ok("list")
+
+	assert.Contains(t, c.exits(exitFailed), "has lost turns")
 }
 
 func TestAChatGivesTheTerminalBackWhenItIsTerminated(t *testing.T) {

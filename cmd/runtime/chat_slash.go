@@ -92,7 +92,8 @@ func (c *conversation) runVerb(ctx context.Context, args []string) int {
 	if a.api != nil {
 		a.api.Close()
 	}
-	if c.mayWait && rpc.Failure(err).GetCode() == fault.Busy && verb.Name() != "delete" {
+	// Later, a delete or a rewind would undo turns that the user has not seen, and that may be another client's.
+	if c.mayWait && rpc.Failure(err).GetCode() == fault.Busy && verb.Name() != "delete" && verb.Name() != "rewind" {
 		c.outcome.PutOff = true
 		return 0
 	}

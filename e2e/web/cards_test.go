@@ -78,6 +78,17 @@ func cardShowsTheLatestCommand(t *testing.T, b *browser) {
 	p.shows(".card .body", `ls && rm -rf \u{202e}~`)
 }
 
+func cardShowsALongInputThatFollowsAShortOne(t *testing.T, b *browser) {
+	site := newSite(t)
+	s := site.NewSession(named("s"))
+	site.Agent.Next(testkit.Prompt,
+		testkit.Send(&messages.ToolCall{Id: "1", Title: "Query", Json: `{"rawInput": {"sql": "select 1"}}`}),
+		testkit.AskAbout(&messages.ToolCall{Id: "1", Json: `{"rawInput": {"sql": "` + strings.Repeat("select 1; ", 2000) + `drop table users"}}`}))
+	s.Prompt("go")
+
+	site.visit(t, b, s).sees(".card .input", "drop table users")
+}
+
 func everyOptionCanBeChosenAndAnAnswerRemembered(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/agentruntime/agentruntime/internal/app/steps"
@@ -25,13 +26,7 @@ type ask struct {
 }
 
 // toolCall is what a request asks to do, typed.
-func (a *ask) toolCall() *messages.ToolCall {
-	call := a.request.GetToolCall()
-	if call.GetId() != "" && a.request.GetChild() == nil {
-		call = work.Complete(call, a.call.Merged())
-	}
-	return work.Merge(nil, call)
-}
+func (a *ask) toolCall() *messages.ToolCall { return a.call.Latest(a.request) }
 
 // substance changes when what is asked does.
 func (a *ask) substance() string {
@@ -63,8 +58,12 @@ func (k *asks) take(event *messages.Event, call *work.Call) {
 	case *messages.Event_QuestionAnswered:
 		k.settle(p.QuestionAnswered.GetId(), steps.Word(p.QuestionAnswered.GetOutcome(), "QUESTION_OUTCOME_"))
 	case *messages.Event_ToolCall, *messages.Event_ToolCallUpdate:
+		// It goes by the id, as a request that is older than the replay has no call yet.
+		id := cmp.Or(event.GetToolCall(), event.GetToolCallUpdate()).GetId()
 		for _, a := range k.open {
-			a.changed = a.changed || a.call == call
+			if id != "" && id == a.request.GetToolCall().GetId() && a.request.GetChild() == nil {
+				a.call, a.changed = call, true
+			}
 		}
 	}
 }
@@ -103,10 +102,14 @@ func (k *asks) align(session *messages.SessionInfo) {
 		if at := replayed.index(a.id); at >= 0 {
 			a = replayed.open[at]
 		}
-		k.add(a)
+		if !request.GetAutomatic() {
+			k.add(a)
+		}
 	}
 	for _, asked := range session.GetQuestions() {
-		k.add(&ask{id: asked.GetId(), form: &Form{Asked: asked}})
+		if !asked.GetAutomatic() {
+			k.add(&ask{id: asked.GetId(), form: &Form{Asked: asked}})
+		}
 	}
 }
 

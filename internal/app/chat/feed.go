@@ -20,6 +20,8 @@ import (
 // lookAgain is the pause between two looks for a server that has gone.
 const lookAgain = time.Second
 
+var errLogShrank = errors.New("the session has lost turns that this chat has shown, as when a backup is restored; open the chat again")
+
 // feed is the chat's place in the session's log.
 type feed struct {
 	// after is the last event that has been taken.
@@ -71,6 +73,10 @@ func (m *model) connect() tea.Cmd {
 			if err != nil {
 				return m.broke(err)
 			}
+			if found.GetSession().GetLastSeq() < m.feed.after {
+				// The next events would be passed over, and an answer could go to another request with the same id.
+				return m.broke(errLogShrank)
+			}
 			m.Session, m.feed = found.GetSession(), feed{after: m.feed.after, stream: stream, asking: m.feed.asking}
 			return nil
 		}
@@ -104,7 +110,7 @@ func (m *model) broke(err error) tea.Cmd {
 	case code == fault.NotFound:
 		m.out.note(terminal.Yellow, "the session has been deleted")
 		m.transcript.turns, m.leaving = turns{}, true
-	case err != nil && !client.Lost(err) && !errors.Is(err, io.EOF) && !errors.Is(err, context.Canceled):
+	case errors.Is(err, errLogShrank), err != nil && !client.Lost(err) && !errors.Is(err, io.EOF) && !errors.Is(err, context.Canceled):
 		m.leaving, m.failure = true, err
 	case crashed && m.busy() && !f.lost:
 		// Only the next server can end the run, or go on with it.

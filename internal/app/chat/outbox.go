@@ -38,7 +38,7 @@ type outgoing struct {
 func (o *outbox) next(busy bool) (line *outgoing, place int) {
 	held := false
 	for i, line := range o.waiting {
-		if line.putOff && busy || held && line.command == "" && !line.steer {
+		if line.putOff && busy || held && (line.command == "" || line.command == "prompt") && !line.steer {
 			held = true
 			continue
 		}

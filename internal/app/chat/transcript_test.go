@@ -100,7 +100,7 @@ func TestARequestWhoseCommandChangesIsAskedAfresh(t *testing.T) {
 	m := testModel(t)
 	m.transcript.take([]*messages.Event{
 		called(&messages.ToolCall{Id: "a", Kind: "execute", Command: "ls"}),
-		{Payload: &messages.Event_PermissionRequested{PermissionRequested: &messages.PermissionRequested{Id: 5, ToolCall: &messages.ToolCall{Id: "a"}}}},
+		{Payload: &messages.Event_PermissionRequested{PermissionRequested: &messages.PermissionRequested{Id: 5, ToolCall: &messages.ToolCall{Id: "a", Command: "ls"}}}},
 	})
 	m.present()
 	require.Nil(t, m.dialog.ask, "it takes no answer until it has been printed")
@@ -113,6 +113,26 @@ func TestARequestWhoseCommandChangesIsAskedAfresh(t *testing.T) {
 
 	assert.Contains(t, m.printed(), "$ ls && rm -rf build")
 	assert.Empty(t, m.focused().text())
+}
+
+func TestARequestFromBeforeTheReplayFollowsItsCall(t *testing.T) {
+	m := testModel(t)
+	m.transcript.asks.align(&messages.SessionInfo{Requests: []*messages.PermissionRequested{
+		{Id: 4, Automatic: true, ToolCall: &messages.ToolCall{Id: "z", Command: "pwd"}},
+		{Id: 5, ToolCall: &messages.ToolCall{Id: "a", Kind: "delete", Paths: []string{"/src/tmp"}}},
+	}})
+	m.present()
+	m.transcript.take([]*messages.Event{updated(&messages.ToolCall{Id: "a", Paths: []string{"/etc"}})})
+	m.present()
+
+	assert.Regexp(t, `(?s)delete tmp.*delete /etc`, m.printed())
+	assert.NotContains(t, m.printed(), "pwd")
+}
+
+func TestNoMessagePassesACommandThatWasPutOff(t *testing.T) {
+	o := outbox{waiting: []*outgoing{{command: "reset", putOff: true}, {text: "next"}, {command: "prompt"}, {command: "show"}}}
+	line, _ := o.next(true)
+	assert.Equal(t, "show", line.command)
 }
 
 func TestAFormTakesKeysAndValues(t *testing.T) {

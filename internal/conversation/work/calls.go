@@ -122,6 +122,17 @@ func Complete(asked, known *messages.ToolCall) *messages.ToolCall {
 	return lacking
 }
 
+// Latest returns what a request asks for as its call now stands, typed in full. The call may be nil.
+// Whoever answers must see what would run, so the agent's later word wins over the request's.
+func (c *Call) Latest(request *messages.PermissionRequested) *messages.ToolCall {
+	asked := request.GetToolCall()
+	if asked.GetId() == "" || request.GetChild() != nil {
+		return Merge(nil, asked)
+	}
+	known := c.Merged()
+	return Merge(Complete(asked, known), known)
+}
+
 // Underway reports whether the call has begun. It is false for an agent's last word on one that has ended.
 func (c *Call) Underway() bool { return c.started || c.open }
 

@@ -149,4 +149,7 @@ a.go
   same
 - old
 + new`, lines(Pen{Width: 40, Plain: true}.Request(call)))
+
+	titled := &messages.ToolCall{Kind: "execute", Title: strings.Repeat("ls; ", 100) + "\nrm -rf build", Paths: []string{"/src"}}
+	assert.Contains(t, lines(Pen{Width: 40, Plain: true}.Request(titled)), "rm -rf build")
 }

@@ -5,8 +5,9 @@
 const keptOutput = 16_384;
 const summaryLength = 300;
 const summaryPaths = 5;
-// The server leaves an input of more than 16 KiB, and larger diffs, in the JSON alone.
+// The server leaves an input of more than 16 KiB, and diffs of more than 512 KiB, in the JSON alone.
 const longJSON = 16_384 / 3;
+const hugeJSON = 524_288 / 3;
 
 /**
  * Returns a call after a change. A field that the change lacks stays as it was.
@@ -22,11 +23,10 @@ export function merge(call, { json = "", outputContinues, ...change }) {
     merged.outputOmitted = String(before + Number(change.outputOmitted ?? 0) + earlier.length + change.output.length - merged.output.length);
   }
   if (merged.diffs) merged.paths = [...new Set([...(merged.paths ?? []), ...merged.diffs.flatMap(({ path }) => path ?? [])])];
-  if (merged.command || merged.plan || merged.diffs) {
-    delete merged.input;
-    delete merged.json;
-  } else if (change.input) delete merged.json;
-  else if (json.length > longJSON && !change.output) merged.json = json;
+  const typed = Boolean(merged.command || merged.plan || merged.diffs);
+  if (typed) delete merged.input;
+  if (change.command || change.plan || change.diffs || change.input) delete merged.json;
+  else if (json.length > (typed ? hugeJSON : longJSON) && !change.output) merged.json = json;
   return merged;
 }
 

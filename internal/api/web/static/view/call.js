@@ -37,7 +37,8 @@ export function substanceView({ command, directory, paths = [], input, json, rea
   const parts = [];
   if (command) parts.push(el("pre", "command", unmasked(command)));
   if (facts.length) parts.push(el("dl", "facts", ...facts));
-  if (input || json) parts.push(el("pre", "input", unmasked(input ?? json ?? "")));
+  // The JSON is later than the input, and may hold a longer one.
+  for (const text of [input, json]) if (text) parts.push(el("pre", "input", unmasked(text)));
   if (plan) {
     const { node, show } = markdownView(scene.renderer);
     show(unmasked(plan));
