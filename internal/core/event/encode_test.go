@@ -42,7 +42,9 @@ func smallEvents() []*messages.Event {
 // variants returns the small events with each field of theirs and of their payloads set, and with an unknown one.
 func variants() (all []*messages.Event) {
 	whole := func(e *messages.Event) protoreflect.Message { return e.ProtoReflect() }
-	payload := func(e *messages.Event) protoreflect.Message { return whole(e).Get(whole(e).WhichOneof(oneof)).Message() }
+	payload := func(e *messages.Event) protoreflect.Message {
+		return whole(e).Get(whole(e).WhichOneof(oneof)).Message()
+	}
 	for _, small := range smallEvents() {
 		for _, part := range []func(*messages.Event) protoreflect.Message{whole, payload} {
 			fields := part(small).Descriptor().Fields()
