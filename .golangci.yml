@@ -105,6 +105,7 @@ linters:
             - github.com/agentruntime/agentruntime/internal/storage/
             - github.com/agentruntime/agentruntime/internal/core/fault
             - github.com/agentruntime/agentruntime/internal/core/fileurl
+            - github.com/agentruntime/agentruntime/internal/core/reclaim
             - github.com/agentruntime/agentruntime/internal/core/state
             - github.com/agentruntime/agentruntime/internal/core/event
             - github.com/agentruntime/agentruntime/internal/conversation/transcript

@@ -13,6 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/feed"
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/messages/messagesconnect"
 )
@@ -20,11 +21,14 @@ import (
 // ownBytes is the size up to which each subscriber has its own copy of a response.
 const ownBytes = 16 << 10
 
+// eventsField is the number of the events in a response.
+const eventsField = 1
+
 // form is one way to send events.
 type form struct{ typed, json bool }
 
 // frames holds the large responses of Watch that are being sent, encoded, in each form.
-type frames map[form]*feed.Share[[]byte]
+type frames map[form]*feed.Share[encoded]
 
 func newFrames() frames {
 	return frames{{false, false}: {}, {false, true}: {}, {true, false}: {}, {true, true}: {}}
@@ -48,7 +52,7 @@ type eventStream struct {
 	stream *connect.ServerStream[messages.WatchResponse]
 	body   http.ResponseWriter
 	form   form
-	shared *feed.Share[[]byte]
+	shared *feed.Share[encoded]
 	begun  bool
 }
 
@@ -76,8 +80,8 @@ func (s *eventStream) send(events []*messages.Event) error {
 	if err := s.begin(); err != nil {
 		return err
 	}
-	return s.shared.Use(events, func() ([]byte, error) { return s.form.frame(events, size) }, func(frame []byte) error {
-		if _, err := s.body.Write(frame); err != nil {
+	return s.shared.Use(events, func() (encoded, error) { return s.form.frame(events, size) }, func(frame encoded) error {
+		if err := frame.writeTo(s.body); err != nil {
 			return err
 		}
 		return http.NewResponseController(s.body).Flush()
@@ -92,25 +96,33 @@ func (f form) response(events []*messages.Event) *messages.WatchResponse {
 }
 
 // frame is a message as Connect, gRPC and gRPC-Web all send it: a byte of flags, its length, and itself.
-func (f form) frame(events []*messages.Event, size int) ([]byte, error) {
+func (f form) frame(events []*messages.Event, size int) (encoded, error) {
 	const prefix = 5
+	response := f.response(events)
+	if !f.json && len(events) == 1 && size >= hugeText {
+		if one, ok := textLast(response.GetEvents()[0].ProtoReflect()); ok {
+			frame := one.within(make([]byte, prefix), eventsField)
+			binary.BigEndian.PutUint32(frame.head[1:], uint32(frame.size()-prefix))
+			return frame, nil
+		}
+	}
+	reclaim.Before(size)
 	marshal := appendBinary
 	if f.json {
 		marshal = func(data []byte, r *messages.WatchResponse) ([]byte, error) {
 			return protojson.MarshalOptions{}.MarshalAppend(data, r)
 		}
 	}
-	frame, err := marshal(make([]byte, prefix, prefix+size-len(events)*event.Unsent), f.response(events))
+	frame, err := marshal(make([]byte, prefix, prefix+size-len(events)*event.Unsent), response)
 	if err != nil {
-		return nil, connect.NewError(connect.CodeInternal, err)
+		return encoded{}, connect.NewError(connect.CodeInternal, err)
 	}
 	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-prefix))
-	return frame, nil
+	return encoded{head: frame}, nil
 }
 
 // appendBinary is proto.Marshal, with the quicker encoder of the most common events.
 func appendBinary(data []byte, r *messages.WatchResponse) (_ []byte, err error) {
-	const eventsField = 1
 	for _, e := range r.GetEvents() {
 		if data, err = event.Append(protowire.AppendTag(data, eventsField, protowire.BytesType), e); err != nil {
 			return nil, err

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -83,13 +82,19 @@ func (a *agent) turn(blocks []string) (result string) {
 			a.update(fmt.Sprintf(`{"sessionUpdate":"tool_call","toolCallId":"%d","title":"Read","status":"completed","rawOutput":%q}`,
 				i, strings.Repeat(rand.Text(), 4<<10/26)))
 		}
-	case "@line": // of so many MiB, which cannot be compressed much, once a named pipe is closed
-		_, begin, _ := strings.Cut(rest, " ")
-		must(os.ReadFile(begin))
-		fmt.Fprintf(a.out, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":%q,"update":`, a.session)
-		fmt.Fprint(a.out, `{"sessionUpdate":"tool_call","toolCallId":"1","status":"completed","rawOutput":"`)
-		must(io.CopyN(base64.NewEncoder(base64.StdEncoding, a.out), rand.Reader, int64(count)<<20/4*3))
-		fmt.Fprintln(a.out, `"}}}`)
+	case "@line": // of so many MiB and of a kind, which cannot be compressed much, once a named pipe is closed
+		words := strings.SplitN(rest, " ", 3)
+		must(os.ReadFile(words[2]))
+		kind := lineKinds[words[1]]
+		before, after, _ := strings.Cut(kind.update, "…")
+		fmt.Fprintf(a.out, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":%q,"update":%s`, a.session, before)
+		for random := make([]byte, 96); count > 0; count-- {
+			for range 1 << 20 / 128 {
+				must(rand.Read(random))
+				fmt.Fprint(a.out, base64.StdEncoding.EncodeToString(random)[len(kind.newline):], kind.newline)
+			}
+		}
+		fmt.Fprintln(a.out, after+"}}")
 		return `"result":{"stopReason":"end_turn"}`
 	case "@spawn": // a grandchild that only SIGKILL ends
 		must(0, exec.Command("sh", "-c", "trap '' TERM HUP; sleep 1000 & wait").Start())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,23 +15,59 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
+const openCall = `{"sessionUpdate":"tool_call","toolCallId":"1","status":"in_progress",`
+
+// lineKinds are updates with a long text in place of the ellipsis.
+var lineKinds = map[string]struct {
+	update, newline string
+	// followed is for the kinds whose cost does not depend on how soon a follower has read them.
+	followed bool
+}{
+	"plain":   {`{"sessionUpdate":"tool_call","toolCallId":"1","status":"completed","rawOutput":"…"}`, "", true},
+	"output":  {openCall + `"rawOutput":"…"}`, `\n`, true},
+	"content": {openCall + `"content":[{"type":"content","content":{"type":"text","text":"…"}}]}`, `\n`, false},
+	"input":   {openCall + `"rawInput":{"data":"…"}}`, `\n`, false},
+	"text":    {`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"…"}}`, `\n`, false},
+}
+
 func TestALineCostsAtMostThreeTimesItsSize(t *testing.T) {
-	const lineMiB = 32
 	t.Parallel()
+	for kind := range lineKinds {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			measureLine(t, kind)
+		})
+	}
+}
+
+func measureLine(t *testing.T, kind string) {
+	const lineMiB = 40
 	w := serving(t)
 	w.prompt("before")
 	pipe := filepath.Join(w.Root, "begin")
 	require.NoError(t, unix.Mkfifo(pipe, 0o600))
-	_, err := w.api.Prompt(w.ctx, say("s", fmt.Sprintf("@line %d %s", lineMiB, pipe)))
+	_, err := w.api.Prompt(w.ctx, say("s", fmt.Sprintf("@line %d %s %s", lineMiB, kind, pipe)))
 	require.NoError(t, err)
 	begin, err := os.OpenFile(pipe, os.O_WRONLY, 0)
 	require.NoError(t, err)
-	// A search brings its index up to date, which would otherwise read the line after its commit.
+	// A search brings its index up to date.
 	w.Run(t, "search", "line")
 	before := w.peakMiB()
 
-	require.NoError(t, begin.Close())
-	// To wait for the run would read its events, which is a subscriber's cost.
+	if lineKinds[kind].followed {
+		// This is how prompt follows its run.
+		events, err := w.api.Watch(w.ctx, &messages.WatchRequest{Session: "s", Follow: true, AsStored: true})
+		require.NoError(t, err)
+		defer func() { _ = events.Close() }()
+		require.True(t, events.Receive(), events.Err())
+		require.NoError(t, begin.Close())
+		for !slices.ContainsFunc(events.Msg().GetEvents(), func(e *messages.Event) bool { return len(e.GetToolCall().GetJson()) > lineMiB<<20 }) {
+			require.True(t, events.Receive(), events.Err())
+		}
+	} else {
+		require.NoError(t, begin.Close())
+	}
+	// To wait for the run would read its events from the store.
 	feed, err := w.api.WatchSessions(w.ctx, &messages.WatchSessionsRequest{})
 	require.NoError(t, err)
 	defer func() { _ = feed.Close() }()
@@ -41,6 +78,7 @@ func TestALineCostsAtMostThreeTimesItsSize(t *testing.T) {
 			ready = change.GetSession().GetState() == messages.SessionState_SESSION_STATE_READY
 		}
 	}
+	w.Run(t, "search", "line")
 
 	t.Logf("the server's peak rose from %d MiB to %d MiB", before, w.peakMiB())
 	require.LessOrEqual(t, w.peakMiB()-before, 3*lineMiB)

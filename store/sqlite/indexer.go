@@ -83,7 +83,7 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 			h, err := c.lookup(u.id)
 			if h != nil && h.num == u.num {
 				r.Through = u.LastSeq
-				events, err = c.read(h, r)
+				events, err = c.readPage(h, r, true)
 			}
 			return err
 		})
@@ -100,8 +100,7 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 }
 
 func (x *indexer) add(ctx context.Context, u unread, p search.Passage) error {
-	terms := search.Terms(p.Item.GetText())
-	terms = append(terms[:min(len(terms), mostTerms)], sessionTerm(u.num))
+	terms := append(search.FirstTerms(p.Item.GetText(), mostTerms), sessionTerm(u.num))
 	x.passages = append(x.passages, passage{
 		session: u.num, seq: int64(p.Item.GetSeq()), last: int64(p.Last),
 		millis: p.Item.GetTime().AsTime().UnixMilli(), terms: strings.Join(terms, " "),

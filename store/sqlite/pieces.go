@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 )
 
@@ -32,6 +33,14 @@ func (c *conn) writeRow(num int64, row rows.Row) error {
 	return c.exec(insertHollow, num, int64(row.First))
 }
 
+// skimRow offers a page the start of a row: see [rows.Page.Skim].
+func (c *conn) skimRow(page *rows.Page, num, first int64, data []byte) (taken bool, err error) {
+	if len(data) == 0 {
+		_, err = c.first(selectPieces, []any{num, first}, &data)
+	}
+	return err == nil && page.Skim(rows.Row{First: uint64(first), Data: data}), err
+}
+
 // wholeRow joins a row's pieces, if it has any. One that lacks a piece then fails its checksum.
 func (c *conn) wholeRow(num, first int64, data []byte) (rows.Row, error) {
 	row := rows.Row{First: uint64(first), Data: data}
@@ -42,6 +51,7 @@ func (c *conn) wholeRow(num, first int64, data []byte) (rows.Row, error) {
 	if _, err := c.first(countPieces, []any{num, first}, &size); err != nil {
 		return row, err
 	}
+	reclaim.Before(size)
 	row.Data = make([]byte, 0, size)
 	var piece sql.RawBytes
 	err := c.each(selectPieces, []any{num, first}, []any{&piece}, func() (bool, error) {

@@ -39,6 +39,10 @@ func (s *Store) Read(ctx context.Context, id string, r store.Range) ([]*messages
 }
 
 func (c *conn) read(h *head, r store.Range) ([]*messages.Event, error) {
+	return c.readPage(h, r, false)
+}
+
+func (c *conn) readPage(h *head, r store.Range, skim bool) ([]*messages.Event, error) {
 	page := rows.NewPage(h.id, r, h.LastSeq)
 	if page.Done() {
 		return nil, nil
@@ -50,6 +54,11 @@ func (c *conn) read(h *head, r store.Range) ([]*messages.Event, error) {
 	var first int64
 	var data sql.RawBytes
 	err := c.each(query, []any{h.num, int64(page.Next())}, []any{&first, &data}, func() (bool, error) {
+		if skim {
+			if taken, err := c.skimRow(page, h.num, first, data); taken || err != nil {
+				return !page.Done(), err
+			}
+		}
 		row, err := c.wholeRow(h.num, first, data)
 		if err == nil {
 			err = page.Add(row)

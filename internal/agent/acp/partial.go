@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 )
 
 // longLine is the size from which a line waits in a file, and needs room in the runtime's budget.
@@ -63,6 +65,7 @@ func (p *partialLine) fileRest() (err error) {
 // take returns all that was added and then more, in one allocation.
 func (p *partialLine) take(more []byte) (string, error) {
 	defer p.clear()
+	reclaim.Before(p.size())
 	var text strings.Builder
 	text.Grow(p.size() + len(more))
 	if p.filed > 0 {

@@ -32,12 +32,8 @@ func (c *conn) readFrom(from io.Reader) error {
 		if ended {
 			data = append(data, '\n')
 		}
-		lines, err := c.wholeLines(data, &partial)
-		idle, lineErr := c.deliver(lines, ended || err != nil)
-		if len(lines) >= longLine && c.agent.Credit != nil {
-			c.agent.Credit.Settle()
-		}
-		if err = cmp.Or(lineErr, err); err == nil && !ended {
+		idle, err := c.digest(data, &partial, ended)
+		if err == nil && !ended {
 			c.out.awaitReading()
 		}
 		c.delivering.Store(false)
@@ -58,6 +54,25 @@ func (c *conn) readFrom(from io.Reader) error {
 			buffer = make([]byte, idleBuffer)
 		}
 	}
+}
+
+// digest handles what one read gave, and reports whether no call is in flight.
+func (c *conn) digest(data []byte, partial *partialLine, ended bool) (idle bool, err error) {
+	if partial.size() >= longLine {
+		// A long line goes alone, or what is kept of the next ones would keep all of it.
+		if end := bytes.IndexByte(data, '\n') + 1; 0 < end && end < len(data) {
+			if idle, err = c.digest(data[:end], partial, false); err != nil {
+				return idle, err
+			}
+			data = data[end:]
+		}
+	}
+	lines, err := c.wholeLines(data, partial)
+	if len(lines) >= longLine && c.agent.Credit != nil {
+		defer c.agent.Credit.Settle()
+	}
+	idle, lineErr := c.deliver(lines, ended || err != nil)
+	return idle, cmp.Or(lineErr, err)
 }
 
 // wholeLines returns the lines that the data completes, and keeps the rest. They come before any error.

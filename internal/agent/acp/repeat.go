@@ -3,6 +3,8 @@ package acp
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agentruntime/agentruntime/internal/core/escapes"
 )
 
 // An agent sends the same bytes round each of its updates, whatever its order of keys. So within
@@ -43,7 +45,7 @@ func (c *conn) passText(lines string) string {
 		}
 		text := lines[start+1 : s.at-1]
 		if escaped {
-			text = unescape(repairUnicode(text))
+			text = escapes.Decode(repairUnicode(text))
 		} else if !utf8.ValidString(text) {
 			break
 		}

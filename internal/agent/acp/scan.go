@@ -1,6 +1,10 @@
 package acp
 
-import "github.com/tidwall/gjson"
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/agentruntime/agentruntime/internal/core/escapes"
+)
 
 // scanner checks JSON, bounds its nesting and takes it apart, all in one pass that allocates only
 // for escapes. A general decoder takes a pass for each of those and for each level of a frame.
@@ -101,7 +105,7 @@ func (s *scanner) str() (text string, ok bool) {
 	case s.broken:
 		return "", false
 	case escaped:
-		return unescape(s.text[start+1 : s.at-1]), true
+		return escapes.Decode(s.text[start+1 : s.at-1]), true
 	}
 	return s.text[start+1 : s.at-1], true
 }

@@ -36,6 +36,8 @@ type Calls struct {
 	asked map[uint64]*Call
 	// unstarted counts the calls in the list whose start was not seen.
 	count, unstarted, open, bytes int
+	// full says that it has reached Most with calls that all differed, and has had no room since.
+	full bool
 }
 
 // Call is all that has been said of one tool call.
@@ -194,7 +196,12 @@ func (c *Calls) file() {
 }
 
 func (c *Calls) push(id string) *Call {
-	if c.count >= cmp.Or(c.Most, mostCalls) {
+	most := cmp.Or(c.Most, mostCalls)
+	if c.count >= most && !c.full {
+		// Starts that repeat an id are one call.
+		c.file()
+	}
+	if c.full = c.count >= most; c.full {
 		c.forget(c.oldest)
 	}
 	call := &Call{id: id, older: c.newest}

@@ -64,6 +64,17 @@ func TestAnIDThatIsUsedAgainIsANewCall(t *testing.T) {
 	require.Empty(t, calls.Note(start("1", `,"title":"Other"`)).Merged().GetCommand())
 }
 
+func TestStartsThatRepeatAnIDPushNoOpenCallOut(t *testing.T) {
+	calls := Calls{Most: 4}
+	calls.Note(start("old", `,"rawInput":{"command":"make"}`))
+	for range 20 {
+		calls.Note(start("again", ""))
+	}
+	ended := calls.End()
+	require.Len(t, ended, 2)
+	require.Equal(t, "make", ended[0].GetCommand())
+}
+
 func TestOutputThatComesInPiecesIsJoined(t *testing.T) {
 	var calls Calls
 	var whole strings.Builder

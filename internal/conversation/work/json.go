@@ -15,7 +15,13 @@ type member struct {
 }
 
 func members(value gjson.Result) (o object) {
-	if value.IsObject() {
+	switch {
+	case !value.IsObject():
+	case len(value.Raw) >= longJSON:
+		for key, raw := range rawMembers(value.Raw) {
+			o = append(o, member{key, parse(raw)})
+		}
+	default:
 		o = make(object, 0, min(2+len(value.Raw)/32, 8))
 		value.ForEach(func(key, value gjson.Result) bool {
 			o = append(o, member{key.Str, value})
@@ -51,7 +57,7 @@ func (o object) text(keys ...string) string {
 // first returns the first text at one of the paths.
 func first(value gjson.Result, paths ...string) string {
 	for _, path := range paths {
-		if text := value.Get(path).Str; text != "" {
+		if text := lookUp(value, path).Str; text != "" {
 			return valid(text)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -32,6 +33,7 @@ func readable(call *messages.ToolCall) bool {
 
 // read returns the typed fields that a call's JSON gives.
 func read(call *messages.ToolCall) *messages.ToolCall {
+	reclaim.Before(len(call.GetJson()))
 	update, found := members(gjson.Parse(call.GetJson())), &messages.ToolCall{}
 	rawInput := update.get("rawInput")
 	input := members(rawInput)

@@ -42,7 +42,9 @@ func (e *Engine) browse(ctx context.Context, planned *messages.SessionCreated, w
 		defer starts.Release(1)
 		planned = proto.CloneOf(planned)
 		planned.Name, planned.Workspace = cmp.Or(planned.GetName(), planned.GetId()), &messages.Workspace{Sandbox: wanted.GetSandbox()}
-		err = host.Browse(open, deps.Start{Session: planned, Agent: planned.GetAgent(), Caller: caller}, look)
+		start := deps.Start{Session: planned, Agent: planned.GetAgent(), Caller: caller, Credit: e.deps.Budget.NewLine()}
+		defer start.Credit.Close()
+		err = host.Browse(open, start, look)
 	}
 	switch {
 	case err == nil:

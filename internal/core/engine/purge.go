@@ -83,8 +83,9 @@ func (p *purge) carryOut(ctx context.Context) (left []string) {
 			case !able:
 				left = append(left, leftBecause(agent, ids, "this host cannot purge")...)
 			default:
-				start := deps.Start{Session: found.state.GetCreated(), State: found.state, Agent: agent, Caller: p.caller}
+				start := deps.Start{Session: found.state.GetCreated(), State: found.state, Agent: agent, Caller: p.caller, Credit: p.deps.Budget.NewLine()}
 				left = append(left, host.Purge(ctx, start, ids)...)
+				start.Credit.Close()
 			}
 		}
 	}

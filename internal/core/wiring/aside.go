@@ -58,6 +58,10 @@ func (h *launcher) startAside(ctx context.Context, start deps.Start) (_ granted,
 		return granted{}, nil, fault.From(err, fault.LaunchFailed)
 	}
 	return conn.(granted), func() {
+		if start.Credit != nil {
+			// It must not wait for room while it exits.
+			start.Credit.Close()
+		}
 		// Even if the caller has gone, the agent gets time to leave its files in order.
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), h.limits.StopTimeout)
 		defer cancel()

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 )
 
 // A compressed row is a zero, the size of its events as four big-endian bytes, and a Zstandard frame.
@@ -66,6 +68,7 @@ func expand(data []byte) ([]byte, error) {
 		return nil, errors.New("it has no valid size")
 	}
 	size := int(binary.BigEndian.Uint32(data[1:]))
+	reclaim.Before(size)
 	// A decoder is cheap. It holds a channel, so one that was kept could not be used from a host's tests under synctest.
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 	if err != nil {

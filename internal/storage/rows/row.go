@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -57,6 +58,7 @@ func Pack(session string, events []*messages.Event) ([]Row, error) {
 			finish()
 		}
 		if data == nil {
+			reclaim.Before(size)
 			// The events that follow are likely of this one's size.
 			first, data = e.GetSeq(), make([]byte, 0, max(size, min(size*(len(events)-i), MaxBytes))+growth(size)+sumBytes)
 		}
@@ -93,6 +95,7 @@ func (r Row) split(session string, dst [][]byte) ([][]byte, error) {
 }
 
 func decode(session string, seq uint64, data []byte) (*messages.Event, error) {
+	reclaim.Before(len(data))
 	e, err := event.Decode(data)
 	if err != nil {
 		return nil, damaged(session, seq, err.Error())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/core/event"
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
@@ -92,6 +93,7 @@ func (c *cutter) add(e *messages.Event) error {
 			return err
 		}
 	}
+	reclaim.Before(len(e.GetAgentMessage().GetText()))
 	c.speech.Add(e)
 	if !rows.Spoken(e) {
 		return nil

@@ -6,26 +6,41 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"iter"
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 )
 
 // Terms returns what an index keeps of a text: one term for each distinct word.
 //
 // A term is a hash, written as 8 lower-case letters and digits. So it means nothing in any query
 // language, no word is too long for an index, and an index holds no piece of the text.
-func Terms(text string) []string {
+func Terms(text string) []string { return FirstTerms(text, math.MaxInt) }
+
+// mostMet bounds the words that are remembered so as not to be hashed again.
+const mostMet = 1 << 14
+
+// FirstTerms is [Terms], but stops once it has so many.
+func FirstTerms(text string, most int) []string {
+	reclaim.Before(len(text))
 	var terms []string
 	met, seen := map[string]bool{}, map[string]bool{}
 	for _, word := range words(text) {
+		if len(terms) == most {
+			break
+		}
 		if met[word] {
 			continue
 		}
-		met[word] = true
+		if len(met) < mostMet {
+			met[word] = true
+		}
 		if t := term(word); !seen[t] {
 			seen[t], terms = true, append(terms, t)
 		}
