@@ -310,7 +310,13 @@ func (c *Calls) setOpen(call *Call, open bool) {
 // Size is about what a call holds in memory.
 func Size(call *messages.ToolCall) int {
 	bytes := len(call.GetId()) + len(call.GetTitle()) + len(call.GetJson()) + len(call.GetCommand()) +
-		len(call.GetOutput()) + len(call.GetPlan()) + len(call.GetInput())
+		len(call.GetOutput()) + len(call.GetPlan()) + len(call.GetInput()) + len(call.GetReason()) + len(call.GetDirectory())
+	for _, path := range call.GetPaths() {
+		bytes += len(path)
+	}
+	for _, step := range call.GetSteps() {
+		bytes += len(step.GetText())
+	}
 	for _, diff := range call.GetDiffs() {
 		bytes += len(diff.GetOldText()) + len(diff.GetNewText())
 	}
