@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -61,21 +60,25 @@ func measureLine(t *testing.T, kind string) {
 		defer func() { _ = events.Close() }()
 		require.True(t, events.Receive(), events.Err())
 		require.NoError(t, begin.Close())
-		for !slices.ContainsFunc(events.Msg().GetEvents(), func(e *messages.Event) bool { return len(e.GetToolCall().GetJson()) > lineMiB<<20 }) {
+		for seen, ended := false, false; !ended; {
 			require.True(t, events.Receive(), events.Err())
+			for _, e := range events.Msg().GetEvents() {
+				seen = seen || len(e.GetToolCall().GetJson()) > lineMiB<<20
+				ended = ended || e.GetRunEnded() != nil && seen
+			}
 		}
 	} else {
 		require.NoError(t, begin.Close())
-	}
-	// To wait for the run would read its events from the store.
-	feed, err := w.api.WatchSessions(w.ctx, &messages.WatchSessionsRequest{})
-	require.NoError(t, err)
-	defer func() { _ = feed.Close() }()
-	for ready := false; !ready; {
-		require.True(t, feed.Receive(), feed.Err())
-		for _, change := range feed.Msg().GetChanges() {
-			require.NotEqual(t, messages.SessionState_SESSION_STATE_FAILED, change.GetSession().GetState())
-			ready = change.GetSession().GetState() == messages.SessionState_SESSION_STATE_READY
+		// To wait for the run would read its events from the store.
+		feed, err := w.api.WatchSessions(w.ctx, &messages.WatchSessionsRequest{})
+		require.NoError(t, err)
+		defer func() { _ = feed.Close() }()
+		for ready := false; !ready; {
+			require.True(t, feed.Receive(), feed.Err())
+			for _, change := range feed.Msg().GetChanges() {
+				require.NotEqual(t, messages.SessionState_SESSION_STATE_FAILED, change.GetSession().GetState())
+				ready = change.GetSession().GetState() == messages.SessionState_SESSION_STATE_READY
+			}
 		}
 	}
 	w.Run(t, "search", "line")
