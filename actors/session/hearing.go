@@ -56,7 +56,7 @@ func (c consult) start(d *deps.Deps, self *actor.PID, now *state.State) {
 
 // open returns the effect that asks about a call, or nil if the hook has been asked about just that.
 func (h *hearings) open(token uint64, ask *mail.Ask, call *messages.ToolCall) effects {
-	if last := (*h)[token]; last != nil && proto.Equal(last.call, call) {
+	if last := (*h)[token]; last != nil && proto.Equal(work.Typed(last.call), work.Typed(call)) {
 		return nil
 	}
 	if h.drop(token); *h == nil {

@@ -82,16 +82,38 @@ func (s *State) completeRequests(seq uint64, later *messages.ToolCall) {
 		if later.GetId() == "" || request.GetToolCall().GetId() != later.GetId() || request.GetChild() != nil {
 			continue
 		}
-		before := request.GetToolCall()
-		request.ToolCall = proto.CloneOf(work.Complete(request.GetToolCall(), later))
-		if command := work.Typed(later).GetCommand(); command != "" && command != work.Typed(request.GetToolCall()).GetCommand() {
-			// Whoever answers must see what would run now.
-			request.ToolCall.Command = command
-		}
-		if !proto.Equal(before, request.GetToolCall()) {
-			s.addSource(request.GetId(), seq)
+		call := work.Follow(request.GetToolCall(), later)
+		if fields := changedFields(request.GetToolCall(), call); fields != 0 {
+			request.ToolCall = proto.CloneOf(call)
+			s.replaceSources(&RequestSource{Request: request.GetId(), Seq: seq, Fields: fields})
 		}
 	}
+}
+
+// replaceSources adds a source, and drops those that no longer give the request any field.
+func (s *State) replaceSources(newest *RequestSource) {
+	kept := s.RequestSources[:0]
+	for _, source := range s.GetRequestSources() {
+		if source.GetRequest() == newest.GetRequest() && source.GetFields() != 0 {
+			if source.Fields &^= newest.GetFields(); source.GetFields() == 0 {
+				continue
+			}
+		}
+		kept = append(kept, source)
+	}
+	s.RequestSources = append(kept, newest)
+}
+
+// changedFields has a bit for each field that differs, by its number.
+func changedFields(before, after *messages.ToolCall) (bits uint64) {
+	a, b := before.ProtoReflect(), after.ProtoReflect()
+	fields := a.Descriptor().Fields()
+	for i := range fields.Len() {
+		if field := fields.Get(i); !a.Get(field).Equal(b.Get(field)) {
+			bits |= 1 << field.Number()
+		}
+	}
+	return bits
 }
 
 func (s *State) isChilds(question uint64) bool {

@@ -8,7 +8,7 @@ import (
 )
 
 // version changes whenever the same log would fold to another state.
-const version = 8
+const version = 9
 
 // New returns the state of an empty log.
 func New() *State {

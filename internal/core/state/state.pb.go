@@ -320,11 +320,13 @@ func (x *State) GetRequestSources() []*RequestSource {
 	return nil
 }
 
-// RequestSource is an event that opened a request or a question, or added to it.
+// RequestSource is an event that opened a request or a question, or was the last to change a part of it.
 type RequestSource struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Request       uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
-	Seq           uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request uint64                 `protobuf:"varint,1,opt,name=request,proto3" json:"request,omitempty"`
+	Seq     uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	// A bit for each field of the call that it changed last, by the field's number. Zero for the event that opened it.
+	Fields        uint64 `protobuf:"varint,3,opt,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +371,13 @@ func (x *RequestSource) GetRequest() uint64 {
 func (x *RequestSource) GetSeq() uint64 {
 	if x != nil {
 		return x.Seq
+	}
+	return 0
+}
+
+func (x *RequestSource) GetFields() uint64 {
+	if x != nil {
+		return x.Fields
 	}
 	return 0
 }
@@ -1697,10 +1706,11 @@ const file_state_proto_rawDesc = "" +
 	"\x0frequest_sources\x182 \x03(\v2!.agentruntime.state.RequestSourceR\x0erequestSources\x1aT\n" +
 	"\vAgentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12/\n" +
-	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\";\n" +
+	"\x05value\x18\x02 \x01(\v2\x19.agentruntime.state.AgentR\x05value:\x028\x01\"S\n" +
 	"\rRequestSource\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x04R\arequest\x12\x10\n" +
-	"\x03seq\x18\x02 \x01(\x04R\x03seq\"\xa9\x01\n" +
+	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x16\n" +
+	"\x06fields\x18\x03 \x01(\x04R\x06fields\"\xa9\x01\n" +
 	"\x05Meter\x12\x12\n" +
 	"\x04cost\x18\x01 \x01(\x01R\x04cost\x12\x1a\n" +
 	"\bcurrency\x18\x02 \x01(\tR\bcurrency\x12\x16\n" +
