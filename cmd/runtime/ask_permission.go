@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/steps"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -21,7 +22,15 @@ func (d *permissionDialog) name() string { return fmt.Sprintf("request %d", d.re
 
 func (d *permissionDialog) describe() (heading, details string) {
 	call := d.call.Latest(d.request)
-	return "[permission] " + steps.Whose(d.request.GetChild()) + summary(call), work.Describe(call)
+	return "[permission] " + steps.Whose(d.request.GetChild()) + summary(call), underSummary(call)
+}
+
+// underSummary returns all of a request's call that its summary may lack.
+func underSummary(call *messages.ToolCall) string {
+	if title := work.UnsaidTitle(call); title != "" {
+		return "title: " + terminal.Line(title) + "\n" + work.Describe(call)
+	}
+	return work.Describe(call)
 }
 
 func (*permissionDialog) prompt() string { return `Allow it? ("always" stores a rule) [y/n] ` }

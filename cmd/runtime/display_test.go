@@ -127,6 +127,12 @@ func TestARequestShowsAllThatWouldBeDone(t *testing.T) {
 	}
 }
 
+func TestARequestWithPathsShowsItsWholeTitle(t *testing.T) {
+	title := strings.Repeat("ls; ", 100) + "rm -rf build"
+	_, stderr := shown(t, `"permissionRequested": {"id": 4, "toolCall": {"id": "a", "kind": "execute", "paths": ["/src"], "title": "`+title+`"}}`)
+	assert.Contains(t, stderr, "\n  title: "+title+"\n  paths: /src\n")
+}
+
 func TestARequestIsShownAgainIfItsCallThenSaysMore(t *testing.T) {
 	_, stderr := shown(t,
 		`"permissionRequested": {"id": 4, "toolCall": {"id": "a", "title": "Terminal"}}`,

@@ -11,7 +11,6 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/app/steps"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
-	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/internal/core/question"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -145,7 +144,7 @@ func (a *app) printSession(s *messages.SessionInfo, family map[string]*messages.
 	}
 	for _, request := range s.GetRequests() {
 		field("request", fmt.Sprintf("%d %s%s", request.GetId(), steps.Whose(request.GetChild()), summary(request.GetToolCall())))
-		table.under(work.Describe(request.GetToolCall()))
+		table.under(underSummary(request.GetToolCall()))
 		for _, option := range request.GetOptions() {
 			table.under(terminal.Line(fmt.Sprintf("--option %s: %s (%s)",
 				terminal.Command(option.GetId()), option.GetName(), strings.ReplaceAll(option.GetKind(), "_", " "))))

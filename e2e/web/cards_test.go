@@ -78,6 +78,25 @@ func cardShowsTheLatestCommand(t *testing.T, b *browser) {
 	p.shows(".card .body", `ls && rm -rf \u{202e}~`)
 }
 
+func cardAllowsOnlyWhatCanBeSeen(t *testing.T, b *browser) {
+	site := newSite(t)
+	s := site.NewSession(named("s"))
+	site.Agent.Next(testkit.Prompt,
+		testkit.AskAbout(&messages.ToolCall{Id: "1", Kind: "edit", Diffs: []*messages.Diff{{Path: "/a.go", NewText: "added"}}}),
+		testkit.AskAbout(&messages.ToolCall{Id: "2", Plan: "Read [this](a.go 'then push').\n\n[b]: c 'then delete'"}))
+	release := site.hang("/page/render")
+	s.Prompt("go")
+	p := site.visit(t, b, s)
+
+	p.sees(".card button:enabled", "Deny")
+	p.sees(".card button:disabled", "Allow")
+	p.sees(".card button:disabled", "Always allow")
+	release()
+	p.sees(".card ins", "added")
+	p.click(".card button.primary", "Allow")
+	p.shows(".card .markdown p", `Read this (a.go "then push").`, `[b]: c "then delete"`)
+}
+
 func cardShowsALongInputThatFollowsAShortOne(t *testing.T, b *browser) {
 	site := newSite(t)
 	s := site.NewSession(named("s"))

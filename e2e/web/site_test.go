@@ -32,7 +32,7 @@ type site struct {
 	// up ends when the network is cut.
 	up         context.Context
 	cutNetwork context.CancelFunc
-	// meddlers stand before the API, by the name of a call, or with none before all.
+	// meddlers stand before the API, by the name of a call, or with none before all. The page's own routes go by their paths.
 	meddlers map[string]meddler
 }
 
@@ -43,7 +43,18 @@ func newSite(t *testing.T, configure ...func(*agentruntime.Config)) *site {
 	s.serve(s.Runtime)
 	mux := http.NewServeMux()
 	protect := func(next http.Handler) http.Handler { return guard.RequireToken(token, next) }
-	web.Mount(mux, protect)
+	web.Mount(mux, func(next http.Handler) http.Handler {
+		return protect(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.mu.Lock()
+			meddle := s.meddlers[r.URL.Path]
+			s.mu.Unlock()
+			if meddle != nil {
+				meddle(next, w, r)
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		}))
+	})
 	mux.Handle("/", protect(http.HandlerFunc(s.call)))
 	var requests sync.WaitGroup
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -38,6 +38,7 @@ func TestPage(t *testing.T) {
 
 		cardShowsTheChangedLinesWithItsButtonsInView,
 		cardShowsTheLatestCommand,
+		cardAllowsOnlyWhatCanBeSeen,
 		cardShowsALongInputThatFollowsAShortOne,
 		everyOptionCanBeChosenAndAnAnswerRemembered,
 

@@ -40,6 +40,16 @@ func Summary(call *messages.ToolCall) string {
 	return cmp.Or(Line(title, summaryBytes), "tool call")
 }
 
+// UnsaidTitle returns the title of a call that has only that and paths to go by, if [Summary] cuts it or leaves it out. It may be the command.
+func UnsaidTitle(call *messages.ToolCall) string {
+	call = Typed(call)
+	title := strings.TrimSpace(call.GetTitle())
+	if call.GetCommand()+call.GetPlan()+call.GetMcpTool() != "" || len(call.GetDiffs()) > 0 || len(call.GetPaths()) == 0 || strings.Contains(Summary(call), title) {
+		return ""
+	}
+	return title
+}
+
 func listed(paths []string) string {
 	if more := len(paths) - summaryPaths; more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(paths[:summaryPaths], ", "), more)

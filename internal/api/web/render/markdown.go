@@ -35,11 +35,11 @@ type node struct {
 var newParser = sync.OnceValue(func() parser.Parser { return parser.New(parser.WithExtensions(extension.NewGFMParser())) })
 
 // markdown returns the blocks of a text. Markup in it stays text, and an image becomes a link.
-func markdown(text string) ([]node, error) {
+func markdown(text string, whole bool) ([]node, error) {
 	if len(text) > markdownBytes {
 		return nil, fmt.Errorf("the text has over %d KiB", markdownBytes>>10)
 	}
-	c := converter{source: []byte(text)}
+	c := converter{source: []byte(text), whole: whole}
 	blocks := c.children(newParser().Parse(c.source), 0)
 	if c.tooDeep {
 		return nil, fmt.Errorf("the text is nested over %d deep", deepest)
@@ -49,6 +49,7 @@ func markdown(text string) ([]node, error) {
 
 type converter struct {
 	source  []byte
+	whole   bool
 	tooDeep bool
 }
 
@@ -82,11 +83,16 @@ func (c *converter) convert(from ast.Node, children []node) []node {
 		to.Tag, to.Text = "pre", n.Value.Str(c.source)
 		to.Language, _ = n.Language(c.source)
 	case *ast.Link:
-		return link(n.Destination.Value(c.source), children)
+		return c.titled(n.Destination.Value(c.source), n.Title.Value(c.source), children)
 	case *ast.AutoLink:
 		return link(n.Destination.Value(c.source), []node{{Text: n.Label.Value(c.source)}})
 	case *ast.Image:
-		return link(n.Destination.Value(c.source), append(append([]node{{Text: "[image: "}}, children...), node{Text: "]"}))
+		return c.titled(n.Destination.Value(c.source), n.Title.Value(c.source), append(append([]node{{Text: "[image: "}}, children...), node{Text: "]"}))
+	case *ast.LinkReferenceDefinition:
+		if !c.whole {
+			return nil
+		}
+		to.Tag, to.Text = "p", "["+n.Label.Value(c.source)+"]: "+target(n.Destination.Value(c.source), n.Title.Value(c.source))
 	case *ast.Heading:
 		to.Tag = "h" + strconv.Itoa(n.Level)
 	case *ast.List:
@@ -136,6 +142,21 @@ func plainTag(n ast.Node) string {
 		return "tr"
 	}
 	return ""
+}
+
+// titled is link, for one whose label may say nothing of its address and its title.
+func (c *converter) titled(destination, title string, label []node) []node {
+	if !c.whole {
+		return link(destination, label)
+	}
+	return append(link(destination, label), node{Text: " (" + target(destination, title) + ")"})
+}
+
+func target(destination, title string) string {
+	if title == "" {
+		return destination
+	}
+	return destination + ` "` + title + `"`
 }
 
 // link keeps only the label of what is not a web or mail address, such as a file's path or a script.

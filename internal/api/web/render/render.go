@@ -18,9 +18,11 @@ import (
 
 const requestBytes = 8 << 20
 
-// source has one of its fields set.
+// source is Markdown, a patch or edits.
 type source struct {
 	Markdown string `json:"markdown"`
+	// Whole spells out the addresses, titles and definitions of links, for a text that the user must judge.
+	Whole bool `json:"whole"`
 	// Patch is as the API's Diff gives it, and Edits are a tool call's diffs.
 	Patch []byte `json:"patch"`
 	Edits []struct {
@@ -66,7 +68,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 
 func (r *result) fill(s source) (err error) {
 	if s.Markdown != "" {
-		r.Blocks, err = markdown(s.Markdown)
+		r.Blocks, err = markdown(s.Markdown, s.Whole)
 	} else if len(s.Patch) > 0 {
 		r.Files, err = patch(s.Patch)
 	}

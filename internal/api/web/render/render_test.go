@@ -38,10 +38,18 @@ func TestMarkdownBecomesATree(t *testing.T) {
 		"[a](main.go) [b](javascript:x)": "p(a b)",
 		"[a](https:x) [b](//x) [c](#x)":  "p(a b c)",
 	} {
-		blocks, err := markdown(text)
+		blocks, err := markdown(text, false)
 		require.NoError(t, err)
 		assert.Equal(t, want, outline(blocks), text)
 	}
+}
+
+func TestWholeMarkdownSpellsOutItsLinks(t *testing.T) {
+	const text = "[a](b.go 'then push') ![c](https://example.com)\n\n[d]: e 'then delete'"
+	_, results := call(t, source{Markdown: text, Whole: true}, source{Markdown: text})
+
+	assert.Equal(t, `p(a (b.go "then push") a https://example.com([image: c]) (https://example.com))p([d]: e "then delete")`, outline(results[0].Blocks))
+	assert.Equal(t, "p(a a https://example.com([image: c]))", outline(results[1].Blocks))
 }
 
 func FuzzMarkdownLinksOnlyToTheWebAndMail(f *testing.F) {
@@ -49,7 +57,7 @@ func FuzzMarkdownLinksOnlyToTheWebAndMail(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		nodes, _ := markdown(text)
+		nodes, _ := markdown(text, false)
 		for ; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Children...) {
 			require.Regexp(t, "^(https?://|mailto:|$)", nodes[0].Href)
 		}

@@ -131,7 +131,7 @@
 // What the Go package "render" takes and gives.
 
 /**
- * @typedef {{markdown?: string, patch?: string, edits?: Diff[]}} Source
+ * @typedef {{markdown?: string, whole?: boolean, patch?: string, edits?: Diff[]}} Source
  * @typedef {{blocks?: MarkdownNode[], files?: FileDiff[], problem?: string}} Rendered
  * @typedef {{tag?: string, text?: string, children?: MarkdownNode[], href?: string, language?: string, align?: string, start?: number, task?: string}} MarkdownNode
  * @typedef {{mark: "+" | "-" | " " | "@", text?: string, number?: number}} DiffLine

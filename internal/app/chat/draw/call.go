@@ -83,11 +83,7 @@ func (p Pen) Request(call *messages.ToolCall) []string {
 			rows = append(rows, p.Under(p.Paint(terminal.Faint, label+":")+" ", func(p Pen) []string { return p.Prose("", text) })...)
 		}
 	}
-	// With no command, change or plan, the title may be the command, and the heading may have cut it or left it out.
-	if title := strings.TrimSpace(call.GetTitle()); call.GetCommand()+call.GetPlan()+call.GetMcpTool() == "" && len(call.GetDiffs()) == 0 &&
-		len(call.GetPaths()) > 0 && !strings.Contains(work.Summary(call), title) {
-		section("title", title)
-	}
+	section("title", work.UnsaidTitle(call))
 	section("in", call.GetDirectory())
 	if paths := call.GetPaths(); len(paths) > 1 || len(paths) == 1 && (call.GetCommand() != "" || !strings.HasSuffix(work.Summary(call), " "+paths[0])) {
 		section("paths", strings.Join(paths, "\n"))

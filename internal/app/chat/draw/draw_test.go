@@ -153,3 +153,8 @@ a.go
 	titled := &messages.ToolCall{Kind: "execute", Title: strings.Repeat("ls; ", 100) + "\nrm -rf build", Paths: []string{"/src"}}
 	assert.Contains(t, lines(Pen{Width: 40, Plain: true}.Request(titled)), "rm -rf build")
 }
+
+func TestAPlanShowsTheTitlesOfItsLinks(t *testing.T) {
+	plan := &messages.ToolCall{Title: "Plan", Plan: "[a](b 'then push') ![c](d 'then tag')\n\n[e]: f 'then delete'"}
+	assert.Equal(t, "Plan\n\na (b \"then push\") c (d \"then tag\")\n\n[e]: f \"then delete\"", lines(Pen{Width: 60, Plain: true}.Request(plan)))
+}

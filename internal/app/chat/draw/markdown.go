@@ -17,7 +17,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser))
 })
 
-// Markdown draws a document. Its line breaks are kept, HTML is shown as it is written, and so is each link's address.
+// Markdown draws a document. Its line breaks are kept, HTML is shown as it is written, and so is each link's address and title.
 func (p Pen) Markdown(text string) []string {
 	source := document(text)
 	return source.blocks(p, markdownParser().Parse(source))
@@ -60,7 +60,7 @@ func (d document) block(p Pen, node ast.Node) []string {
 	case *ast.HTMLBlock:
 		return p.Verbatim("", node.Value.Str(d))
 	case *ast.LinkReferenceDefinition:
-		return p.Prose(terminal.Faint, "["+node.Label.Value(d)+"]: "+node.Destination.Value(d))
+		return p.Prose(terminal.Faint, "["+node.Label.Value(d)+"]: "+node.Destination.Value(d)+quoted(node.Title.Value(d)))
 	default:
 		return p.wrap(d.inlines(p, node, ""))
 	}
@@ -107,9 +107,9 @@ func (d document) inlines(p Pen, parent ast.Node, style terminal.Style) string {
 		case *ast.AutoLink:
 			out.WriteString(p.words(style.And(terminal.Underlined), node.Label.Value(d)))
 		case *ast.Link:
-			out.WriteString(d.link(p, node, style, node.Destination.Value(d)))
+			out.WriteString(d.link(p, node, style, node.Destination.Value(d), node.Title.Value(d)))
 		case *ast.Image:
-			out.WriteString(d.link(p, node, style, node.Destination.Value(d)))
+			out.WriteString(d.link(p, node, style, node.Destination.Value(d), node.Title.Value(d)))
 		case *ast.Emphasis:
 			out.WriteString(d.inlines(p, node, style.And(terminal.Italic)))
 		case *ast.Strong:
@@ -123,12 +123,23 @@ func (d document) inlines(p Pen, parent ast.Node, style terminal.Style) string {
 	return out.String()
 }
 
-func (d document) link(p Pen, node ast.Node, style terminal.Style, address string) string {
+func (d document) link(p Pen, node ast.Node, style terminal.Style, address, title string) string {
 	shown := p.words(style.And(terminal.Underlined), address)
+	if title != "" {
+		shown += p.words(style, quoted(title))
+	}
 	if label := d.inlines(p, node, style); label != p.words(style, address) {
 		return label + " (" + shown + ")"
 	}
 	return shown
+}
+
+// quoted returns a link's title, to go after its address.
+func quoted(title string) string {
+	if title == "" {
+		return ""
+	}
+	return ` "` + title + `"`
 }
 
 // words paints each word by itself, so that no style is open where a row breaks.

@@ -40,7 +40,7 @@ export function substanceView({ command, directory, paths = [], input, json, rea
   // The JSON is later than the input, and may hold a longer one.
   for (const text of [input, json]) if (text) parts.push(el("pre", "input", unmasked(text)));
   if (plan) {
-    const { node, show } = markdownView(scene.renderer);
+    const { node, show } = markdownView(scene.renderer, true);
     show(unmasked(plan));
     parts.push(node);
   }

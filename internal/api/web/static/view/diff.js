@@ -28,7 +28,7 @@ export function changesView({ api, renderer, info }, run) {
   return filesView(() => fetchPatch().then(({ patch = "" }) => renderer.render({ patch }), (error) => ({ problem: asApiError(error).message })), "");
 }
 
-/** @param {() => Promise<Rendered>} read @param {string} folder */
+/** It is busy until it sends the event "read". @param {() => Promise<Rendered>} read @param {string} folder */
 function filesView(read, folder) {
   const node = el("div", "diffs", el("p", "quiet", "Reading the changes…"));
   node.ariaBusy = "true";
@@ -43,6 +43,7 @@ function filesView(read, folder) {
     const retry = () => node.replaceWith(filesView(read, folder));
     if (problem) node.append(el("p", "error", `The changes could not be read: ${problem}`), el("p", "", button("Retry", retry)));
     else if (!files.length) node.append(el("p", "quiet", "Nothing has changed."));
+    node.dispatchEvent(new Event("read", { bubbles: true }));
   });
   return node;
 }

@@ -10,9 +10,9 @@ const plainTags = ["p", "em", "strong", "del", "code", "blockquote", "hr", "ul",
 
 /**
  * Shows a text that may grow. It is plain until the server has answered, and if it does not.
- * @param {Renderer} renderer
+ * @param {Renderer} renderer @param {boolean} [whole] Whether to spell out each link's address, title and definition.
  */
-export function markdownView(renderer) {
+export function markdownView(renderer, whole = false) {
   const node = el("div", "text");
   let wanted = "";
   /** The blocks in the page, as JSON. Those that stay the same keep their nodes, and so a selection. @type {string[] | undefined} */
@@ -24,7 +24,7 @@ export function markdownView(renderer) {
     setText(node, wanted);
   };
   const render = coalesce(async () => {
-    const { blocks } = await renderer.render({ markdown: wanted });
+    const { blocks } = await renderer.render({ markdown: wanted, whole });
     if (!blocks) return plain();
     const [before, now] = [built ?? [], blocks.map((block) => JSON.stringify(block))];
     let same = 0;

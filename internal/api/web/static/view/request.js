@@ -35,6 +35,12 @@ export function requestView({ id, options = [] }, scene) {
     clearTimeout(timer);
     timer = setTimeout(() => (actions.disabled = false), readingMs);
   };
+  // What cannot be seen yet can only be denied.
+  const awaitChanges = () => {
+    const reading = body.querySelector(".diffs[aria-busy]") !== null;
+    for (const choice of actions.querySelectorAll("button")) choice.disabled = reading && !choice.classList.contains("denies");
+  };
+  body.addEventListener("read", () => setTimeout(awaitChanges, readingMs));
   return {
     node,
     heading,
@@ -52,6 +58,7 @@ export function requestView({ id, options = [] }, scene) {
       const question = plan ? "Go ahead with this plan?" : command ? headings.execute : diffs ? headings.edit : Object.hasOwn(headings, kind) ? headings[kind] : "Allow this?";
       heading.replaceChildren(kindIcon(kind), question);
       body.replaceChildren(...(caption ? [el("p", "title", unmasked(caption))] : []), ...substanceView(call, scene));
+      awaitChanges();
     },
   };
 }
@@ -69,9 +76,9 @@ function optionButtons(options, answer) {
   };
   const buttons = answers.flatMap(({ kind, label }) => {
     const alike = options.filter((option) => option.kind === kind);
-    if (kind === "reject_once" && !alike.length) return button(label, () => answer({ allow: false }));
+    if (kind === "reject_once" && !alike.length) return button(label, () => answer({ allow: false }), "denies");
     // Only its name says how far an "always" goes.
-    return alike.map((option, at) => make(option, label, alike.length > 1 || kind.endsWith("always"), kind === "allow_once" && !at ? "primary" : ""));
+    return alike.map((option, at) => make(option, label, alike.length > 1 || kind.endsWith("always"), kind.startsWith("reject") ? "denies" : kind === "allow_once" && !at ? "primary" : ""));
   });
   return [...buttons, ...options.filter(({ kind }) => !answers.some((known) => known.kind === kind)).map((option) => make(option, "Choose", true))];
 }
