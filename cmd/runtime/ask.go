@@ -85,6 +85,9 @@ func (k *asker) track(event *messages.Event, call *work.Call) {
 
 // settled takes the log's word that a dialog is over. One that was answered here is closed already.
 func (k *asker) settled(id uint64, outcome string) {
+	if keyboard := k.keyboard(); keyboard != nil && k.current != nil && k.current.id == id {
+		keyboard.overtaken = true
+	}
 	switch w := k.close(id); {
 	case w == nil || w.shown == "":
 	case outcome == "cancelled":
@@ -165,14 +168,16 @@ func (k *asker) askAgain() {
 
 // release gives a chat's keyboard back.
 func (k *asker) release() {
-	if k.keyboard() != nil {
+	if keyboard := k.keyboard(); keyboard != nil && k.lines != nil {
 		k.lines = nil
+		keyboard.release()
 	}
 }
 
 func (k *asker) listen(ctx context.Context) {
 	if keyboard := k.keyboard(); keyboard != nil {
-		k.lines = keyboard.answers()
+		k.lines = keyboard.ask(k.Console, terminal.Line(k.current.prompt()))
+		return
 	}
 	k.Err.Print(terminal.Line(k.current.prompt()))
 	if _ = k.Flush(); k.lines != nil {

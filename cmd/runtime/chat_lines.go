@@ -1,74 +1,28 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
 
+	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-// mostAhead is how many lines can be typed ahead and still be told from an answer.
-const mostAhead = 1024
-
-var errLineDropped = errors.New("the line was dropped")
-
-// keyboard gives the lines that the terminal itself has edited.
-type keyboard struct {
-	lines      chan string
-	interrupts <-chan os.Signal
-	// ahead were typed before a dialog was shown, and so are no answer to it.
-	ahead []string
-}
-
-func newKeyboard(keys io.Reader, interrupts <-chan os.Signal) *keyboard {
-	k := &keyboard{lines: make(chan string, mostAhead), interrupts: interrupts}
-	go func() {
-		defer close(k.lines)
-		for scanner := bufio.NewScanner(keys); scanner.Scan(); {
-			k.lines <- validText(scanner.Text())
-		}
-	}()
-	return k
-}
-
-func (k *keyboard) read(ctx context.Context) (line string, _ error) {
-	if len(k.ahead) > 0 {
-		line, k.ahead = k.ahead[0], k.ahead[1:]
-		return line, nil
-	}
-	select {
-	case line, ok := <-k.lines:
-		if !ok {
-			return "", io.EOF
-		}
-		return line, nil
-	case <-k.interrupts:
-		return "", errLineDropped
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-}
-
-// answers gives the lines that are typed from now on.
-func (k *keyboard) answers() <-chan string {
-	for len(k.lines) > 0 {
-		k.ahead = append(k.ahead, <-k.lines)
-	}
-	return k.lines
-}
-
 // interact holds the chat a line at a time, for a terminal that is dumb, or whose stdout is elsewhere or is JSON.
-func (c *conversation) interact(ctx context.Context, keys io.Reader, session *messages.SessionInfo) (err error) {
+func (c *conversation) interact(ctx context.Context, keys *os.File, session *messages.SessionInfo) (err error) {
 	ctx, cancel := untilTerminated(ctx)
 	defer cancel()
 	interrupts, release := takeInterrupts()
 	defer release()
-	c.keyboard = newKeyboard(keys, interrupts)
+	screen, _ := c.stderr.(*os.File)
+	if c.keyboard, err = newKeyboard(ctx, c.options(keys, screen, session), interrupts); err != nil {
+		return err
+	}
+	defer c.keyboard.close()
 
 	c.Say(terminal.Faint, terminal.Line(session.GetName()+": "+describeSettings(session))+"\nCtrl-C stops a turn, Ctrl-D leaves, /help lists the commands.")
 	for _, run := range session.GetRuns() {
@@ -77,7 +31,9 @@ func (c *conversation) interact(ctx context.Context, keys io.Reader, session *me
 	}
 	for !c.over {
 		c.Out.EndLine()
-		c.Err.Print("\n> ")
+		if c.Err.Print("\n"); c.keyboard.editor == nil {
+			c.Err.Print("> ")
+		}
 		if err := c.flush(); err != nil {
 			return err
 		}
@@ -92,6 +48,9 @@ func (c *conversation) interact(ctx context.Context, keys io.Reader, session *me
 			c.Err.EndLine()
 		case err != nil:
 			return &exitError{status: exitInterrupted}
+		case c.keyboard.late(line):
+			c.Err.LineEnded()
+			c.notice("[%s]", chat.TooLate)
 		default:
 			c.Err.LineEnded()
 			c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
@@ -101,7 +60,7 @@ func (c *conversation) interact(ctx context.Context, keys io.Reader, session *me
 }
 
 // takeInterrupts makes SIGINT the chat's, where it would otherwise end the command.
-func takeInterrupts() (_ <-chan os.Signal, release func()) {
+func takeInterrupts() (_ chan os.Signal, release func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Reset(os.Interrupt)
 	signal.Notify(signals, os.Interrupt)
@@ -122,6 +81,7 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 				return
 			case <-c.keyboard.interrupts:
 				if stop(); once {
+					c.keyboard.close()
 					os.Exit(exitInterrupted)
 				}
 			}
@@ -129,7 +89,7 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 	}()
 	work(ctx)
 	if close(done); <-pressed {
-		c.keyboard.answers()
+		c.keyboard.setAside()
 		c.keyboard.ahead = nil
 	}
 }

@@ -20,18 +20,13 @@ func (c *conversation) draw(ctx context.Context, keys, screen *os.File, session 
 		return err
 	}
 	c.drawn = true
-	commands := map[string]string{"help": "List the commands and the keys", "quit": leaves, "exit": leaves}
-	for _, verb := range c.slashVerbs() {
-		commands[verb.Name()] = verb.Short
-	}
 	// Lines are taken on a copy, since one may still be under way when the user leaves.
 	taker := *c
 	taker.app = new(*c.app)
 	taker.stdin = &taker
-	last, err := chat.Run(ctx, chat.Options{
-		Keys: keys, Screen: screen, Interrupts: interrupts, API: c.api, Session: session, Commands: commands, Take: taker.takeDrawn,
-		Advise: func(setting *messages.RefusedSetting) string { return c.settingHint(c.cmd, setting) },
-	})
+	options := c.options(keys, screen, session)
+	options.Interrupts, options.Take = interrupts, taker.takeDrawn
+	last, err := chat.Run(ctx, options)
 	if errors.Is(err, chat.ErrInterrupted) {
 		return &exitError{status: exitInterrupted}
 	}
@@ -41,6 +36,17 @@ func (c *conversation) draw(ctx context.Context, keys, screen *os.File, session 
 		c.notice("come back with: %s", c.shellCommand("chat", last.GetName()))
 	}
 	return err
+}
+
+func (c *conversation) options(keys, screen *os.File, session *messages.SessionInfo) chat.Options {
+	commands := map[string]string{"help": "List the commands and the keys", "quit": leaves, "exit": leaves}
+	for _, verb := range c.slashVerbs() {
+		commands[verb.Name()] = verb.Short
+	}
+	return chat.Options{
+		Keys: keys, Screen: screen, API: c.api, Session: session, Commands: commands,
+		Advise: func(setting *messages.RefusedSetting) string { return c.settingHint(c.cmd, setting) },
+	}
 }
 
 // takeDrawn is take for a chat that shows each run itself.

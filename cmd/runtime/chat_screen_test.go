@@ -62,6 +62,55 @@ func TestAChatAsksForPermissionAndForAnswers(t *testing.T) {
 	c.leave()
 }
 
+func TestAnAnswerThatComesTooLateIsNoMessage(t *testing.T) {
+	u := withSession(t)
+	c := u.chat()
+	c.press("@run make one\r", "$ make one", asksPermission)
+	u.ok("permit", "s", "deny")
+	c.shows("denied by another client", "Permission was denied.").rests()
+	c.press("y\r", "too late").rests()
+
+	c.press("@echo half", "> @echo half")
+	u.ok("prompt", "s", "@run make two", "--no-wait")
+	c.shows("$ make two", asksPermission).press("ye", asksPermission+" ye")
+	u.ok("permit", "s", "allow")
+	c.shows("allowed by another client", "Permission was allowed.").press("s\r", "too late", "too late", "> @echo half\n")
+	c.press("\r", "\n  half\n").rests().leave()
+	assert.Len(t, u.endings(), 3)
+}
+
+func TestADeleteWaitsForTheTurn(t *testing.T) {
+	u := withSession(t)
+	c := u.chat()
+	c.press("@wait\r/delete\r", "Working until", "to send: /delete")
+	u.ok("steer", "s", "@echo finished")
+	assert.Contains(t, c.exits(0), "\n  finished\n")
+	u.fails(exitNoSession, "show", "s")
+}
+
+func TestAChatWhoseStdoutIsElsewhereKeepsItsKeys(t *testing.T) {
+	u := withSession(t)
+	u.ok("prompt", "s", "@echo old")
+	var replies bytes.Buffer
+	cmd := u.command("chat", "s")
+	cmd.Stdout = &replies
+	c := u.onScreen(cmd).shows("\nCtrl-C stops a turn", "\n>\n")
+	c.press(up, "\n> @echo old\n").press("er\r", "> @echo older\n\n>\n")
+	c.press("@echo one\x1b\rtwo\r"+paste("@echo three\r/reset")+"\r", "> @echo one\n  two\n", "> [text 1: 2 lines]\n\n>\n")
+	c.press("/sho\t", "> /show\n").press("\x03", "\nCtrl-D leaves.\n\n>\n")
+	c.press("@run make one\r", "make one", "[y/n]\n>\n").press("y\r", "> y\n\n>\n")
+	c.press("@run make two\r", "make two", "[y/n]\n>\n")
+	u.ok("permit", "s", "deny")
+	c.shows("denied by another client").press("y\r", "too late")
+	c.press("@run make three\r", "make three", "[y/n]\n>\n").press("\x03", "interrupted", "\n\n>\n")
+	c.leave()
+
+	assert.Contains(t, replies.String(), "older\none\ntwo\nthree\n/reset\nPermission was allowed.")
+	assert.NotRegexp(t, "[\x1b\r]", replies.String())
+	assert.Len(t, u.endings(), 7)
+	assert.Contains(t, string(c.raw), "\x1b[?2004l")
+}
+
 func TestWhatIsBeingTypedAnswersNothingAndIsKept(t *testing.T) {
 	u := withSession(t)
 	c := u.chat()

@@ -31,7 +31,12 @@ func (u *user) chat(args ...string) *screen {
 	if args == nil {
 		args = []string{"s"}
 	}
-	s := &screen{Cmd: u.command(append([]string{"chat"}, args...)...), t: u.T, emulator: vt.NewEmulator(80, 24)}
+	return u.onScreen(u.command(append([]string{"chat"}, args...)...)).shows("Ctrl-D leaves,", " · demo")
+}
+
+// onScreen starts a command in such a window. A stream that it has already stays as it is.
+func (u *user) onScreen(cmd *exec.Cmd) *screen {
+	s := &screen{Cmd: cmd, t: u.T, emulator: vt.NewEmulator(80, 24)}
 	s.Env = append(s.Env, "TERM=xterm-256color")
 	var err error
 	s.tty, err = pty.StartWithSize(s.Cmd, &pty.Winsize{Cols: 80, Rows: 24})
@@ -46,7 +51,7 @@ func (u *user) chat(args ...string) *screen {
 		answering.Wait()
 		_ = s.tty.Close()
 	})
-	return s.shows("Ctrl-D leaves,", " · demo")
+	return s
 }
 
 // text is the scrollback and then the window, with no spaces at the ends of the rows.

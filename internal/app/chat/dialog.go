@@ -25,7 +25,8 @@ type dialog struct {
 	ask   *ask
 	field *composer
 	// waiting says that an ask waits for a pause in the typing.
-	waiting bool
+	waiting   bool
+	overtaken overtaken
 }
 
 // present gives the keyboard to the oldest ask, and prints it whenever the user has not seen it as it stands.
@@ -35,6 +36,9 @@ func (m *model) present() tea.Cmd {
 		a = nil
 	}
 	if a != d.ask {
+		if d.ask != nil && !d.ask.answered {
+			d.overtaken = overtaken{d.ask, d.field.text(), m.draft.text()}
+		}
 		d.ask = nil
 		d.field.set("")
 	}
@@ -57,7 +61,7 @@ func (m *model) present() tea.Cmd {
 		a.changed = false
 	}
 	if len(m.out.rows) == 0 { // Until then the user has not seen it all.
-		d.ask = a
+		d.ask, d.overtaken = a, overtaken{}
 	}
 	return nil
 }

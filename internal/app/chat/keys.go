@@ -37,7 +37,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 			m.leaving = true
 		}
 	case "enter", "ctrl+j", "ctrl+m", "ctrl+s":
-		if asked != nil && name == "ctrl+s" {
+		if asked != nil && name == "ctrl+s" || m.catchLateAnswer() {
 			break
 		}
 		line := field.take()

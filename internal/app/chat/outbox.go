@@ -51,7 +51,8 @@ func (o *outbox) next(busy bool) (line *outgoing, place int) {
 func (m *model) enter(text string, steer bool) {
 	if strings.TrimSpace(text) != "" && !m.leaving {
 		command := m.words.command(text)
-		m.outbox.waiting = append(m.outbox.waiting, &outgoing{text: text, command: command, steer: steer && command == ""})
+		// A delete would not be refused, but would cut the turn short.
+		m.outbox.waiting = append(m.outbox.waiting, &outgoing{text: text, command: command, steer: steer && command == "", putOff: command == "delete"})
 	}
 }
 
