@@ -28,9 +28,9 @@ func (u *user) column(path string, args ...string) (values []string) {
 	return values
 }
 
-// sent returns each prompt that a session's present native session has had, as the scripted agent saved it.
-func (u *user) sent(name string) (prompts []string) {
-	saved, err := os.ReadFile(filepath.Join(u.home.DemoSessions(), u.info(name).GetNativeId()+".jsonl"))
+// sent returns each prompt that the present native session of s has had, as the scripted agent saved it.
+func (u *user) sent() (prompts []string) {
+	saved, err := os.ReadFile(filepath.Join(u.home.DemoSessions(), u.info("s").GetNativeId()+".jsonl"))
 	require.NoError(u, err)
 	for _, text := range gjson.GetBytes(saved, `..#(Role=="user")#.Text`).Array() {
 		prompts = append(prompts, text.Str)
@@ -49,7 +49,7 @@ func TestInstructionsReachEveryNativeSessionOnce(t *testing.T) {
 	u := withSession(t, "--instructions", "Write MARKER-rule in every file.")
 	u.ok("prompt", "s", "one")
 	u.ok("prompt", "s", "two")
-	assert.Equal(t, []bool{true, false}, containing(u.sent("s"), "MARKER-rule"))
+	assert.Equal(t, []bool{true, false}, containing(u.sent(), "MARKER-rule"))
 	u.ok("reset", "s")
 	assert.Contains(t, u.ok("prompt", "s", "three"), "remember MARKER-rule.")
 	assert.NotContains(t, u.ok("history", "s"), "in every file")
@@ -89,7 +89,7 @@ func TestASpentBudgetRefusesRunsUntilItIsRaised(t *testing.T) {
 	u.ok("prompt", "s", "@spend 1000")
 	u.feed(nil, "prompt", "s", "@spend 1000")
 	assert.Contains(t, u.fails(exitFailed, "prompt", "s", "@spend 1000"), "budget")
-	assert.Len(t, u.sent("s"), 2)
+	assert.Len(t, u.sent(), 2)
 	u.fails(exitFailed, "wait", "s")
 
 	u.ok("set", "s", "--budget-tokens", "5000")

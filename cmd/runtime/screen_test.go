@@ -83,10 +83,11 @@ func (s *screen) until(what string, holds func() bool) *screen {
 // shows waits until the texts are there, in that order.
 func (s *screen) shows(texts ...string) *screen {
 	s.t.Helper()
-	pattern := "(?s)"
-	for _, text := range texts {
-		pattern += regexp.QuoteMeta(text) + ".*"
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = regexp.QuoteMeta(text)
 	}
+	pattern := "(?s)" + strings.Join(quoted, ".*")
 	inOrder := regexp.MustCompile(pattern)
 	return s.until(pattern, func() bool { return inOrder.MatchString(s.text()) })
 }

@@ -40,7 +40,7 @@ func TestARunGoesOnUntilItsCheckPasses(t *testing.T) {
 	assert.Equal(t, "not yet\n\nI wrote fixed.\n", r.stdout)
 	assert.Regexp(t, `(?s)\[check failed: test -e .*\(exit status 1\)\]\n  654321\n.*\[check passed: `, r.stderr)
 	assert.NotContains(t, r.stderr, "steered")
-	assert.Equal(t, []bool{false, true}, containing(u.sent("s"), "654321"))
+	assert.Equal(t, []bool{false, true}, containing(u.sent(), "654321"))
 	assert.Equal(t, []string{"completed"}, u.endings())
 	assert.Equal(t, 1, strings.Count(u.ok("history", "s"), "user (run"))
 }
@@ -48,7 +48,7 @@ func TestARunGoesOnUntilItsCheckPasses(t *testing.T) {
 func TestACheckThatNeverPassesFailsTheRun(t *testing.T) {
 	u := withSession(t)
 	u.fails(exitFailed, "prompt", "s", "Fix it.", "--until", "false", "--max-turns", "3")
-	assert.Len(t, u.sent("s"), 3)
+	assert.Len(t, u.sent(), 3)
 	assert.Contains(t, u.fails(exitFailed, "exec", "--agent", "demo", "Fix it.", "--until", "sleep 60", "--check-timeout", "20ms", "--max-turns", "1"),
 		"[check timed out: sleep 60]")
 	assert.Equal(t, []string{"s"}, u.column("name", "list"))
@@ -139,7 +139,7 @@ func TestExecKeepsASessionWhoseRunGoesOn(t *testing.T) {
 func TestARunCarriesOnWithTheFallbackAfterWorkHasBegun(t *testing.T) {
 	u := withProfiles(t, "spare")
 	u.ok("prompt", "s", "@tools 1 @and @quota", "--carry-on")
-	assert.Contains(t, u.sent("s")[0], "Pretend to read")
+	assert.Contains(t, u.sent()[0], "Pretend to read")
 	assert.Equal(t, []string{"completed"}, u.endings())
 	assert.Equal(t, []string{"TRANSFER_REASON_USAGE_LIMIT"}, u.column("transferRecorded.reason", "events", "s"))
 }
@@ -165,7 +165,7 @@ func TestADelegatedTaskComesBackOnce(t *testing.T) {
 
 	u.ok("permit", "s", "allow")
 	assert.Contains(t, client.exits(0), "[child "+child+" completed]\n  Permission was allowed.\n")
-	assert.Equal(t, []bool{false, true}, containing(u.sent("s"), "Permission was allowed."))
+	assert.Equal(t, []bool{false, true}, containing(u.sent(), "Permission was allowed."))
 	assert.Equal(t, []string{"completed"}, u.endings())
 
 	u.ok("delete", "s", child)

@@ -158,7 +158,12 @@ func wanted() (all []counter) {
 		"files go back", "a worktree is rebuilt", "a run carries on to its end", "a run waits for a quota", "a run waits for its children",
 		"a run completes with a child's result", "a child has a child", "a child is cancelled", "a stop covers a child", "a delete covers a child",
 		"a child's request is answered on its parent", "a command is repeated with its key")
-	add("message", slices.Collect(maps.Values(messages.Origin_name))...)
+	for _, origin := range messages.Origin_name {
+		// Only an adopted history has a gap, and it is read before any actor exists.
+		if origin != messages.Origin_ORIGIN_GAP.String() {
+			add("message", origin)
+		}
+	}
 	add("failure", "FAILURE_CODE_BUDGET", "FAILURE_CODE_REFUSED", "FAILURE_CODE_CHECK_FAILED", "FAILURE_CODE_SCHEMA")
 	return all
 }
