@@ -36,7 +36,7 @@ func cardShowsTheChangedLinesWithItsButtonsInView(t *testing.T, b *browser) {
 
 	p.shows(".card .path", "/a.go")
 	p.shows(".card :is(del, ins)", "line 10;", "first", "line 490;", "second")
-	p.shows(".card .part", "line 8", "line 488")
+	p.shows(".card .part", "7 unchanged lines", "475 unchanged lines")
 	p.sees(".card dd", "To mend it")
 	p.click(".card button", "Deny")
 	p.sees(".notice", "Permission denied: edit /a.go")

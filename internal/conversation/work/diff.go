@@ -13,7 +13,8 @@ import (
 const contextLines = 2
 
 // ChangedLines returns the lines that a diff removes and adds, each after "-" or "+", with a few
-// unchanged ones round them. A line "@@ line N" starts each part that is not at the top.
+// unchanged ones round them. A line "@@ N unchanged lines" stands for those left out before a part.
+// It gives no line numbers, since the texts may be any part of the file.
 func ChangedLines(diff *messages.Diff) string {
 	diff = narrow(diff)
 	before, after := diff.GetOldText(), diff.GetNewText()
@@ -21,11 +22,20 @@ func ChangedLines(diff *messages.Diff) string {
 	unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), contextLines)
 	marks := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
 	var out strings.Builder
-	for _, hunk := range unified.Hunks {
-		if at := uint64(hunk.FromLine) + diff.GetLinesOmitted(); at > 1 {
-			fmt.Fprintf(&out, "@@ line %d\n", at)
+	var passed uint64
+	for i, hunk := range unified.Hunks {
+		above := uint64(max(hunk.FromLine-1, 0)) + diff.GetLinesOmitted()
+		// Agents send a part of a file with three lines of context, so one line at its top is no gap.
+		if gap := above - passed; gap > 1 {
+			fmt.Fprintf(&out, "@@ %d unchanged lines\n", gap)
+		} else if i > 0 {
+			out.WriteString("@@ 1 unchanged line\n")
 		}
+		passed = above
 		for _, line := range hunk.Lines {
+			if line.Kind != udiff.Insert {
+				passed++
+			}
 			out.WriteString(marks[line.Kind] + strings.TrimSuffix(line.Content, "\n") + "\n")
 		}
 	}

@@ -106,7 +106,7 @@ func TestTypingLeavesSharedEventsAloneAndRepeatsNothingLong(t *testing.T) {
 
 	call := typed.GetToolCallUpdate()
 	require.Equal(t, output[call.GetOutputOmitted():], call.GetOutput())
-	require.Equal(t, "@@ line 49999\n the same line\n the same line\n-old\n+new\n the same line\n the same line\n", ChangedLines(call.GetDiffs()[0]))
+	require.Equal(t, "@@ 49998 unchanged lines\n the same line\n the same line\n-old\n+new\n the same line\n the same line\n", ChangedLines(call.GetDiffs()[0]))
 	require.True(t, proto.Equal(typed, Events([]*messages.Event{typed})[0]))
 	typed.Payload = event.GetPayload()
 	require.True(t, proto.Equal(event, typed))
@@ -148,6 +148,18 @@ func TestASummaryIsOneShortLine(t *testing.T) {
 	assert.Equal(t, "ls ⏎ rm [2J x", Summary(&messages.ToolCall{Command: "ls\nrm \x1b[2J x\n"}))
 	assert.Less(t, len(Summary(&messages.ToolCall{Command: strings.Repeat("世", 1000)})), summaryBytes+4)
 	assert.Equal(t, "tool call", Summary(nil))
+}
+
+func TestChangedLinesCountWhatTheyLeaveOutAndClaimNoPlace(t *testing.T) {
+	excerpt := &messages.Diff{OldText: "247\n248\n249\n250\n251\n252\n253", NewText: "247\n248\n249\nnew\n251\n252\n253"}
+	assert.Equal(t, " 248\n 249\n-250\n+new\n 251\n 252\n", ChangedLines(excerpt))
+
+	for between, gap := range map[int]string{5: "1 unchanged line", 30: "26 unchanged lines"} {
+		same := strings.Repeat("=\n", between)
+		thrice := &messages.Diff{OldText: "a\n" + same + "b\n" + same + "c\n", NewText: "A\nA\n" + same + "B\n" + same + "C\n"}
+		skip := " =\n =\n@@ " + gap + "\n =\n =\n"
+		assert.Equal(t, "-a\n+A\n+A\n"+skip+"-b\n+B\n"+skip+"-c\n+C\n", ChangedLines(thrice))
+	}
 }
 
 func TestNarrowingLosesNoChange(t *testing.T) {

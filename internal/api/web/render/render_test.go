@@ -96,7 +96,7 @@ new mode 100755
 func TestAnEditBecomesItsChangedLines(t *testing.T) {
 	_, results := call(t, json.RawMessage(`{"edits": [{"path": "a", "oldText": "x\n@y\n", "newText": "x\n\n", "linesOmitted": "40"}]}`))
 
-	assert.Equal(t, []result{{Files: []file{{Path: "a", Lines: []line{{"@", "line 41", 0}, {" ", "x", 0}, {"-", "@y", 0}, {"+", "", 0}}}}}}, results)
+	assert.Equal(t, []result{{Files: []file{{Path: "a", Lines: []line{{"@", "40 unchanged lines", 0}, {" ", "x", 0}, {"-", "@y", 0}, {"+", "", 0}}}}}}, results)
 }
 
 func TestWhatCannotBeRenderedSaysWhyAndSparesTheRest(t *testing.T) {

@@ -144,7 +144,7 @@ paths: a.go
        /etc/b
 reason: to tidy
 a.go
-⋮ line 499
+⋮ 498 unchanged lines
   same
   same
 - old
