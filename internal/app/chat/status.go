@@ -19,8 +19,8 @@ const nearlyFull = 80
 // statusLine leaves out the name, then the mode, and then some of the model, where the row is too short.
 func statusLine(p draw.Pen, session *messages.SessionInfo) string {
 	faint := func(text string) string { return p.Paint(terminal.Faint, text) }
-	name, mode := faint(session.GetName()), faint(session.GetConfig().GetMode())
-	agent, model := faint(session.GetAgent()), faint(session.GetConfig().GetModel())
+	name, mode := faint(session.GetName()), faint(setting("mode", session.GetConfig().GetMode()))
+	agent, model := faint(session.GetAgent()), faint(setting("model", session.GetConfig().GetModel()))
 	used, spend := contextUsed(p, session.GetUsage()), faint(spent(session.GetSpend()))
 	join := func(parts ...string) string {
 		return "  " + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), faint(" · "))
@@ -33,6 +33,14 @@ func statusLine(p draw.Pen, session *messages.SessionInfo) string {
 	used = strings.Replace(used, "context ", "", 1)
 	room := max(p.Width-ansi.StringWidth(join(agent, "…", used, spend))+1, 6)
 	return p.Fit(join(agent, ansi.Truncate(model, room, "…"), used, spend))
+}
+
+// setting names a value that does not say by itself what it is the value of.
+func setting(name, value string) string {
+	if value == "default" {
+		return value + " " + name
+	}
+	return value
 }
 
 func contextUsed(p draw.Pen, usage *messages.Usage) string {
