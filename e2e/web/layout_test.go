@@ -78,6 +78,7 @@ func wholeSessionFitsWideAndNarrow(t *testing.T, b *browser) {
 	fits := func(view string) {
 		t.Helper()
 		p.until(`shown("html, #transcript, #details, #found, header, dialog, .card").every((e) => e.scrollWidth <= e.clientWidth + 8 && e.getBoundingClientRect().right <= innerWidth)`)
+		p.until(`document.documentElement.scrollHeight <= innerHeight`)
 		for _, scheme := range []string{"dark", "light"} {
 			p.scheme(scheme)
 			p.photograph(view + "-" + scheme)
