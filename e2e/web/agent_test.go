@@ -104,7 +104,7 @@ func questionsAndBackgroundWorkOfARealProcess(t *testing.T, b *browser) {
 	p.click(".question input[aria-label=copies]", "")
 	p.enter("3")
 	p.sees(".agent", "Got accept 3 <b>tls</b> lite")
-	p.sees(".notice", "store: lite")
+	p.sees(".notice", "store: SQLite")
 	p.seesNo(".question", "")
 	p.click("#message", "")
 	p.enter("question")

@@ -1,6 +1,6 @@
 // The events that are one entry in the transcript, whatever came before them.
 
-/** @import {LogEvent} from "../types.js" */
+/** @import {LogEvent, QuestionField} from "../types.js" */
 /** @import {Entry} from "./transcript.js" */
 import { clip, lasted, printed, unmasked, when, words } from "./format.js";
 
@@ -12,8 +12,8 @@ const subjects = {
   ORIGIN_CHILD: "a child's result",
 };
 
-/** @param {LogEvent} event @returns {Entry | undefined} */
-export const entryFor = (event) => ofRun(event) ?? ofAgent(event) ?? boundary(event);
+/** @param {LogEvent} event @param {QuestionField[]} [fields] Those of the question that it answers. @returns {Entry | undefined} */
+export const entryFor = (event, fields = []) => ofRun(event) ?? ofAgent(event, fields) ?? boundary(event);
 
 /** @param {LogEvent} event @returns {Entry | undefined} */
 function ofRun({ userMessage, checkEnded, runStalled, runWaiting, childStarted, childEnded }) {
@@ -31,15 +31,21 @@ function ofRun({ userMessage, checkEnded, runStalled, runWaiting, childStarted, 
   return { kind: "notice", text: `A child's task ${words(status)}`, tone: cause ? "warn" : "", detail: clip(cause?.message ?? final ?? ""), session: id };
 }
 
-/** @param {LogEvent} event @returns {Entry | undefined} */
-function ofAgent({ questionAsked, questionAnswered, otherUpdate }) {
+/** @param {LogEvent} event @param {QuestionField[]} fields @returns {Entry | undefined} */
+function ofAgent({ questionAsked, questionAnswered, otherUpdate }, fields) {
   if (questionAsked) return { kind: "notice", text: clip(`${questionAsked.child?.name ?? "The agent"} asks: ${questionAsked.text ?? ""}`) };
   if (questionAnswered) {
-    const values = Object.entries(questionAnswered.values ?? {}).map(([name, value]) => `\n${name}: ${String(value)}`);
+    const values = Object.entries(questionAnswered.values ?? {}).map(([name, value]) => `\n${answer(fields.find((field) => field.name === name) ?? { name }, value)}`);
     return { kind: "notice", text: clip(`Question ${words(questionAnswered.outcome)}${values.join("")}`) };
   }
   const { text, severity } = otherUpdate?.notice ?? {};
   return text ? { kind: "notice", text: clip(text), tone: severity === "error" ? "bad" : severity === "warning" ? "warn" : "" } : undefined;
+}
+
+/** An answer in the words that the question showed. @param {QuestionField} field @param {unknown} value */
+function answer({ name, title = name, choices = [] }, value) {
+  const given = [value].flat().map((one) => choices.find((choice) => choice.value === one)?.name ?? String(one));
+  return unmasked(`${title}: ${given.join(", ")}`);
 }
 
 /** @param {LogEvent} event @returns {Entry | undefined} */

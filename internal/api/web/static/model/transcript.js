@@ -1,6 +1,6 @@
 // The fold from events to what was said and done. It knows nothing of the page, and may begin anywhere in a log.
 
-/** @import {AgentMessage, FileChanges, Image, LogEvent, PlanStep, Request, Spend, ToolCall} from "../types.js" */
+/** @import {AgentMessage, FileChanges, Image, LogEvent, PlanStep, QuestionField, Request, Spend, ToolCall} from "../types.js" */
 /** @import {Tone} from "./format.js" */
 import { finished, merge, summary } from "./calls.js";
 import { clip, contentText, unmasked, words } from "./format.js";
@@ -44,6 +44,8 @@ export class Transcript {
 
   /** @type {Map<string, Item>} */
   #calls = new Map();
+  /** The fields of each question, by its id. @type {Map<string | undefined, QuestionField[] | undefined>} */
+  #fields = new Map();
   /** The calls that the live agent has not ended. @type {Set<Item>} */
   #open = new Set();
   /** The message that more text may go on with. @type {Item | undefined} */
@@ -71,8 +73,9 @@ export class Transcript {
     if (endsMessage(event)) this.#speaking = undefined;
     const key = event.userMessage?.key ?? event.commandDone?.key;
     if (key) this.keys.add(key);
+    if (event.questionAsked) this.#fields.set(event.questionAsked.id, event.questionAsked.fields);
 
-    const entry = entryFor(event);
+    const entry = entryFor(event, this.#fields.get(event.questionAnswered?.id));
     if (entry) this.#add(entry);
     else if (event.agentMessage) this.#say("agent", event.agentMessage);
     else if (event.agentThought) this.#say("thought", event.agentThought);
