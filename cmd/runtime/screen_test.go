@@ -26,12 +26,9 @@ type screen struct {
 	raw []byte
 }
 
-// chat opens one in a window of 80 by 24, on the session s unless it is given arguments.
-func (u *user) chat(args ...string) *screen {
-	if args == nil {
-		args = []string{"s"}
-	}
-	return u.onScreen(u.command(append([]string{"chat"}, args...)...)).shows("Ctrl-D leaves,", " · demo")
+// chat opens one in a window of 80 by 24, on the session s.
+func (u *user) chat() *screen {
+	return u.onScreen(u.command("chat", "s")).shows("Ctrl-D leaves,", " · demo")
 }
 
 // onScreen starts a command in such a window. A stream that it has already stays as it is.

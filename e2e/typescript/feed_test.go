@@ -65,7 +65,7 @@ func TestTheManualsClientFollowsTheFeedAcrossACrash(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, node.Start())
 	defer func() {
-		assert.NoError(t, node.Process.Kill())
+		require.NoError(t, node.Process.Kill())
 		_ = node.Wait()
 	}()
 	lines := bufio.NewScanner(stdout)

@@ -54,7 +54,7 @@ func (m *model) recall() error {
 	if partial || len(rows) > recentRows {
 		heading = append(heading, p.Prose(terminal.Faint, "/history has the earlier conversation.")...)
 	}
-	m.out.rows = append(heading, rows[max(len(rows)-recentRows, 0):]...)
+	m.out.rows = slices.Concat(heading, rows[max(len(rows)-recentRows, 0):])
 	m.findSkills()().(then)()
 	return nil
 }

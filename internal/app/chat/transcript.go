@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -197,7 +198,7 @@ func (t *transcript) unsettled() []string {
 	if t.restPen != p {
 		t.rest, t.restPen = t.reply.Rest(p), p
 	}
-	rows := append(t.rest[:len(t.rest):len(t.rest)], t.tools.unsettled()...)
+	rows := slices.Concat(t.rest, t.tools.unsettled())
 	if thought := strings.Join(strings.Fields(t.thought), " "); thought != "" {
 		thinking := p.Marked("", " ", terminal.Faint.And(terminal.Italic), thought)
 		rows = append(append(rows, ""), thinking[max(len(thinking)-2, 0):]...)

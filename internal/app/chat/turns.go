@@ -3,6 +3,7 @@ package chat
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agentruntime/agentruntime/messages"
@@ -60,13 +61,13 @@ func (t *turns) align(session *messages.SessionInfo) {
 
 // userText is a message with the names of what came with it.
 func userText(message *messages.UserMessage) string {
-	text := message.GetText()
+	lines := []string{message.GetText()}
 	for _, block := range message.GetContent() {
 		if block.GetImage() != nil {
-			text += "\n[an image]"
+			lines = append(lines, "[an image]")
 		} else if file := block.GetFile(); file != nil {
-			text += "\n[the file " + file.GetName() + "]"
+			lines = append(lines, "[the file "+file.GetName()+"]")
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }

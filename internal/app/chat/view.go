@@ -106,8 +106,8 @@ func (m *model) doing() []string {
 		notes = slices.Insert(notes, 0, took.Truncate(time.Second).String())
 	}
 	row := p.Paint(terminal.Cyan, string(spinner[m.beats%len(spinner)])+" "+what)
-	for _, note := range notes {
-		row += p.Paint(terminal.Faint, " · "+note)
+	if len(notes) > 0 {
+		row += p.Paint(terminal.Faint, " · "+strings.Join(notes, " · "))
 	}
 	rows := []string{p.Fit(row)}
 	if step := m.transcript.tools.step(); step != "" && turns.busy() {

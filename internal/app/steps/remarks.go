@@ -50,11 +50,11 @@ func dropped(options map[string]string) string {
 	if len(options) == 0 {
 		return ""
 	}
-	text := "dropped, as the agent no longer offers it:"
+	words := []string{"dropped, as the agent no longer offers it:"}
 	for _, id := range slices.Sorted(maps.Keys(options)) {
-		text += " " + id + "=" + options[id]
+		words = append(words, id+"="+options[id])
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // EndsCalls reports whether nothing more will be heard of the calls that are open.

@@ -22,7 +22,7 @@ func TestJSONThatFitsIsReturnedAsItWasWritten(t *testing.T) {
 	for _, form := range []string{"%s", "\n %s \n", "```json\n%s\n```", "```\r\n%s\r\n```\n", "````JSON\n%s\n````", "~~~json\n%s\n~~~", "```%s```", "```json %s```", "``` json\n%s\n```"} {
 		got, err := Fit(verdict, fmt.Sprintf(form, value))
 		require.NoError(t, err, form)
-		require.Equal(t, value, got, form)
+		require.Equal(t, value, got, form) //nolint:testifylint // The very bytes must be the same.
 	}
 	got, err := Fit(`{"type": "boolean"}`, "```\ntrue\n```")
 	require.NoError(t, err)

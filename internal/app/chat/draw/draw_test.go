@@ -113,10 +113,11 @@ func TestNoTextActsOnTheTerminalOrRunsOver(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
-		text := ""
-		for range random.IntN(25) {
-			text += pieces[random.IntN(len(pieces))]
+		chosen := make([]string, random.IntN(25))
+		for i := range chosen {
+			chosen[i] = pieces[random.IntN(len(pieces))]
 		}
+		text := strings.Join(chosen, "")
 		p, valid := Pen{Width: 20 + random.IntN(30), Plain: true}, strings.ToValidUTF8(text, "")
 		call := &messages.ToolCall{
 			Title: valid, Command: valid[:len(valid)*random.IntN(2)], Output: valid, Reason: valid, Plan: valid, Paths: []string{valid},

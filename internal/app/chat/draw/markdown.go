@@ -14,7 +14,7 @@ import (
 )
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser))
+	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser()))
 })
 
 // Markdown draws a document. Its line breaks are kept, HTML is shown as it is written, and so is each link's address and title.
