@@ -78,7 +78,10 @@ func answerProbe(t *testing.T) bool {
 		before := settledMemory(t)
 		sessions := h.sessions(q.Agent, q.Count)
 		a.Each = (settledMemory(t) - before) / float64(q.Count)
-		window, spent := size(time.Millisecond, 2*time.Second), cpuTime(t)
+		window := size(time.Millisecond, 2*time.Second)
+		// The store is still indexing the last turns for search.
+		time.Sleep(window)
+		spent := cpuTime(t)
 		time.Sleep(window)
 		a.Cores = ratio(cpuTime(t)-spent, window)
 		runtime.KeepAlive(sessions)
