@@ -139,6 +139,8 @@ func TestBusyMeansARunOrACommandInProgress(t *testing.T) {
 
 	turn.Release()
 	run.RequireCompleted()
+	// The run's end can be read from the store before the session hears of its commit. A command waits for that.
+	s.Stop()
 	require.False(t, busy())
 
 	creating := k.Agent.Hold(testkit.NewSession)

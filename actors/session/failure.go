@@ -25,8 +25,9 @@ func (s *session) appended(err error) effects {
 		return s.failIf(err)
 	}
 	stored := s.log.end()
-	s.deps.Feed.Publish(s.id, stored.Batch.Events, stored.Size)
 	s.agent.noteCalls(stored.Batch.Events)
+	s.reportBusy()
+	s.deps.Feed.Publish(s.id, stored.Batch.Events, stored.Size)
 	return s.requests.passOn(&s.log, stored.Batch.Events, s.run())
 }
 

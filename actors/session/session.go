@@ -172,7 +172,7 @@ func (s *session) proceed() {
 	}
 }
 
-// reportBusy runs before every effect, so no caller hears of a change before the supervisor does,
+// reportBusy runs before every effect and publication, so no caller hears of a change before the supervisor does,
 // and admission never takes a new agent, or one that works outside a turn, for an idle one.
 func (s *session) reportBusy() {
 	busy := s.busy()

@@ -101,7 +101,8 @@ func (s *State) replaceSources(newest *RequestSource) {
 		}
 		kept = append(kept, source)
 	}
-	s.RequestSources = append(kept, newest)
+	kept = append(kept, newest)
+	s.RequestSources = kept
 }
 
 // changedFields has a bit for each field that differs, by its number.
