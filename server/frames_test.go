@@ -25,7 +25,7 @@ import (
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
-// stalled is a client that stops reading at the first large write, or is ready at the first flush.
+// stalled is a client that stops reading after so many bytes, and is ready at the first flush.
 type stalled struct {
 	header       http.Header
 	ctx          context.Context
@@ -38,7 +38,7 @@ func (s *stalled) WriteHeader(int)     {}
 func (s *stalled) Flush()              { s.ready() }
 
 func (s *stalled) Write(p []byte) (int, error) {
-	if len(p) < s.at {
+	if s.at -= len(p); s.at > 0 {
 		return len(p), nil
 	}
 	s.stuck()
@@ -47,7 +47,7 @@ func (s *stalled) Write(p []byte) (int, error) {
 	return 0, s.ctx.Err()
 }
 
-// stall starts subscribers to s, in all four forms and from several places. They stall at a write of some bytes, which the result waits for.
+// stall starts subscribers to s, in all four forms and from several places. They stall after some bytes, which the result waits for.
 func stall(t *testing.T, k *testkit.Kit, count, at int) (wait func()) {
 	var ready, stuck, ended sync.WaitGroup
 	t.Cleanup(ended.Wait)
