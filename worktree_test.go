@@ -131,6 +131,24 @@ func TestDeleteRemovesNothingIfTheCommitFails(t *testing.T) {
 	require.Equal(t, "left", p.sh(p.repo, "git show "+p.delete(s).GetBranch()+":new.txt"))
 }
 
+func TestWorkThatARefusedDeleteEndedIsOverAtItsLimit(t *testing.T) {
+	p := newProject(t)
+	s := p.session(inWorktree)
+	p.turn(s, "edit", "echo left > new.txt; echo 'new.txt filter=broken' > .gitattributes")
+	p.Agent.Next(testkit.Prompt, testkit.CallTool("execute", "make"), testkit.Say("It is running."))
+	s.Prompt("build it").RequireCompleted()
+	s.Expect(&messages.BackgroundWork{Active: true})
+	limit := p.Runtime.Limits().BackgroundWork
+	p.Clock.WaitTimer(limit)
+	p.sh(p.repo, "git config filter.broken.clean false; git config filter.broken.required true")
+	require.ErrorContains(t, s.Delete(p.Context()), "nothing was removed")
+
+	p.Clock.Advance(limit)
+
+	require.False(t, s.Expect(&messages.BackgroundWork{}).GetBackgroundWork().GetActive())
+	require.False(t, s.Info().GetBackgroundWork())
+}
+
 func TestSessionWhoseRepositoryIsGoneCanBeDeletedAndKeepsItsFiles(t *testing.T) {
 	p := newProject(t)
 	here, elsewhere := p.session(inWorktree), p.session(inWorktree)

@@ -170,7 +170,7 @@ func (s *session) giveWay(message any) effects {
 	case stillIdle:
 		switch {
 		case p.idleAt != s.log.state.GetSeq() || s.busy() || len(s.files.errands) > 0:
-		case s.log.state.GetBackgroundWork() && !s.agent.calls.Open() && !s.log.state.Waiting():
+		case s.log.state.GetBackgroundWork() && !s.agent.hasOpenCall() && !s.log.state.Waiting():
 			return effects{commit{event.List(&messages.BackgroundWork{})}}
 		case s.agent != nil:
 			return park(&s.log, "it was idle")
