@@ -29,10 +29,12 @@ DIST      ?= dist
 build:
 	go build -buildvcs=false -o bin/runtime ./cmd/runtime
 
-# The simulation runs one coroutine at a time, so the race detector would only slow it.
+# These start no goroutine, and the simulation runs one coroutine at a time, so the race detector would only slow them.
+SERIAL := ./internal/conversation/... ./internal/core/permission ./internal/core/state ./internal/testing/sim
+
 test:
-	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) $$(go list ./... | grep -v /internal/testing/sim$$)
-	go test -vet=off -timeout 15m $(TESTFLAGS) ./internal/testing/sim
+	$(if $(RACE),CGO_ENABLED=1 go test $(RACEFLAGS),go test) -vet=off -timeout 15m $(TESTFLAGS) $$(go list ./... | grep -vxF "$$(go list $(SERIAL))")
+	go test -vet=off -timeout 15m $(TESTFLAGS) $(SERIAL)
 
 e2e: build programs
 	go test -tags e2e -vet=off -count=1 -timeout 30m -parallel 3 $(TESTFLAGS) ./e2e/... ./cluster ./internal/agent/sandbox ./internal/storage/pg ./store/postgres ./bench ./examples/board

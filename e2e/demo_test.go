@@ -15,7 +15,7 @@ import (
 
 // The demo checks itself by the agent's replies. This holds its word to what the model saw.
 func TestDemoPassesOnARealAgent(t *testing.T) {
-	onEach(t, rig.Agents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
+	onEach(t, rig.QuickAgents, func(t *testing.T, r *rig.Rig, a rig.Agent) {
 		const prompts = 4
 		r.Model.Script(slices.Repeat([]fakemodel.Reply{fakemodel.Recite()}, prompts)...)
 

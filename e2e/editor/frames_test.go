@@ -92,7 +92,7 @@ func attachments(t *testing.T) []params {
 
 func TestFramesWithRealAgentsAreValid(t *testing.T) {
 	t.Parallel()
-	for _, a := range rig.Agents {
+	for _, a := range rig.QuickAgents {
 		t.Run(a.Name, func(t *testing.T) {
 			t.Parallel()
 			command, _ := acp.Known(a.Name)

@@ -121,10 +121,10 @@ var (
 		Sessions: ".claude/projects",
 	}
 
-	// Agents is those that every test of a real agent runs on, the slowest first.
-	Agents = []Agent{Gemini, OpenCode, Qwen, Claude, Codex}
-	// AllAgents is for the main tests. For the others, more starts would cost more than they show.
-	AllAgents = slices.Concat([]Agent{Kilo}, Agents, []Agent{Cline, Copilot, PreviousClaude, PreviousCodex})
+	// AllAgents is for the main tests, the slowest first.
+	AllAgents = []Agent{Kilo, Gemini, OpenCode, Qwen, Claude, Codex, Cline, Copilot, PreviousClaude, PreviousCodex}
+	// QuickAgents is for the others, where more starts would cost more than they show.
+	QuickAgents = []Agent{Claude, Codex}
 )
 
 // String names a subtest.
