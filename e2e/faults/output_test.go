@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -55,7 +56,7 @@ func measureLine(t *testing.T, kind string) {
 
 	if lineKinds[kind].followed {
 		// This is how prompt follows its run.
-		events, err := w.api.Watch(w.ctx, &messages.WatchRequest{Session: "s", Follow: true, AsStored: true})
+		events, err := w.api.Watch(rig.Deadline(t), &messages.WatchRequest{Session: "s", Follow: true, AsStored: true})
 		require.NoError(t, err)
 		defer func() { _ = events.Close() }()
 		require.True(t, events.Receive(), events.Err())
@@ -70,14 +71,15 @@ func measureLine(t *testing.T, kind string) {
 	} else {
 		require.NoError(t, begin.Close())
 		// To wait for the run would read its events from the store.
-		feed, err := w.api.WatchSessions(w.ctx, &messages.WatchSessionsRequest{})
+		feed, err := w.api.WatchSessions(rig.Deadline(t), &messages.WatchSessionsRequest{})
 		require.NoError(t, err)
 		defer func() { _ = feed.Close() }()
-		for ready := false; !ready; {
+		for over := false; !over; {
 			require.True(t, feed.Receive(), feed.Err())
 			for _, change := range feed.Msg().GetChanges() {
 				require.NotEqual(t, messages.SessionState_SESSION_STATE_FAILED, change.GetSession().GetState())
-				ready = change.GetSession().GetState() == messages.SessionState_SESSION_STATE_READY
+				// A call that the turn leaves open soon shows as work.
+				over = len(change.GetSession().GetRuns()) == 0
 			}
 		}
 	}
