@@ -19,6 +19,26 @@ func Decode(data []byte) (*messages.Event, error) {
 	return e, proto.Unmarshal(data, e)
 }
 
+var standIns = [...]*messages.Event{
+	thoughtTag: {Payload: &messages.Event_AgentThought{AgentThought: &messages.AgentMessage{}}},
+	callTag:    {Payload: &messages.Event_ToolCall{ToolCall: &messages.ToolCall{}}},
+	updateTag:  {Payload: &messages.Event_ToolCallUpdate{ToolCallUpdate: &messages.ToolCall{}}},
+	otherTag:   {Payload: &messages.Event_OtherUpdate{OtherUpdate: &messages.OtherUpdate{}}},
+}
+
+// StandIn takes the start of an encoded thought, tool call or other update, and returns an event that
+// tells only its kind. That is shared, and must not be changed. For any other event it returns nil.
+func StandIn(start []byte) *messages.Event {
+	r := wire{data: start}
+	r.number(seqTag)
+	r.part(timeTag)
+	r.number(runTag)
+	if r.number(attemptTag); r.over() || int(r.data[r.at]) >= len(standIns) {
+		return nil
+	}
+	return standIns[r.data[r.at]]
+}
+
 // decodeSmall returns nil for anything but the fields of a small event, in their order.
 func decodeSmall(data []byte) *messages.Event {
 	r := wire{data: data}

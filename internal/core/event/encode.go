@@ -26,6 +26,7 @@ const (
 	thoughtTag = 6<<3 | byte(protowire.BytesType)
 	callTag    = 7<<3 | byte(protowire.BytesType)
 	updateTag  = 8<<3 | byte(protowire.BytesType)
+	otherTag   = 11<<3 | byte(protowire.BytesType)
 
 	secondsTag = 1<<3 | byte(protowire.VarintType)
 	nanosTag   = 2<<3 | byte(protowire.VarintType)

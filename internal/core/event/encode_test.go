@@ -113,3 +113,18 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(decodesAsProtobuf)
 }
+
+func TestAStandInHasItsEventsKind(t *testing.T) {
+	var kinds []string
+	for i := range oneof.Fields().Len() {
+		e := &messages.Event{Seq: 7, Time: timestamppb.Now(), Run: 3, Attempt: 1}
+		e.ProtoReflect().Mutable(oneof.Fields().Get(i))
+		data, err := proto.Marshal(e)
+		require.NoError(t, err)
+		if standIn := StandIn(data); standIn != nil {
+			require.Equal(t, Name(e), Name(standIn))
+			kinds = append(kinds, Name(e))
+		}
+	}
+	require.ElementsMatch(t, []string{"agent_thought", "tool_call", "tool_call_update", "other_update"}, kinds)
+}

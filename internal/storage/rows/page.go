@@ -3,6 +3,7 @@ package rows
 import (
 	"slices"
 
+	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
 )
@@ -14,6 +15,7 @@ const defaultPageBytes = 1 << 20
 type Page struct {
 	session  string
 	backward bool
+	skimming bool
 	lastSeq  uint64
 	next     uint64
 	wanted   uint64
@@ -60,11 +62,11 @@ func (p *Page) Add(row Row) (err error) {
 	}
 	for !p.Done() && holdsNext() {
 		data := p.encoded[p.next-row.First]
-		event, err := decode(p.session, p.next, data)
+		e, err := p.decode(data)
 		if err != nil {
 			return err
 		}
-		p.events = append(p.events, event)
+		p.events = append(p.events, e)
 		p.bytes -= len(data)
 		p.wanted--
 		if p.backward {
@@ -74,6 +76,15 @@ func (p *Page) Add(row Row) (err error) {
 		}
 	}
 	return nil
+}
+
+func (p *Page) decode(data []byte) (*messages.Event, error) {
+	if p.skimming {
+		if e := event.StandIn(data); e != nil {
+			return e, nil
+		}
+	}
+	return decode(p.session, p.next, data)
 }
 
 // Finish returns the events, oldest first, or ErrDamaged if the rows ran out before Done.

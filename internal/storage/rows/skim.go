@@ -6,10 +6,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/zstd"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/internal/core/event"
 )
 
 const (
@@ -19,18 +17,18 @@ const (
 	envelopeBytes = 128
 )
 
-// Skim is Add for a forward read that wants only what is [Spoken]. Of a huge tool call, thought or other update it
-// needs just the start of the row, and takes the event with an empty payload. It reports false for any other row.
+// Skim is Add for a forward read that wants only what is [Spoken], and takes an [event.StandIn] for each event that has one.
+// It reports false if it needs the whole row, of which it may have been given just the start.
 func (p *Page) Skim(start Row) bool {
+	p.skimming = true
 	if start.First != p.next {
 		return false
 	}
-	e := hollow(opening(start.Data))
-	if e.GetSeq() != p.next || e.GetToolCall() == nil && e.GetToolCallUpdate() == nil && e.GetAgentThought() == nil && e.GetOtherUpdate() == nil {
-		return false
+	e := event.StandIn(opening(start.Data))
+	if e != nil {
+		p.events, p.next, p.wanted = append(p.events, e), p.next+1, p.wanted-1
 	}
-	p.events, p.next, p.wanted = append(p.events, e), p.next+1, p.wanted-1
-	return true
+	return e != nil
 }
 
 // opening returns the first bytes of a huge event, or nil.
@@ -49,20 +47,4 @@ func opening(row []byte) []byte {
 	}
 	_, length := binary.Uvarint(data)
 	return data[max(length, 0):]
-}
-
-// hollow decodes the start of an event as if the field that is cut short were empty. It returns nil if it cannot.
-func hollow(data []byte) *messages.Event {
-	for at := 0; at < len(data); {
-		if _, _, size := protowire.ConsumeField(data[at:]); size > 0 {
-			at += size
-			continue
-		}
-		_, _, tag := protowire.ConsumeTag(data[at:])
-		if e := new(messages.Event); tag > 0 && proto.Unmarshal(append(data[:at+tag], 0), e) == nil {
-			return e
-		}
-		break
-	}
-	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/agentruntime/agentruntime/store"
 )
 
-func TestOnlyAHugeEventThatIsNotSpokenIsSkimmed(t *testing.T) {
+func TestSkimmingDecodesOnlyWhatIsSpoken(t *testing.T) {
 	huge, now := strings.Repeat("x", 2*skimBytes), timestamppb.Now()
 	call := func(seq uint64, json string) *messages.Event {
 		return &messages.Event{Seq: seq, Time: now, Run: 1, Payload: &messages.Event_ToolCall{ToolCall: &messages.ToolCall{Json: json}}}
@@ -30,6 +30,8 @@ func TestOnlyAHugeEventThatIsNotSpokenIsSkimmed(t *testing.T) {
 	}
 	events, err := page.Finish()
 	require.NoError(t, err)
-	require.True(t, proto.Equal(call(1, ""), events[0]))
+	for _, e := range events[:2] {
+		require.True(t, proto.Equal(&messages.Event{Payload: call(0, "").GetPayload()}, e))
+	}
 	require.True(t, proto.Equal(said, events[2]))
 }
