@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// gathering lets one round of a chore serve many commits.
+	// A round waits until no work has come for gathering, but no longer than patience. So it
+	// takes a reply once, when that is whole, and stays out of the way of a burst.
 	gathering = 250 * time.Millisecond
+	patience  = 3 * time.Second
 	retrying  = 30 * time.Second
 	// idling is the time between rounds that nobody asked for, in which old changes leave the feed.
 	idling = time.Hour
@@ -31,6 +33,8 @@ type chore struct {
 	timer *time.Timer
 	// wanted says that there is work which no round has begun. busy says that a round is coming or under way.
 	wanted, busy bool
+	// oldest and newest are when that work came.
+	oldest, newest time.Time
 }
 
 func newChore(what string, longestRest time.Duration, round func(context.Context) error) *chore {
@@ -43,7 +47,10 @@ func newChore(what string, longestRest time.Duration, round func(context.Context
 func (c *chore) wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.wanted = true; !c.busy {
+	if c.newest = time.Now(); !c.wanted {
+		c.wanted, c.oldest = true, c.newest
+	}
+	if !c.busy {
 		c.busy = true
 		c.schedule(gathering)
 	}
@@ -58,11 +65,22 @@ func (c *chore) schedule(wait time.Duration) {
 	}
 }
 
-func (c *chore) background() {
+// begin reports whether a round is due, and otherwise puts it off.
+func (c *chore) begin() bool {
 	c.mu.Lock()
+	defer c.mu.Unlock()
+	if wait := min(gathering-time.Since(c.newest), patience-time.Since(c.oldest)); wait > 0 {
+		c.schedule(wait)
+		return false
+	}
 	c.wanted, c.busy = false, true
-	c.mu.Unlock()
+	return true
+}
 
+func (c *chore) background() {
+	if !c.begin() {
+		return
+	}
 	start := time.Now()
 	err := c.run(c.ctx)
 	rest := min(max(4*time.Since(start), gathering), c.longestRest)
