@@ -22,6 +22,8 @@ type app struct {
 	stdout, stderr io.Writer
 	*terminal.Console
 
+	collector collector
+
 	homeFlag, configFlag string
 	addrFlag             []string
 	caFlag               string
@@ -41,7 +43,7 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 
 // run carries out a command line, and returns its exit status.
 func (a *app) run(ctx context.Context, args []string) int {
-	root := a.root()
+	root := a.verbsFor(args)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if a.api != nil {

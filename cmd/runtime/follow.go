@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 
 	"connectrpc.com/connect"
@@ -55,9 +54,6 @@ func (f *follower) follow(interrupt context.Context, stop func(context.Context) 
 	// The stop is sent from outside the loop, which a full pipe on stdout may be holding up.
 	stopped := make(chan error, 1)
 	defer context.AfterFunc(interrupt, func() { stopped <- stop(ctx) })()
-
-	// So little is live that a flood of events would otherwise spend its time in the collector.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
 
 	defer f.EndProgress()
 	defer f.asker.release()

@@ -9,6 +9,9 @@ import (
 )
 
 func main() {
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	a.collector.relax()
+
 	// With this, a closed pipe is an error from a write and no longer ends the process.
 	// Ignoring the signal instead would pass that on to every agent.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -22,7 +25,7 @@ func main() {
 		<-signals
 		os.Exit(exitInterrupted)
 	}()
-	os.Exit(newApp(os.Stdin, os.Stdout, os.Stderr).run(ctx, os.Args[1:]))
+	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
 // untilTerminated also ends the context at SIGTERM and SIGHUP. It is for the verbs that must clean up.

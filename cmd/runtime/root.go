@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Within a group, the verbs stay in the order of their use.
 func init() { cobra.EnableCommandSorting = false }
 
 func (a *app) root() *cobra.Command {
@@ -33,26 +32,61 @@ Exit status: 0 done, 1 failed, 2 usage, 3 timed out, 4 no such session, 130 inte
 	flags.Var(word(&a.caFlag), "ca", "a PEM `FILE` of the authorities to trust for --addr (default the system's)")
 	flags.BoolVar(&a.json, "json", false, "print the API's messages as JSON, one to a line")
 
-	group := func(title string, verbs ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title})
-		for _, verb := range verbs {
-			verb.GroupID = title
-			root.AddCommand(verb)
+	return root
+}
+
+// verbsFor returns the root with the verb that a command line starts with, or else with all. To make them all takes half a millisecond.
+func (a *app) verbsFor(args []string) *cobra.Command {
+	root := a.root()
+	for _, g := range a.groups() {
+		for _, v := range g.verbs {
+			if len(args) > 0 && args[0] == v.name {
+				root.AddCommand(v.make())
+				return root
+			}
 		}
 	}
-	group("Start a session:", a.chatVerb(), a.newVerb(), a.execVerb(), a.adoptVerb(), a.forkVerb())
-	group("Work with its agent:", a.promptVerb(), a.steerVerb(), a.permitVerb(), a.answerVerb(), a.waitVerb(), a.stopVerb())
-	group("Change a session:", a.setVerb(), a.switchVerb(), a.resetVerb(), a.rewindVerb(), a.reloadSkillsVerb(), a.renameVerb(), a.parkVerb(), a.deleteVerb())
-	group("Find sessions:", a.listVerb(), a.searchVerb(), a.watchVerb())
-	group("Look at one:", a.showVerb(), a.historyVerb(), a.diffVerb(), a.runsVerb(), a.skillsVerb(), a.eventsVerb())
-	group("Work from a browser or an editor:", a.webVerb(), a.acpVerb())
-	group("Move and back up:", a.exportVerb(), a.importVerb(), a.backupVerb())
-	group("Run the server:", a.serveVerb(), a.shutdownVerb(), a.nodesVerb())
-	const setUp = "Try it and set it up:"
-	group(setUp, a.demoVerb(), a.doctorVerb(), a.versionVerb())
+	for _, g := range a.groups() {
+		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
+		for _, v := range g.verbs {
+			cmd := v.make()
+			cmd.GroupID = g.title
+			root.AddCommand(cmd)
+		}
+	}
 	root.SetHelpCommandGroupID(setUp)
 	root.SetCompletionCommandGroupID(setUp)
 	root.AddCommand(a.demoAgentVerb())
 	a.completeNames(root)
 	return root
+}
+
+type verb struct {
+	name string
+	make func() *cobra.Command
+}
+
+// group is the verbs for one job, in the order of their use.
+type group struct {
+	title string
+	verbs []verb
+}
+
+const setUp = "Try it and set it up:"
+
+func (a *app) groups() []group {
+	return []group{
+		{"Start a session:", []verb{{"chat", a.chatVerb}, {"new", a.newVerb}, {"exec", a.execVerb}, {"adopt", a.adoptVerb}, {"fork", a.forkVerb}}},
+		{"Work with its agent:", []verb{{"prompt", a.promptVerb}, {"steer", a.steerVerb}, {"permit", a.permitVerb}, {"answer", a.answerVerb}, {"wait", a.waitVerb}, {"stop", a.stopVerb}}},
+		{"Change a session:", []verb{
+			{"set", a.setVerb}, {"switch", a.switchVerb}, {"reset", a.resetVerb},
+			{"rewind", a.rewindVerb}, {"reload-skills", a.reloadSkillsVerb}, {"rename", a.renameVerb}, {"park", a.parkVerb}, {"delete", a.deleteVerb},
+		}},
+		{"Find sessions:", []verb{{"list", a.listVerb}, {"search", a.searchVerb}, {"watch", a.watchVerb}}},
+		{"Look at one:", []verb{{"show", a.showVerb}, {"history", a.historyVerb}, {"diff", a.diffVerb}, {"runs", a.runsVerb}, {"skills", a.skillsVerb}, {"events", a.eventsVerb}}},
+		{"Work from a browser or an editor:", []verb{{"web", a.webVerb}, {"acp", a.acpVerb}}},
+		{"Move and back up:", []verb{{"export", a.exportVerb}, {"import", a.importVerb}, {"backup", a.backupVerb}}},
+		{"Run the server:", []verb{{"serve", a.serveVerb}, {"shutdown", a.shutdownVerb}, {"nodes", a.nodesVerb}}},
+		{setUp, []verb{{"demo", a.demoVerb}, {"doctor", a.doctorVerb}, {"version", a.versionVerb}}},
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,10 +76,6 @@ func serveFlags(cmd *cobra.Command) *daemon.Options {
 	return options
 }
 
-// heapFloor is allocated and never touched, so it is not resident. A server has so little that is live
-// that a flood of updates would otherwise start the collector every few milliseconds.
-const heapFloor = 16 << 20
-
 func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 	options.Store = strings.TrimSpace(cmp.Or(options.Store, os.Getenv(home.StoreVariable)))
 	switch port := options.Port; {
@@ -97,7 +92,7 @@ func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 		return err
 	}
 	options.Home, options.Version, options.Logger = a.home, currentVersion(), slog.New(slog.NewTextHandler(a.stderr, nil))
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	a.collector.setForServer()
 	return daemon.Serve(ctx, options)
 }
 

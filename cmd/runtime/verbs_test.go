@@ -19,7 +19,7 @@ import (
 )
 
 func verbs() []*cobra.Command {
-	return slices.DeleteFunc(newApp(nil, io.Discard, io.Discard).root().Commands(), func(verb *cobra.Command) bool { return verb.Hidden })
+	return slices.DeleteFunc(newApp(nil, io.Discard, io.Discard).verbsFor(nil).Commands(), func(verb *cobra.Command) bool { return verb.Hidden })
 }
 
 func TestEveryVerbHasExamplesThatParseAndIsInTheManual(t *testing.T) {
@@ -31,7 +31,7 @@ func TestEveryVerbHasExamplesThatParseAndIsInTheManual(t *testing.T) {
 		for _, match := range commands.FindAllStringSubmatch(strings.ReplaceAll(verb.Example, "\\\n", ""), -1) {
 			words, err := chat.Split(match[1])
 			require.NoError(t, err, match[0])
-			found, rest, err := newApp(nil, io.Discard, io.Discard).root().Find(words)
+			found, rest, err := newApp(nil, io.Discard, io.Discard).verbsFor(nil).Find(words)
 			require.NoError(t, err, match[0])
 			require.NoError(t, found.ParseFlags(rest), match[0])
 			require.NoError(t, found.ValidateArgs(found.Flags().Args()), match[0])
@@ -94,4 +94,15 @@ func TestEveryVerbThatStartsAnAgentShowsProgressOnATerminalOnly(t *testing.T) {
 	client := u.start("prompt", "s", "@echo hi")
 	require.NoError(t, os.WriteFile(gate, nil, 0))
 	assert.Equal(t, "hi\n", client.exits(0))
+}
+
+func TestAVerbIsMadeAloneUnderItsOwnName(t *testing.T) {
+	a := newApp(nil, io.Discard, io.Discard)
+	for _, g := range a.groups() {
+		for _, v := range g.verbs {
+			made := a.verbsFor([]string{v.name}).Commands()
+			require.Len(t, made, 1)
+			require.Equal(t, v.name, made[0].Name())
+		}
+	}
 }

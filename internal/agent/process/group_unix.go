@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const shell = "/bin/sh"
 
-var shellName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var shellName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // command holds the program back until a line comes on stdin. The reaper learns of the
 // group before that, so at no moment could a killed host leave the program running.
@@ -23,7 +24,7 @@ func command(program string, args, env []string) *exec.Cmd {
 	carried := make([]string, 0, len(env))
 	var odd []string
 	for _, entry := range env {
-		if name, _, ok := strings.Cut(entry, "="); ok && name != "" && !shellName.MatchString(name) {
+		if name, _, ok := strings.Cut(entry, "="); ok && name != "" && !shellName().MatchString(name) {
 			// A shell drops a variable such as "my-flag", so it travels inside another.
 			carrier := fmt.Sprintf("AGENTRUNTIME_CARRIED_%d", len(odd))
 			odd, entry = append(odd, carrier), carrier+"="+entry

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/internal/core/tilde"
 )
 
@@ -158,10 +158,10 @@ func (r *reader) size(n *node) int {
 	return int(size)
 }
 
-var spelledUnit = regexp.MustCompile(`(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?|[\s\p{Zs}]`)
+var spelledUnit = lazy.Regexp(`(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?|[\s\p{Zs}]`)
 
 func (r *reader) duration(n *node) time.Duration {
-	duration, err := time.ParseDuration(spelledUnit.ReplaceAllString(strings.ToLower(n.text), "$1$2$3"))
+	duration, err := time.ParseDuration(spelledUnit().ReplaceAllString(strings.ToLower(n.text), "$1$2$3"))
 	if err != nil || duration <= 0 {
 		r.fail(n, `%s must be a time above zero with its unit, such as "90s" or "15 min"`, n.path)
 	}

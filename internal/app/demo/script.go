@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // turn is one prompt, and the script's answer to it.
@@ -185,8 +186,8 @@ func (t *turn) goOn() {
 }
 
 var (
-	markerPattern = regexp.MustCompile(`MARKER-\w+`)
-	skillPattern  = regexp.MustCompile(`(\S+) — `)
+	markerPattern = lazy.Regexp(`MARKER-\w+`)
+	skillPattern  = lazy.Regexp(`(\S+) — `)
 )
 
 // status says what a model would be working with: its settings, what it remembers, and what came with the message.
@@ -197,10 +198,10 @@ func (t *turn) status() (string, error) {
 	}
 	var markers, skills []string
 	for _, said := range history {
-		markers = append(markers, markerPattern.FindAllString(said.Text, -1)...)
+		markers = append(markers, markerPattern().FindAllString(said.Text, -1)...)
 	}
 	for _, block := range t.blocks[:max(len(t.blocks)-1, 0)] {
-		for _, match := range skillPattern.FindAllStringSubmatch(block, -1) {
+		for _, match := range skillPattern().FindAllStringSubmatch(block, -1) {
 			skills = append(skills, match[1])
 		}
 	}

@@ -3,9 +3,10 @@ package terminal
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 // Neutralise spells out each character that could move the cursor, begin an escape sequence or
@@ -61,13 +62,13 @@ func Line(text string) string {
 	}, Neutralise(text))
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+var plainWord = lazy.Regexp(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
 // Command joins words so that a POSIX shell reads back the same ones.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
+		if quoted[i] = word; !plainWord().MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -3,10 +3,10 @@ package handoff
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 )
 
 const (
@@ -33,13 +33,13 @@ var (
 )
 
 // lookalike matches whatever a model might read as one of the tags above.
-var lookalike = regexp.MustCompile(`<([\s\pZ\p{Cf}/]*(?i:handoff)[\s\pZ\p{Cf}]*:)`)
+var lookalike = lazy.Regexp(`<([\s\pZ\p{Cf}/]*(?i:handoff)[\s\pZ\p{Cf}]*:)`)
 
 func escape(text string) string {
 	if text = strings.ToValidUTF8(text, "\uFFFD"); !strings.Contains(text, "<") {
 		return text
 	}
-	return lookalike.ReplaceAllString(text, "&lt;$1")
+	return lookalike().ReplaceAllString(text, "&lt;$1")
 }
 
 func header(isCatchUp bool, shown, omitted uint64) string {

@@ -43,7 +43,7 @@ func smallEvents() []*messages.Event {
 func variants() (all []*messages.Event) {
 	whole := func(e *messages.Event) protoreflect.Message { return e.ProtoReflect() }
 	payload := func(e *messages.Event) protoreflect.Message {
-		return whole(e).Get(whole(e).WhichOneof(oneof)).Message()
+		return whole(e).Get(whole(e).WhichOneof(oneof())).Message()
 	}
 	for _, small := range smallEvents() {
 		for _, part := range []func(*messages.Event) protoreflect.Message{whole, payload} {
@@ -116,9 +116,9 @@ func FuzzDecode(f *testing.F) {
 
 func TestAStandInHasItsEventsKind(t *testing.T) {
 	var kinds []string
-	for i := range oneof.Fields().Len() {
+	for i := range oneof().Fields().Len() {
 		e := &messages.Event{Seq: 7, Time: timestamppb.Now(), Run: 3, Attempt: 1}
-		e.ProtoReflect().Mutable(oneof.Fields().Get(i))
+		e.ProtoReflect().Mutable(oneof().Fields().Get(i))
 		data, err := proto.Marshal(e)
 		require.NoError(t, err)
 		if standIn := StandIn(data); standIn != nil {

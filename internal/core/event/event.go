@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -78,7 +79,9 @@ func wrap(payload proto.Message) *messages.Event {
 // assign exists because the type of Event.Payload is unexported, and cannot be named in an assertion.
 func assign[T any](to *T, value any) { *to = value.(T) }
 
-var oneof = new(messages.Event).ProtoReflect().Descriptor().Oneofs().ByName("payload")
+func oneof() protoreflect.OneofDescriptor {
+	return new(messages.Event).ProtoReflect().Descriptor().Oneofs().ByName("payload")
+}
 
 // Name returns the kind of an event that has a payload, as events.proto spells it: "run_ended".
-func Name(e *messages.Event) string { return string(e.ProtoReflect().WhichOneof(oneof).Name()) }
+func Name(e *messages.Event) string { return string(e.ProtoReflect().WhichOneof(oneof()).Name()) }

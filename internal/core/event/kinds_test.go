@@ -12,9 +12,9 @@ import (
 // everyKind returns an event of each kind that events.proto declares, with its payload.
 func everyKind() map[*messages.Event]proto.Message {
 	all := map[*messages.Event]proto.Message{}
-	for i := range oneof.Fields().Len() {
+	for i := range oneof().Fields().Len() {
 		e := &messages.Event{}
-		all[e] = e.ProtoReflect().Mutable(oneof.Fields().Get(i)).Message().Interface()
+		all[e] = e.ProtoReflect().Mutable(oneof().Fields().Get(i)).Message().Interface()
 	}
 	return all
 }
@@ -27,7 +27,7 @@ func TestEveryKindOfEventHasOneRow(t *testing.T) {
 	for e := range everyKind() {
 		require.Equal(t, 1, rows[typeID(e.GetPayload())], "%T needs one row in kinds.go", e.GetPayload())
 	}
-	require.Len(t, kinds, oneof.Fields().Len())
+	require.Len(t, kinds, oneof().Fields().Len())
 }
 
 func TestListWrapsWhatTheRuntimeWritesAndNothingOfAnAgents(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/agentruntime/agentruntime/internal/agent/process"
 	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 	"github.com/agentruntime/agentruntime/internal/core/node"
 )
@@ -55,12 +55,12 @@ func (m machine) installed(catalog Catalog, name, cwd string) error {
 }
 
 // wordStart turns a limit's field into its key in the configuration file.
-var wordStart = regexp.MustCompile(`\B[A-Z]`)
+var wordStart = lazy.Regexp(`\B[A-Z]`)
 
 func (m machine) Describe(ctx context.Context) (agents []string, items map[string]string) {
 	items = map[string]string{}
 	for field, value := range reflect.ValueOf(m.limits).Fields() {
-		items["limits."+strings.ToLower(wordStart.ReplaceAllString(field.Name, "_$0"))] = fmt.Sprint(value.Interface())
+		items["limits."+strings.ToLower(wordStart().ReplaceAllString(field.Name, "_$0"))] = fmt.Sprint(value.Interface())
 	}
 	catalog, err := m.config.Catalog(ctx)
 	if err != nil {

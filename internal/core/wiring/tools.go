@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/internal/agent/tools"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
+	"github.com/agentruntime/agentruntime/internal/core/lazy"
 	"github.com/agentruntime/agentruntime/internal/core/schema"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -27,7 +27,7 @@ type Tool struct {
 }
 
 // toolName has no hyphen, which some agents turn into an underscore, and no two underscores, with which others end a name.
-var toolName = regexp.MustCompile(`^[A-Za-z](_?[A-Za-z0-9])*$`)
+var toolName = lazy.Regexp(`^[A-Za-z](_?[A-Za-z0-9])*$`)
 
 // longestName leaves room for "mcp__agentruntime__" in the 64 characters that models' APIs allow.
 const longestName = 45
@@ -36,7 +36,7 @@ func checkTools(all []Tool) error {
 	for i, t := range all {
 		var why error
 		switch {
-		case !toolName.MatchString(t.Name) || len(t.Name) > longestName:
+		case !toolName().MatchString(t.Name) || len(t.Name) > longestName:
 			why = errors.New("a name is words of ASCII letters and digits, joined by single underscores; it begins with a letter, and has at most 45 characters")
 		case tools.BuiltIn(t.Name) || slices.Contains(delegationTools, t.Name):
 			why = errors.New("the runtime has one of that name; choose another")

@@ -1,0 +1,25 @@
+package main
+
+import "runtime/debug"
+
+// heapFloor is allocated and never touched, so it is not resident.
+const heapFloor = 16 << 20
+
+// collector paces the garbage collector. So little is live in this program that by default
+// every command would pay for a collection, and a flood of events for one every few milliseconds.
+type collector struct {
+	// usual is the percentage from before relax, if that was called.
+	usual *int
+	floor []byte
+}
+
+// relax is for a client, and must come before its heap has grown.
+func (c *collector) relax() { c.usual = new(debug.SetGCPercent(400)) }
+
+// setForServer goes back to the usual pace, since a busy server's heap is large.
+func (c *collector) setForServer() {
+	if c.usual != nil {
+		debug.SetGCPercent(*c.usual)
+	}
+	c.floor = make([]byte, heapFloor)
+}
