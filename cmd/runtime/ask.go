@@ -53,7 +53,8 @@ type asker struct {
 
 	open []*waiting
 	// current is the one on the terminal now.
-	current *waiting
+	current   *waiting
+	overtaken overtaken
 	// lines is nil until the first dialog, so that a run with none leaves typed-ahead text to the shell.
 	lines      <-chan string
 	stdinEnded bool
@@ -85,8 +86,8 @@ func (k *asker) track(event *messages.Event, call *work.Call) {
 
 // settled takes the log's word that a dialog is over. One that was answered here is closed already.
 func (k *asker) settled(id uint64, outcome string) {
-	if keyboard := k.keyboard(); keyboard != nil && k.current != nil && k.current.id == id {
-		keyboard.overtaken = true
+	if k.current != nil && k.current.id == id {
+		*k.lastOvertaken() = overtaken{dialog: k.current.dialog}
 	}
 	switch w := k.close(id); {
 	case w == nil || w.shown == "":
@@ -209,6 +210,9 @@ func (k *asker) typed(ctx context.Context, line string, ok bool) error {
 		return k.ask(ctx)
 	case w == nil:
 		return nil
+	case ok && k.lastOvertaken().holdsAnswer():
+		k.Err.LineEnded()
+		k.notice("[that was not sent, as %s has taken the place of %s; read it, and answer again]", w.name(), k.lastOvertaken().dialog.name())
 	case ok:
 		k.Err.LineEnded()
 		answer = w.take(line)

@@ -23,9 +23,8 @@ type keyboard struct {
 	lines      chan string
 	interrupts <-chan os.Signal
 	// ahead were typed before a dialog was shown, and so are no answer to it.
-	ahead []string
-	// overtaken says that a dialog has closed with no answer from here, so that the next line may be meant for it.
-	overtaken bool
+	ahead     []string
+	overtaken overtaken
 }
 
 func newKeyboard(ctx context.Context, options chat.Options, interrupts chan os.Signal) (k *keyboard, err error) {
@@ -79,7 +78,6 @@ func (k *keyboard) read(ctx context.Context) (line string, _ error) {
 // ask shows a prompt, and gives the lines that are typed from then on.
 func (k *keyboard) ask(console *terminal.Console, prompt string) <-chan string {
 	k.setAside()
-	k.overtaken = false
 	if k.editor != nil {
 		prompt += "\n"
 		defer k.editor.Answer()
@@ -100,11 +98,4 @@ func (k *keyboard) setAside() {
 	for len(k.lines) > 0 {
 		k.ahead = append(k.ahead, <-k.lines)
 	}
-}
-
-// late reports whether a line answers a dialog that has closed. It says so once, so that the line can be sent again.
-func (k *keyboard) late(line string) bool {
-	overtaken := k.overtaken
-	k.overtaken = false
-	return overtaken && chat.IsAnswer(line)
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 
-	"github.com/agentruntime/agentruntime/internal/app/chat"
 	"github.com/agentruntime/agentruntime/internal/app/terminal"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -48,12 +47,13 @@ func (c *conversation) interact(ctx context.Context, keys *os.File, session *mes
 			c.Err.EndLine()
 		case err != nil:
 			return &exitError{status: exitInterrupted}
-		case c.keyboard.late(line):
-			c.Err.LineEnded()
-			c.notice("[%s]", chat.TooLate)
 		default:
 			c.Err.LineEnded()
-			c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
+			if why := c.keyboard.overtaken.holdsMessage(line); why != "" {
+				c.notice("[%s]", why)
+			} else {
+				c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
+			}
 		}
 	}
 	return nil
@@ -90,6 +90,6 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 	work(ctx)
 	if close(done); <-pressed {
 		c.keyboard.setAside()
-		c.keyboard.ahead = nil
+		c.keyboard.ahead, c.keyboard.overtaken = nil, overtaken{}
 	}
 }

@@ -27,6 +27,23 @@ func TestAChatOnADumbTerminalGoesALineAtATime(t *testing.T) {
 	assert.NotContains(t, c.exits(0), "\x1b")
 }
 
+func TestALineForAQuestionThatHasGoneIsNoMessage(t *testing.T) {
+	u := withSession(t)
+	u.env = append(u.env, "TERM=dumb")
+	client, keyboard := u.onTerminal("chat", "s")
+	c := typing{client.until("> "), keyboard}
+	c.press("@question\n", "gives no answer): ")
+	u.ok("answer", "s", "--decline")
+	c.until("You chose nothing.").until("> ")
+	c.press("sqlite\n", "the question is gone", "> ")
+	c.press("@question\n", "gives no answer): ")
+	c.press("\x03", "interrupted", "> ")
+	c.press("hello\n", "I am a scripted agent.", "> ")
+	c.press("\x04")
+	c.exits(0)
+	assert.Len(t, u.endings(), 3)
+}
+
 func TestAChatNeedsNoNameAndContinuesTheFoldersLatest(t *testing.T) {
 	u := newUser(t)
 	chat := func(lines string, args ...string) string {

@@ -59,6 +59,19 @@ func TestATerminalIsAskedForPermission(t *testing.T) {
 	client.exits(exitInterrupted)
 }
 
+func TestALateLineDoesNotAnswerTheNextRequest(t *testing.T) {
+	u := withSession(t)
+	client, keyboard := u.onTerminal("prompt", "s", "@run make one @and @run make two")
+	client.until("[y/n] ")
+	u.ok("permit", "s", "deny")
+	c := typing{client.until("make two").until("[y/n] "), keyboard}
+
+	c.press("y\n", "was not sent", "[y/n] ")
+	c.press("n\n")
+
+	assert.Contains(t, client.exits(0), "Permission was denied.")
+}
+
 func TestNoControlSequenceReachesATerminal(t *testing.T) {
 	const hostile = "\x1b]0;title\a\u009b2J"
 	u := withSession(t, "--permissions", "allow")

@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/testkit"
 )
@@ -128,4 +130,28 @@ func everyOptionCanBeChosenAndAnAnswerRemembered(t *testing.T, b *browser) {
 
 	assert.Equal(t, []string{"[reject_always]", "[allow_always]", "[escalate]", "[allow_once]", "[allow_once]"}, strings.Fields(run.RequireCompleted()))
 	p.sees("#settings", "go vet")
+}
+
+func lateAnswerGoesNeitherToTheNextQuestionNorAsAMessage(t *testing.T, b *browser) {
+	site := newSite(t)
+	s := site.NewSession(agentruntime.SessionOptions{Name: "s", Questions: true})
+	question := func(text string) testkit.Step {
+		return testkit.Question(&messages.QuestionAsked{Text: text, Fields: []*messages.QuestionField{{Name: "colour", Type: "string"}}})
+	}
+	site.Agent.Next(testkit.Prompt, question("First?"), question("Second?"))
+	s.Prompt("go")
+	p := site.visit(t, b, s)
+	p.fill(".question input", "the bl")
+	// The buttons are looked at as the card comes, since they are held only for a moment.
+	p.until(`(new MutationObserver(() => (window.atFirst ??= shown(".question", "Second?")[0]?.querySelector(".primary").matches(":disabled")))
+		.observe(document.getElementById("cards"), {childList: true}), true)`)
+
+	_, err := site.Runtime.Do(t.Context(), &messages.AnswerRequest{Session: s.ID(), Decline: true})
+	require.NoError(t, err)
+	p.sees(".question", "Second?")
+	p.enter("ue one")
+
+	assert.JSONEq(t, `[true, "the blue one"]`, string(p.until(`[window.atFirst, document.getElementById("message").value]`)))
+	p.sees("#problem", "The question is gone")
+	assert.Len(t, s.Stored(&messages.UserMessage{}), 1)
 }

@@ -41,6 +41,7 @@ func TestPage(t *testing.T) {
 		cardAllowsOnlyWhatCanBeSeen,
 		cardShowsALongInputThatFollowsAShortOne,
 		everyOptionCanBeChosenAndAnAnswerRemembered,
+		lateAnswerGoesNeitherToTheNextQuestionNorAsAMessage,
 
 		typingStraightAfterEnterSendsEachMessageOnce,
 		doubleClickEndsOneRun,

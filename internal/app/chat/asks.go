@@ -23,7 +23,12 @@ type ask struct {
 	changed bool
 	// answered is set from when an answer leaves here, unless that fails.
 	answered bool
+	// stopped says that the user has pressed Ctrl-C at it, and so expects it to go.
+	stopped bool
 }
+
+// takesText reports whether any words may be an answer.
+func (a *ask) takesText() bool { return a.form != nil && a.form.Field() != nil }
 
 // toolCall is what a request asks to do, typed.
 func (a *ask) toolCall() *messages.ToolCall { return a.call.Latest(a.request) }

@@ -27,6 +27,8 @@ type dialog struct {
 	// waiting says that an ask waits for a pause in the typing.
 	waiting   bool
 	overtaken overtaken
+	// printed is the ask that was printed last.
+	printed *ask
 }
 
 // present gives the keyboard to the oldest ask, and prints it whenever the user has not seen it as it stands.
@@ -36,8 +38,8 @@ func (m *model) present() tea.Cmd {
 		a = nil
 	}
 	if a != d.ask {
-		if d.ask != nil && !d.ask.answered {
-			d.overtaken = overtaken{d.ask, d.field.text(), m.draft.text()}
+		if d.ask != nil && !d.ask.answered && !d.ask.stopped {
+			m.overtake()
 		}
 		d.ask = nil
 		d.field.set("")
@@ -52,16 +54,16 @@ func (m *model) present() tea.Cmd {
 			return nil
 		})
 	}
-	if a.shown == "" || a.changed {
-		if substance := a.substance(); substance != a.shown {
-			a.shown = substance
+	if a != d.printed || a.changed {
+		if substance := a.substance(); a != d.printed || substance != a.shown {
+			a.shown, d.printed = substance, a
 			d.field.set("")
 			m.printAsk(a)
 		}
 		a.changed = false
 	}
 	if len(m.out.rows) == 0 { // Until then the user has not seen it all.
-		d.ask, d.overtaken = a, overtaken{}
+		d.ask = a
 	}
 	return nil
 }

@@ -31,10 +31,10 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		switch {
 		case !field.empty():
 			field.edit(key)
-		case asked != nil:
-			return m.refuse()
-		default:
+		case asked == nil:
 			m.leaving = true
+		case !m.catchLateAnswer():
+			return m.refuse()
 		}
 	case "enter", "ctrl+j", "ctrl+m", "ctrl+s":
 		if asked != nil && name == "ctrl+s" || m.catchLateAnswer() {
@@ -76,8 +76,10 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 // interrupt ends the nearest thing: a command, else the session's work. It drops what has not been sent.
 func (m *model) interrupt() tea.Cmd {
 	typed := strings.TrimSpace(m.draft.text()) != ""
-	if m.dialog.ask == nil {
+	if m.dialog.overtaken = (overtaken{}); m.dialog.ask == nil {
 		m.draft.take()
+	} else {
+		m.dialog.ask.stopped = true
 	}
 	m.dropWaiting()
 	switch current := m.outbox.current; {

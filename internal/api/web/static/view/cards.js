@@ -19,11 +19,13 @@ export class Cards {
   #open = [];
   #chosen = "";
   #scene;
+  #stranded;
   #draw = keyedList(byId("cards"), (/** @type {Open} */ { id }) => id, (open) => this.#view(open));
 
-  /** @param {Scene} scene */
-  constructor(scene) {
+  /** @param {Scene} scene @param {(text: string) => void} stranded Takes the words that were being typed for a question that has gone. */
+  constructor(scene, stranded) {
     this.#scene = scene;
+    this.#stranded = stranded;
   }
 
   show() {
@@ -35,7 +37,9 @@ export class Cards {
       ...questions.filter(({ automatic }) => tail && !automatic).map((question) => ({ id: question.id, child: question.child, question })),
     ].sort((a, b) => Number(a.id) - Number(b.id));
     if (!this.#open.some(({ id }) => id === this.#chosen)) this.#chosen = this.#open[0]?.id ?? "";
+    const typing = byId("cards").querySelector("input:not([type]):focus");
     this.#draw(this.#open);
+    if (typing instanceof HTMLInputElement && !typing.isConnected) this.#stranded(typing.value);
   }
 
   /** @param {Open} first @returns {View<Open>} */

@@ -13,6 +13,8 @@ export class Composer {
   #images = [];
   #scene;
   #sent;
+  /** Says that what is being typed was begun as an answer. */
+  #answering = false;
   #message = byId("message", HTMLTextAreaElement);
   #drawImages = keyedList(byId("attached"), (/** @type {Image} */ image) => image, (image) => ({
     node: el("li", "", imageView(image), iconButton("cross", "Remove this image", () => {
@@ -67,6 +69,13 @@ export class Composer {
     this.#message.focus();
   }
 
+  /** Lets the user go on with an answer whose question has gone. It is not sent until they have been told. @param {string} text */
+  keepAnswer(text) {
+    this.#answering = true;
+    this.#set([this.#message.value, text].filter(Boolean).join("\n"), this.#images);
+    this.#message.focus();
+  }
+
   get #steerable() {
     const run = this.#scene.info.runs?.[0];
     return Boolean(run) && run?.status !== "RUN_STATUS_QUEUED";
@@ -79,6 +88,11 @@ export class Composer {
   /** @param {boolean} steer */
   #send(steer) {
     if (this.#empty) return;
+    if (this.#answering) {
+      this.#answering = false;
+      notify("The question is gone, so that was not sent. Send it again to make it a message.", "warn");
+      return;
+    }
     this.#scene.outbox.send(this.#message.value, this.#images, steer);
     this.#set("", []);
     this.#message.focus();

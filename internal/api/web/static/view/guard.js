@@ -10,3 +10,16 @@ export function guardClicks() {
   addEventListener("click", (click) => click.detail > 1 && ignore(click), { capture: true });
   addEventListener("keydown", (key) => key.repeat && key.key === "Enter" && ignore(key), { capture: true });
 }
+
+// A click that comes sooner than this after a change was meant for what was there before.
+export const readingMs = 400;
+
+/** Returns a function that disables a card's buttons for that long. @param {HTMLFieldSetElement} actions */
+export function holder(actions) {
+  let timer = 0;
+  return () => {
+    actions.disabled = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => (actions.disabled = false), readingMs);
+  };
+}

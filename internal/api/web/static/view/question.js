@@ -6,6 +6,7 @@
 import { unmasked } from "../model/format.js";
 import { asApiError } from "../net/api.js";
 import { button, byId, el } from "./dom.js";
+import { holder } from "./guard.js";
 
 /**
  * The server alone judges an answer. Its refusal is shown in the card, which keeps what was entered.
@@ -24,15 +25,17 @@ export function questionView({ id, text = "", fields = [] }, { api, info }) {
     });
   };
   const views = fields.map((field, at) => fieldView(field, `question-${id}-${at}`));
+  const actions = el("fieldset", "actions", el("button", "primary", "Answer"), button("Decline", () => answer({ decline: true })));
+  const hold = holder(actions);
   const node = el("form", "card question",
     el("div", "body", el("p", "text", unmasked(text)), ...views.map((view) => view.node)),
     refusal,
-    el("p", "actions", el("button", "primary", "Answer"), button("Decline", () => answer({ decline: true }))));
+    actions);
   node.onsubmit = (event) => {
     event.preventDefault();
     answer({ values: Object.fromEntries(views.map(({ name, value }) => [name, value()])) });
   };
-  return { node, heading: el("h3", "", "The agent asks") };
+  return { node, heading: el("h3", "", "The agent asks"), update: () => void (node.hidden && hold()) };
 }
 
 /**

@@ -6,9 +6,7 @@
 import { unmasked } from "../model/format.js";
 import { kindIcon, substance, substanceView } from "./call.js";
 import { button, el } from "./dom.js";
-
-// A click that comes sooner than this after a change was meant for what was there before.
-const readingMs = 400;
+import { holder, readingMs } from "./guard.js";
 
 const answers = [
   { kind: "allow_once", label: "Allow" },
@@ -29,12 +27,8 @@ export function requestView({ id, options = [] }, scene) {
   const actions = el("fieldset", "actions", ...optionButtons(options, answer), remember);
   const [heading, body, changed] = [el("h3"), el("div", "body"), el("p", "changed")];
   const node = el("section", "card request", body, changed, actions);
-  let [shown, timer] = ["", 0];
-  const hold = () => {
-    actions.disabled = true;
-    clearTimeout(timer);
-    timer = setTimeout(() => (actions.disabled = false), readingMs);
-  };
+  const hold = holder(actions);
+  let shown = "";
   // What cannot be seen yet can only be denied.
   const awaitChanges = () => {
     const reading = body.querySelector(".diffs[aria-busy]") !== null;

@@ -45,7 +45,7 @@ export class SessionView {
     const scene = (this.#scene = { ...services, info, act: this.#act.bind(this) });
     this.#pane = new Pane(byId("transcript"), scene.feed, (item) => itemView(item, scene));
     const composer = new Composer(scene, () => this.#pane.follow());
-    this.#parts = [composer, new Queue(scene, (letter) => composer.restore(letter)), new Cards(scene), new Details(scene)];
+    this.#parts = [composer, new Queue(scene, (letter) => composer.restore(letter)), new Cards(scene, (text) => composer.keepAnswer(text)), new Details(scene)];
     this.#bindHeader();
     // On a touch screen, the keyboard would cover the transcript.
     byId(matchMedia("(pointer: coarse)").matches ? "name" : "message").focus();
