@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime"
+	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -100,8 +102,12 @@ func (a *app) listConversations(ctx context.Context, planned *messages.CreateSes
 		return err
 	case a.json:
 		return printEach(a, response.GetConversations())
-	case len(response.GetConversations()) == 0:
-		a.notice("%s has no conversation in %s that is not a session's already", agent, cwd)
+	}
+	if command := a.unlisted(planned); command != "" {
+		defer a.notice("conversations begun by `%s` are not listed; adopt one by the id that it printed", command)
+	}
+	if len(response.GetConversations()) == 0 {
+		a.notice("%s lists no conversation in %s that is not a session's already", agent, cwd)
 		return nil
 	}
 	table := a.table()
@@ -114,4 +120,16 @@ func (a *app) listConversations(ctx context.Context, planned *messages.CreateSes
 		table.row(found.GetId(), updated, shortTitle(found.GetTitle()))
 	}
 	return table.Flush()
+}
+
+// unlisted returns the agent's command whose conversations its list leaves out, or "". Another machine's agent is known by its name alone.
+func (a *app) unlisted(planned *messages.CreateSessionRequest) string {
+	var config agentruntime.Config
+	if source, err := a.configSource(""); err == nil && !a.api.Remote() {
+		if file, err := source.Load(); err == nil {
+			config = file.Runtime
+		}
+	}
+	name := cmp.Or(planned.GetAgent(), config.Profiles[planned.GetProfile()].Agent)
+	return acp.Unlisted(name, config.Agents[name].Command)
 }

@@ -76,12 +76,12 @@ func (c *conn) lookUp(ctx context.Context, nativeID string) (title string, _ err
 		return "", nil
 	}
 	params := object{}
-	if !c.known.partialList {
+	if c.known.unlisted == "" {
 		params["cwd"] = c.spec.Cwd
 	}
 	listed, err := c.list(ctx, params)
 	switch at := slices.IndexFunc(listed, func(item gjson.Result) bool { return item.Get("sessionId").Str == nativeID }); {
-	case err != nil, at < 0 && c.known.partialList:
+	case err != nil, at < 0 && c.known.unlisted != "":
 		return "", err
 	case at < 0 || !c.inFolder(listed[at]):
 		return "", fault.New(fault.ResumeFailed, "it is not in that folder's list; list the conversations, and name one of those")

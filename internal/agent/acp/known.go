@@ -80,8 +80,8 @@ type known struct {
 	cost   messages.CostReports
 	// metaPrompt says that it adds to its system prompt from _meta, where it does not offer the protocol's way.
 	metaPrompt bool
-	// partialList says that it can load sessions which it does not list.
-	partialList bool
+	// unlisted is its command that begins sessions which it can load, and does not list.
+	unlisted string
 	// sessionsIn is the folder of its own record of conversations, in the user's home.
 	sessionsIn string
 	// onlyArchives is its command that deletes a session, if the protocol's call leaves that on the disk.
@@ -105,6 +105,15 @@ func KnownNames() []string {
 		names[i] = agent.name
 	}
 	return slices.Compact(names)
+}
+
+// Unlisted returns an agent's command whose conversations can be adopted though it does not list them, or "".
+// The command that starts the agent is empty unless it is configured.
+func Unlisted(name string, command []string) string {
+	if len(command) == 0 {
+		command = []string{""}
+	}
+	return guess(name, command).unlisted
 }
 
 func (k *known) install() string { return "npm install -g " + k.pkg }

@@ -68,12 +68,10 @@ var knownAgents = []*known{
 		},
 		asking: "read-only", unasking: []string{"workspace-write", "agent", "agent-full-access"}, resets: []string{"clear", "new"},
 		grace: usualGrace, dropsBlobs: true,
-		cost: noCost, sessionsIn: ".codex/sessions", onlyArchives: "codex delete",
-		// It leaves out those of "codex exec".
-		partialList: true,
-		disguise:    disguise{statusPath: "_meta.codex.threadStatus.type", failed: "systemError"},
-		tools:       toolNaming{title: "{server}: {tool}", marked: true},
-		state:       codexState,
+		cost: noCost, sessionsIn: ".codex/sessions", onlyArchives: "codex delete", unlisted: "codex exec",
+		disguise: disguise{statusPath: "_meta.codex.threadStatus.type", failed: "systemError"},
+		tools:    toolNaming{title: "{server}: {tool}", marked: true},
+		state:    codexState,
 	},
 	{
 		// This is @zed-industries/codex-acp 0.16.0, which is archived.
