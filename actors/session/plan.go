@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/core/event"
 	"github.com/agentruntime/agentruntime/internal/core/mail"
 	"github.com/agentruntime/agentruntime/internal/core/settings"
@@ -57,7 +58,7 @@ func plan(now *state.State, live process, agent string) *attaching {
 	case native == nil && now.GetForked():
 		a.reason = transferFork
 	case native.GetForeign() && native.GetPrompted():
-		a.replace(transferLost, "the session was imported, and the native session is its source's")
+		a.replace(transferLost, transcript.Imported)
 	case native.Stuck():
 		a.replace(transferLost, "the native session kept failing, with: "+native.GetTrouble().GetError())
 	case native.GetUncertain():

@@ -41,6 +41,15 @@ func TestASessionMovesToAnotherHomeByExport(t *testing.T) {
 	assert.Contains(t, u.ok("prompt", other, "s", "go on"), "mode=plan effort=low, and remember MARKER-plum.")
 }
 
+func TestAnImportIsNotSaidToHaveFailedToResume(t *testing.T) {
+	u := withSession(t)
+	u.ok("prompt", "s", "hello")
+	require.Zero(t, u.feed(strings.NewReader(u.ok("export", "s")), "import", "-", "--name", "copy").status)
+
+	assert.Contains(t, u.feed(nil, "prompt", "copy", "go on").stderr, "another native session of demo: import")
+	assert.Contains(t, u.ok("history", "copy"), "carried over to demo: import")
+}
+
 func TestAServerKilledDuringAnImportKeepsNothingOfIt(t *testing.T) {
 	u := withSession(t)
 	u.feed(strings.NewReader(strings.Repeat("x", 2<<20)), "prompt", "s", "-")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/agent/acp"
 	"github.com/agentruntime/agentruntime/internal/app/steps"
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -91,8 +92,7 @@ func noticeText(event *messages.Event, past bool) string {
 			return p.WorkspaceProgressed.GetText()
 		}
 	case *messages.Event_TransferRecorded:
-		reason := strings.TrimPrefix(p.TransferRecorded.GetReason().String(), "TRANSFER_REASON_")
-		return fmt.Sprintf("the conversation was carried over to %s: %s", p.TransferRecorded.GetToAgent(), strings.ToLower(strings.ReplaceAll(reason, "_", " ")))
+		return fmt.Sprintf("the conversation was carried over to %s: %s", p.TransferRecorded.GetToAgent(), transcript.WhyMoved(p.TransferRecorded))
 	case *messages.Event_SettingsChanged:
 		if dropped := p.SettingsChanged.GetDropped(); len(dropped) > 0 {
 			return "dropped, as the agent no longer offers it: " + strings.Join(slices.Sorted(maps.Keys(dropped)), ", ")

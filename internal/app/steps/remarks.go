@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentruntime/agentruntime/internal/conversation/transcript"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -24,7 +25,7 @@ func (n *Narrator) Remark(event *messages.Event) string {
 	case *messages.Event_SettingsChanged:
 		return dropped(p.SettingsChanged.GetDropped())
 	case *messages.Event_TransferRecorded:
-		why := Word(p.TransferRecorded.GetReason(), "TRANSFER_REASON_")
+		why := transcript.WhyMoved(p.TransferRecorded)
 		if detail, _, _ := strings.Cut(p.TransferRecorded.GetDetail(), "\n"); detail != "" {
 			why += fmt.Sprintf(" (%.160s)", detail)
 		}

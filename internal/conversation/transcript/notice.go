@@ -34,7 +34,7 @@ func notice(event *messages.Event) string {
 		}
 	case *messages.Event_TransferRecorded:
 		text = fmt.Sprintf("conversation carried over to %s: %s",
-			cmp.Or(p.TransferRecorded.GetToAgent(), "a new native session"), words(p.TransferRecorded.GetReason(), "TRANSFER_REASON_"))
+			cmp.Or(p.TransferRecorded.GetToAgent(), "a new native session"), WhyMoved(p.TransferRecorded))
 	case *messages.Event_RunEnded:
 		if p.RunEnded.GetStatus() == messages.RunStatus_RUN_STATUS_COMPLETED {
 			return ""
@@ -72,6 +72,17 @@ func notice(event *messages.Event) string {
 		}
 	}
 	return work.Line(text, noticeBytes)
+}
+
+// Imported is the detail of an import's first transfer. Logs have it, and the page knows it, so it must not change.
+const Imported = "the session was imported, and the native session is its source's"
+
+// WhyMoved gives the reason for a transfer in a word or two. An import's is stored as a failed resume, though none is tried.
+func WhyMoved(moved *messages.TransferRecorded) string {
+	if moved.GetReason() == messages.TransferReason_TRANSFER_REASON_RESUME_FAILED && moved.GetDetail() == Imported {
+		return "import"
+	}
+	return words(moved.GetReason(), "TRANSFER_REASON_")
 }
 
 func checkResult(check *messages.CheckEnded) string {

@@ -13,6 +13,13 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
  */
 export const words = (value = "") => String(value).split("_").slice(2).join(" ").toLowerCase();
 
+/**
+ * An import's first transfer is stored as a failed resume, though none is tried.
+ * @param {{reason?: string, detail?: string}} transfer
+ */
+export const whyMoved = ({ reason, detail }) =>
+  reason === "TRANSFER_REASON_RESUME_FAILED" && detail === "the session was imported, and the native session is its source's" ? "import" : words(reason);
+
 /** @param {string | number} [value] */
 export const count = (value = 0) => Number(value).toLocaleString("en");
 

@@ -2,7 +2,7 @@
 
 /** @import {LogEvent, QuestionField} from "../types.js" */
 /** @import {Entry} from "./transcript.js" */
-import { clip, lasted, printed, unmasked, when, words } from "./format.js";
+import { clip, lasted, printed, unmasked, when, whyMoved, words } from "./format.js";
 
 /** What the runtime's own messages to the agent are about. @type {Record<string, string>} */
 const subjects = {
@@ -52,7 +52,7 @@ function answer({ name, title = name, choices = [] }, value) {
 function boundary({ contextReset, agentSwitched, transferRecorded, rewound, sessionForked }) {
   if (contextReset) return { kind: "boundary", text: "Context reset" };
   if (agentSwitched) return { kind: "boundary", text: `Switched to ${agentSwitched.agent}` };
-  if (transferRecorded) return { kind: "boundary", text: `Conversation carried over: ${words(transferRecorded.reason)}` };
+  if (transferRecorded) return { kind: "boundary", text: `Conversation carried over: ${whyMoved(transferRecorded)}` };
   if (rewound) return { kind: "boundary", text: "Rewound. No agent sees what is struck out." };
   return sessionForked && { kind: "boundary", text: "Forked here", session: sessionForked.source };
 }

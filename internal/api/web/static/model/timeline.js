@@ -2,7 +2,7 @@
 
 /** @import {Failure, LogEvent} from "../types.js" */
 /** @import {Tone} from "./format.js" */
-import { clip, count, counted, settingPairs, words } from "./format.js";
+import { clip, count, counted, settingPairs, whyMoved, words } from "./format.js";
 
 /**
  * @typedef {object} Moment
@@ -75,7 +75,7 @@ export class Timeline {
     else if (switched) add(`Switched to ${switched.agent}`, words(switched.reason) === "switch" ? "" : words(switched.reason), "warn");
     else if (transfer) {
       const agents = transfer.fromAgent && transfer.fromAgent !== transfer.toAgent ? `${transfer.fromAgent} to ${transfer.toAgent}` : "";
-      add(`Transfer: ${words(transfer.reason)}`, [agents, transfer.detail].filter(Boolean).join("\n"), "warn");
+      add(`Transfer: ${whyMoved(transfer)}`, [agents, transfer.detail].filter(Boolean).join("\n"), "warn");
     } else if (handoff) {
       const size = counted(handoff.items, "item");
       add("Handoff", handoff.omitted ? `${size}, ${count(handoff.omitted)} left out` : size, "warn").handoff = handoff.text ?? "";
