@@ -75,7 +75,8 @@ func (a Adoption) Import(ctx context.Context, log *Log) (*Import, error) {
 			return nil, err
 		}
 	}
-	if !c.folded.GetEstablished() {
+	// A child is whole from its first event, even if its agent never started. The fold has not seen its parent.
+	if !c.folded.GetEstablished() && log.first.GetSessionCreated().GetParent() == nil {
 		return nil, fault.New(fault.Invalid, "the session was exported before its creation had finished; export it again")
 	}
 	source := log.first.GetSessionCreated().GetId()

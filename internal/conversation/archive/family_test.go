@@ -58,6 +58,29 @@ func TestAnImportHasNoFamilyNoSpendAndNothingToRun(t *testing.T) {
 	}
 }
 
+func TestAChildWhoseAgentNeverStartedIsImportedAndSoIsItsImport(t *testing.T) {
+	log := hosted()[:2]
+	for range 2 {
+		batch, err := adopted(t, adoption(), log)
+		require.NoError(t, err)
+		log = batch.Events
+		require.False(t, state.New().With(log...).Unfinished(), "it would be removed as it woke")
+	}
+}
+
+func TestAnImportThatWasExportedInARewindIsNotWokenAtEveryStart(t *testing.T) {
+	source := &state.State{
+		Established: true, Created: &messages.SessionCreated{Workspace: &messages.Workspace{Worktree: &messages.Worktree{}}},
+		Files: &state.Files{Cwd: "/worktree", RewindTo: "checkpoint"},
+	}
+	require.True(t, source.Unfinished())
+
+	imported := source.With(event.List(&messages.SessionImported{})...)
+
+	require.True(t, imported.Rewinding())
+	require.False(t, imported.Unfinished())
+}
+
 func TestAnImportKeepsWhatWasLastSetUnlessItIsToldOtherwise(t *testing.T) {
 	batch, err := adopted(t, adoption(), hosted())
 	require.NoError(t, err)

@@ -23,7 +23,10 @@ func (s *State) Unbuilt() bool {
 	return s.GetCreated().GetWorkspace().GetWorktree() != nil && s.GetFiles().GetCwd() == ""
 }
 
-func (s *State) turnUnclosed() bool { return s.GetFiles().GetOpenRun() != 0 && !s.Unbuilt() }
+// filesOwed reports whether a turn's checkpoint or a rewind is to be finished. An import's wait until its worktree is needed.
+func (s *State) filesOwed() bool {
+	return (s.GetFiles().GetOpenRun() != 0 || s.Rewinding()) && !s.Unbuilt()
+}
 
 // Behind reports whether the log lacks the newest state of a worktree.
 func (f *Files) Behind() bool { return f.GetMissed() || f.GetStored() != f.GetLast() }

@@ -76,6 +76,7 @@ func (s *State) apply(event *messages.Event) {
 		s.Current().Limited, s.Current().Retired = false, slices.Clone(p.SessionForked.GetSourceNativeIds())
 		s.leaveFamily()
 	case *messages.Event_SessionImported:
+		s.Established = true
 		s.disown()
 		s.leaveFamily()
 	case *messages.Event_SessionAdopted:

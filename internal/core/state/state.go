@@ -70,5 +70,5 @@ func (s *State) Live() bool {
 
 // Unfinished reports whether a restart would have something to put in order.
 func (s *State) Unfinished() bool {
-	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.Rewinding() || s.turnUnclosed() || len(s.Working()) > 0
+	return !s.GetEstablished() || s.GetRun() != nil || len(s.GetQueue()) > 0 || s.Live() || s.filesOwed() || len(s.Working()) > 0
 }
