@@ -144,6 +144,20 @@ func TestWhatAStaleAttemptsAgentSaysChangesNothing(t *testing.T) {
 	r.requireSilence()
 }
 
+func TestAStaleAttemptsDelegationIsNoWorkOnTheNextPrompt(t *testing.T) {
+	r := start(t)
+	r.steer()
+	r.replace(2, "current")
+	r.finishComposing()
+	depstest.Next[*mail.Deliver](r.others)
+	r.Send(r.run, &mail.Delivered{Attempt: 2})
+	depstest.Next[*mail.Prompt](r.others)
+
+	r.Send(r.run, &mail.Delegating{Call: &mail.Call{Request: mail.Delegate{Run: r.started.GetRun().GetId(), Attempt: 1}}})
+
+	require.False(t, depstest.Next[*mail.Delegating](r.others).InTurn)
+}
+
 func TestSilenceCountsAgainFromTheAnswerToAPermission(t *testing.T) {
 	r := start(t)
 	r.replace(1, "current")

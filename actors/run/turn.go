@@ -67,13 +67,15 @@ func (r *run) ask(ask *mail.Ask) {
 	r.tell(&passed)
 }
 
-// delegating lets a task through during a turn. The call may overtake the agent's report of it.
+// delegating lets a task through during the turn that gave it. The call may overtake the agent's report of it.
 func (r *run) delegating(call *mail.Call) {
-	if r.gate.stage == turning {
+	request := call.Request.(mail.Delegate)
+	inTurn := request.Run == r.id() && r.gate.admits(request.Attempt, turning)
+	if inTurn {
 		r.accept()
 	}
 	if r.gate.stage != ended {
-		r.tell(&mail.Delegating{Call: call, InTurn: r.gate.stage == turning})
+		r.tell(&mail.Delegating{Call: call, InTurn: inTurn})
 	}
 }
 

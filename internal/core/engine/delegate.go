@@ -50,7 +50,7 @@ func (e *Engine) Delegate(ctx context.Context, session, profile, task string) (*
 	if err := e.locate(ctx, created, wanted); err != nil {
 		return nil, err
 	}
-	request := mail.Delegate{Run: parent.GetRun().GetId(), Started: &messages.ChildStarted{Session: created, Task: task}}
+	request := mail.Delegate{Run: parent.GetRun().GetId(), Attempt: parent.GetRun().GetAttempt(), Started: &messages.ChildStarted{Session: created, Task: task}}
 	return call[*messages.Child](ctx, e, session, request, mail.Caller{})
 }
 

@@ -28,8 +28,9 @@ type Nudge struct{ Private }
 
 // Delegate gives a task to a new child. Its answer is a [messages.Child].
 type Delegate struct {
-	// Run is the one whose agent asks.
+	// Run and Attempt are those whose agent asks.
 	Run     uint64
+	Attempt uint32
 	Started *messages.ChildStarted
 }
 

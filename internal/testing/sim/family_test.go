@@ -59,7 +59,7 @@ func (x *exchange) delegate() {
 	created, _ := engine.ChildOf(parent, target(pick(s, allowed...)), child.id)
 	child.parent = x.ledger
 	child.chooseWorkspace(&mail.Create{Created: created})
-	x.useTool(mail.Delegate{Run: x.run.id, Started: &messages.ChildStarted{Session: created, Task: s.message("")[0].GetText()}})
+	x.useTool(mail.Delegate{Run: x.run.id, Attempt: x.run.attempt, Started: &messages.ChildStarted{Session: created, Task: s.message("")[0].GetText()}})
 }
 
 func (x *exchange) cancelChild() {
