@@ -216,7 +216,8 @@ func (a *attaching) timedOut() effects {
 func (a *attaching) fail(cause *messages.Failure) effects {
 	switch {
 	case a.step != opening:
-		a.tries.Stage, a.tries.Loaded = mail.Restoring, a.path == resume && a.step != launching
+		// Once it is done, a run may be writing its outcome, so that it is too late for a verdict to replace the native session.
+		a.tries.Stage, a.tries.Loaded = mail.Restoring, a.path == resume && a.step != launching && a.step != done
 	case a.path == resume:
 		a.tries.Stage = mail.Loading
 		if a.tries.Tries++; cause.GetCode() == fault.AgentError && !cause.GetServiceFault() {

@@ -192,6 +192,15 @@ func TestTheStepsOfAttaching(t *testing.T) {
 	}
 }
 
+func TestADeathAfterTheRestoreDoesNotCountAgainstTheLoad(t *testing.T) {
+	for at, counts := range map[step]bool{restoring: true, done: false} {
+		a := plan(stored(), process{}, "a")
+		a.step = at
+		reported := a.Step(&mail.Exited{Cause: failure(fault.AgentExited)})[0].(report)
+		require.Equal(t, counts, reported.at.Loaded)
+	}
+}
+
 func words(list effects) string {
 	var all []string
 	for _, next := range list {
