@@ -124,7 +124,12 @@ func (p *process) LoadSession(ctx context.Context, id string) (loaded driver.Loa
 		return loaded, err
 	}
 	s, natives := p.sim, p.ledger.natives[p.agent]
-	n := natives[slices.IndexFunc(natives, func(n *native) bool { return n.id == id })]
+	at := slices.IndexFunc(natives, func(n *native) bool { return n.id == id })
+	if at < 0 {
+		s.violate("%s loads %q, which is another session's", p.name(), id)
+		return loaded, errGone
+	}
+	n := natives[at]
 	if err := p.loadTrouble(ctx, n); err != nil {
 		return loaded, err
 	}

@@ -31,6 +31,7 @@ const (
 	calleePanics     hazard = "a driver or the store panics"
 	crashAtCommit    hazard = "the host crashes at a commit"
 	crashAnyTime     hazard = "the host crashes at any time"
+	crashMidway      hazard = "the host crashes between the writes of an import or an adoption"
 	sessionIsPassing hazard = "a call wakes a session only to hand it over"
 	machineIsSlow    hazard = "a timer overtakes work"
 
@@ -49,6 +50,7 @@ const (
 	diskIsSlow hazard = "a call to the disk lasts until it is cancelled"
 	diskFails  hazard = "a call to the disk fails"
 	diskIsLost hazard = "the worktrees are lost with their host"
+	spoolFails hazard = "an export cannot be read back"
 
 	checkHangs     hazard = "a check lasts until its time limit"
 	checkCannotRun hazard = "a check cannot be run"
@@ -66,10 +68,10 @@ var hazards = []struct {
 	{agentForgets, 3}, {agentLosesTurn, 2}, {agentReusesID, 4}, {catalogIsLate, 6}, {usageLimit, 5}, {windowFull, 5},
 	{commitFails, 30}, {commitLosesAck, 30}, {storeIsDown, 120}, {storeCallFails, 10},
 	{actorPanics, 250}, {calleePanics, 150}, {crashAtCommit, 100}, {crashAnyTime, 800}, {machineIsSlow, 80},
-	{sessionIsPassing, 3},
+	{sessionIsPassing, 3}, {crashMidway, 6},
 	{loadHangs, 16}, {lockIsStale, 12}, {loadKills, 12}, {historyIsRejected, 8}, {engineDies, 10}, {serviceIsDown, 12}, {serviceFailsOddly, 8},
 	{turnIsEmpty, 4}, {agentWorksAlone, 25}, {callStaysOpen, 2}, {agentWithdraws, 3},
-	{diskIsSlow, 40}, {diskFails, 20}, {diskIsLost, 2},
+	{diskIsSlow, 40}, {diskFails, 20}, {diskIsLost, 2}, {spoolFails, 4},
 	{checkHangs, 4}, {checkCannotRun, 3}, {hookHangs, 8}, {hookFails, 8},
 }
 
@@ -84,7 +86,7 @@ var (
 	lasting  = append([]hazard{engineDies, serviceFailsOddly, turnIsEmpty, crashAtCommit, agentErrs}, wedges...)
 	meddling = []hazard{agentWorksAlone, callStaysOpen, agentWithdraws, agentHangs, agentIsDeaf, agentLingers, agentDrifts}
 	// cutting are those that a run carries on through.
-	cutting = []hazard{agentDies, agentDiesIdle, usageLimit, windowFull, crashAtCommit, crashAnyTime, diskIsLost, checkHangs}
+	cutting = []hazard{agentDies, agentDiesIdle, usageLimit, windowFull, crashAtCommit, crashAnyTime, crashMidway, diskIsLost, checkHangs}
 )
 
 // chooseHazards turns on some faults and not others. With all at once, little would get far.

@@ -38,9 +38,12 @@ func (f *folder) lose() {
 // chooseWorkspace gives a new session its folder. A fork's is its own, as if it had been given another.
 func (l *ledger) chooseWorkspace(create *mail.Create) {
 	s, created := l.sim, create.Created
-	if create.Source == "" {
+	switch {
+	case create.Adopted != nil:
+		created.Workspace = pick(s, nil, &messages.Workspace{Checkpoints: true})
+	case create.Source == "":
 		created.Workspace = pick(s, nil, nil, &messages.Workspace{Checkpoints: true}, &messages.Workspace{Checkpoints: true, Worktree: &messages.Worktree{}})
-	} else if len(create.Rewinds) > 0 {
+	case len(create.Rewinds) > 0:
 		l.rewound = slices.Clone(s.ledger(create.Source).rewoundBy[create.Rewinds[len(create.Rewinds)-1].GetSeq()])
 	}
 	l.folder = folder{kept: created.GetWorkspace() != nil, worktree: created.GetWorkspace().GetWorktree() != nil, before: map[uint64]string{}}

@@ -17,6 +17,7 @@ import (
 // host is one life of the runtime's process.
 type host struct {
 	*deps.Deps
+	engine    *engine.Engine
 	probes    []*probe
 	stopped   int
 	processes []*process
@@ -74,10 +75,15 @@ func (s *simulation) boot() {
 	s.trace("host", "starts")
 	s.host = &host{Deps: &deps.Deps{
 		System: s.worker.system, Store: faultyStore{s.disk, s}, Host: machine{sim: s}, Disk: fakeDisk{s}, Checker: checker{s}, Hooks: s.hooks,
-		Yielded: s.yielded, Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
+		Yielded: s.yielded, Passing: s.passing, Executor: s, Clock: s, Limits: s.limits, Logger: slog.New(panicWatch{slog.DiscardHandler, s}),
 	}}
 	s.loseDisks()
-	engine.Start(s.host.Deps)
+	if len(s.disk.drafts) > 0 {
+		// A store frees these by itself.
+		s.count("path", "a crash leaves a draft")
+		clear(s.disk.drafts)
+	}
+	s.host.engine = engine.Start(s.host.Deps)
 	for _, l := range s.ledgers {
 		l.subscribe()
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -130,9 +131,14 @@ func (f faultyStore) Commanded(_ context.Context, id, key string) (*messages.Com
 	return attempt(f, func() (*messages.CommandDone, error) { return f.sim.ledger(id).done[key], nil })
 }
 
-// Pin is for the engine's callers, and so is not simulated.
-func (faultyStore) Pin(context.Context, string, string) (string, error) {
-	return "", errors.ErrUnsupported
+// Pin implements [store.Keeper].
+func (f faultyStore) Pin(_ context.Context, key, value string) (string, error) {
+	f.interlude()
+	return attempt(f, func() (string, error) {
+		f.pins[key] = cmp.Or(f.pins[key], value)
+		f.midway()
+		return f.pins[key], nil
+	})
 }
 
 // checkTimeouts runs when all is at rest, and nobody has answered what is open.

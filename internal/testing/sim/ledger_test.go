@@ -22,7 +22,10 @@ type ledger struct {
 	kinship
 	account
 	hosting
-	folder folder
+	arrival
+	// adopted is the conversation that it was created to go on with, if any.
+	adopted *conversation
+	folder  folder
 	// exists says that it is on the disk, and promised that its creation was acknowledged.
 	exists, promised bool
 	// These are the resets and deletes that may yet happen, and the messages that must not.
@@ -136,6 +139,11 @@ func (l *ledger) written(batch []*messages.Event) {
 	before := l.state
 	l.state = before.With(batch...)
 	l.folds[l.state.GetSeq()] = l.state
+	if l.exported != nil && before.GetSeq() == 0 {
+		l.checkImported()
+	} else if l.state.GetEstablished() && !before.GetEstablished() {
+		l.checkAdopted()
+	}
 	l.checkKept(before, batch)
 	l.checkSpend(before, batch)
 	if slices.ContainsFunc(batch, func(e *messages.Event) bool { return e.GetSettingsChanged() != nil }) {
@@ -162,7 +170,7 @@ func (l *ledger) note(e *messages.Event, batch []*messages.Event) {
 		if l.current != nil && !withPrompt {
 			s.violate("event %d of %s is a handoff or a transfer, and no part of its attempt's one write", e.GetSeq(), l.id)
 		}
-		if moved := e.GetTransferRecorded(); moved != nil {
+		if moved := e.GetTransferRecorded(); moved != nil && l.state.GetEstablished() {
 			s.count("transfer", moved.GetReason().String())
 			l.checkReplacements(moved)
 			l.checkLoss(moved)

@@ -27,6 +27,9 @@ var errMalformed = errors.New("the batch is malformed")
 type memory struct {
 	mu   sync.Mutex
 	logs map[string]*log
+	// drafts has the batches so far of each, as one.
+	drafts map[string]store.Batch
+	pins   map[string]string
 	// written is told of each batch that is new, as it was read back.
 	written func(session string, events []*messages.Event)
 }
@@ -43,7 +46,7 @@ type log struct {
 }
 
 func newMemory() *memory {
-	return &memory{logs: map[string]*log{}, written: func(string, []*messages.Event) {}}
+	return &memory{logs: map[string]*log{}, drafts: map[string]store.Batch{}, pins: map[string]string{}, written: func(string, []*messages.Event) {}}
 }
 
 func (m *memory) Append(ctx context.Context, batches []store.Batch) []error {
@@ -51,11 +54,46 @@ func (m *memory) Append(ctx context.Context, batches []store.Batch) []error {
 	defer m.mu.Unlock()
 	errs := make([]error, len(batches))
 	for i, b := range batches {
-		if errs[i] = ctx.Err(); errs[i] == nil {
+		switch errs[i] = ctx.Err(); {
+		case errs[i] != nil:
+		case b.Draft != "":
+			errs[i] = m.appendDraft(b)
+		default:
 			errs[i] = m.append(b)
 		}
 	}
 	return errs
+}
+
+func (m *memory) appendDraft(b store.Batch) error {
+	events := m.drafts[b.Draft].Events
+	for _, e := range b.Events {
+		if events = append(events, proto.CloneOf(e)); e.GetSeq() != uint64(len(events)) {
+			return store.ErrSequence
+		}
+	}
+	if b.Events = events; b.Info == nil {
+		m.drafts[b.Draft] = b
+		return nil
+	} else if m.logs[b.Session] != nil {
+		return store.ErrSequence
+	}
+	err := m.append(b)
+	if err == nil {
+		delete(m.drafts, b.Draft)
+	}
+	return err
+}
+
+func (m *memory) Discard(_ context.Context, draft string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.drafts, draft)
+	return nil
+}
+
+func (m *memory) drafting(id string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.drafts)), func(b store.Batch) bool { return b.Session == id })
 }
 
 func (m *memory) append(b store.Batch) error {

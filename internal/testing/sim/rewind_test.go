@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -38,13 +39,7 @@ func (s *simulation) rewind(l *ledger) *call {
 	if len(l.runs) > 0 && s.oneIn(2) {
 		request.Run = pick(s, l.runs...).id
 	}
-	prepared, err := engine.RewindOf(now, func(yield func(*messages.Event, error) bool) {
-		for _, e := range l.events[:now.GetSeq()] {
-			if !yield(e, nil) {
-				return
-			}
-		}
-	}, request)
+	prepared, err := engine.RewindOf(now, inOrder(l.events[:now.GetSeq()]), request)
 	if err != nil {
 		return nil
 	}
@@ -54,6 +49,16 @@ func (s *simulation) rewind(l *ledger) *call {
 		l.spendRewind()
 	}
 	return c
+}
+
+func inOrder(events []*messages.Event) iter.Seq2[*messages.Event, error] {
+	return func(yield func(*messages.Event, error) bool) {
+		for _, e := range events {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (l *ledger) spendRewind() {
@@ -81,7 +86,11 @@ func (l *ledger) notePast(e *messages.Event) {
 func (l *ledger) noteRewind(rewound *messages.Rewound) {
 	run := rewound.GetRewind().GetRun()
 	then := l.starts[run]
-	l.spendRewind()
+	// One in an import was its source's.
+	own := l.state.GetEstablished()
+	if own {
+		l.spendRewind()
+	}
 	for _, e := range l.events {
 		if e.GetSeq() >= then.seq || e.GetRun() >= run {
 			l.rewound = append(l.rewound, tagsIn(e.GetUserMessage().GetText()+e.GetAgentMessage().GetText())...)
@@ -89,7 +98,7 @@ func (l *ledger) noteRewind(rewound *messages.Rewound) {
 	}
 	l.recalled = append(l.recalled, l.forgotten...)
 	l.said, l.accepted, l.forgotten, l.reached = slices.Clone(then.said), slices.Clone(then.accepted), slices.Clone(then.forgotten), slices.Clone(then.reached)
-	if f := &l.folder; rewound.GetToCheckpoint() != "" {
+	if f := &l.folder; own && rewound.GetToCheckpoint() != "" {
 		f.owed, f.want = true, nil
 		if text, prompted := f.before[run]; prompted {
 			f.want = &text

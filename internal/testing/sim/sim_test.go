@@ -157,7 +157,9 @@ func wanted() (all []counter) {
 		"an agent makes room", "a rule answers", "a message clears the conversation", "the third prompt is answered",
 		"files go back", "a worktree is rebuilt", "a run carries on to its end", "a run waits for a quota", "a run waits for its children",
 		"a run completes with a child's result", "a child has a child", "a child is cancelled", "a stop covers a child", "a delete covers a child",
-		"a child's request is answered on its parent", "a command is repeated with its key")
+		"a child's request is answered on its parent", "a command is repeated with its key",
+		"a conversation is held already", "an adoption loses to another", "a conversation is adopted after its holder has gone",
+		"a draft becomes a session", "a draft is discarded", "a crash leaves a draft")
 	for _, origin := range messages.Origin_name {
 		// Only an adopted history has a gap, and it is read before any actor exists.
 		if origin != messages.Origin_ORIGIN_GAP.String() {

@@ -44,6 +44,8 @@ type simulation struct {
 	disk      *memory
 	storeBack time.Time
 	ledgers   []*ledger
+	// conversations were begun in the agents' own programs.
+	conversations []*conversation
 	// calls wait for an answer, and heard have had one.
 	calls, heard []*call
 	// keyed repeat the prompts and commands that have a key.

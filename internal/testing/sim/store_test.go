@@ -20,6 +20,7 @@ type faultyStore struct {
 
 func (f faultyStore) Append(ctx context.Context, batches []store.Batch) []error {
 	s := f.sim
+	unpad(batches)
 	f.interlude()
 	if s.strikes(storeIsDown) {
 		s.storeBack = s.now.Add(pick(s, time.Second, 8*time.Second))
@@ -30,7 +31,13 @@ func (f faultyStore) Append(ctx context.Context, batches []store.Batch) []error 
 			if errs[i] = f.memory.Append(ctx, batches[i:i+1])[0]; s.strikes(commitLosesAck) {
 				errs[i] = errStore
 			}
+			if b := batches[i]; b.Draft != "" && b.Info != nil && errs[i] == nil {
+				s.count("path", "a draft becomes a session")
+			}
 		}
+	}
+	if batches[0].Draft != "" {
+		f.midway()
 	}
 	f.interlude()
 	return errs
@@ -44,6 +51,9 @@ func (f faultyStore) interlude() {
 	s.host.doomed = s.host.doomed || s.strikes(crashAtCommit)
 	s.yield()
 }
+
+// midway is a moment that is too rare for the other crashes to meet often.
+func (f faultyStore) midway() { f.sim.host.doomed = f.sim.host.doomed || f.sim.strikes(crashMidway) }
 
 func (f faultyStore) down() bool { return f.sim.host.dead || f.sim.now.Before(f.sim.storeBack) }
 
@@ -76,6 +86,14 @@ func (f faultyStore) Read(ctx context.Context, id string, r store.Range) ([]*mes
 
 func (f faultyStore) Keyed(ctx context.Context, id, key string) (uint64, error) {
 	return attempt(f, func() (uint64, error) { return f.memory.Keyed(ctx, id, key) })
+}
+
+func (f faultyStore) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
+	return attempt(f, func() (*messages.SessionInfo, error) { return f.memory.Find(ctx, idOrName) })
+}
+
+func (f faultyStore) List(ctx context.Context, q store.Query) ([]*messages.SessionInfo, error) {
+	return attempt(f, func() ([]*messages.SessionInfo, error) { return f.memory.List(ctx, q) })
 }
 
 func (f faultyStore) Delete(ctx context.Context, id string, epoch uint64) error {

@@ -109,7 +109,7 @@ func (x *exchange) promptTrouble() error {
 // One that is not named may lead to a stand-in, but only once.
 func (l *ledger) checkLoss(moved *messages.TransferRecorded) {
 	s, lost := l.sim, moved.GetFromNativeId()
-	if s.blamed || lost == "" || moved.GetReason() != messages.TransferReason_TRANSFER_REASON_RESUME_FAILED {
+	if s.blamed || lost == "" || l.state.Current().GetNative().GetForeign() || moved.GetReason() != messages.TransferReason_TRANSFER_REASON_RESUME_FAILED {
 		return
 	}
 	if !s.oddOutage || slices.Contains(l.replaced, lost) {

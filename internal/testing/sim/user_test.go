@@ -13,7 +13,10 @@ import (
 	"github.com/agentruntime/agentruntime/messages"
 )
 
-const mostSessions = 5
+const (
+	mostSessions = 5
+	folderOfAll  = "/src"
+)
 
 func (s *simulation) message(prefix string) []*messages.Content {
 	text := prefix + pick(s, "do ", "please go on with the work on ") + s.newTag().String()
@@ -158,10 +161,14 @@ func (s *simulation) delete(l *ledger) *call {
 }
 
 func (s *simulation) create(*ledger) *call {
-	to := s.someTarget()
+	return s.establish(&mail.Create{Created: s.someSession(s.someTarget())})
+}
+
+func (s *simulation) someSession(to *mail.Target) *messages.SessionCreated {
 	created := &messages.SessionCreated{
 		Agent: to.Agent, Profile: to.Profile, Fallbacks: to.Fallbacks, Permissions: s.somePolicy(), Questions: messages.QuestionPolicy(s.rand.IntN(3)),
 		Snapshot: settings.Snapshot{}.Choose(settings.Merge(to.Config, to.Explicit)).Proto(), CarryOn: to.CarryOn, Delegates: to.Delegates,
+		Cwd: folderOfAll,
 	}
 	if s.delegating && s.oneIn(2) {
 		created.Permissions = messages.PermissionPolicy_PERMISSION_POLICY_ASK
@@ -170,7 +177,7 @@ func (s *simulation) create(*ledger) *call {
 		created.RequestTimeout = pick(s, nil, nil, durationpb.New(time.Second), durationpb.New(time.Minute))
 		created.Budget = pick(s, nil, nil, nil, nil, &messages.Budget{Tokens: new(uint64(300))})
 	}
-	return s.establish(&mail.Create{Created: created})
+	return created
 }
 
 func (s *simulation) fork(l *ledger) *call {
@@ -191,7 +198,10 @@ func (s *simulation) establish(create *mail.Create) *call {
 	if len(s.ledgers) >= mostSessions {
 		return nil
 	}
-	l := s.newLedger()
+	return s.createAs(s.newLedger(), create)
+}
+
+func (s *simulation) createAs(l *ledger, create *mail.Create) *call {
 	l.chooseWorkspace(create)
 	create.Created.Id, create.Created.Name = l.id, pick(s, l.id, l.id, "taken")
 	return s.call(l, create)
