@@ -29,7 +29,7 @@ type Config struct {
 	WorkspaceDir string
 
 	// Agents adds to, or changes, the agents that are known without configuration:
-	// opencode, codex, claude, gemini and qwen.
+	// claude, cline, codex, copilot, gemini, kilo, opencode and qwen.
 	Agents map[string]Agent
 	// Profiles are named sets of settings. A session takes a copy when it starts on one.
 	Profiles map[string]Profile

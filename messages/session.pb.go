@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// SessionState is the one word for what a session is doing. The first that fits applies.
+// SessionState is the one word for what a session is doing. The first that fits applies, but a queued run comes before an agent's start.
 type SessionState int32
 
 const (

@@ -13,7 +13,7 @@ func (a *app) shutdownVerb() *cobra.Command {
 		Use:   "shutdown",
 		Short: "Stop the home's server",
 		Long: `Stop the home's server, and return once it is gone. It succeeds if there is none.
-Runs in progress are interrupted. Queued runs go on when a server next starts.`,
+Runs in progress are interrupted. Queued runs, and those that carry on, go on when a server next starts.`,
 		Example: "  runtime shutdown",
 		Args:    takes(),
 		RunE: a.atHome(func(ctx context.Context, _ []string) error {
