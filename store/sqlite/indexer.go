@@ -18,8 +18,8 @@ const (
 	// Commits wait behind the indexer's transactions, so each has about flushWork terms, with a row counted as rowWork of them.
 	flushWork = 2048
 	rowWork   = 8
-	// mostTerms bounds the transaction of one huge passage.
-	mostTerms = 200_000
+	// mostTerms bounds the transaction and the memory of one huge passage. Each term takes some 500 bytes on its way.
+	mostTerms = 50_000
 )
 
 const (
