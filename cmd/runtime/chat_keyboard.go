@@ -77,7 +77,7 @@ func (k *keyboard) read(ctx context.Context) (line string, _ error) {
 
 // ask shows a prompt, and gives the lines that are typed from then on.
 func (k *keyboard) ask(console *terminal.Console, prompt string) <-chan string {
-	k.setAside()
+	k.setAside(console)
 	if k.editor != nil {
 		prompt += "\n"
 		defer k.editor.Answer()
@@ -94,8 +94,19 @@ func (k *keyboard) release() {
 	}
 }
 
-func (k *keyboard) setAside() {
+func (k *keyboard) setAside(console *terminal.Console) {
 	for len(k.lines) > 0 {
-		k.ahead = append(k.ahead, <-k.lines)
+		if line := <-k.lines; !k.holds(console, line) {
+			k.ahead = append(k.ahead, line)
+		}
 	}
+}
+
+// holds reports whether a line that is new from the terminal is held back as a late answer, and tells the user if so.
+func (k *keyboard) holds(console *terminal.Console, line string) bool {
+	why := k.overtaken.holdsMessage(line)
+	if why != "" {
+		console.Say(terminal.Faint, "["+why+"]")
+	}
+	return why != ""
 }

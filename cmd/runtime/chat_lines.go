@@ -37,6 +37,7 @@ func (c *conversation) interact(ctx context.Context, keys *os.File, session *mes
 			return err
 		}
 		var line string
+		typedAhead := len(c.keyboard.ahead) > 0
 		c.between.during(ctx, func(ctx context.Context) { line, err = c.keyboard.read(ctx) })
 		switch {
 		case errors.Is(err, context.Canceled) && ctx.Err() == nil: // The prompt made way for the agent.
@@ -49,9 +50,7 @@ func (c *conversation) interact(ctx context.Context, keys *os.File, session *mes
 			return &exitError{status: exitInterrupted}
 		default:
 			c.Err.LineEnded()
-			if why := c.keyboard.overtaken.holdsMessage(line); why != "" {
-				c.notice("[%s]", why)
-			} else {
+			if typedAhead || !c.keyboard.holds(c.Console, line) {
 				c.stoppable(ctx, func(ctx context.Context) { c.take(ctx, line) })
 			}
 		}
@@ -89,7 +88,8 @@ func (c *conversation) stoppable(ctx context.Context, work func(context.Context)
 	}()
 	work(ctx)
 	if close(done); <-pressed {
-		c.keyboard.setAside()
-		c.keyboard.ahead, c.keyboard.overtaken = nil, overtaken{}
+		c.keyboard.overtaken = overtaken{}
+		c.keyboard.setAside(c.Console)
+		c.keyboard.ahead = nil
 	}
 }

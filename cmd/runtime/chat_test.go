@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/internal/app/chat"
+	"github.com/agentruntime/agentruntime/internal/app/terminal"
+	"github.com/agentruntime/agentruntime/messages"
 )
 
 func TestAChatOnADumbTerminalGoesALineAtATime(t *testing.T) {
@@ -42,6 +47,35 @@ func TestALineForAQuestionThatHasGoneIsNoMessage(t *testing.T) {
 	c.press("\x04")
 	c.exits(0)
 	assert.Len(t, u.endings(), 3)
+}
+
+func TestAMessageTypedAheadOfAQuestionThatHasGoneIsSent(t *testing.T) {
+	u := withSession(t)
+	u.env = append(u.env, "TERM=dumb")
+	client, keyboard := u.onTerminal("chat", "s")
+	c := typing{client.until("> "), keyboard}
+	c.press("@question\n@echo one\n@echo two\n", "gives no answer): ")
+	u.ok("answer", "s", "--decline")
+	c.until("You chose nothing.").until("two").until("> ")
+	c.press("sqlite\n\x04")
+	c.exits(0)
+	said := u.ok("history", "s")
+	assert.Contains(t, said, "@echo one")
+	assert.NotContains(t, said, "sqlite")
+}
+
+func TestALateLineBetweenTwoDialogsIsNotKeptAsAMessage(t *testing.T) {
+	var shown strings.Builder
+	asked := &messages.QuestionAsked{Fields: []*messages.QuestionField{{Name: "name", Type: "string"}}}
+	k := &keyboard{lines: make(chan string, 2), overtaken: overtaken{dialog: &questionDialog{chat.Form{Asked: asked}}}}
+	k.lines <- "sqlite"
+	k.lines <- "and then test it"
+
+	k.ask(terminal.NewConsole(io.Discard, &shown), "Allow it? ")
+
+	assert.Equal(t, []string{"and then test it"}, k.ahead)
+	assert.Contains(t, shown.String(), "the question is gone")
+	assert.False(t, k.overtaken.holdsAnswer(), "a line is held back once")
 }
 
 func TestAChatNeedsNoNameAndContinuesTheFoldersLatest(t *testing.T) {
