@@ -23,7 +23,7 @@ type ask struct {
 	changed bool
 	// answered is set from when an answer leaves here, unless that fails.
 	answered bool
-	// stopped says that the user has pressed Ctrl-C at it, and so expects it to go.
+	// stopped says that the user has stopped its run, and so expects it to go.
 	stopped bool
 }
 

@@ -78,8 +78,6 @@ func (m *model) interrupt() tea.Cmd {
 	typed := strings.TrimSpace(m.draft.text()) != ""
 	if m.dialog.overtaken = (overtaken{}); m.dialog.ask == nil {
 		m.draft.take()
-	} else {
-		m.dialog.ask.stopped = true
 	}
 	m.dropWaiting()
 	switch current := m.outbox.current; {

@@ -132,10 +132,23 @@ func TestWordsForAQuestionThatHasGoneDoNotAnswerTheNext(t *testing.T) {
 
 func TestAQuestionThatTheUserStoppedHoldsNothingBack(t *testing.T) {
 	m := testModel(t)
+	m.transcript.turns.running = 1
 	m.sees(questioned(1))
 	m.types("\x03")
 	m.sees(withdrawn(1))
 
 	m.types("do this instead\r")
 	assert.Len(t, m.outbox.waiting, 1)
+}
+
+func TestARequestThatCtrlCLeftOpenStillHoldsALateAnswer(t *testing.T) {
+	m := testModel(t)
+	m.sees(requested(1, "ls"), requested(2, "rm"))
+	m.outbox.current = &outgoing{command: "diff", cancel: func() {}}
+	m.types("\x03")
+	m.sees(resolved(1, messages.PermissionOutcome_PERMISSION_OUTCOME_DENIED))
+	second := m.dialog.ask
+
+	assert.Contains(t, m.types("y\r"), "not sent")
+	assert.False(t, second.answered)
 }

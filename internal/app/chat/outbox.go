@@ -157,7 +157,10 @@ func (m *model) stop() tea.Cmd {
 		runs = append(runs, turns.running) // Zero is whatever the session does outside a turn.
 	}
 	m.stopping = true
-	session := m.Session.GetId()
+	session, asked := m.Session.GetId(), m.dialog.ask
+	if asked != nil {
+		asked.stopped = true
+	}
 	return later(func() then {
 		var failures error
 		for _, run := range runs {
@@ -167,6 +170,9 @@ func (m *model) stop() tea.Cmd {
 		}
 		return func() tea.Cmd {
 			m.stopping, m.feed.paused = false, false
+			if asked != nil && failures != nil {
+				asked.stopped = false
+			}
 			m.complain("the stop failed", failures)
 			return nil
 		}
