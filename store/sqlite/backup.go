@@ -12,8 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/agentruntime/agentruntime/internal/core/fault"
 )
 
 const (
@@ -21,8 +19,6 @@ const (
 	copyPrefix = "store.backup-"
 	// stallTime is how long a copy that nobody reads may keep a later backup waiting.
 	stallTime = 10 * time.Second
-	// busyTime is how long one that is being read may. It is the longer, so that a stalled copy gives way first.
-	busyTime = 15 * time.Second
 )
 
 var errOvertaken = fmt.Errorf("nothing took this backup's data for %v while another backup was waiting, so it was given up; back up again", stallTime)
@@ -40,7 +36,6 @@ type backups struct {
 type sharedCopy struct {
 	file   *os.File
 	number int64
-	made   time.Time
 	// removed is closed once the file is gone.
 	removed chan struct{}
 
@@ -53,7 +48,7 @@ type sharedCopy struct {
 // in an empty folder as store.db. Until Backup returns, the store's folder holds a copy too.
 //
 // It never holds more than one, so a backup may wait for an earlier one. If that one's writer has
-// taken nothing for ten seconds, the earlier one fails. If it is still taking data after fifteen, the later one does.
+// taken nothing for ten seconds, the earlier one fails.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	shared, err := s.backups.take(ctx, s.makeCopy)
 	if err != nil {
@@ -66,7 +61,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 
 // take returns a copy that has all that was committed before the call.
 func (b *backups) take(ctx context.Context, makeCopy func(context.Context) (*os.File, error)) (*sharedCopy, error) {
-	before, asked := b.begun.Load(), time.Now()
+	before := b.begun.Load()
 	select {
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
@@ -77,7 +72,7 @@ func (b *backups) take(ctx context.Context, makeCopy func(context.Context) (*os.
 		if b.last.number > before && b.last.join() {
 			return b.last, nil
 		}
-		if err := b.last.outlast(ctx, asked); err != nil {
+		if err := b.last.outlast(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -86,8 +81,7 @@ func (b *backups) take(ctx context.Context, makeCopy func(context.Context) (*os.
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	b.last = &sharedCopy{file: file, number: number, made: now, removed: make(chan struct{}), users: 1, lastRead: now}
+	b.last = &sharedCopy{file: file, number: number, removed: make(chan struct{}), users: 1, lastRead: time.Now()}
 	return b.last, nil
 }
 
@@ -108,27 +102,19 @@ func (c *sharedCopy) leave() {
 	}
 }
 
-// outlast returns once the copy is gone: its users have left, or have stalled. It fails if they go on reading for too long.
-func (c *sharedCopy) outlast(ctx context.Context, asked time.Time) error {
+// outlast returns once the copy is gone: its users have left, or have stalled.
+func (c *sharedCopy) outlast(ctx context.Context) error {
 	for {
 		c.mu.Lock()
 		patience := stallTime - time.Since(c.lastRead)
 		if patience <= 0 {
 			c.remove()
 		}
-		gone := c.file == nil
 		c.mu.Unlock()
-		// The time that the copy took to make is not its readers'.
-		left := busyTime - min(time.Since(asked), time.Since(c.made))
-		if gone {
-			return nil
-		} else if left <= 0 {
-			return fault.New(fault.Busy, "another backup, begun %v ago, is still being read, and the store keeps one copy at a time; let it end or stop it, and back up again",
-				time.Since(c.made).Round(time.Second))
-		}
 		select {
 		case <-c.removed:
-		case <-time.After(min(patience, left)):
+			return nil
+		case <-time.After(patience):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -9,12 +9,10 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/store"
 )
 
@@ -97,38 +95,5 @@ func TestStalledBackupsHoldOneCopyAndALaterOneStillEnds(t *testing.T) {
 			require.True(t, bytes.Equal(backup.Bytes(), resumed))
 		}
 		requireCopies(0)
-	})
-}
-
-// trickle takes each piece just too soon to count as stalled.
-type trickle struct{}
-
-func (trickle) Write(p []byte) (int, error) {
-	time.Sleep(stallTime - time.Second)
-	return len(p), nil
-}
-
-func TestBackupsBehindOneThatTricklesAreSoonRefused(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		s := mustOpen(t, t.TempDir())
-		mustAppend(t, s, batch("a", 1, 1))
-		var all sync.WaitGroup
-		all.Go(func() { assert.NoError(t, s.Backup(t.Context(), trickle{}), "a slow backup still ends") })
-		synctest.Wait()
-
-		for range 3 {
-			all.Go(func() {
-				asked := time.Now()
-				err := s.Backup(t.Context(), io.Discard)
-				assert.Equal(t, busyTime, time.Since(asked), "each waits once, and not for those before it too")
-				assert.ErrorIs(t, err, fault.Busy)
-			})
-			time.Sleep(time.Second)
-		}
-		all.Wait()
-
-		require.Equal(t, int64(1), s.backups.begun.Load())
-		require.NoError(t, s.Backup(t.Context(), io.Discard))
 	})
 }
