@@ -1,6 +1,9 @@
 package main
 
-import "runtime/debug"
+import (
+	"os"
+	"runtime/debug"
+)
 
 // heapFloor is allocated and never touched, so it is not resident.
 const heapFloor = 16 << 20
@@ -13,8 +16,12 @@ type collector struct {
 	floor []byte
 }
 
-// relax is for a client, and must come before its heap has grown.
-func (c *collector) relax() { c.usual = new(debug.SetGCPercent(400)) }
+// relax is for a client, and must come before its heap has grown. The user's own choice stays.
+func (c *collector) relax() {
+	if os.Getenv("GOGC") == "" {
+		c.usual = new(debug.SetGCPercent(400))
+	}
+}
 
 // setForServer goes back to the usual pace, since a busy server's heap is large.
 func (c *collector) setForServer() {
