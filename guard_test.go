@@ -25,7 +25,7 @@ func TestAChosenPolicyStartsTheAgentInAModeThatAsks(t *testing.T) {
 		"deny":          {agentruntime.SessionOptions{Permissions: agentruntime.PolicyDeny}, "ask", `put in "ask"`},
 		"ask":           {agentruntime.SessionOptions{Permissions: agentruntime.PolicyAsk}, "ask", `put in "ask"`},
 		"a deny rule":   {agentruntime.SessionOptions{Permissions: agentruntime.PolicyAllow, Deny: []string{"rm *"}}, "ask", `put in "ask"`},
-		"the default":   {agentruntime.SessionOptions{}, "auto", "without asking"},
+		"the default":   {agentruntime.SessionOptions{}, "auto", "to be asked"},
 		"a chosen mode": {agentruntime.SessionOptions{Permissions: agentruntime.PolicyDeny, Mode: "auto"}, "auto", "without asking"},
 		"allow":         {agentruntime.SessionOptions{Permissions: agentruntime.PolicyAllow}, "auto", ""},
 	} {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -54,7 +55,11 @@ func (a *attaching) guardMode() {
 		a.snapshot = a.snapshot.WithMode(asking)
 		a.guard.notice = event.Notice("info", "%s does not ask in its mode %q, so it is put in %q for the permission policy and rules to apply", a.agent, mode, asking)
 	case isNew && (a.guard.wanted || a.guard.byDefault && !a.snapshot.ModeChosen()):
-		a.guard.notice = event.Notice("warning", "%s is in the mode %q, in which it acts without asking; the permission policy and rules see only what it asks", a.agent, mode)
+		cure := ""
+		if asking != "" {
+			cure = fmt.Sprintf(", so set the mode %q to be asked", asking)
+		}
+		a.guard.notice = event.Notice("warning", "%s is in the mode %q, in which it acts without asking; the permission policy and rules see only what it asks%s", a.agent, mode, cure)
 	}
 }
 

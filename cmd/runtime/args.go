@@ -29,7 +29,11 @@ func takes(names ...string) cobra.PositionalArgs {
 			return fmt.Errorf("%s is missing", names[len(args)])
 		}
 		if len(args) > len(names) {
-			return fmt.Errorf("%q is one argument too many; text with spaces needs quotes", args[len(names)])
+			hint := ""
+			if len(names) > 0 && strings.Contains(names[len(names)-1], "TEXT") {
+				hint = "; text with spaces needs quotes"
+			}
+			return fmt.Errorf("%q is one argument too many%s", args[len(names)], hint)
 		}
 		for i, arg := range args {
 			if arg == "" && !strings.Contains(names[i], "TEXT") {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,8 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/agentruntime/agentruntime/internal/api/rpc"
 	"github.com/agentruntime/agentruntime/internal/app/home"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
 
@@ -76,6 +79,9 @@ func (c *chatChoice) open(ctx context.Context, a *app, names []string) (*message
 	}
 	c.request.Name, c.request.Questions = append(names, chatName(folder))[0], messages.QuestionPolicy_QUESTION_POLICY_LIKE_PERMISSIONS
 	session, err := a.createWithProgress(ctx, c.request)
+	if name := c.request.GetName(); rpc.Failure(err).GetMessage() == fault.NameTaken(name).GetMessage() {
+		return nil, &exitError{status: exitFailed, message: fmt.Sprintf("there is a session %q already; choose another name, or open it with: %s", name, a.command("chat", name))}
+	}
 	if err != nil {
 		return nil, notCreated(ctx, err)
 	}
@@ -114,8 +120,12 @@ func (c *chatChoice) findLatest(ctx context.Context, a *app, folder string) (*me
 		}
 	}
 	if latest == nil {
-		return nil, &exitError{status: exitNoSession, message: fmt.Sprintf("there is no such session in %s\nbegin one with: %s",
-			folder, a.command("chat", "", "--agent", "AGENT"))}
+		which := ""
+		if c.creates() {
+			which = " of " + cmp.Or(c.request.GetProfile(), c.request.GetAgent())
+		}
+		return nil, &exitError{status: exitNoSession, message: fmt.Sprintf("there is no session%s in %s\nbegin one with: %s",
+			which, folder, a.command("chat", "", "--agent", cmp.Or(c.request.GetAgent(), "AGENT")))}
 	}
 	response, err := a.api.GetSession(ctx, &messages.GetSessionRequest{Session: latest.GetId()})
 	return response.GetSession(), err

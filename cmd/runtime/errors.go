@@ -76,6 +76,9 @@ func (a *app) report(ctx context.Context, cmd *cobra.Command, err error) int {
 		if strings.HasPrefix(message, "unknown shorthand flag") || strings.HasPrefix(message, "bad flag syntax") {
 			message += "\nif that is a name or a text, put -- before it"
 		}
+		if message == "unknown flag: --version" {
+			message += "\nprint the version with: runtime version"
+		}
 		err = usageError("%s", message)
 	}
 	exit := a.explain(ctx, cmd.Name(), err)

@@ -46,11 +46,14 @@ func (a *app) verbsFor(args []string) *cobra.Command {
 			}
 		}
 	}
+	guesses := map[string][]string{
+		"chat": {"resume", "continue"}, "delete": {"rm", "remove"}, "list": {"ps", "status"}, "show": {"status", "info"}, "stop": {"cancel", "kill"},
+	}
 	for _, g := range a.groups() {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
 		for _, v := range g.verbs {
 			cmd := v.make()
-			cmd.GroupID = g.title
+			cmd.GroupID, cmd.SuggestFor = g.title, guesses[v.name]
 			root.AddCommand(cmd)
 		}
 	}

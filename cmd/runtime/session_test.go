@@ -143,3 +143,20 @@ func TestTheDemoChecksItsClaimsAndLeavesNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
+
+func TestAMistakeGetsAHintThatFitsIt(t *testing.T) {
+	u := withSession(t)
+	for line, hint := range map[string]string{"resume": "chat", "rm s": "delete", "--version": "runtime version", "prompt s two words": "needs quotes"} {
+		assert.Contains(t, u.fails(exitUsage, strings.Fields(line)...), hint, line)
+	}
+	assert.NotContains(t, u.fails(exitUsage, "export", "s", "out.jsonl"), "quotes")
+	assert.Contains(t, u.fails(exitFailed, "chat", "s", "--agent", "demo"), "open it with: runtime chat s")
+	assert.Contains(t, u.fails(exitNoSession, "chat", "--continue", "--agent", "codex"), "no session of codex")
+}
+
+func TestTheDemoAgentEndsACallThatIsAllowed(t *testing.T) {
+	u := newUser(t)
+	u.ok("new", "s", "--agent", "demo", "--permissions", "allow")
+	u.ok("prompt", "s", "@ask")
+	assert.Contains(t, u.ok("events", "s", "--json"), `"completed"`)
+}

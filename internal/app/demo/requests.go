@@ -8,7 +8,7 @@ import (
 func (t *turn) ask(title string) string {
 	call := object{"toolCallId": rand.Text(), "title": title, "kind": "edit"}
 	t.update(t.id, object{"sessionUpdate": "tool_call", "toolCallId": call["toolCallId"], "title": title, "kind": "edit"})
-	return "Permission was " + t.permission(call) + "."
+	return t.carryOut(call)
 }
 
 // run asks to run a command, and runs nothing. As real agents do, it names the command only in an update.
@@ -16,9 +16,14 @@ func (t *turn) run(command string) string {
 	id := rand.Text()
 	t.update(t.id, object{"sessionUpdate": "tool_call", "toolCallId": id, "title": "Terminal", "kind": "execute"})
 	t.update(t.id, object{"sessionUpdate": "tool_call_update", "toolCallId": id, "rawInput": object{"command": command}})
-	outcome := t.permission(object{"toolCallId": id})
+	return t.carryOut(object{"toolCallId": id})
+}
+
+// carryOut ends a call that is allowed, which would otherwise show as work after its turn.
+func (t *turn) carryOut(call object) string {
+	outcome := t.permission(call)
 	if outcome == "allowed" {
-		t.update(t.id, object{"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "completed"})
+		t.update(t.id, object{"sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": "completed"})
 	}
 	return "Permission was " + outcome + "."
 }

@@ -26,7 +26,7 @@ func (n *Narrator) Remark(event *messages.Event) string {
 		return dropped(p.SettingsChanged.GetDropped())
 	case *messages.Event_TransferRecorded:
 		why := transcript.WhyMoved(p.TransferRecorded)
-		if detail, _, _ := strings.Cut(p.TransferRecorded.GetDetail(), "\n"); detail != "" {
+		if detail, _, _ := strings.Cut(p.TransferRecorded.GetDetail(), "\n"); detail != "" && detail != transcript.Imported {
 			why += fmt.Sprintf(" (%.160s)", detail)
 		}
 		return fmt.Sprintf("moved the conversation to another native session of %s: %s", p.TransferRecorded.GetToAgent(), why)
