@@ -18,7 +18,10 @@ import (
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// After a link has failed to connect, Proto.Actor sleeps for two seconds, and nothing can wake it.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/asynkron/protoactor-go/remote.(*endpointWriter).initialize"))
+}
 
 func open(t *testing.T, database string, agents map[string]agentruntime.Agent) (rt *agentruntime.Runtime, address string) {
 	t.Helper()

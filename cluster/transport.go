@@ -84,8 +84,11 @@ func (t transport) dialOptions() []grpc.DialOption {
 func (t transport) connect(_ context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(t.open, secretHeader, t.secret))
 	defer time.AfterFunc(connectLimit, cancel).Stop()
+	// Each connection has one stream. Proto.Actor would leave one that is still dialling when the node closes.
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	stream, err := open(ctx, desc, conn, method, append(options, grpc.WaitForReady(true), grpc.OnFinish(func(error) { cancel() }))...)
 	if err != nil {
+		cancel()
 		return nil, err
 	}
 	return &link{ClientStream: stream}, nil
