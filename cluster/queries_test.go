@@ -21,8 +21,9 @@ func TestSubscribersOnAnotherNodeCostTheDatabaseNextToNothing(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	db := pgtest.New(t, "log_statement=all", "log_parameter_max_length=0", "fsync=off")
-	front, _ := open(t, db.URL("postgres"), nil)
+	// In this order the front knows of the owner from its start, and need not ask the database the way there.
 	open(t, db.URL("postgres"), map[string]agentruntime.Agent{"scripted": {Provider: testkit.NewAgent(t)}})
+	front, _ := open(t, db.URL("postgres"), nil)
 	s, err := front.NewSession(ctx, agentruntime.SessionOptions{Agent: "scripted", Cwd: t.TempDir()})
 	require.NoError(t, err)
 	turn := func() {
