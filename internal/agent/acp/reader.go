@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"runtime"
 	"strings"
 
 	"github.com/agentruntime/agentruntime/internal/core/fault"
@@ -37,10 +36,6 @@ func (c *conn) readFrom(from io.Reader) error {
 			c.out.awaitReading()
 		}
 		c.delivering.Store(false)
-		if n >= idleBuffer {
-			// An agent that floods always has more to read, and would keep a core from the others for 10 ms at a time.
-			runtime.Gosched()
-		}
 		switch {
 		case errors.Is(err, errUnwanted):
 			// It must be able to write while it saves and exits.
@@ -103,7 +98,21 @@ func (c *conn) wholeLines(data []byte, partial *partialLine) (lines string, err 
 // deliver tells the host what some lines say, and reports whether no call is in flight.
 // The last lines, or an error, end the turn.
 func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
+	steps, idle, err := c.parse(lines, last)
+	for _, step := range steps {
+		step.run(c.host)
+	}
+	return idle, err
+}
+
+// parse waits for nothing but its turn, which a flood needs. A long line would keep that from the others for too long.
+func (c *conn) parse(lines string, last bool) (_ []step, idle bool, err error) {
+	if line := c.agent.Credit; line != nil && idleBuffer <= len(lines) && len(lines) < longLine {
+		line.TakeCore()
+		defer line.LeaveCore()
+	}
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for ; lines != ""; lines = c.passText(lines) {
 		var line string
 		line, lines, _ = strings.Cut(lines, "\n")
@@ -117,13 +126,7 @@ func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
 	if s := c.sessions.open[c.sessions.current]; s != nil && (err != nil || last) {
 		c.endTurn(c.sessions.current, s, false)
 	}
-	steps, idle := c.batch.take(), len(c.pending) == 0
-	c.mu.Unlock()
-
-	for _, step := range steps {
-		step.run(c.host)
-	}
-	return idle, err
+	return c.batch.take(), len(c.pending) == 0, err
 }
 
 func (c *conn) checkLength(line int) error {

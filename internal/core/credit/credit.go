@@ -1,8 +1,8 @@
 // Package credit holds agents back while too much of their output is not yet stored,
 // so that neither unbounded mailboxes nor long lines can exhaust the memory.
 //
-// Only [Line.Reserve] waits for other agents, and it holds nothing of the budget meanwhile.
-// Every other wait is for an agent's own commits. So no two agents wait for each other.
+// Only [Line.Reserve] waits for other agents' memory, and it holds nothing of the budget meanwhile. Whoever has
+// a core waits for nothing. Every other wait is for an agent's own commits. So no two agents wait for each other.
 package credit
 
 import (
@@ -27,11 +27,13 @@ type Budget struct {
 	room *semaphore.Weighted
 	// owing counts the lines that have loans out.
 	owing atomic.Int64
+	// cores has a place for each reader of a flood that may work at once.
+	cores chan struct{}
 }
 
 // NewBudget returns a budget of so many bytes.
 func NewBudget(bytes int) *Budget {
-	return &Budget{size: int64(bytes), room: semaphore.NewWeighted(int64(bytes))}
+	return &Budget{size: int64(bytes), room: semaphore.NewWeighted(int64(bytes)), cores: newCores()}
 }
 
 // Unused reports whether all of the budget is free.
