@@ -21,10 +21,14 @@ func measureFairness(t *testing.T, to *table, scale int) {
 			into.time(func() { require.NoError(t, turn(t.Context(), quiet, "text", 1)) })
 		}
 	}
+	// These come first, as a flood leaves the search index work to do, which would flatter the ratio.
+	var idle samples
+	for range size(1, 4) {
+		take(&idle)
+	}
 	for _, flood := range []struct{ kind, name string }{{"text", "text"}, {"tools", "tool calls"}} {
-		var idle, flooded samples
+		var flooded samples
 		for range size(1, 4/min(scale, 2)) {
-			take(&idle)
 			var (
 				floods errgroup.Group
 				over   atomic.Bool
