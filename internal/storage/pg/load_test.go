@@ -4,6 +4,8 @@ package pg
 
 import (
 	"context"
+	"crypto/rand"
+	"strings"
 	"sync"
 	"testing"
 
@@ -92,8 +94,9 @@ func TestAPoolerInTransactionModeIsRefusedByName(t *testing.T) {
 }
 
 func TestAPoolerInSessionModeWorks(t *testing.T) {
-	require.NoError(t, pgtest.Exec(shared.URL("postgres"), `CREATE DATABASE pooled TEMPLATE template0`))
-	db := opened(t, shared.Bouncer(t, "pooled", "pool_mode = session"))
+	name := "pooled" + strings.ToLower(rand.Text())
+	require.NoError(t, pgtest.Exec(shared.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE template0"))
+	db := opened(t, shared.Bouncer(t, name, "pool_mode = session"))
 
 	create(t, db, "s")
 
