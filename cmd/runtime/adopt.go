@@ -125,10 +125,8 @@ func (a *app) listConversations(ctx context.Context, planned *messages.CreateSes
 // unlisted returns the agent's command whose conversations its list leaves out, or "". Another machine's agent is known by its name alone.
 func (a *app) unlisted(planned *messages.CreateSessionRequest) string {
 	var config agentruntime.Config
-	if source, err := a.configSource(""); err == nil && !a.api.Remote() {
-		if file, err := source.Load(); err == nil {
-			config = file.Runtime
-		}
+	if !a.api.Remote() {
+		config, _ = a.loadConfig("")
 	}
 	name := cmp.Or(planned.GetAgent(), config.Profiles[planned.GetProfile()].Agent)
 	return acp.Unlisted(name, config.Agents[name].Command)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/internal/app/client"
 	"github.com/agentruntime/agentruntime/internal/app/config"
 	"github.com/agentruntime/agentruntime/internal/app/demo"
@@ -111,4 +112,14 @@ func (a *app) configSource(demoSessions string) (config.Source, error) {
 		source.Path, source.Optional = a.home.Config(), true
 	}
 	return source, nil
+}
+
+// loadConfig reads what configSource names.
+func (a *app) loadConfig(demoSessions string) (agentruntime.Config, error) {
+	source, err := a.configSource(demoSessions)
+	if err != nil {
+		return agentruntime.Config{}, err
+	}
+	file, err := source.Load()
+	return file.Runtime, err
 }

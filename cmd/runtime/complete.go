@@ -98,13 +98,8 @@ func (a *app) completeArgument(verb *cobra.Command, args []string, begun string)
 func (a *app) configured(names func(agentruntime.Config) []string) cobra.CompletionFunc {
 	return func(verb *cobra.Command, _ []string, begun string) ([]string, cobra.ShellCompDirective) {
 		var config agentruntime.Config
-		a.quietly(verb, func(context.Context) error {
-			source, err := a.configSource("")
-			if err != nil {
-				return err
-			}
-			file, err := source.Load()
-			config = file.Runtime
+		a.quietly(verb, func(context.Context) (err error) {
+			config, err = a.loadConfig("")
 			return err
 		})
 		return matching(names(config), begun)

@@ -48,15 +48,9 @@ By default it uses a scripted agent, and needs no key and no network. A real age
 			}
 		}
 		tour.Sessions = home.Dir(tour.Dir).DemoSessions()
-		source, err := a.configSource(tour.Sessions)
-		if err != nil {
+		if tour.Config, err = a.loadConfig(tour.Sessions); err != nil {
 			return err
 		}
-		file, err := source.Load()
-		if err != nil {
-			return err
-		}
-		tour.Config = file.Runtime
 		tour.Config.Env = home.AgentEnv()
 		tour.Say = func(line string) {
 			fmt.Fprintln(a.Out, terminal.Line(line))
