@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/agentruntime/agentruntime/internal/storage/pg/pgtest"
 	"github.com/agentruntime/agentruntime/internal/testing/rig"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -32,17 +33,24 @@ var lineKinds = map[string]struct {
 
 func TestALineCostsAtMostThreeTimesItsSize(t *testing.T) {
 	t.Parallel()
+	database := pgtest.New(t)
 	for kind := range lineKinds {
-		t.Run(kind, func(t *testing.T) {
+		t.Run("sqlite/"+kind, func(t *testing.T) {
 			t.Parallel()
 			measureLine(t, kind)
+		})
+		t.Run("postgres/"+kind, func(t *testing.T) {
+			t.Parallel()
+			measureLine(t, kind, "--store", database.Database(t))
 		})
 	}
 }
 
-func measureLine(t *testing.T, kind string) {
+func measureLine(t *testing.T, kind string, flags ...string) {
 	const lineMiB = 40
-	w := serving(t)
+	w := newWorld(t, "")
+	w.Serve(t, flags...)
+	w.create("s")
 	w.prompt("before")
 	pipe := filepath.Join(w.Root, "begin")
 	require.NoError(t, unix.Mkfifo(pipe, 0o600))

@@ -28,7 +28,7 @@ func TestADraftLeavesTheFilesOnceDiscardedOrAfterACrash(t *testing.T) {
 	dir := t.TempDir()
 	s := mustOpen(t, dir)
 	small := said("a", 1, "secret")
-	huge, tail := attached("a", 2, 2*pieceBytes)
+	huge, tail := attached("a", 2, 2*rows.PieceBytes)
 	small.Events[0].GetUserMessage().Key = "keyword"
 	small.Draft, small.Info, huge.Draft, huge.Info = "d", nil, "d", nil
 	mustAppend(t, s, small)
@@ -45,7 +45,7 @@ func TestADraftLeavesTheFilesOnceDiscardedOrAfterACrash(t *testing.T) {
 		require.Equal(t, "0", ask(t, s, leftOfLogs))
 		requireErased(t, dir, "secret", "keyword")
 		require.False(t, bytes.Contains(contents(t, dir), tail))
-		require.Less(t, len(contents(t, dir)), pieceBytes/4)
+		require.Less(t, len(contents(t, dir)), rows.PieceBytes/4)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestDiscardingADraftThatBecameASessionErasesNothing(t *testing.T) {
 func TestAHugeRowIsStoredInPiecesAndALostOneIsNoticed(t *testing.T) {
 	t.Parallel()
 	s := mustOpen(t, t.TempDir())
-	huge, _ := attached("a", 1, 2*pieceBytes)
+	huge, _ := attached("a", 1, 2*rows.PieceBytes)
 	mustAppend(t, s, huge)
 	mustAppend(t, s, batch("a", 2, 2))
 	require.Equal(t, "3 1048576", ask(t, s, `SELECT count(*) || ' ' || max(length(data)) FROM pieces`))

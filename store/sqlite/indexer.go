@@ -18,8 +18,6 @@ const (
 	// Commits wait behind the indexer's transactions, so each has about flushWork terms, with a row counted as rowWork of them.
 	flushWork = 2048
 	rowWork   = 8
-	// mostTerms bounds the transaction and the memory of one huge passage. Each term takes some 500 bytes on its way.
-	mostTerms = 50_000
 )
 
 const (
@@ -100,7 +98,7 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 }
 
 func (x *indexer) add(ctx context.Context, u unread, p search.Passage) error {
-	terms := append(search.FirstTerms(p.Item.GetText(), mostTerms), sessionTerm(u.num))
+	terms := append(search.Terms(p.Item.GetText()), sessionTerm(u.num))
 	x.passages = append(x.passages, passage{
 		session: u.num, seq: int64(p.Item.GetSeq()), last: int64(p.Last),
 		millis: p.Item.GetTime().AsTime().UnixMilli(), terms: strings.Join(terms, " "),

@@ -8,9 +8,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/storage/rows"
 )
 
-// pieceBytes is the most of a row that is one value. The driver and SQLite each copy a whole value as they store it.
-const pieceBytes = 1 << 20
-
 const (
 	insertRow    = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, ?)`
 	insertHollow = `INSERT INTO events (session, first_seq, data) VALUES (?, ?, x'')`
@@ -20,11 +17,11 @@ const (
 )
 
 func (c *conn) writeRow(num int64, row rows.Row) error {
-	if len(row.Data) <= pieceBytes {
+	if len(row.Data) <= rows.PieceBytes {
 		return c.exec(insertRow, num, int64(row.First), row.Data)
 	}
 	place := 0
-	for piece := range slices.Chunk(row.Data, pieceBytes) {
+	for piece := range slices.Chunk(row.Data, rows.PieceBytes) {
 		if err := c.exec(insertPiece, num, int64(row.First), place, piece); err != nil {
 			return err
 		}

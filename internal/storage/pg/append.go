@@ -16,7 +16,7 @@ import (
 //go:embed append.sql
 var appendBody string
 
-var appendBatches = withWriter + ",\n" + appendBody
+var appendBatches = newRowWriter(withWriter+",\n"+appendBody, 20)
 
 // pending is a batch with no outcome yet.
 type pending struct {
@@ -24,7 +24,7 @@ type pending struct {
 	outcome *error
 }
 
-// Append implements [store.Store]. It takes one round trip, and more only to say why a batch did not fit.
+// Append implements [store.Store]. It takes one round trip, and more only for a huge row or to say why a batch did not fit.
 func (v view) Append(ctx context.Context, batches []store.Batch) []error {
 	errs := make([]error, len(batches))
 	group := make([]pending, 0, len(batches))
@@ -86,7 +86,7 @@ func (v view) write(ctx context.Context, group []pending) ([]pending, error) {
 	for _, p := range group {
 		c.add(p.Write)
 	}
-	written, err := collect(ctx, v.pool.commits, pgx.RowTo[[]int64], appendBatches, c.args(v.writer)...)
+	written, err := writeRows(ctx, v.pool.commits, pgx.RowTo[[]int64], appendBatches, c.args(v.writer)...)
 	if err != nil {
 		return group, err
 	}

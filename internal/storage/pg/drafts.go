@@ -23,7 +23,7 @@ const (
 			SELECT session, unnest($5::bigint[]), unnest($6::bytea[]) FROM own ON CONFLICT DO NOTHING),
 		k AS (INSERT INTO prompt_keys (session, key, seq)
 			SELECT session, unnest($7::bytea[]), unnest($8::bigint[]) FROM own ON CONFLICT DO NOTHING)
-		SELECT FROM own`
+		SELECT true FROM own`
 	endDraft = withWriter + `,
 		own AS (SELECT session FROM drafts WHERE id = $2 AND last_seq = $6 FOR UPDATE),
 		made AS (INSERT INTO sessions (num, id, name, node, epoch, last_seq, update_seconds, update_nanos, unfinished, identity, info, mark)
@@ -45,6 +45,8 @@ const (
 		DELETE FROM prompt_keys WHERE session = ANY (ARRAY(SELECT session FROM gone))`
 )
 
+var draftRows = newRowWriter(extendDraft, 6)
+
 // writeDraft stores a batch of a draft. Its rows go straight to their place, where no session leads to them yet.
 func (v view) writeDraft(ctx context.Context, w *rows.Write) error {
 	var c columns
@@ -55,7 +57,11 @@ func (v view) writeDraft(ctx context.Context, w *rows.Write) error {
 			return err
 		}
 	}
-	written, err := v.pool.exec(ctx, extendDraft, v.writer, draft, c.firsts[0], c.lasts[0], c.rowFirsts, c.rows, c.keys, c.keySeqs)
+	extended, err := writeRows(ctx, v.pool, pgx.RowTo[bool], draftRows, v.writer, draft, c.firsts[0], c.lasts[0], c.rowFirsts, c.rows, c.keys, c.keySeqs)
+	if err != nil {
+		return err
+	}
+	written := int64(len(extended))
 	if written > 0 && w.Creates {
 		written, err = v.pool.exec(ctx, endDraft, v.writer, draft, w.Session, c.names[0], w.Epoch, c.lasts[0], c.seconds[0], c.nanos[0],
 			w.Unfinished, w.SealedIdentity, w.SealedInfo, w.Mark, c.labels, int16(messages.ChangeKind_CHANGE_KIND_CREATED), c.states[0], w.SealedCheckpoint)

@@ -36,7 +36,7 @@ func uncommitted(t *testing.T, url string, b store.Batch) pgx.Tx {
 	var c columns
 	c.add(w)
 	tx := begin(t, url)
-	_, err = tx.Exec(t.Context(), appendBatches, c.args(nil)...)
+	_, err = tx.Exec(t.Context(), appendBatches.plain, c.args(nil)...)
 	require.NoError(t, err)
 	return tx
 }

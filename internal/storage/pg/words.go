@@ -95,7 +95,9 @@ func (v view) index(ctx context.Context, log backlog) error {
 }
 
 func (v view) log(id string) search.Log {
-	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) { return v.Read(ctx, id, r) }
+	return func(ctx context.Context, r store.Range) ([]*messages.Event, error) {
+		return v.readPage(ctx, id, r, true)
+	}
 }
 
 func hashes(terms []string) []int64 {

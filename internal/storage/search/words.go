@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"iter"
-	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,22 +16,23 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/reclaim"
 )
 
-// Terms returns what an index keeps of a text: one term for each distinct word.
+const (
+	// mostKept bounds the transaction and the memory of one huge passage. Each term takes some 500 bytes on its way.
+	mostKept = 50_000
+	// mostMet bounds the words that are remembered so as not to be hashed again.
+	mostMet = 1 << 14
+)
+
+// Terms returns what an index keeps of a text: one term for each distinct word, up to mostKept.
 //
 // A term is a hash, written as 8 lower-case letters and digits. So it means nothing in any query
 // language, no word is too long for an index, and an index holds no piece of the text.
-func Terms(text string) []string { return FirstTerms(text, math.MaxInt) }
-
-// mostMet bounds the words that are remembered so as not to be hashed again.
-const mostMet = 1 << 14
-
-// FirstTerms is [Terms], but stops once it has so many.
-func FirstTerms(text string, most int) []string {
+func Terms(text string) []string {
 	reclaim.Before(len(text))
 	var terms []string
 	met, seen := map[string]bool{}, map[string]bool{}
 	for _, word := range words(text) {
-		if len(terms) == most {
+		if len(terms) == mostKept {
 			break
 		}
 		if met[word] {

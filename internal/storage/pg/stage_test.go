@@ -1,0 +1,76 @@
+//go:build e2e && unix
+
+package pg
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
+	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store"
+)
+
+// noisy is a batch of messages with images of these sizes, which do not compress.
+func noisy(id string, seq uint64, sizes ...int) store.Batch {
+	b := batch(id, seq)
+	b.Events = nil
+	for i, size := range sizes {
+		e := batch(id, seq+uint64(i)).Events[0]
+		data := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{id[0], byte(e.GetSeq())}).Read(data)
+		e.GetUserMessage().Content = []*messages.Content{
+			{Block: &messages.Content_Text{Text: id}}, {Block: &messages.Content_Image{Image: &messages.Image{Data: data}}},
+		}
+		b.Events = append(b.Events, e)
+	}
+	return b
+}
+
+func requireLog(t *testing.T, s store.Store, want store.Batch) {
+	t.Helper()
+	for _, backward := range []bool{false, true} {
+		got, err := s.Read(t.Context(), want.Session, store.Range{Backward: backward, Bytes: 1 << 30})
+		require.NoError(t, err)
+		require.Equal(t, len(want.Events), len(got))
+		for i, e := range got {
+			require.True(t, proto.Equal(want.Events[i], e), "event %d of %s", i+1, want.Session)
+		}
+	}
+}
+
+func TestHugeRowsKeepTheirPlacesAmongOthers(t *testing.T) {
+	db := joined(t)
+	batches := []store.Batch{
+		noisy("a", 1, 10, 11*rows.PieceBytes, 10, rows.PieceBytes),
+		noisy("b", 1, 10),
+		noisy("c", 1, 2*rows.PieceBytes, rows.PieceBytes/2),
+		noisy("d", 1, 10, 3*rows.PieceBytes),
+	}
+	batches[3].Draft = "draft"
+
+	require.Equal(t, make([]error, 4), db.Append(t.Context(), batches))
+	require.Equal(t, make([]error, 3), db.Append(t.Context(), batches[:3]), "a repeat is known")
+
+	for _, b := range batches {
+		requireLog(t, db, b)
+	}
+	require.Equal(t, []string{"a", "a", "a", "a"}, found(t, db, "a", nil))
+}
+
+func TestARefusedHugeRowLeavesNothingOnItsConnection(t *testing.T) {
+	db := opened(t, shared.Database(t)+"&pool_max_conns=1")
+	create(t, db, "a")
+	stale := noisy("a", 2, 2*rows.PieceBytes)
+	stale.Epoch++
+
+	require.ErrorIs(t, put(t.Context(), db, stale), store.ErrFenced)
+	execute(t, db, `ALTER TABLE events ADD CHECK (length(data) < 1000)`)
+	require.ErrorContains(t, put(t.Context(), db, noisy("a", 2, 2*rows.PieceBytes)), "check constraint")
+
+	require.Empty(t, scalar[string](t.Context(), t, db, `SELECT coalesce(current_setting('agentruntime.row1_1', true), '')`))
+	require.NoError(t, put(t.Context(), db, batch("a", 2)))
+}
