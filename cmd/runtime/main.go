@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	_ "github.com/agentruntime/agentruntime/internal/app/prefault" // for a quicker start
 )
 
 func main() {
