@@ -36,7 +36,7 @@ The flags describe each session that the editor creates. Its working folder is t
 		}
 		// Stdout is for frames alone, and a progress line suits no editor, nor several sessions at once.
 		a.Console = terminal.NewConsole(io.Discard, struct{ io.Writer }{a.stderr})
-		options := editor.Options{API: a.api, Running: a.api.Running, Create: a.create, Session: session, Version: currentVersion()}
+		options := editor.Options{API: a.api, Running: a.api.Running(), Create: a.create, Session: session, Version: currentVersion()}
 		if !a.api.Remote() {
 			options.Env = append([]string{}, home.AgentEnv()...)
 			options.Login = agentLogin{app: a, session: session}

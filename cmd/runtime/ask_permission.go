@@ -53,7 +53,7 @@ func (d *permissionDialog) elsewhere(a *app, session string) string {
 func (d *permissionDialog) reply(request *messages.PermitRequest) reply {
 	return func(ctx context.Context, a *app, session string) error {
 		request.Session, request.Request = session, d.request.GetId()
-		_, err := a.api.Running.Permit(ctx, request)
+		_, err := a.api.Running().Permit(ctx, request)
 		return err
 	}
 }

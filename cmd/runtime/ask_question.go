@@ -50,7 +50,7 @@ func (d *questionDialog) elsewhere(a *app, session string) string {
 func (d *questionDialog) reply(request *messages.AnswerRequest) reply {
 	return func(ctx context.Context, a *app, session string) error {
 		request.Session, request.Question = session, d.Asked.GetId()
-		_, err := a.api.Running.Answer(ctx, request)
+		_, err := a.api.Running().Answer(ctx, request)
 		return err
 	}
 }

@@ -31,7 +31,7 @@ func (a *app) followWaits(ctx context.Context, session string, after uint64, doi
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for events := range watch(ctx, a.api.Running, &messages.WatchRequest{Session: session, After: after, Follow: true, AsStored: true}) {
+		for events := range watch(ctx, a.api.Running(), &messages.WatchRequest{Session: session, After: after, Follow: true, AsStored: true}) {
 			for _, event := range events {
 				if a.showWaitForSlot(event) {
 					_ = a.Flush()

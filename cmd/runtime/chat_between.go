@@ -45,7 +45,7 @@ func (b *betweenTurns) during(ctx context.Context, read func(context.Context)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// A server that has gone has no agent at work, so none is started, and the stream's end is no error.
-	batches := receive(ctx, c.api.Running, &messages.WatchRequest{Session: c.id, After: b.after, Follow: true, AsStored: !c.json})
+	batches := receive(ctx, c.api.Running(), &messages.WatchRequest{Session: c.id, After: b.after, Follow: true, AsStored: !c.json})
 	reading, makeWay := context.WithCancel(ctx)
 	defer makeWay()
 	done := make(chan struct{})

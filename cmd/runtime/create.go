@@ -46,7 +46,7 @@ func (a *app) seeThrough(interrupt context.Context, name string) (call context.C
 	release := context.AfterFunc(interrupt, func() {
 		for again := true; again; again = pause(call) {
 			if id := a.findNew(call, name, began); id != "" {
-				_, _ = a.api.Running.Stop(call, &messages.StopRequest{Session: id})
+				_, _ = a.api.Running().Stop(call, &messages.StopRequest{Session: id})
 			}
 		}
 	})
@@ -71,7 +71,7 @@ func (a *app) followCreation(ctx context.Context, name, doing string) (end func(
 			return
 		}
 		// The creation's own answer says what went wrong, if anything did.
-		for events := range watch(ctx, a.api.Running, &messages.WatchRequest{Session: id, Follow: true}) {
+		for events := range watch(ctx, a.api.Running(), &messages.WatchRequest{Session: id, Follow: true}) {
 			for _, event := range events {
 				if step := event.GetWorkspaceProgressed(); step != nil {
 					a.showPreparation(step.GetText())
@@ -93,7 +93,7 @@ func (a *app) followCreation(ctx context.Context, name, doing string) (end func(
 
 // findNew returns the id of the session that is being created, or nothing. An older one may have that name.
 func (a *app) findNew(ctx context.Context, name string, began time.Time) string {
-	found, _ := a.api.Running.GetSession(ctx, &messages.GetSessionRequest{Session: name})
+	found, _ := a.api.Running().GetSession(ctx, &messages.GetSessionRequest{Session: name})
 	session := found.GetSession()
 	ours := !session.GetCreateTime().AsTime().Before(began.Truncate(time.Millisecond))
 	if a.api.Remote() { // Its clock may differ, so a session's age cannot be told.

@@ -161,7 +161,7 @@ func (f *follower) takeOne(event *messages.Event) error {
 }
 
 func (f *follower) stop(ctx context.Context) error {
-	api := f.api.Running
+	api := f.api.Running()
 	if f.mayOutlive.Load() { // With no server to take the stop, the next one would go on with the run.
 		api = f.api
 	}

@@ -32,7 +32,7 @@ func (a *app) showNotice(event *messages.Event) {
 
 // showNotices shows those that are stored after an event. The verb has done its work, so a failure here does not fail it.
 func (a *app) showNotices(ctx context.Context, session string, after uint64) {
-	for events, err := range watch(ctx, a.api.Running, &messages.WatchRequest{Session: session, After: after, AsStored: true}) {
+	for events, err := range watch(ctx, a.api.Running(), &messages.WatchRequest{Session: session, After: after, AsStored: true}) {
 		if err != nil && ctx.Err() == nil {
 			a.notice("[any notices could not be read; see them with: %s]", a.command("history", session))
 		}

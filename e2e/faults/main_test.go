@@ -48,7 +48,7 @@ func newWorld(t *testing.T, configuration string) *world {
 	w := &world{Rig: rig.New(t), t: t, ctx: t.Context()}
 	w.client = client.New(client.Options{Home: home.Dir(w.State), Version: "devel"})
 	t.Cleanup(w.client.Close)
-	w.api = w.client.Running
+	w.api = w.client.Running()
 	w.configure(configuration)
 	return w
 }

@@ -100,7 +100,7 @@ func (m *model) answer(line string) tea.Cmd {
 	}
 	request.Session, request.Request = m.Session.GetId(), a.id
 	return m.deliver(a, func(ctx context.Context) error {
-		_, err := m.API.Running.Permit(ctx, request)
+		_, err := m.API.Running().Permit(ctx, request)
 		return err
 	})
 }
@@ -128,7 +128,7 @@ func (m *model) fill(a *ask, line string, chosen options) tea.Cmd {
 	}
 	request.Session, request.Question = m.Session.GetId(), a.id
 	return m.deliver(a, func(ctx context.Context) error {
-		_, err := m.API.Running.Answer(ctx, request)
+		_, err := m.API.Running().Answer(ctx, request)
 		return err
 	})
 }

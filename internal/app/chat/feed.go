@@ -57,7 +57,7 @@ func (m *model) listen() tea.Cmd {
 
 func (m *model) connect() tea.Cmd {
 	// A shutdown would never hold if those who listen started the server again.
-	api := m.API.Running
+	api := m.API.Running()
 	if m.feed.revive {
 		api = m.API
 	}
@@ -67,7 +67,7 @@ func (m *model) connect() tea.Cmd {
 		found, err := api.GetSession(m.ctx, &messages.GetSessionRequest{Session: session})
 		var stream *connect.ServerStreamForClient[messages.WatchResponse]
 		if err == nil {
-			stream, err = m.API.Running.Watch(m.ctx, request)
+			stream, err = m.API.Running().Watch(m.ctx, request)
 		}
 		return func() tea.Cmd {
 			if err != nil {
@@ -135,7 +135,7 @@ func (m *model) refresh() tea.Cmd {
 	f.stale, f.asking = false, true
 	request := &messages.GetSessionRequest{Session: m.Session.GetId()}
 	return later(func() then {
-		found, err := m.API.Running.GetSession(m.ctx, request)
+		found, err := m.API.Running().GetSession(m.ctx, request)
 		return func() tea.Cmd {
 			if f.asking = false; err == nil { // The stream meets any failure too.
 				m.Session = found.GetSession()
@@ -149,7 +149,7 @@ func (m *model) refresh() tea.Cmd {
 func (m *model) lastSeen() *messages.SessionInfo {
 	ctx, cancel := context.WithTimeout(m.ctx, patience)
 	defer cancel()
-	found, err := m.API.Running.GetSession(ctx, &messages.GetSessionRequest{Session: m.Session.GetId()})
+	found, err := m.API.Running().GetSession(ctx, &messages.GetSessionRequest{Session: m.Session.GetId()})
 	if rpc.Failure(err).GetCode() == fault.NotFound {
 		return nil
 	}

@@ -101,7 +101,7 @@ func (m *model) findSkills() tea.Cmd {
 	return later(func() then {
 		ctx, cancel := context.WithTimeout(m.ctx, patience)
 		defer cancel()
-		found, err := m.API.Running.ListSkills(ctx, request)
+		found, err := m.API.Running().ListSkills(ctx, request)
 		return func() tea.Cmd {
 			if err == nil {
 				m.words.setSkills(found.GetSkills())

@@ -21,8 +21,8 @@ const anyServer = "http://localhost"
 // Client is the API of a server. A call starts a home's server if there is none.
 type Client struct {
 	messagesconnect.RuntimeServiceClient
-	// Running is the same API, but never starts or replaces a server.
-	Running messagesconnect.RuntimeServiceClient
+	// Running returns the same API, but one that never starts or replaces a server. Few commands need it.
+	Running func() messagesconnect.RuntimeServiceClient
 
 	transport *http.Transport
 	// One of these two is set.

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 
 	"connectrpc.com/connect"
 
@@ -31,14 +32,16 @@ type Options struct {
 type local struct {
 	Options
 	transport *http.Transport
-	running   messagesconnect.RuntimeServiceClient
+	running   func() messagesconnect.RuntimeServiceClient
 }
 
 // New returns a client of a home's server. It connects at its first call.
 func New(options Options) *Client {
 	l := &local{Options: options}
 	l.transport = newTransport(func(ctx context.Context, _, _ string) (net.Conn, error) { return options.Home.Dial(ctx) })
-	l.running = messagesconnect.NewRuntimeServiceClient(doer(l.transport.RoundTrip), anyServer)
+	l.running = sync.OnceValue(func() messagesconnect.RuntimeServiceClient {
+		return messagesconnect.NewRuntimeServiceClient(doer(l.transport.RoundTrip), anyServer)
+	})
 	api := messagesconnect.NewRuntimeServiceClient(doer(l.deliver), anyServer, connect.WithCodec(codec{}),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(repeatKeyed), reconnector{moveOn: func() {}}))
 	return &Client{RuntimeServiceClient: api, Running: l.running, transport: l.transport, local: l}
@@ -107,7 +110,7 @@ func (l *local) retire(ctx context.Context, escapedVersion string) error {
 	call, info := connect.NewClientContext(call)
 	info.RequestHeader().Set(rpc.ReplaceHeader, escapedVersion)
 
-	_, err := l.running.Shutdown(call, &messages.ShutdownRequest{IfIdle: true})
+	_, err := l.running().Shutdown(call, &messages.ShutdownRequest{IfIdle: true})
 	failure := rpc.Failure(err)
 	// If the server does not answer, it has gone already.
 	if failure == nil || failure.GetCode() == fault.Closed {

@@ -75,7 +75,8 @@ func newRemote(options Remote, dial func(ctx context.Context, network, address s
 	}
 	api := messagesconnect.NewRuntimeServiceClient(doer(r.deliver), anyServer,
 		connect.WithCodec(codec{}), connect.WithInterceptors(connect.UnaryInterceptorFunc(repeater{r}.wrap), streams))
-	return &Client{RuntimeServiceClient: api, Running: api, transport: r.transport, remote: r}
+	running := func() messagesconnect.RuntimeServiceClient { return api }
+	return &Client{RuntimeServiceClient: api, Running: running, transport: r.transport, remote: r}
 }
 
 // deliver offers a request to each server in turn, until one takes it.

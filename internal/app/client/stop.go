@@ -25,9 +25,9 @@ func (c *Client) stopLocal(ctx context.Context) (found bool, err error) {
 			pid := dir.PID()
 			return pid != stopping && pid != 0, nil
 		}
-		server, err := c.Running.GetServer(ctx, &messages.GetServerRequest{})
+		server, err := c.Running().GetServer(ctx, &messages.GetServerRequest{})
 		if err == nil {
-			_, err = c.Running.Shutdown(ctx, &messages.ShutdownRequest{})
+			_, err = c.Running().Shutdown(ctx, &messages.ShutdownRequest{})
 		}
 		if err == nil {
 			stopping = int(server.GetPid())
