@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/agentruntime/agentruntime/internal/core/credit"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/internal/core/limits"
 )
@@ -107,9 +108,8 @@ func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
 
 // parse waits for nothing but its turn, which a flood needs. A long line would keep that from the others for too long.
 func (c *conn) parse(lines string, last bool) (_ []step, idle bool, err error) {
-	if line := c.agent.Credit; line != nil && idleBuffer <= len(lines) && len(lines) < longLine {
-		line.TakeCore()
-		defer line.LeaveCore()
+	if line := c.agent.Credit; line != nil && credit.LargeBytes <= len(lines) && len(lines) < longLine {
+		defer line.TakeCore()()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

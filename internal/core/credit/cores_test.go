@@ -1,32 +1,102 @@
 package credit
 
 import (
-	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-func TestFloodsLeaveACoreAndAllGetTheirTurn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		budget, cores, leave := NewBudget(1), runtime.GOMAXPROCS(0), make(chan struct{})
-		var begun atomic.Int64
-		for range cores + 1 {
-			go func() {
-				line := budget.NewLine()
-				defer line.Close()
-				line.TakeCore()
-				defer line.LeaveCore()
-				begun.Add(1)
-				<-leave
-			}()
+// twoCores returns a budget as on a machine that has so many.
+func twoCores() *Budget {
+	budget := NewBudget(1 << 20)
+	budget.cores = newCores(2)
+	return budget
+}
+
+func flooding(t *testing.T, budget *Budget) *Line {
+	line := budget.NewLine()
+	t.Cleanup(line.Close)
+	line.TakeCore()()
+	return line
+}
+
+func TestFloodsTakeTurnsAndLeaveACore(t *testing.T) {
+	for cores, want := range map[int]int{1: 1, 2: 1, 8: 7} {
+		synctest.Test(t, func(t *testing.T) {
+			budget, leave := NewBudget(1<<20), make(chan struct{})
+			budget.cores = newCores(cores)
+			var begun atomic.Int32
+			for range cores + 1 {
+				line := flooding(t, budget)
+				go func() {
+					defer line.TakeCore()()
+					begun.Add(1)
+					<-leave
+				}()
+			}
+			synctest.Wait()
+			require.EqualValues(t, want, begun.Load())
+
+			flooding(t, budget) // One large read of a quiet line does not wait for them.
+
+			close(leave)
+			synctest.Wait()
+			require.EqualValues(t, cores+1, begun.Load())
+		})
+	}
+}
+
+// turnsInASecond has a line work a millisecond at a time, on the test's clock.
+func turnsInASecond(line *Line, between func()) (turns int) {
+	for end := time.Now().Add(time.Second); time.Now().Before(end); turns++ {
+		between()
+		leave := line.TakeCore()
+		<-time.After(time.Millisecond)
+		leave()
+	}
+	return turns
+}
+
+func TestAFloodRestsOnlyWhileAQuietLineIsAtWork(t *testing.T) {
+	speak := func(line *Line, sizes ...int) {
+		for _, size := range sizes {
+			line.Borrow(size).Repay()
 		}
-		synctest.Wait()
-		require.EqualValues(t, max(cores-1, 1), begun.Load())
-		close(leave)
-		synctest.Wait()
-		require.EqualValues(t, cores+1, begun.Load())
-	})
+	}
+	const all, rationed = 1000, 1000 * 2 / floodShare
+	for name, c := range map[string]struct {
+		between func(flood, other *Line)
+		want    int
+	}{
+		"alone":               {func(_, _ *Line) {}, all},
+		"beside a quiet line": {func(_, other *Line) { speak(other, 100) }, rationed},
+		"beside large loans":  {func(_, other *Line) { speak(other, LargeBytes, 100, 100) }, all},
+		"beside the end of a flood": {func(_, other *Line) {
+			other.TakeCore()()
+			speak(other, 100, 100, 100)
+		}, all},
+		"beside one that is quiet again": {func(_, other *Line) { speak(other, LargeBytes, 1, 1, 1, 1, 1) }, rationed},
+		"quiet itself now and then": {func(flood, _ *Line) {
+			speak(flood, 1, 1, 1, 1, 1, LargeBytes)
+		}, all},
+		"quiet itself after another": {func(flood, other *Line) {
+			speak(other, 1)
+			speak(flood, 1, 1, 1, 1, 1, 1, LargeBytes)
+		}, rationed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				budget := twoCores()
+				flood, other := flooding(t, budget), budget.NewLine()
+				defer other.Close()
+				require.InDelta(t, c.want, turnsInASecond(flood, func() { c.between(flood, other) }), 2)
+
+				<-time.After(quietFor)
+				require.Equal(t, all, turnsInASecond(flood, func() {}), "it has all of its speed back")
+			})
+		})
+	}
 }

@@ -2,11 +2,12 @@
 // so that neither unbounded mailboxes nor long lines can exhaust the memory.
 //
 // Only [Line.Reserve] waits for other agents' memory, and it holds nothing of the budget meanwhile. Whoever has
-// a core waits for nothing. Every other wait is for an agent's own commits. So no two agents wait for each other.
+// a core waits only for a short rest. Every other wait is for an agent's own commits. So no two agents wait for each other.
 package credit
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -27,13 +28,12 @@ type Budget struct {
 	room *semaphore.Weighted
 	// owing counts the lines that have loans out.
 	owing atomic.Int64
-	// cores has a place for each reader of a flood that may work at once.
-	cores chan struct{}
+	cores *cores
 }
 
 // NewBudget returns a budget of so many bytes.
 func NewBudget(bytes int) *Budget {
-	return &Budget{size: int64(bytes), room: semaphore.NewWeighted(int64(bytes)), cores: newCores()}
+	return &Budget{size: int64(bytes), room: semaphore.NewWeighted(int64(bytes)), cores: newCores(runtime.GOMAXPROCS(0))}
 }
 
 // Unused reports whether all of the budget is free.
@@ -54,6 +54,8 @@ type Line struct {
 	// open ends when the line is closed.
 	open  context.Context
 	close context.CancelFunc
+	// loud is how many small loans it will take to make the line quiet.
+	loud atomic.Int32
 
 	mu sync.Mutex
 	// owed is the size of the loans that are out.
@@ -81,6 +83,7 @@ func (b *Budget) NewLine() *Line {
 // Borrow is for output that is in memory already. It waits until the line is under its limit,
 // which one batch may take it far over. While the budget is short, the limit is one batch.
 func (l *Line) Borrow(size int) Loan {
+	l.noteLoan(size)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for ; l.open.Err() == nil; l.repaid.Wait() {
