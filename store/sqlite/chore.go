@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,9 @@ const (
 	retrying  = 30 * time.Second
 	// idling is the time between rounds that nobody asked for, in which old changes leave the feed.
 	idling = time.Hour
+	// While work is still coming, a round works for a stint and then stands back for a breather.
+	stint    = 500 * time.Microsecond
+	breather = 2 * time.Millisecond
 )
 
 // chore is work that the store does in the background, a round at a time. Between rounds it has no goroutine.
@@ -24,10 +28,13 @@ type chore struct {
 	round func(context.Context) error
 	// longestRest bounds the rest after a round, which is otherwise four times as long as the round took.
 	longestRest time.Duration
-	// turn is held during a round.
-	turn   chan struct{}
-	ctx    context.Context
-	cancel context.CancelFunc
+	// turn is held during a round, and guards resumed, which is when its last breather ended.
+	turn    chan struct{}
+	resumed time.Time
+	// awaited counts the callers that wait for a round.
+	awaited atomic.Int32
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -82,7 +89,7 @@ func (c *chore) background() {
 		return
 	}
 	start := time.Now()
-	err := c.run(c.ctx)
+	err := c.takeTurn(c.ctx)
 	rest := min(max(4*time.Since(start), gathering), c.longestRest)
 	if err != nil && c.ctx.Err() == nil {
 		slog.Warn("the store could not "+c.what+", and will try again", "error", err)
@@ -99,6 +106,26 @@ func (c *chore) background() {
 
 // run does a round now, after any that is under way.
 func (c *chore) run(ctx context.Context) error {
+	c.awaited.Add(1)
+	defer c.awaited.Add(-1)
+	return c.takeTurn(ctx)
+}
+
+// breathe is for a round to call often. It leaves the core to the sessions, unless they are idle or somebody waits for the round.
+func (c *chore) breathe() {
+	if time.Since(c.resumed) < stint {
+		return
+	}
+	c.mu.Lock()
+	busy := time.Since(c.newest) < gathering
+	c.mu.Unlock()
+	if busy && c.awaited.Load() == 0 && c.ctx.Err() == nil {
+		time.Sleep(breather)
+	}
+	c.resumed = time.Now()
+}
+
+func (c *chore) takeTurn(ctx context.Context) error {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()

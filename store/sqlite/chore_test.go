@@ -26,3 +26,40 @@ func TestAChoreWaitsForALullButNotForEver(t *testing.T) {
 		require.Equal(t, (wakes-1)*(gap+time.Millisecond)+gathering, (<-rounds).Sub(start))
 	})
 }
+
+func TestARoundStandsBackOnlyWhileWorkComesAndNobodyWaitsForIt(t *testing.T) {
+	const stints = 20
+	for name, c := range map[string]struct {
+		busy, awaited bool
+		want          time.Duration
+	}{
+		"idle":    {want: stints * stint},
+		"busy":    {busy: true, want: stints * (stint + breather)},
+		"awaited": {busy: true, awaited: true, want: stints * stint},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var work *chore
+				begun, took := make(chan struct{}, 2), make(chan time.Duration, 2)
+				work = newChore("work", time.Second, func(context.Context) error {
+					begun <- struct{}{}
+					start := time.Now()
+					for range stints {
+						if <-time.After(stint); c.busy {
+							work.wake()
+						}
+						work.breathe()
+					}
+					took <- time.Since(start)
+					return nil
+				})
+				defer work.stop()
+				work.wake()
+				if <-begun; c.awaited {
+					require.NoError(t, work.run(t.Context()))
+				}
+				require.Equal(t, c.want, <-took)
+			})
+		})
+	}
+}

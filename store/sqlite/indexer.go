@@ -76,6 +76,7 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 		if r.After >= u.LastSeq {
 			return nil, nil
 		}
+		x.store.indexing.breathe()
 		err = x.store.view(ctx, func(c *conn) error {
 			// A session that has been deleted meanwhile is not damaged.
 			h, err := c.lookup(u.id)
@@ -98,7 +99,7 @@ func (x *indexer) scan(ctx context.Context, u unread) (err error) {
 }
 
 func (x *indexer) add(ctx context.Context, u unread, p search.Passage) error {
-	terms := append(search.Terms(p.Item.GetText()), sessionTerm(u.num))
+	terms := append(search.PacedTerms(p.Item.GetText(), x.store.indexing.breathe), sessionTerm(u.num))
 	x.passages = append(x.passages, passage{
 		session: u.num, seq: int64(p.Item.GetSeq()), last: int64(p.Last),
 		millis: p.Item.GetTime().AsTime().UnixMilli(), terms: strings.Join(terms, " "),
@@ -117,6 +118,7 @@ func (x *indexer) flush(ctx context.Context) error {
 	if x.work == 0 {
 		return nil
 	}
+	x.store.indexing.breathe()
 	passages, finished := x.passages, x.finished
 	x.passages, x.finished, x.work = nil, nil, 0
 	return x.store.update(ctx, func(c *conn) error {

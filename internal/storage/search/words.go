@@ -20,20 +20,29 @@ const (
 	// mostKept bounds the transaction and the memory of one huge passage. Each term takes some 500 bytes on its way.
 	mostKept = 50_000
 	// mostMet bounds the words that are remembered so as not to be hashed again.
-	mostMet = 1 << 14
+	mostMet    = 1 << 14
+	pauseBytes = 16 << 10
 )
 
 // Terms returns what an index keeps of a text: one term for each distinct word, up to mostKept.
 //
 // A term is a hash, written as 8 lower-case letters and digits. So it means nothing in any query
 // language, no word is too long for an index, and an index holds no piece of the text.
-func Terms(text string) []string {
+func Terms(text string) []string { return PacedTerms(text, func() {}) }
+
+// PacedTerms is [Terms] for a caller that must not keep a core for long. It calls pause now and then.
+func PacedTerms(text string, pause func()) []string {
 	reclaim.Before(len(text))
 	var terms []string
 	met, seen := map[string]bool{}, map[string]bool{}
-	for _, word := range words(text) {
+	paused := 0
+	for at, word := range words(text) {
 		if len(terms) == mostKept {
 			break
+		}
+		if at-paused >= pauseBytes {
+			paused = at
+			pause()
 		}
 		if met[word] {
 			continue
