@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/agentruntime/agentruntime/internal/app/home"
@@ -38,8 +37,6 @@ With --carry-on or --until the run outlives a crash of the server, and this comm
 	cmd.Flags().Var(word(&key), "key", "a `KEY` that makes the command safe to repeat: it gives the same run")
 	noWait := cmd.Flags().Bool("no-wait", false, "print the run's id once the message is stored, and leave")
 	cmd.RunE = a.atHome(func(ctx context.Context, args []string) error {
-		// Protobuf takes a millisecond to prepare for events, which can pass while the server stores the message.
-		go proto.Size(new(messages.Event))
 		request, err := message.request(ctx, a, args[1:])
 		if err != nil {
 			return err
