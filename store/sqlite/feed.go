@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,7 @@ const (
 
 const (
 	insertChange = `INSERT INTO changes (tag, time, kind, session, id, name, state, old_labels, labels)
-		VALUES (random(), unixepoch(), ?, ?, ?, ?, ?, ?, (` + selectLabels + `))`
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, (` + selectLabels + `))`
 	selectNewest  = `SELECT num, tag FROM changes WHERE num = (SELECT max(num) FROM changes)`
 	selectTag     = `SELECT tag FROM changes WHERE num = ?`
 	selectChanges = `SELECT num, tag, kind, session, id, name, state, labels, coalesce(old_labels, labels)
@@ -38,7 +39,8 @@ const (
 
 // noteChange adds a session to the feed, as the transaction has it by now.
 func (c *conn) noteChange(kind messages.ChangeKind, h *head, oldLabels sql.NullString) error {
-	return c.exec(insertChange, int64(kind), h.num, h.id, h.name, int64(h.state), oldLabels, h.name)
+	// SQLite's own clock and random numbers would take two fifths of this statement's time.
+	return c.exec(insertChange, rand.Int64(), time.Now().Unix(), int64(kind), h.num, h.id, h.name, int64(h.state), oldLabels, h.name)
 }
 
 func cursorOf(num, tag int64) string { return fmt.Sprintf("%d-%016x", num, uint64(tag)) }
