@@ -13,19 +13,25 @@ import (
 )
 
 // The pieces of a huge row wait in settings that end with their transaction. A table would need a lock
-// or a privilege, and would keep a second copy of the text.
+// or a privilege, and would write a second copy of the text. So would an aggregate that sorts them.
 const (
-	stageCount = `SELECT FROM set_config('agentruntime.row' || $1::integer, $2::integer::text, true)`
-	stagePiece = `SELECT FROM set_config('agentruntime.row' || $1::integer || '_' || $2::integer, encode($3, 'base64'), true)`
+	// A piece may be long on its way, and the transaction holds no lock meanwhile.
+	beginStaging = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'`
+	stageCount   = `SELECT FROM set_config('agentruntime.row' || $1::integer, $2::integer::text, true)`
+	stagePiece   = `SELECT FROM set_config('agentruntime.row' || $1::integer || '_' || $2::integer, encode($3, 'base64'), true)`
 	// withStaged is an array of rows with the staged ones in place of its NULLs.
 	withStaged = `ARRAY(SELECT coalesce(data, (
-			SELECT string_agg(decode(current_setting('agentruntime.row' || n || '_' || piece), 'base64'), '' ORDER BY piece)
-			FROM generate_series(1, current_setting('agentruntime.row' || n)::integer) piece))
+			SELECT string_agg(decode(current_setting('agentruntime.row' || n || '_' || piece), 'base64'), '')
+			FROM (SELECT generate_series(1, current_setting('agentruntime.row' || n)::integer) AS piece ORDER BY piece) pieces))
 		FROM unnest($%d::bytea[]) WITH ORDINALITY r (data, n) ORDER BY n)`
 )
 
-// collections is how often at most the garbage is collected while one row is sent.
-const collections = 8
+const (
+	// hugeBytes is the size from which a row is worth the server's work of joining it.
+	hugeBytes = 4 << 20
+	// collections is how often at most the garbage is collected while one row is sent.
+	collections = 8
+)
 
 // rowWriter is a statement that stores rows of events.
 type rowWriter struct {
@@ -39,7 +45,7 @@ func newRowWriter(query string, parameter int) rowWriter {
 	return rowWriter{plain: query, staged: staged, rows: parameter - 1}
 }
 
-func isHuge(row []byte) bool { return len(row) > rows.PieceBytes }
+func isHuge(row []byte) bool { return len(row) > hugeBytes }
 
 // writeRows is [collect] for a rowWriter. It sends huge rows ahead in pieces, as the driver copies each argument twice.
 func writeRows[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[T], w rowWriter, args ...any) (list []T, err error) {
@@ -49,7 +55,7 @@ func writeRows[T any](ctx context.Context, p *pool, scan pgx.RowToFunc[T], w row
 	}
 	// The pool closes a connection that a failure leaves inside its transaction.
 	err = p.do(ctx, func(ctx context.Context, c *pgx.Conn) (err error) {
-		if _, err := c.Exec(ctx, "BEGIN"); err != nil {
+		if _, err := c.Exec(ctx, beginStaging); err != nil {
 			return err
 		}
 		rest := slices.Clone(args)

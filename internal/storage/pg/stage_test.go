@@ -45,10 +45,10 @@ func requireLog(t *testing.T, s store.Store, want store.Batch) {
 func TestHugeRowsKeepTheirPlacesAmongOthers(t *testing.T) {
 	db := joined(t)
 	batches := []store.Batch{
-		noisy("a", 1, 10, 11*rows.PieceBytes, 10, rows.PieceBytes),
+		noisy("a", 1, 10, 11*rows.PieceBytes, 10, hugeBytes),
 		noisy("b", 1, 10),
-		noisy("c", 1, 2*rows.PieceBytes, rows.PieceBytes/2),
-		noisy("d", 1, 10, 3*rows.PieceBytes),
+		noisy("c", 1, hugeBytes, 2*rows.PieceBytes),
+		noisy("d", 1, 10, hugeBytes),
 	}
 	batches[3].Draft = "draft"
 
@@ -61,16 +61,21 @@ func TestHugeRowsKeepTheirPlacesAmongOthers(t *testing.T) {
 	require.Equal(t, []string{"a", "a", "a", "a"}, found(t, db, "a", nil))
 }
 
-func TestARefusedHugeRowLeavesNothingOnItsConnection(t *testing.T) {
-	db := opened(t, shared.Database(t)+"&pool_max_conns=1")
-	create(t, db, "a")
-	stale := noisy("a", 2, 2*rows.PieceBytes)
+func TestAHugeRowLeavesNothingOnItsConnectionOrInATemporaryFile(t *testing.T) {
+	db, ctx := opened(t, shared.Database(t)+"&pool_max_conns=1"), t.Context()
+	execute(t, db, `SET temp_file_limit = 0`)
+	// This fails on a connection that has never staged a row.
+	const left = `SELECT length(current_setting('agentruntime.row1_1'))`
+
+	require.NoError(t, put(ctx, db, noisy("a", 1, 2*hugeBytes)))
+	require.Zero(t, scalar[int](ctx, t, db, left))
+
+	stale := noisy("a", 2, hugeBytes)
 	stale.Epoch++
+	require.ErrorIs(t, put(ctx, db, stale), store.ErrFenced)
+	require.Zero(t, scalar[int](ctx, t, db, left))
 
-	require.ErrorIs(t, put(t.Context(), db, stale), store.ErrFenced)
-	execute(t, db, `ALTER TABLE events ADD CHECK (length(data) < 1000)`)
-	require.ErrorContains(t, put(t.Context(), db, noisy("a", 2, 2*rows.PieceBytes)), "check constraint")
-
-	require.Empty(t, scalar[string](t.Context(), t, db, `SELECT coalesce(current_setting('agentruntime.row1_1', true), '')`))
-	require.NoError(t, put(t.Context(), db, batch("a", 2)))
+	execute(t, db, `ALTER TABLE events ADD CHECK (length(data) < 1000) NOT VALID`)
+	require.ErrorContains(t, put(ctx, db, noisy("a", 2, hugeBytes)), "check constraint")
+	require.NoError(t, put(ctx, db, batch("a", 2)), "the failed transaction is not met again")
 }
