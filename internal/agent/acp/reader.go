@@ -109,7 +109,7 @@ func (c *conn) deliver(lines string, last bool) (idle bool, err error) {
 // parse waits for nothing but its turn, which a flood needs. A long line would keep that from the others for too long.
 func (c *conn) parse(lines string, last bool) (_ []step, idle bool, err error) {
 	if line := c.agent.Credit; line != nil && credit.LargeBytes <= len(lines) && len(lines) < longLine {
-		defer line.TakeCore()()
+		defer line.TakeCore(len(lines))()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

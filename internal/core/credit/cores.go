@@ -13,9 +13,12 @@ const (
 	calmAfter = 4
 	// quietFor is how long a quiet line counts as at work after its last loan.
 	quietFor = 250 * time.Millisecond
-	// Meanwhile the readers of floods have one part in floodShare of the cores' time.
-	// The agents, the actors, the store and the collector take about three times as much again.
-	floodShare = 10
+	// Meanwhile floods leave spareCores free, but may always have leastCores.
+	spareCores, leastCores = 1.2, 0.4
+	// wholeCost is what a flood takes for each second of its reader's, with its agent, the actors, the store and the collector.
+	wholeCost = 4
+	// A line reads so much in large reads without a turn, at once and then each second. That covers the output of ordinary work.
+	allowedBytes, allowedRate = 128 << 10, 64 << 10
 	// longestTurn is the most that a turn is charged. A longer one was kept from running.
 	longestTurn = 2 * time.Millisecond
 	// slack lets the turns make up for a timer that was late.
@@ -26,7 +29,8 @@ const (
 // step of a quiet session would wait behind all of them, so they take turns and leave a core to the rest. Even so their
 // output fills every core, and a goroutine waits a whole time slice for one. So while a quiet line is at work, they also rest.
 type cores struct {
-	count int
+	// share is how many cores the readers have while they are rationed.
+	share float64
 	// places has one for each reader that may work at once.
 	places chan struct{}
 
@@ -43,13 +47,12 @@ type sighting struct {
 }
 
 func newCores(count int) *cores {
-	return &cores{count: count, places: make(chan struct{}, max(count-1, 1))}
+	return &cores{share: max(float64(count)-spareCores, leastCores) / wholeCost, places: make(chan struct{}, max(count-1, 1))}
 }
 
-// TakeCore waits until the line may work on a large read. The turn must be short, and ends with leave.
-// A quiet line does not wait, as one large read is no flood.
-func (l *Line) TakeCore() (leave func()) {
-	if l.loud.Swap(calmAfter) == 0 {
+// TakeCore waits until the line may work on a large read of so many bytes. The turn must be short, and ends with leave.
+func (l *Line) TakeCore(size int) (leave func()) {
+	if l.loud.Store(calmAfter); l.allowance.AllowN(time.Now(), size) {
 		return func() {}
 	}
 	c := l.budget.cores
@@ -109,5 +112,5 @@ func (c *cores) charge(began time.Time) {
 	if earliest := began.Add(-slack); c.rested.Before(earliest) {
 		c.rested = earliest
 	}
-	c.rested = c.rested.Add(min(time.Since(began), longestTurn) * floodShare / time.Duration(c.count))
+	c.rested = c.rested.Add(time.Duration(float64(min(time.Since(began), longestTurn)) / c.share))
 }

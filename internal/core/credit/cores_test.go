@@ -16,10 +16,12 @@ func twoCores() *Budget {
 	return budget
 }
 
-func flooding(t *testing.T, budget *Budget) *Line {
+// beyond is a read that no allowance covers.
+const beyond = allowedBytes + 1
+
+func newLine(t *testing.T, budget *Budget) *Line {
 	line := budget.NewLine()
 	t.Cleanup(line.Close)
-	line.TakeCore()()
 	return line
 }
 
@@ -30,9 +32,9 @@ func TestFloodsTakeTurnsAndLeaveACore(t *testing.T) {
 			budget.cores = newCores(cores)
 			var begun atomic.Int32
 			for range cores + 1 {
-				line := flooding(t, budget)
+				line := newLine(t, budget)
 				go func() {
-					defer line.TakeCore()()
+					defer line.TakeCore(beyond)()
 					begun.Add(1)
 					<-leave
 				}()
@@ -40,7 +42,14 @@ func TestFloodsTakeTurnsAndLeaveACore(t *testing.T) {
 			synctest.Wait()
 			require.EqualValues(t, want, begun.Load())
 
-			flooding(t, budget) // One large read of a quiet line does not wait for them.
+			// The large reads of ordinary work do not wait for them.
+			ordinary := newLine(t, budget)
+			for range 10 {
+				for range 4 {
+					ordinary.TakeCore(allowedBytes / 4)()
+				}
+				<-time.After(allowedBytes / allowedRate * time.Second)
+			}
 
 			close(leave)
 			synctest.Wait()
@@ -53,7 +62,7 @@ func TestFloodsTakeTurnsAndLeaveACore(t *testing.T) {
 func turnsInASecond(line *Line, between func()) (turns int) {
 	for end := time.Now().Add(time.Second); time.Now().Before(end); turns++ {
 		between()
-		leave := line.TakeCore()
+		leave := line.TakeCore(beyond)
 		<-time.After(time.Millisecond)
 		leave()
 	}
@@ -66,7 +75,7 @@ func TestAFloodRestsOnlyWhileAQuietLineIsAtWork(t *testing.T) {
 			line.Borrow(size).Repay()
 		}
 	}
-	const all, rationed = 1000, 1000 * 2 / floodShare
+	const all, rationed = 1000, 200
 	for name, c := range map[string]struct {
 		between func(flood, other *Line)
 		want    int
@@ -75,7 +84,7 @@ func TestAFloodRestsOnlyWhileAQuietLineIsAtWork(t *testing.T) {
 		"beside a quiet line": {func(_, other *Line) { speak(other, 100) }, rationed},
 		"beside large loans":  {func(_, other *Line) { speak(other, LargeBytes, 100, 100) }, all},
 		"beside the end of a flood": {func(_, other *Line) {
-			other.TakeCore()()
+			other.TakeCore(beyond)()
 			speak(other, 100, 100, 100)
 		}, all},
 		"beside one that is quiet again": {func(_, other *Line) { speak(other, LargeBytes, 1, 1, 1, 1, 1) }, rationed},
@@ -90,8 +99,7 @@ func TestAFloodRestsOnlyWhileAQuietLineIsAtWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				budget := twoCores()
-				flood, other := flooding(t, budget), budget.NewLine()
-				defer other.Close()
+				flood, other := newLine(t, budget), newLine(t, budget)
 				require.InDelta(t, c.want, turnsInASecond(flood, func() { c.between(flood, other) }), 2)
 
 				<-time.After(quietFor)

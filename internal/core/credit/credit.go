@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -55,7 +56,8 @@ type Line struct {
 	open  context.Context
 	close context.CancelFunc
 	// loud is how many small loans it will take to make the line quiet.
-	loud atomic.Int32
+	loud      atomic.Int32
+	allowance *rate.Limiter
 
 	mu sync.Mutex
 	// owed is the size of the loans that are out.
@@ -74,7 +76,7 @@ type Loan struct {
 
 // NewLine returns an agent's credit, which must be closed.
 func (b *Budget) NewLine() *Line {
-	l := &Line{budget: b}
+	l := &Line{budget: b, allowance: rate.NewLimiter(allowedRate, allowedBytes)}
 	l.open, l.close = context.WithCancel(context.Background())
 	l.repaid.L = &l.mu
 	return l
