@@ -1,6 +1,7 @@
 package prefault
 
 import (
+	"runtime"
 	"syscall"
 	"unsafe"
 )
@@ -22,6 +23,9 @@ const (
 var frontier []byte
 
 func init() {
+	if runtime.GOMAXPROCS(0) == 1 {
+		return
+	}
 	frontier = make([]byte, 33<<10)
 	go populate(uintptr(unsafe.Pointer(&frontier[0]))&^(step-1), heapBytes)
 }
