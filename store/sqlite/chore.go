@@ -33,8 +33,10 @@ type chore struct {
 	resumed time.Time
 	// awaited counts the callers that wait for a round.
 	awaited atomic.Int32
-	ctx     context.Context
-	cancel  context.CancelFunc
+	// breathed says that a round has rested as it went.
+	breathed atomic.Bool
+	ctx      context.Context
+	cancel   context.CancelFunc
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -91,6 +93,9 @@ func (c *chore) background() {
 	start := time.Now()
 	err := c.takeTurn(c.ctx)
 	rest := min(max(4*time.Since(start), gathering), c.longestRest)
+	if c.breathed.Swap(false) {
+		rest = gathering
+	}
 	if err != nil && c.ctx.Err() == nil {
 		slog.Warn("the store could not "+c.what+", and will try again", "error", err)
 		rest = retrying
@@ -120,6 +125,7 @@ func (c *chore) breathe() {
 	busy := time.Since(c.newest) < gathering
 	c.mu.Unlock()
 	if busy && c.awaited.Load() == 0 && c.ctx.Err() == nil {
+		c.breathed.Store(true)
 		time.Sleep(breather)
 	}
 	c.resumed = time.Now()
