@@ -4,6 +4,7 @@ package pg
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,10 +36,9 @@ func requireLog(t *testing.T, s store.Store, want store.Batch) {
 	for _, backward := range []bool{false, true} {
 		got, err := s.Read(t.Context(), want.Session, store.Range{Backward: backward, Bytes: 1 << 30})
 		require.NoError(t, err)
-		require.Equal(t, len(want.Events), len(got))
-		for i, e := range got {
-			require.True(t, proto.Equal(want.Events[i], e), "event %d of %s", i+1, want.Session)
-		}
+		// A failure must not print megabytes.
+		same := slices.EqualFunc(want.Events, got, func(a, b *messages.Event) bool { return proto.Equal(a, b) })
+		require.True(t, same, "the log of %s differs, and has %d events", want.Session, len(got))
 	}
 }
 

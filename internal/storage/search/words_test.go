@@ -18,6 +18,7 @@ func TestAHugeTextIsCutInStintsAndKeepsItsFirstWords(t *testing.T) {
 	terms := PacedTerms(text.String(), func() { pauses++ })
 
 	require.Len(t, terms, mostKept)
-	require.Equal(t, Terms("w000000 w049999"), []string{terms[0], terms[mostKept-1]})
+	require.Equal(t, term("w000000"), terms[0])
+	require.Equal(t, term("w049999"), terms[mostKept-1])
 	require.Equal(t, text.Len()/2/pauseBytes, pauses)
 }
