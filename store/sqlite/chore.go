@@ -27,6 +27,7 @@ type chore struct {
 	what  string
 	round func(context.Context) error
 	// longestRest bounds the rest after a round, which is otherwise four times as long as the round took.
+	// A round that took breathers has rested already, and waits only for work to gather.
 	longestRest time.Duration
 	// turn is held during a round, and guards resumed, which is when its last breather ended.
 	turn    chan struct{}

@@ -22,7 +22,7 @@ var ErrDamaged = errors.New("stored data is damaged")
 // MaxBytes bounds a row of several events, and so what a read of one event must load.
 const MaxBytes = 64 << 10
 
-// PieceBytes is the most of a row that a store gives its driver, or takes from it, as one value. Drivers copy a whole value.
+// PieceBytes is the size of the pieces in which a store passes a long row through its driver. Drivers copy a whole value.
 const PieceBytes = 1 << 20
 
 const sumBytes = 4
