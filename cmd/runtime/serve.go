@@ -10,12 +10,14 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentruntime/agentruntime/internal/app/client"
 	"github.com/agentruntime/agentruntime/internal/app/daemon"
 	"github.com/agentruntime/agentruntime/internal/app/home"
+	"github.com/agentruntime/agentruntime/internal/app/hugetext"
 )
 
 func (a *app) serveVerb() *cobra.Command {
@@ -93,6 +95,11 @@ func (a *app) serve(ctx context.Context, options daemon.Options) (err error) {
 	}
 	options.Home, options.Version, options.Logger = a.home, currentVersion(), slog.New(slog.NewTextHandler(a.stderr, nil))
 	a.collector.setForServer()
+	var gathering sync.WaitGroup
+	defer gathering.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	gathering.Go(func() { hugetext.Gather(ctx) })
 	return daemon.Serve(ctx, options)
 }
 
