@@ -14,12 +14,13 @@ import (
 
 const (
 	// A session takes the number of the change that creates it, or that its draft reserved, so no number is used twice.
-	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread, shelf)
-		VALUES (coalesce(?, (SELECT max(num) + 1 FROM changes)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
-	updateSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ?, unfinished = ? WHERE num = ?`
-	// Naming the flag would rewrite its index entry, even to the same value.
-	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ? WHERE num = ?`
-	insertEntry    = `INSERT INTO entries (session, identity, info) VALUES (?, ?, ?)`
+	insertSession = `INSERT INTO sessions (num, id, name, epoch, last_seq, update_seconds, update_nanos, unfinished, state, mark, unread, shelf, info)
+		VALUES (coalesce(?, (SELECT max(num) + 1 FROM changes)), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO NOTHING RETURNING num`
+	advanceSession = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ? WHERE num = ?`
+	updateSession  = `UPDATE sessions SET last_seq = ?, update_seconds = ?, update_nanos = ?, state = ?, mark = ?, info = ? WHERE num = ?`
+	// Naming the flag in the others would rewrite its index entry, even to the same value.
+	updateUnfinished = `UPDATE sessions SET unfinished = ? WHERE num = ?`
+	insertEntry      = `INSERT INTO entries (session, identity, info) VALUES (?, ?, ?)`
 	// It inserts only where the entry was lost.
 	updateEntry = `INSERT INTO entries (info, session, identity) VALUES (?, ?, x'')
 		ON CONFLICT (session) DO UPDATE SET info = excluded.info`
@@ -28,6 +29,9 @@ const (
 	markUnread    = `UPDATE sessions SET unread = 1 WHERE num = ?`
 	putCheckpoint = `INSERT OR REPLACE INTO checkpoints (session, data) VALUES (?, ?)`
 )
+
+// shortInfo is the size up to which an Info is kept in its session's row. A few such rows still share a page.
+const shortInfo = 1000
 
 // Append implements [store.Store]. It commits all the batches in one transaction.
 func (s *Store) Append(ctx context.Context, batches []store.Batch) []error {
@@ -147,15 +151,16 @@ func (c *conn) write(w *rows.Write, known *recent) (rejection, err error) {
 func (c *conn) create(w *rows.Write, reserved sql.NullInt64) (rejection, err error) {
 	h := &head{id: w.Session, name: w.Info.GetName(), state: w.State}
 	seconds, nanos := updateTime(w)
+	short, long := placeInfo(w)
 	created, err := c.first(insertSession,
-		[]any{reserved, h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken, shelf(h.state)}, &h.num)
+		[]any{reserved, h.id, h.name, int64(w.Epoch), int64(w.Last.GetSeq()), seconds, nanos, w.Unfinished, int64(h.state), w.Mark, w.Spoken, shelf(h.state), short}, &h.num)
 	if err != nil {
 		return nil, err
 	}
 	if !created {
 		return w.NameTaken(), nil
 	}
-	if err := c.exec(insertEntry, h.num, w.SealedIdentity, w.SealedInfo); err != nil {
+	if err := c.exec(insertEntry, h.num, w.SealedIdentity, long); err != nil {
 		return nil, err
 	}
 	if err := c.addLabels(h, w.Info.GetLabels()); err != nil {
@@ -168,24 +173,17 @@ func (c *conn) create(w *rows.Write, reserved sql.NullInt64) (rejection, err err
 }
 
 func (c *conn) extend(h *head, w *rows.Write) (err error) {
-	seconds, nanos := updateTime(w)
-	state, mark := h.state, h.mark
-	if w.SealedInfo != nil {
-		state, mark = w.State, w.Mark
-	}
-	if w.Unfinished == h.unfinished {
-		err = c.exec(advanceSession, int64(w.Last.GetSeq()), seconds, nanos, int64(state), mark, h.num)
+	if w.SealedInfo == nil {
+		seconds, nanos := updateTime(w)
+		err = c.exec(advanceSession, int64(w.Last.GetSeq()), seconds, nanos, h.num)
 	} else {
-		err = c.exec(updateSession, int64(w.Last.GetSeq()), seconds, nanos, int64(state), mark, w.Unfinished, h.num)
+		err = c.inform(h, w)
 	}
 	if err != nil {
 		return err
 	}
-	if w.SealedInfo != nil {
-		if err := c.exec(updateEntry, w.SealedInfo, h.num); err != nil {
-			return err
-		}
-		if err := c.follow(*h, w); err != nil {
+	if w.Unfinished != h.unfinished {
+		if err := c.exec(updateUnfinished, w.Unfinished, h.num); err != nil {
 			return err
 		}
 	}
@@ -195,6 +193,30 @@ func (c *conn) extend(h *head, w *rows.Write) (err error) {
 		}
 	}
 	return c.writeLog(h.num, w)
+}
+
+// inform advances a session by a batch that has an Info.
+func (c *conn) inform(h *head, w *rows.Write) error {
+	seconds, nanos := updateTime(w)
+	short, long := placeInfo(w)
+	if err := c.exec(updateSession, int64(w.Last.GetSeq()), seconds, nanos, int64(w.State), w.Mark, short, h.num); err != nil {
+		return err
+	}
+	// An old Info that stayed behind would pass for the current one if the row lost its own.
+	if short == nil || h.longInfo {
+		if err := c.exec(updateEntry, long, h.num); err != nil {
+			return err
+		}
+	}
+	return c.follow(*h, w)
+}
+
+// placeInfo returns what goes in the session's row, which may be null, and what goes in its entry.
+func placeInfo(w *rows.Write) (short any, long []byte) {
+	if len(w.SealedInfo) > shortInfo {
+		return nil, w.SealedInfo
+	}
+	return w.SealedInfo, []byte{}
 }
 
 func (c *conn) writeLog(num int64, w *rows.Write) error {

@@ -56,7 +56,7 @@ func TestDamagedCheckpointIsLeftOut(t *testing.T) {
 }
 
 func TestDamagedEntryIsListedAsFailedAndCanBeDeleted(t *testing.T) {
-	for _, damage := range []string{"UPDATE entries SET info = substr(info, 2)", "DELETE FROM entries"} {
+	for _, damage := range []string{"UPDATE sessions SET info = substr(info, 2)", "UPDATE sessions SET info = NULL", "UPDATE sessions SET info = NULL; DELETE FROM entries"} {
 		s := mustOpen(t, storeWithSession(t))
 		mustExec(t, s, damage)
 		mustAppend(t, s, batch("b", 1, 1))
@@ -75,7 +75,7 @@ func TestDamagedEntryIsListedAsFailedAndCanBeDeleted(t *testing.T) {
 }
 
 func TestNextInfoMendsADamagedEntry(t *testing.T) {
-	for _, damage := range []string{"UPDATE entries SET info = x'00', identity = x'00'", "DELETE FROM entries"} {
+	for _, damage := range []string{"UPDATE sessions SET info = x'00'; UPDATE entries SET identity = x'00'", "UPDATE sessions SET info = NULL; DELETE FROM entries"} {
 		s := mustOpen(t, storeWithSession(t))
 		mustExec(t, s, damage)
 		next := batch("a", 4, 4)

@@ -61,6 +61,9 @@ ALTER TABLE sessions ADD COLUMN unread INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE sessions ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX sessions_unread ON sessions (num) WHERE unread;
 
+-- A short Info is here, and saves its commit a page. While this is null, the session's Info is in entries.
+ALTER TABLE sessions ADD COLUMN info BLOB;
+
 -- The messages and replies. Their ids are in the order of their times, and their text is only in the log.
 CREATE TABLE passages (
     id       INTEGER PRIMARY KEY,

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	selectEntry = `SELECT s.id, s.name, s.last_seq, s.update_seconds, s.update_nanos, e.identity, e.info FROM `
+	selectEntry = `SELECT s.id, s.name, s.last_seq, s.update_seconds, s.update_nanos, e.identity, coalesce(s.info, e.info) FROM `
 	// A left join, so that a lost entry is reported and does not hide its session.
 	joinEntry = ` LEFT JOIN entries e ON e.session = s.num `
 

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	selectHead       = `SELECT num, epoch, last_seq, unfinished, name, state, mark, unread FROM sessions WHERE id = ?`
+	selectHead       = `SELECT num, epoch, last_seq, unfinished, name, state, mark, unread, info IS NULL FROM sessions WHERE id = ?`
 	updateEpoch      = `UPDATE sessions SET epoch = ? WHERE num = ?`
 	selectCheckpoint = `SELECT data FROM checkpoints WHERE session = ?`
 
@@ -33,13 +33,15 @@ type head struct {
 	mark  int64
 	// unread says that it has text which the search index may lack.
 	unread bool
+	// longInfo says that its Info is in its entry, as all were in format 1.
+	longInfo bool
 }
 
 // lookup returns nil if there is no such session.
 func (c *conn) lookup(id string) (*head, error) {
 	h := &head{id: id}
 	var epoch int64
-	if found, err := c.first(selectHead, []any{id}, &h.num, &epoch, &h.LastSeq, &h.unfinished, &h.name, &h.state, &h.mark, &h.unread); !found {
+	if found, err := c.first(selectHead, []any{id}, &h.num, &epoch, &h.LastSeq, &h.unfinished, &h.name, &h.state, &h.mark, &h.unread, &h.longInfo); !found {
 		return nil, err
 	}
 	h.Epoch = uint64(epoch)

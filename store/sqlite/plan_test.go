@@ -27,6 +27,7 @@ func TestNoStatementScansOrSorts(t *testing.T) {
 		selectCheckpoint: "(rowid=?)",
 		updateSession:    "(rowid=?)",
 		advanceSession:   "(rowid=?)",
+		updateUnfinished: "(rowid=?)",
 		updateEpoch:      "(rowid=?)",
 		sizeRows:         "(session=?)",
 		sizePieces:       "(session=?)",
