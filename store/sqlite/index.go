@@ -37,7 +37,7 @@ const (
 
 // Find implements [store.Store].
 func (s *Store) Find(ctx context.Context, idOrName string) (*messages.SessionInfo, error) {
-	if known := s.recent.get(idOrName); known != nil && ctx.Err() == nil {
+	if known := s.recent.find(idOrName); known != nil && ctx.Err() == nil {
 		return known.info(), nil
 	}
 	var found *messages.SessionInfo

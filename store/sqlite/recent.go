@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -25,6 +26,8 @@ const (
 type recent struct {
 	mu       sync.Mutex
 	sessions map[string]*ending
+	// named has the same sessions by name, but for those whose name is an id.
+	named map[string]*ending
 }
 
 // ending is how a session stood after one commit. It never changes.
@@ -33,12 +36,20 @@ type ending struct {
 	entry rows.Entry
 	// tail is adjacent rows that end with the log, or none.
 	tail []rows.Row
+	// shadowed says that its name is a session's id, which Find prefers.
+	shadowed bool
 }
 
 func (r *recent) get(id string) *ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.sessions[id]
+}
+
+func (r *recent) find(idOrName string) *ending {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.sessions[idOrName], r.named[idOrName])
 }
 
 // head looks in the database only for a session that is not kept.
@@ -53,26 +64,45 @@ func (r *recent) head(c *conn, id string) (*head, error) {
 func (r *recent) set(id string, e *ending) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.sessions, id)
+	r.forget(r.sessions[id])
 	if e == nil {
 		return
 	}
 	if r.sessions == nil {
-		r.sessions = map[string]*ending{}
+		r.sessions, r.named = map[string]*ending{}, map[string]*ending{}
 	}
 	if len(r.sessions) == recentSessions {
-		for other := range r.sessions {
-			delete(r.sessions, other)
+		for _, other := range r.sessions {
+			r.forget(other)
 			break
 		}
 	}
-	r.sessions[id] = e
+	if r.sessions[id] = e; !e.shadowed {
+		r.named[e.head.name] = e
+	}
+}
+
+func (r *recent) forget(e *ending) {
+	if e == nil {
+		return
+	}
+	// Within one commit, another session may have taken the name.
+	if delete(r.sessions, e.head.id); r.named[e.head.name] == e {
+		delete(r.named, e.head.name)
+	}
+}
+
+// created forgets the session, if any, whose name is a new one's id.
+func (r *recent) created(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.forget(r.named[id])
 }
 
 func (r *recent) clear() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.sessions = nil
+	r.sessions, r.named = nil, nil
 }
 
 // indexed makes the session's next text mark it as unread again. It runs on the writer's connection.
@@ -87,7 +117,13 @@ func (r *recent) indexed(id string) {
 // committed notes a group of batches. It runs after their commit, on the writer's connection.
 func (r *recent) committed(c *conn, writes []*rows.Write, errs []error) {
 	for i, w := range writes {
-		if w == nil || errs[i] != nil || w.Draft != "" {
+		if w == nil || errs[i] != nil {
+			continue
+		}
+		if w.Creates {
+			r.created(w.Session)
+		}
+		if w.Draft != "" {
 			continue
 		}
 		before := r.get(w.Session)
@@ -113,11 +149,15 @@ func loadEnding(c *conn, w *rows.Write) *ending {
 		}
 		return false
 	})
+	if loaded != nil {
+		other, err := c.lookup(h.name)
+		loaded.shadowed = other != nil || err != nil
+	}
 	return loaded
 }
 
 func (e *ending) then(w *rows.Write) *ending {
-	next := &ending{head: e.head, entry: e.entry, tail: slices.Concat(e.tail, w.Rows)}
+	next := &ending{head: e.head, entry: e.entry, tail: slices.Concat(e.tail, w.Rows), shadowed: e.shadowed}
 	next.head.LastSeq, next.head.unfinished = w.Last.GetSeq(), w.Unfinished
 	next.entry.LastSeq, next.entry.UpdateTime = w.Last.GetSeq(), copyTime(w.Last.GetTime())
 	next.head.unread = e.head.unread || w.Spoken

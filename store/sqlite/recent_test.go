@@ -47,6 +47,48 @@ func TestMemoryAndDatabaseGiveTheSameAnswers(t *testing.T) {
 	require.Greater(t, fromMemory, 20)
 }
 
+func TestANameFindsInMemoryWhatItFindsInTheDatabase(t *testing.T) {
+	s, random := mustOpen(t, t.TempDir()), rand.New(rand.NewPCG(3, 4))
+	cold := &Store{readers: s.readers}
+	words, byName := []string{"a", "b", "c", "d", "e", "f", "g", "h"}, 0
+	for step := range 300 {
+		// Ids and names come from the same words, so many of these are refused.
+		var group []store.Batch
+		for _, at := range random.Perm(len(words) - 3)[:1+random.IntN(3)] {
+			id, last := words[at], uint64(0)
+			if info, err := cold.Find(t.Context(), id); err == nil && info.GetId() == id {
+				last = info.GetLastSeq()
+			}
+			next := batch(id, last+1, last+1)
+			next.Info = &messages.SessionInfo{Name: words[random.IntN(len(words))]}
+			switch random.IntN(4) {
+			case 0:
+				_ = s.Delete(t.Context(), id, 0)
+				continue
+			case 1:
+				next.Events[0].Payload = &messages.Event_SessionRenamed{}
+			case 2:
+				if last == 0 {
+					next.Draft = fmt.Sprint(id, step)
+				}
+			}
+			group = append(group, next)
+		}
+		s.Append(t.Context(), group)
+
+		for _, word := range words {
+			want, wantErr := cold.Find(t.Context(), word)
+			got, err := s.Find(t.Context(), word)
+			require.Equal(t, wantErr == nil, err == nil, "step %d, %s", step, word)
+			require.True(t, proto.Equal(want, got), "step %d, %s", step, word)
+			if s.recent.named[word] != nil {
+				byName++
+			}
+		}
+	}
+	require.Greater(t, byName, 100)
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	for i := 0; i < recentSessions+16; i += 16 {
@@ -57,4 +99,5 @@ func TestMemoryIsBounded(t *testing.T) {
 		mustAppend(t, s, group...)
 	}
 	require.Len(t, s.recent.sessions, recentSessions)
+	require.LessOrEqual(t, len(s.recent.named), recentSessions)
 }
