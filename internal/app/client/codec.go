@@ -46,5 +46,8 @@ func (codec) Unmarshal(data []byte, message any) error {
 		}
 		response.Events, data = append(response.Events, e), data[1+size:]
 	}
+	if len(data) == 0 {
+		return nil
+	}
 	return proto.UnmarshalOptions{Merge: true}.Unmarshal(data, m)
 }

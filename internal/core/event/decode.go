@@ -2,8 +2,13 @@ package event
 
 import (
 	"encoding/binary"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
 	"unicode/utf8"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -12,7 +17,7 @@ import (
 
 // Decode is [proto.Unmarshal] for an event, and quick for those that [AppendSmall] encodes.
 func Decode(data []byte) (*messages.Event, error) {
-	if e := decodeSmall(data); e != nil {
+	if e := decodeInOrder(data); e != nil {
 		return e, nil
 	}
 	e := new(messages.Event)
@@ -39,8 +44,8 @@ func StandIn(start []byte) *messages.Event {
 	return standIns[r.data[r.at]]
 }
 
-// decodeSmall returns nil for anything but the fields of a small event, in their order.
-func decodeSmall(data []byte) *messages.Event {
+// decodeInOrder returns nil for anything but an event's fields in their order.
+func decodeInOrder(data []byte) *messages.Event {
 	r := wire{data: data}
 	seq := r.number(seqTag)
 	time, timed := r.part(timeTag)
@@ -49,21 +54,61 @@ func decodeSmall(data []byte) *messages.Event {
 	if !time.over() || r.over() {
 		return nil
 	}
-	tag := r.data[r.at]
-	if tag != messageTag && tag != thoughtTag && tag != callTag && tag != updateTag {
-		return nil
+	e, stamp := decodeSmall(r)
+	if e == nil {
+		if e, stamp = decodePayload(r.data[r.at:]), new(timestamppb.Timestamp); e == nil {
+			return nil
+		}
 	}
-	payload, _ := r.part(tag)
-	var fields texts
-	if !r.over() || len(payload.data) > smallBytes || !payload.texts(&fields, tag == callTag || tag == updateTag) {
-		return nil
-	}
-	e, stamp := assemble(tag, &fields)
 	if e.Seq, e.Run, e.Attempt = seq, run, uint32(attempt); timed {
 		e.Time, stamp.Seconds, stamp.Nanos = stamp, int64(seconds), int32(nanos)
 	}
 	return e
 }
+
+// decodeSmall returns nil unless all that is left is the payload of a small event.
+func decodeSmall(r wire) (*messages.Event, *timestamppb.Timestamp) {
+	tag := r.data[r.at]
+	if tag != messageTag && tag != thoughtTag && tag != callTag && tag != updateTag {
+		return nil, nil
+	}
+	payload, _ := r.part(tag)
+	var fields texts
+	if !r.over() || len(payload.data) > smallBytes || !payload.texts(&fields, tag == callTag || tag == updateTag) {
+		return nil, nil
+	}
+	return assemble(tag, &fields)
+}
+
+// decodePayload returns nil unless the field is a payload, and alone. Protobuf then prepares itself for that kind
+// only. For a whole event it prepares for all kinds, which is a twentieth of a command's time.
+func decodePayload(field []byte) *messages.Event {
+	number, wireType, tagSize := protowire.ConsumeTag(field)
+	k := kindsByNumber()[number]
+	if k == nil || wireType != protowire.BytesType {
+		return nil
+	}
+	data, size := protowire.ConsumeBytes(field[tagSize:])
+	e, wrapper := new(messages.Event), k.newWrapper()
+	place := reflect.ValueOf(wrapper).Elem().Field(0)
+	place.Set(reflect.New(place.Type().Elem()))
+	if tagSize+size != len(field) || proto.Unmarshal(data, place.Interface().(proto.Message)) != nil {
+		return nil
+	}
+	assign(&e.Payload, wrapper)
+	return e
+}
+
+var kindsByNumber = sync.OnceValue(func() map[protowire.Number]*kind {
+	byNumber := make(map[protowire.Number]*kind, len(kinds))
+	for i := range kinds {
+		// The tag is such as "bytes,12,opt,name=run_ended".
+		tag := reflect.TypeOf(kinds[i].newWrapper()).Elem().Field(0).Tag.Get("protobuf")
+		number, _ := strconv.Atoi(strings.SplitN(tag, ",", 3)[1])
+		byNumber[protowire.Number(number)] = &kinds[i]
+	}
+	return byNumber
+})
 
 // assemble returns an event with its payload, and room for its time.
 func assemble(tag byte, fields *texts) (*messages.Event, *timestamppb.Timestamp) {

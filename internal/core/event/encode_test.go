@@ -93,7 +93,8 @@ func decodesAsProtobuf(t *testing.T, data []byte) {
 }
 
 func TestADamagedEventIsDecodedAsProtobufWould(t *testing.T) {
-	for _, e := range smallEvents() {
+	ended := &messages.Event{Seq: 9, Run: 3, Payload: &messages.Event_RunEnded{RunEnded: &messages.RunEnded{Cause: &messages.Failure{Message: "no"}}}}
+	for _, e := range append(smallEvents(), ended) {
 		data, _ := proto.Marshal(e)
 		for at := range data {
 			decodesAsProtobuf(t, data[:at])
@@ -103,6 +104,16 @@ func TestADamagedEventIsDecodedAsProtobufWould(t *testing.T) {
 				decodesAsProtobuf(t, damaged)
 			}
 		}
+	}
+}
+
+func TestEveryKindIsDecodedWithoutProtobufsWorkOnTheWholeEvent(t *testing.T) {
+	for _, want := range variants() {
+		data, _ := proto.Marshal(want)
+		if got := decodeInOrder(data); len(want.ProtoReflect().GetUnknown()) == 0 {
+			require.True(t, proto.Equal(want, got), "%v", want)
+		}
+		decodesAsProtobuf(t, data)
 	}
 }
 
