@@ -37,12 +37,13 @@ func (s *State) draft(events []*messages.Event) *State {
 	return next
 }
 
+// draft shares the prompts. They are only appended to, and the clip makes that a copy.
 func (t *Transcript) draft() *Transcript {
 	if t == nil {
 		return nil
 	}
 	return &Transcript{
-		ResetSeq: t.ResetSeq, First: t.First, Prompts: slices.Clone(t.Prompts), Items: t.Items, InReply: t.InReply, LastReply: t.LastReply,
+		ResetSeq: t.ResetSeq, First: t.First, Prompts: slices.Clip(t.Prompts), Items: t.Items, InReply: t.InReply, LastReply: t.LastReply,
 		ReplyBefore: t.ReplyBefore, LastPlan: t.LastPlan, ApprovedPlan: t.ApprovedPlan, Title: t.Title, Latest: t.Latest,
 	}
 }

@@ -69,6 +69,13 @@ func shared(a, b reflect.Value, path string) (paths []string) {
 	return paths
 }
 
+func TestTwoDraftsOfOneStateKeepTheirOwnPrompts(t *testing.T) {
+	from := &Transcript{Prompts: append(make([]uint64, 0, 4), 1)}
+	one, other := from.draft(), from.draft()
+	one.Prompts, other.Prompts = keepLast(one.Prompts, 2, keptPrompts), keepLast(other.Prompts, 3, keptPrompts)
+	require.Equal(t, [][]uint64{{1}, {1, 2}, {1, 3}}, [][]uint64{from.GetPrompts(), one.GetPrompts(), other.GetPrompts()})
+}
+
 func TestADraftHasEveryFieldAndSharesOnlyWhatIsNeverChanged(t *testing.T) {
 	var s *State
 	fill(reflect.ValueOf(&s).Elem(), 5, new(int))
@@ -80,7 +87,8 @@ func TestADraftHasEveryFieldAndSharesOnlyWhatIsNeverChanged(t *testing.T) {
 
 	require.True(t, proto.Equal(s, next))
 	require.ElementsMatch(t, []string{
-		".Created", ".CreateTime", ".UpdateTime", ".Skills", ".Rules", ".Spend", ".Transcript.First", ".Agents[].Snapshot", ".Agents[].Reporting",
+		".Created", ".CreateTime", ".UpdateTime", ".Skills", ".Rules", ".Spend", ".Transcript.First", ".Transcript.Prompts",
+		".Agents[].Snapshot", ".Agents[].Reporting",
 		".Agents[].Native.Owed", ".Agents[].Native.Turns[]", ".Agents[].Original.Owed", ".Agents[].Original.Turns[]",
 	}, shared(reflect.ValueOf(s), reflect.ValueOf(next), ""))
 }
