@@ -101,6 +101,8 @@ func (s *Store) announce(writes []*rows.Write) {
 	}
 	if changed || spoken {
 		s.indexing.wake()
+	} else {
+		s.indexing.stir()
 	}
 }
 

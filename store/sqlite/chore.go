@@ -43,7 +43,7 @@ type chore struct {
 	timer *time.Timer
 	// wanted says that there is work which no round has begun. busy says that a round is coming or under way.
 	wanted, busy bool
-	// oldest and newest are when that work came.
+	// oldest is when the first of that work came, and newest is the last wake or stir.
 	oldest, newest time.Time
 }
 
@@ -64,6 +64,13 @@ func (c *chore) wake() {
 		c.busy = true
 		c.schedule(gathering)
 	}
+}
+
+// stir says that the sessions are at work, though they have left none for the chore. A round stands back all the same.
+func (c *chore) stir() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.newest = time.Now()
 }
 
 func (c *chore) schedule(wait time.Duration) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/agentruntime/agentruntime/internal/storage/rows"
 )
 
 func TestAChoreWaitsForALullButNotForEver(t *testing.T) {
@@ -24,6 +26,29 @@ func TestAChoreWaitsForALullButNotForEver(t *testing.T) {
 		}
 		require.Equal(t, patience, (<-rounds).Sub(start))
 		require.Equal(t, (wakes-1)*(gap+time.Millisecond)+gathering, (<-rounds).Sub(start))
+	})
+}
+
+func TestIndexingWaitsForALullInToolCallsToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, rounds := time.Now(), make(chan time.Time, 10)
+		s := &Store{indexing: newChore("count", time.Second, func(context.Context) error {
+			rounds <- time.Now()
+			return nil
+		})}
+		defer s.indexing.stop()
+		s.announce([]*rows.Write{{Spoken: true}})
+		const gap, calls = gathering/2 + time.Millisecond, 5
+		for range calls {
+			<-time.After(gap)
+			s.announce([]*rows.Write{{}})
+		}
+		require.Equal(t, calls*gap+gathering, (<-rounds).Sub(start))
+
+		<-time.After(patience)
+		s.announce([]*rows.Write{{}})
+		<-time.After(2 * patience)
+		require.Empty(t, rounds, "tool calls alone leave nothing to index")
 	})
 }
 
