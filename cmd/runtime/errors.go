@@ -129,7 +129,7 @@ func (a *app) explain(ctx context.Context, verb string, err error) *exitError {
 			wire.Message(), a.command("list", ""))
 	default:
 		exit.message = fmt.Sprintf("the server closed or died before it had answered (%s)\n"+
-			"what it had stored is safe, and the next command starts another; see what took effect with: %s",
+			"what it had stored is safe; see what took effect with: %s",
 			wire.Message(), a.command("list", ""))
 	}
 	exit.message = verb + " failed: " + strings.TrimPrefix(exit.message, verb+" failed: ")

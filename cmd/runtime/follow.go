@@ -184,7 +184,7 @@ func (f *follower) brokenOff(err error) error {
 		message = fmt.Sprintf("the connection broke before run %d had ended, and the run may go on\nsee what is stored with: %s",
 			f.run, f.command("history", f.session))
 	} else if !f.asker.unattended {
-		message += "\nthe next command starts another, and a run that was still queued then goes on; see what is stored with: " +
+		message += "\na run that was still queued goes on with the next server; see what is stored with: " +
 			f.command("history", f.session)
 	}
 	return &exitError{status: exitFailed, message: message}
