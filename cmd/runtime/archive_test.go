@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,29 @@ func TestAServerKilledDuringAnImportKeepsNothingOfIt(t *testing.T) {
 
 	require.Error(t, client.Wait())
 	u.fails(exitNoSession, "show", "copy")
+}
+
+func TestAnExportThatIsCutOffSaysSo(t *testing.T) {
+	u := withSession(t)
+	u.feed(strings.NewReader(strings.Repeat("x", 4<<20)), "prompt", "s", "-")
+	assert.NotContains(t, u.fails(exitNoSession, "export", "nobody"), "incomplete")
+	client, stderr := u.command("export", "s"), new(strings.Builder)
+	client.Stderr = stderr
+	stdout, err := client.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, client.Start())
+	_, err = stdout.Read(make([]byte, 1))
+	require.NoError(t, err)
+
+	server, err := os.FindProcess(u.home.PID())
+	require.NoError(t, err)
+	require.NoError(t, server.Kill())
+	_, err = io.Copy(io.Discard, stdout)
+
+	require.NoError(t, err)
+	require.Error(t, client.Wait())
+	assert.Equal(t, exitFailed, client.ProcessState.ExitCode())
+	assert.Contains(t, stderr.String(), "the export is incomplete")
 }
 
 func TestABackupIsPrivateReplacesNothingAndRestores(t *testing.T) {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"strings"
 
 	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
@@ -19,16 +21,24 @@ It holds the whole conversation, but no command, environment or token of the run
   runtime export fix-ci | runtime import - --name fix-ci-copy`,
 		Args: takes("NAME"),
 		RunE: a.atHome(func(ctx context.Context, args []string) error {
-			ctx, cancel := context.WithCancel(ctx)
+			call, cancel := context.WithCancel(ctx)
 			defer cancel()
-			stream, err := a.api.Export(ctx, &messages.ExportRequest{Session: args[0]})
+			stream, err := a.api.Export(call, &messages.ExportRequest{Session: args[0]})
 			if err != nil {
 				return err
 			}
-			return receiveFile(stream, cancel, (*messages.ExportResponse).GetData, func(piece []byte) error {
+			begun := false
+			err = receiveFile(stream, cancel, (*messages.ExportResponse).GetData, func(piece []byte) error {
+				begun = true
 				a.Out.Print(string(piece))
 				return a.flush()
 			})
+			if err == nil || !begun || errors.Is(err, errReaderGone) {
+				return err
+			}
+			exit := a.explain(ctx, "export", err)
+			exit.message = strings.TrimSpace(exit.message + "\nthe export is incomplete, and import would refuse it")
+			return exit
 		}),
 	}
 }
