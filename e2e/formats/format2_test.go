@@ -58,6 +58,9 @@ func all[T any](t *testing.T, items iter.Seq2[T, error]) (list []T) {
 	return list
 }
 
+// longInstructions make an Info that SQLite keeps outside its session's row.
+var longInstructions = strings.Repeat("Be kind to whales. ", 60) + "Always."
+
 func stored(t *testing.T, k *testkit.Kit, id string) []*messages.Event {
 	t.Helper()
 	return slices.Concat(all(t, k.Runtime.Watch(k.Context(), &messages.WatchRequest{Session: id, AsStored: true}))...)
@@ -122,6 +125,9 @@ func requireOpensWhole(t *testing.T, db store.Store) {
 
 	parked := all(t, k.Runtime.ListState(k.Context(), map[string]string{"team": "infra"}, messages.SessionState_SESSION_STATE_PARKED))
 	require.True(t, slices.ContainsFunc(parked, func(info *messages.SessionInfo) bool { return info.GetName() == "format-2" }))
+	adopted, err := db.Find(k.Context(), "adopted")
+	require.NoError(t, err)
+	require.Equal(t, longInstructions, adopted.GetInstructions())
 	matches := all(t, k.Runtime.Search(k.Context(), nil, "narwhal"))
 	require.NotEmpty(t, matches)
 	require.Equal(t, ids["adopted"], matches[0].GetSession())

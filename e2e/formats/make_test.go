@@ -184,7 +184,7 @@ func playFiles(t *testing.T, k *testkit.Kit, repository string) *testkit.Session
 
 func playAdopted(t *testing.T, k *testkit.Kit) *testkit.Session {
 	k.Agent.Converse("/", "begun-elsewhere", "what is a narwhal?", "a whale")
-	s, err := k.Runtime.Adopt(t.Context(), "begun-elsewhere", agentruntime.SessionOptions{Name: "adopted", Agent: testkit.AgentName, Cwd: "/"})
+	s, err := k.Runtime.Adopt(t.Context(), "begun-elsewhere", agentruntime.SessionOptions{Name: "adopted", Agent: testkit.AgentName, Cwd: "/", Instructions: longInstructions})
 	require.NoError(t, err)
 	return k.Probe(s)
 }
