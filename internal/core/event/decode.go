@@ -92,7 +92,8 @@ func decodePayload(field []byte) *messages.Event {
 	e, wrapper := new(messages.Event), k.newWrapper()
 	place := reflect.ValueOf(wrapper).Elem().Field(0)
 	place.Set(reflect.New(place.Type().Elem()))
-	if tagSize+size != len(field) || proto.Unmarshal(data, place.Interface().(proto.Message)) != nil {
+	nested := proto.UnmarshalOptions{RecursionLimit: protowire.DefaultRecursionLimit - 1}
+	if tagSize+size != len(field) || nested.Unmarshal(data, place.Interface().(proto.Message)) != nil {
 		return nil
 	}
 	assign(&e.Payload, wrapper)

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/agentruntime/agentruntime/messages"
@@ -115,6 +116,21 @@ func TestEveryKindIsDecodedWithoutProtobufsWorkOnTheWholeEvent(t *testing.T) {
 		}
 		decodesAsProtobuf(t, data)
 	}
+}
+
+func TestAPayloadMayBeAsDeepAsProtobufAllows(t *testing.T) {
+	value, accepted := structpb.NewBoolValue(true), map[bool]bool{}
+	for lists := range protowire.DefaultRecursionLimit / 2 {
+		if lists > protowire.DefaultRecursionLimit/2-5 {
+			data, err := proto.Marshal(List(&messages.QuestionAnswered{Values: &structpb.Struct{Fields: map[string]*structpb.Value{"a": value}}})[0])
+			require.NoError(t, err)
+			_, err = Decode(data)
+			require.Equal(t, proto.Unmarshal(data, new(messages.Event)) == nil, err == nil, "%d lists", lists)
+			accepted[err == nil] = true
+		}
+		value = structpb.NewListValue(&structpb.ListValue{Values: []*structpb.Value{value}})
+	}
+	require.Len(t, accepted, 2, "the limit lies among these depths")
 }
 
 func FuzzDecode(f *testing.F) {
