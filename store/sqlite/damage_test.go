@@ -74,6 +74,24 @@ func TestDamagedEntryIsListedAsFailedAndCanBeDeleted(t *testing.T) {
 	}
 }
 
+func TestAShortInfoStandsInForALostEntry(t *testing.T) {
+	s := mustOpen(t, storeWithSession(t))
+	mustExec(t, s, "DELETE FROM entries")
+	found, err := s.Find(t.Context(), "a")
+	require.NoError(t, err)
+	require.Nil(t, found.GetExecution())
+
+	next := batch("a", 4, 4)
+	next.Events[0].Payload = &messages.Event_LabelsChanged{}
+	next.Info = &messages.SessionInfo{Labels: map[string]string{"team": "red"}}
+	mustAppend(t, s, next)
+
+	list, err := s.List(t.Context(), store.Query{Labels: next.Info.GetLabels()})
+	require.NoError(t, err)
+	require.Len(t, list, 1)
+	require.Nil(t, list[0].GetExecution())
+}
+
 func TestNextInfoMendsADamagedEntry(t *testing.T) {
 	for _, damage := range []string{"UPDATE sessions SET info = x'00'; UPDATE entries SET identity = x'00'", "UPDATE sessions SET info = NULL; DELETE FROM entries"} {
 		s := mustOpen(t, storeWithSession(t))
