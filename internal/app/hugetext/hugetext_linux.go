@@ -22,7 +22,7 @@ func Gather(ctx context.Context) {
 
 func collapse(page []byte) {
 	_ = unix.Madvise(page, unix.MADV_COLLAPSE)
-	// The page stays in the cache, and no longer counts as this process's memory.
+	// The page stays in the cache, and this second mapping of it no longer counts as resident.
 	_ = unix.Madvise(page, unix.MADV_DONTNEED)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // draft copies all that the events may change, and shares the rest. Every commit makes one, and a state with
-// hundreds of skills is large. The fields are named because reflection took a twentieth of a turn; a test misses none.
+// hundreds of skills is large. The fields are named, as reflection is slow. A test fails if one is left out.
 func (s *State) draft(events []*messages.Event) *State {
 	next := &State{
 		Version: s.Version, Seq: s.Seq, Established: s.Established, Forked: s.Forked, Agent: s.Agent, Permissions: s.Permissions,
