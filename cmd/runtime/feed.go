@@ -17,6 +17,7 @@ func (a *app) watchVerb() *cobra.Command {
 		Use:   "watch",
 		Short: "Print each session, and then every change, creation and deletion",
 		Long: `Print each session, and then a line for every change, creation and deletion, until Ctrl-C.
+A change is one of state, name, title, labels, runs or requests.
 
 It goes on through a restart of the server. With --json, a line's cursor resumes the feed
 and loses nothing that came after that line.`,
