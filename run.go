@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentruntime/agentruntime/internal/conversation/skills"
 	"github.com/agentruntime/agentruntime/internal/conversation/work"
+	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -17,6 +18,8 @@ type Run struct {
 	session  *Session
 	id       uint64
 	reloaded *messages.ReloadSkillsResponse
+	// accepted says that the id came from the session, and not from the caller.
+	accepted bool
 }
 
 // Result is how a run ended.
@@ -72,6 +75,9 @@ func (r *Run) events(ctx context.Context, asStored bool) iter.Seq2[*messages.Eve
 				yield(nil, fault.New(fault.Invalid, "there is no run 0"))
 			}
 		}
+	}
+	if r.accepted {
+		ctx = engine.WithKnown(ctx, r.session.id, r.id)
 	}
 	return flatten(r.session.rt.Watch(ctx, &messages.WatchRequest{Session: r.session.id, Run: r.id, AsStored: asStored}))
 }

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -119,11 +120,11 @@ func (s *Session) Prompt(ctx context.Context, inputs ...Input) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := ask[*messages.PromptResponse](ctx, s.rt, request)
+	response, err := ask[*messages.PromptResponse](engine.WithKnown(ctx, s.id, 0), s.rt, request)
 	if err != nil {
 		return nil, err
 	}
-	return &Run{session: s, id: response.GetRun(), reloaded: response.GetReloaded()}, nil
+	return &Run{session: s, id: response.GetRun(), accepted: true, reloaded: response.GetReloaded()}, nil
 }
 
 // Run returns a handle on an earlier run.

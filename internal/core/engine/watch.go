@@ -23,11 +23,19 @@ func (e *Reader) Watch(ctx context.Context, request *messages.WatchRequest) iter
 }
 
 func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yield func([]*messages.Event) bool) error {
-	info, err := e.Find(ctx, request.GetSession())
+	var (
+		info *messages.SessionInfo
+		err  error
+		run  = request.GetRun()
+	)
+	if run == 0 {
+		info, err = e.Find(ctx, request.GetSession())
+	} else {
+		info, err = e.findKnown(ctx, request.GetSession(), run)
+	}
 	if err != nil {
 		return err
 	}
-	run := request.GetRun()
 	if run > info.GetLastSeq() {
 		return fault.NoRun(info.GetName(), run)
 	}
