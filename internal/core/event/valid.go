@@ -20,6 +20,9 @@ func MendText(message proto.Message) {
 			return
 		}
 	}
+	if block, ok := message.(*messages.Content); ok && block.GetText() != "" && !invalid(block.GetText()) {
+		return
+	}
 	mend(message.ProtoReflect())
 }
 

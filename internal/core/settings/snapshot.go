@@ -3,6 +3,8 @@
 package settings
 
 import (
+	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -41,7 +43,7 @@ type Snapshot struct {
 // Of reads a stored snapshot.
 func Of(stored *messages.Snapshot) Snapshot {
 	s := Snapshot{fields: map[string]field{}, complete: stored.GetComplete()}
-	for id, value := range flatten(stored.GetConfig()) {
+	for id, value := range each(stored.GetConfig()) {
 		f := field{value: value}
 		if slices.Contains(stored.GetProvisional(), id) {
 			f.origin = fromUserForOldModel
@@ -163,19 +165,24 @@ func inOrder[V any](fields map[string]V) []string {
 	return append(ids, slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(id string) bool { return !isOption(id) })...)
 }
 
-// flatten puts all fields in one map, so that an option named "model" is the model.
-func flatten(config *messages.Settings) map[string]string {
-	values := make(map[string]string, len(config.GetOptions())+2)
-	maps.Copy(values, config.GetOptions())
-	for id, value := range map[string]string{Model: config.GetModel(), Mode: config.GetMode()} {
-		if value != "" {
-			values[id] = value
-		} else if values[id] == "" {
-			delete(values, id)
+// each gives every field once, so that an option named "model" is the model.
+func each(config *messages.Settings) iter.Seq2[string, string] {
+	return func(yield func(id, value string) bool) {
+		options := config.GetOptions()
+		for id, value := range options {
+			if isOption(id) && !yield(id, value) {
+				return
+			}
+		}
+		for _, f := range [...]struct{ id, value string }{{Model, config.GetModel()}, {Mode, config.GetMode()}} {
+			if value := cmp.Or(f.value, options[f.id]); value != "" && !yield(f.id, value) {
+				return
+			}
 		}
 	}
-	return values
 }
+
+func flatten(config *messages.Settings) map[string]string { return maps.Collect(each(config)) }
 
 func unflatten(values map[string]string) *messages.Settings {
 	config := &messages.Settings{Model: values[Model], Mode: values[Mode], Options: values}

@@ -26,10 +26,10 @@ func (s *State) draft(events []*messages.Event) *State {
 	if !s.ChangedBy(events) {
 		return next
 	}
-	next.Fallbacks, next.Execution, next.Run, next.Queue = slices.Clone(s.Fallbacks), clone(s.Execution), clone(s.Run), cloneAll(s.Queue)
+	next.Fallbacks, next.Execution, next.Run, next.Queue = slices.Clone(s.Fallbacks), draftExecution(s.Execution), clone(s.Run), cloneAll(s.Queue)
 	next.Requests, next.Questions, next.RequestSources = cloneAll(s.Requests), cloneAll(s.Questions), cloneAll(s.RequestSources)
 	next.Files, next.Rewinds, next.Children = clone(s.Files), cloneAll(s.Rewinds), cloneAll(s.Children)
-	next.Task, next.Home, next.Meter = clone(s.Task), clone(s.Home), clone(s.Meter)
+	next.Task, next.Home, next.Meter = clone(s.Task), clone(s.Home), s.Meter.draft()
 	next.Agents = make(map[string]*Agent, len(s.Agents))
 	for name, agent := range s.Agents {
 		next.Agents[name] = agent.draft()
@@ -66,8 +66,22 @@ func (n *Native) draft() *Native {
 		Id: n.Id, Prompted: n.Prompted, Accepted: n.Accepted, Owed: n.Owed, Uncertain: n.Uncertain, Exhausted: n.Exhausted,
 		Usage: clone(n.Usage), Turns: slices.Clone(n.Turns), Indexed: n.Indexed, Note: clone(n.Note), Foreign: n.Foreign,
 		Trouble: clone(n.Trouble), TroubleRun: n.TroubleRun, ClearedOf: slices.Clone(n.ClearedOf),
-		InstructionsSum: n.InstructionsSum, InstructionsSeq: n.InstructionsSeq, Meter: clone(n.Meter),
+		InstructionsSum: n.InstructionsSum, InstructionsSeq: n.InstructionsSeq, Meter: n.Meter.draft(),
 	}
+}
+
+func (m *Meter) draft() *Meter {
+	if m == nil {
+		return nil
+	}
+	return &Meter{Cost: m.Cost, Currency: m.Currency, Tokens: m.Tokens, InDoubt: m.InDoubt, Before: m.Before, RestartLikely: m.RestartLikely}
+}
+
+func draftExecution(e *messages.Execution) *messages.Execution {
+	if e == nil {
+		return nil
+	}
+	return &messages.Execution{Number: e.Number, Status: e.Status, Cause: clone(e.Cause)}
 }
 
 // pointer is a message that can be told from nil without reflection. Most of a state's are nil.

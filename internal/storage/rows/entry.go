@@ -58,7 +58,7 @@ func (e Entry) unseal(sealed []byte) *messages.SessionInfo {
 }
 
 func sealInfo(session string, info *messages.SessionInfo) ([]byte, error) {
-	data, err := proto.Marshal(info)
+	data, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 0, proto.Size(info)+sumBytes), info)
 	if err != nil {
 		return nil, fmt.Errorf("the index entry of session %q cannot be encoded: %w", session, err)
 	}
