@@ -97,6 +97,7 @@ func (d *Deps) Go(to *actor.PID, task func() mail.Message) {
 		if err := d.Try(func() error { result = task(); return nil }); err != nil {
 			result = &panicked{cause: fault.From(err, fault.Internal)}
 		}
+		d.Executor.Step()
 		d.Send(to, result)
 	})
 }
@@ -140,6 +141,7 @@ type recoverer interface {
 }
 
 func (g *guarded) Receive(ctx actor.Context) {
+	g.deps.Executor.Step()
 	if _, stopped := ctx.Message().(*actor.Stopped); stopped {
 		// A parent keeps a stale pointer to its last child, which would keep a run's whole prompt.
 		defer func() { g.produce, g.actor = nil, nil }()

@@ -19,6 +19,8 @@ type Clock interface {
 type Executor interface {
 	actor.Dispatcher
 	Go(task func())
+	// Step says that the task or mailbox which calls it will soon end or call it again, and waits for nothing meanwhile.
+	Step()
 }
 
 // RealClock is the system's clock.

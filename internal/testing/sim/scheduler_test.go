@@ -48,6 +48,9 @@ func (s *simulation) Schedule(mailbox func()) {
 	s.tasks = append(s.tasks, &task{job: mailbox, weight: s.newWeight(), actor: s.addressee})
 }
 
+// Step implements [sched.Executor]. Any task may wait for any other here as it is.
+func (*simulation) Step() {}
+
 // Throughput implements [actor.Dispatcher].
 func (*simulation) Throughput() int { return 1 << 30 }
 
