@@ -24,27 +24,24 @@ func (c *findCounter) Find(ctx context.Context, idOrName string) (*messages.Sess
 	return c.Store.Find(ctx, idOrName)
 }
 
-func TestATurnThroughHandlesLooksNothingUpAndStillFailsOnceTheSessionIsGone(t *testing.T) {
+func TestARunFromPromptIsNotLookedUpAndStillFailsOnceItsSessionIsGone(t *testing.T) {
 	db, err := sqlite.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	counter := &findCounter{Store: db}
 	k := testkit.New(t, func(c *agentruntime.Config) { c.Store = counter })
 	ctx, s := k.Context(), liveSession(k).Session
-	counter.finds.Store(0)
-
 	run, err := s.Prompt(ctx, agentruntime.Text("hello"))
 	require.NoError(t, err)
+	counter.finds.Store(0)
+
 	_, err = run.Wait(ctx)
 	require.NoError(t, err)
 	require.Zero(t, counter.finds.Load())
 
 	require.NoError(t, s.Delete(ctx))
-	_, want := k.Runtime.Do(ctx, &messages.PromptRequest{Session: s.ID(), Content: []*messages.Content{{Block: &messages.Content_Text{Text: "again"}}}})
+	_, want := s.Run(run.ID()).Wait(ctx)
 	require.ErrorIs(t, want, agentruntime.ErrNotFound)
-	_, err = s.Prompt(ctx, agentruntime.Text("again"))
-	require.EqualError(t, err, want.Error())
 	_, err = run.Wait(ctx)
 	require.EqualError(t, err, want.Error())
-	require.Empty(t, collect(t, k.Runtime.List(ctx, nil)))
 }

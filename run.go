@@ -77,7 +77,7 @@ func (r *Run) events(ctx context.Context, asStored bool) iter.Seq2[*messages.Eve
 		}
 	}
 	if r.accepted {
-		ctx = engine.WithKnown(ctx, r.session.id, r.id)
+		ctx = engine.WithAccepted(ctx, r.session.id, r.id)
 	}
 	return flatten(r.session.rt.Watch(ctx, &messages.WatchRequest{Session: r.session.id, Run: r.id, AsStored: asStored}))
 }

@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentruntime/agentruntime/internal/core/engine"
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 )
@@ -120,7 +119,7 @@ func (s *Session) Prompt(ctx context.Context, inputs ...Input) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := ask[*messages.PromptResponse](engine.WithKnown(ctx, s.id, 0), s.rt, request)
+	response, err := ask[*messages.PromptResponse](ctx, s.rt, request)
 	if err != nil {
 		return nil, err
 	}

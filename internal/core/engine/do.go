@@ -88,7 +88,7 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 		if firstTry(ctx, request) {
 			return e.onSession(ctx, &messages.SessionInfo{Id: session}, request)
 		}
-		info, err := e.findFor(ctx, request, session)
+		info, err := e.Find(ctx, session)
 		if err != nil {
 			return nil, err
 		}
@@ -96,13 +96,6 @@ func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Messag
 	default:
 		return nil, fault.NoRequest(request)
 	}
-}
-
-func (e *Engine) findFor(ctx context.Context, request proto.Message, session string) (*messages.SessionInfo, error) {
-	if _, prompt := request.(*messages.PromptRequest); prompt {
-		return e.findKnown(ctx, session, 0)
-	}
-	return e.Find(ctx, session)
 }
 
 // onSession hands a request to its session as it is, but for those that need the configuration or the disk first.

@@ -23,19 +23,11 @@ func (e *Reader) Watch(ctx context.Context, request *messages.WatchRequest) iter
 }
 
 func (e *Reader) watch(ctx context.Context, request *messages.WatchRequest, yield func([]*messages.Event) bool) error {
-	var (
-		info *messages.SessionInfo
-		err  error
-		run  = request.GetRun()
-	)
-	if run == 0 {
-		info, err = e.Find(ctx, request.GetSession())
-	} else {
-		info, err = e.findKnown(ctx, request.GetSession(), run)
-	}
+	info, err := e.watched(ctx, request)
 	if err != nil {
 		return err
 	}
+	run := request.GetRun()
 	if run > info.GetLastSeq() {
 		return fault.NoRun(info.GetName(), run)
 	}
