@@ -9,7 +9,7 @@ import (
 const (
 	// spareWorkers is how many goroutines may wait for work.
 	spareWorkers = 16
-	// Tasks are held while there are no more than mostHeld, and the first has waited no longer than usualHold.
+	// Up to mostHeld jobs are held, while neither the newest step nor the first job's wait is older than usualHold.
 	mostHeld  = 6
 	usualHold = 100 * time.Microsecond
 	// longestHold ends the wait for a step that is not short after all, as when a host's logger blocks.
@@ -20,17 +20,17 @@ const (
 // since growing a new one's stack for each message and each commit took an eighth of a turn's time.
 //
 // A turn is a chain of messages, and to wake another core for each costs more than most of them take.
-// So what is scheduled during a step is held briefly, for a goroutine that comes free. Nothing is held behind a task.
+// So what anyone schedules just after a step has begun is held for a goroutine that comes free. Nothing is held behind a task.
 type Goroutines struct {
 	tasks sync.WaitGroup
 
 	mu     sync.Mutex
 	spare  []chan func()
 	closed bool
-	// stepping says that the newest step has not ended, so its goroutine will soon see to what is held.
-	stepping bool
-	held     []job
-	since    time.Time
+	// stepped is when the newest step began, or zero if it may have ended. Its goroutine will soon see to what is held.
+	stepped time.Time
+	held    []job
+	since   time.Time
 	// watch is set while anything is held. It serves many holds, since setting a timer wakes a core too.
 	watch *time.Timer
 }
@@ -56,31 +56,37 @@ func (g *Goroutines) Schedule(mailbox func()) { g.add(job{run: mailbox}) }
 func (g *Goroutines) Step() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.overdue() {
+	now := time.Now()
+	if g.overdue(now) {
 		g.release()
 	}
-	g.stepping = !g.closed
+	if !g.closed {
+		g.stepped = now
+	}
 }
 
 func (g *Goroutines) add(j job) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.held) == mostHeld || g.overdue() {
+	now := time.Now()
+	if len(g.held) == mostHeld || g.overdue(now) {
 		g.release()
 	}
-	if !g.stepping {
+	if g.stepped.IsZero() || now.Sub(g.stepped) > usualHold {
 		g.start(j.run)
 		return
 	}
 	if g.held = append(g.held, j); len(g.held) == 1 {
-		g.since = time.Now()
+		g.since = now
 	}
 	if g.watch == nil {
 		g.watch = time.AfterFunc(longestHold, g.watched)
 	}
 }
 
-func (g *Goroutines) overdue() bool { return len(g.held) > 0 && time.Since(g.since) > usualHold }
+func (g *Goroutines) overdue(now time.Time) bool {
+	return len(g.held) > 0 && now.Sub(g.since) > usualHold
+}
 
 func (g *Goroutines) watched() {
 	g.mu.Lock()
@@ -94,7 +100,7 @@ func (g *Goroutines) release() {
 	for _, j := range g.held {
 		g.start(j.run)
 	}
-	g.held, g.stepping = slices.Delete(g.held, 0, len(g.held)), false
+	g.held, g.stepped = slices.Delete(g.held, 0, len(g.held)), time.Time{}
 }
 
 func (g *Goroutines) start(run func()) {
@@ -120,7 +126,7 @@ func (g *Goroutines) work(run func()) {
 func (g *Goroutines) offer(worker chan func()) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch g.stepping = false; {
+	switch g.stepped = (time.Time{}); {
 	case len(g.held) > 0:
 		at := max(0, slices.IndexFunc(g.held, func(j job) bool { return !j.mayBlock }))
 		next := g.held[at]

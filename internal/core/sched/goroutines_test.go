@@ -69,6 +69,35 @@ func TestNothingIsHeldBehindATask(t *testing.T) {
 	})
 }
 
+func TestNothingIsHeldForAStepThatIsLongAlready(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *Goroutines) {
+		_, end := inStep(g)
+		defer end()
+		<-time.After(2 * usualHold)
+		var ran atomic.Bool
+		g.Schedule(func() { ran.Store(true) })
+		synctest.Wait()
+		require.True(t, ran.Load())
+	})
+}
+
+func TestTheLastMailboxesNeedNoTimer(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *Goroutines) {
+		var ran atomic.Int32
+		step, end := inStep(g)
+		defer end()
+		g.Schedule(func() { ran.Add(1) })
+
+		g.Wait()
+		step()
+		g.Schedule(func() { ran.Add(1) })
+
+		synctest.Wait()
+		require.EqualValues(t, 2, ran.Load())
+		require.False(t, g.watch.Stop(), "it is stopped already")
+	})
+}
+
 func TestAHoldEndsThoughItsMailboxGoesOn(t *testing.T) {
 	for name, c := range map[string]struct {
 		after time.Duration
