@@ -34,7 +34,7 @@ func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, 
 	defer m.calls.Done()
 	call, cancel := either(ctx, m.Life)
 	defer cancel()
-	response, err := m.route(call, request)
+	response, err := m.RouteOnce(call, request, m.route)
 	if err != nil && ctx.Err() == nil && m.Life.Err() != nil {
 		err = inDoubt("node " + m.options.Address + " closed before the answer came")
 	}
@@ -42,10 +42,6 @@ func (m *member) Do(ctx context.Context, request proto.Message) (proto.Message, 
 }
 
 func (m *member) route(ctx context.Context, request proto.Message) (proto.Message, error) {
-	// A key may have taken effect on a session that is gone, or whose name is now another's.
-	if response, err := m.Recall(ctx, request); response != nil || err != nil {
-		return response, err
-	}
 	switch verb.Of(request).Place {
 	case verb.Store:
 		return m.Read(ctx, request)

@@ -29,7 +29,7 @@ func (e *Engine) Do(ctx context.Context, request proto.Message) (proto.Message, 
 	var response proto.Message
 	// The host's hooks run here too.
 	err = e.deps.Try(func() (err error) {
-		response, err = e.routeOnce(ctx, request)
+		response, err = e.RouteOnce(ctx, request, e.route)
 		return err
 	})
 	if err != nil {
@@ -55,21 +55,6 @@ func (e *Engine) supports(request proto.Message) error {
 	}
 	_, err := optional.Of[store.Keeper](e.Store)
 	return err
-}
-
-// routeOnce routes a request, unless its key says that it has made or deleted its session already.
-func (e *Engine) routeOnce(ctx context.Context, request proto.Message) (proto.Message, error) {
-	if response, err := e.Recall(ctx, request); response != nil || err != nil {
-		return response, err
-	}
-	response, err := e.route(ctx, request)
-	if errors.Is(err, fault.NotFound) || errors.Is(err, fault.Conflict) {
-		// Another try may have overtaken this one.
-		if recalled, _ := e.Recall(ctx, request); recalled != nil {
-			return recalled, nil
-		}
-	}
-	return response, err
 }
 
 func (e *Engine) route(ctx context.Context, request proto.Message) (proto.Message, error) {

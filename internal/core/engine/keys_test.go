@@ -63,6 +63,23 @@ func TestRepeatsAtTheSameTimeMakeOneSessionAndDeleteItOnce(t *testing.T) {
 	require.Len(t, k.Agent.Calls(testkit.NewSession), 2)
 }
 
+func TestADeleteThatIsOvertakenOnItsWayGetsTheOtherTrysAnswer(t *testing.T) {
+	k := newKit(t)
+	named(k, "s", nil)
+	node := &engine.Reader{Life: k.Context(), Store: k.Store}
+	overtaken := func(ctx context.Context, request proto.Message) (proto.Message, error) {
+		_, _ = k.Runtime.Do(ctx, request)
+		return node.Find(ctx, "s")
+	}
+
+	response, err := node.RouteOnce(k.Context(), &messages.DeleteSessionRequest{Session: "s", Key: "delete"}, overtaken)
+
+	require.NoError(t, err)
+	require.IsType(t, &messages.DeleteSessionResponse{}, response)
+	_, err = node.RouteOnce(k.Context(), &messages.DeleteSessionRequest{Session: "s", Key: "another"}, overtaken)
+	require.ErrorIs(t, err, fault.NotFound)
+}
+
 func TestARepeatedCreationGivesItsSessionWhateverHasHappenedSince(t *testing.T) {
 	k := newKit(t)
 	request, fork := creation(t, "s"), &messages.ForkRequest{Session: "s", Name: "copy", Key: "fork"}

@@ -19,9 +19,24 @@ func WithRepeatOnly(ctx context.Context) context.Context {
 	return context.WithValue(ctx, repeatOnlyKey{}, true)
 }
 
-// Recall answers a create, a fork or a delete whose key has taken effect, and returns nil for all else.
+// RouteOnce routes a request, unless its key says that it has made or deleted its session already.
+func (e *Reader) RouteOnce(ctx context.Context, request proto.Message, route func(context.Context, proto.Message) (proto.Message, error)) (proto.Message, error) {
+	if response, err := e.repeated(ctx, request); response != nil || err != nil {
+		return response, err
+	}
+	response, err := route(ctx, request)
+	if errors.Is(err, fault.NotFound) || errors.Is(err, fault.Conflict) {
+		// Another try may have overtaken this one.
+		if recalled, _ := e.repeated(ctx, request); recalled != nil {
+			return recalled, nil
+		}
+	}
+	return response, err
+}
+
+// repeated answers a create, a fork or a delete whose key has taken effect, and returns nil for all else.
 // If the key is pinned and has not, the request is made to name the first try's session by its id, since a name may pass to another.
-func (e *Reader) Recall(ctx context.Context, request proto.Message) (proto.Message, error) {
+func (e *Reader) repeated(ctx context.Context, request proto.Message) (proto.Message, error) {
 	session := new(string)
 	switch r := request.(type) {
 	case *messages.CreateSessionRequest:
