@@ -89,14 +89,12 @@ func decodePayload(field []byte) *messages.Event {
 		return nil
 	}
 	data, size := protowire.ConsumeBytes(field[tagSize:])
-	e, wrapper := new(messages.Event), k.newWrapper()
-	place := reflect.ValueOf(wrapper).Elem().Field(0)
+	e, place := k.newEvent()
 	place.Set(reflect.New(place.Type().Elem()))
 	nested := proto.UnmarshalOptions{RecursionLimit: protowire.DefaultRecursionLimit - 1}
 	if tagSize+size != len(field) || nested.Unmarshal(data, place.Interface().(proto.Message)) != nil {
 		return nil
 	}
-	assign(&e.Payload, wrapper)
 	return e
 }
 

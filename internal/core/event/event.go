@@ -67,13 +67,19 @@ func wrap(payload proto.Message) *messages.Event {
 	of := typeID(payload)
 	for i := range kinds {
 		if k := &kinds[i]; k.payload == of && k.meaning&(fromAgent|notice) != fromAgent {
-			e, wrapper := &messages.Event{}, k.newWrapper()
-			reflect.ValueOf(wrapper).Elem().Field(0).Set(reflect.ValueOf(payload))
-			assign(&e.Payload, wrapper)
+			e, place := k.newEvent()
+			place.Set(reflect.ValueOf(payload))
 			return e
 		}
 	}
 	panic(fmt.Sprintf("%T is not a payload that the runtime writes", payload))
+}
+
+// newEvent returns an event of the kind, and the place for its payload.
+func (k *kind) newEvent() (*messages.Event, reflect.Value) {
+	e, wrapper := new(messages.Event), k.newWrapper()
+	assign(&e.Payload, wrapper)
+	return e, reflect.ValueOf(wrapper).Elem().Field(0)
 }
 
 // assign exists because the type of Event.Payload is unexported, and cannot be named in an assertion.
