@@ -205,7 +205,7 @@ func (c *conn) inform(h *head, w *rows.Write) error {
 		return err
 	}
 	// An old Info that stayed behind would pass for the current one if the row lost its own.
-	if short == nil || h.longInfo {
+	if hasLongInfo(w) || h.longInfo {
 		if err := c.exec(updateEntry, long, h.num); err != nil {
 			return err
 		}
@@ -213,9 +213,11 @@ func (c *conn) inform(h *head, w *rows.Write) error {
 	return c.follow(*h, w)
 }
 
+func hasLongInfo(w *rows.Write) bool { return len(w.SealedInfo) > shortInfo }
+
 // placeInfo returns what goes in the session's row, which may be null, and what goes in its entry.
 func placeInfo(w *rows.Write) (short any, long []byte) {
-	if len(w.SealedInfo) > shortInfo {
+	if hasLongInfo(w) {
 		return nil, w.SealedInfo
 	}
 	return w.SealedInfo, []byte{}

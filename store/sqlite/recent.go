@@ -163,7 +163,7 @@ func (e *ending) then(w *rows.Write) *ending {
 	next.head.unread = e.head.unread || w.Spoken
 	if w.SealedInfo != nil {
 		next.entry.SealedInfo, next.head.state, next.head.mark = w.SealedInfo, w.State, w.Mark
-		next.head.longInfo = len(w.SealedInfo) > shortInfo
+		next.head.longInfo = hasLongInfo(w)
 	}
 	return next.bounded()
 }
