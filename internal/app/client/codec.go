@@ -46,6 +46,7 @@ func (codec) Unmarshal(data []byte, message any) error {
 		}
 		response.Events, data = append(response.Events, e), data[1+size:]
 	}
+	// Even for no bytes, protobuf would first read the descriptions of all that the message may hold.
 	if len(data) == 0 {
 		return nil
 	}
