@@ -58,9 +58,7 @@ func (s watchedStore) Append(ctx context.Context, batches []store.Batch) []error
 
 func watchAppends(t *testing.T, see func(store.Batch)) watchedStore {
 	t.Helper()
-	db, err := sqlite.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	db := openStore(t)
 	return watchedStore{db, see}
 }
 

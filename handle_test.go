@@ -10,7 +10,6 @@ import (
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
-	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -25,9 +24,7 @@ func (c *findCounter) Find(ctx context.Context, idOrName string) (*messages.Sess
 }
 
 func TestARunFromPromptIsNotLookedUpAndStillFailsOnceItsSessionIsGone(t *testing.T) {
-	db, err := sqlite.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	db := openStore(t)
 	counter := &findCounter{Store: db}
 	k := testkit.New(t, func(c *agentruntime.Config) { c.Store = counter })
 	ctx, s := k.Context(), liveSession(k).Session

@@ -14,7 +14,6 @@ import (
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
-	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -328,16 +327,14 @@ func (s *logless) Read(ctx context.Context, id string, r store.Range) ([]*messag
 
 func TestADeleteWhoseConditionCannotBeCheckedDeletesNothing(t *testing.T) {
 	t.Parallel()
-	db, err := sqlite.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	db := openStore(t)
 	logs := &logless{Store: db}
 	k := testkit.New(t, func(c *agentruntime.Config) { c.Store = logs })
 	s := k.SessionWithHistory()
 	k.Reopen()
 
 	logs.down.Store(true)
-	_, err = s.DeleteWith(k.Context(), agentruntime.DeleteOptions{OlderThan: time.Hour})
+	_, err := s.DeleteWith(k.Context(), agentruntime.DeleteOptions{OlderThan: time.Hour})
 	logs.down.Store(false)
 
 	require.ErrorContains(t, err, "the log cannot be read")

@@ -15,6 +15,7 @@ import (
 	"github.com/agentruntime/agentruntime"
 	"github.com/agentruntime/agentruntime/driver"
 	"github.com/agentruntime/agentruntime/messages"
+	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -207,4 +208,13 @@ func promptAside(s *testkit.Session, text string) <-chan *testkit.Run {
 		run <- s.Prompt(text)
 	}()
 	return run
+}
+
+// openStore returns an empty store, for a test to wrap.
+func openStore(t *testing.T) *sqlite.Store {
+	t.Helper()
+	db, err := sqlite.Open(t.Context(), t.TempDir())
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	return db
 }

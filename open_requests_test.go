@@ -15,7 +15,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
-	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -38,9 +37,7 @@ func largeRequest(id, size int) testkit.Step {
 
 func TestOpenRequestsAreWrittenAFewTimesHoweverManyThereAre(t *testing.T) {
 	const count, size = 30, 70 << 10
-	db, err := sqlite.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	db := openStore(t)
 	metered := &meteredStore{Store: db}
 	k := testkit.New(t, func(c *agentruntime.Config) { c.Store = metered })
 	s := liveSession(k)

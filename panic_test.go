@@ -12,7 +12,6 @@ import (
 	"github.com/agentruntime/agentruntime/internal/core/fault"
 	"github.com/agentruntime/agentruntime/messages"
 	"github.com/agentruntime/agentruntime/store"
-	"github.com/agentruntime/agentruntime/store/sqlite"
 	"github.com/agentruntime/agentruntime/testkit"
 )
 
@@ -74,15 +73,13 @@ func (p *panicky) Append(ctx context.Context, batches []store.Batch) []error {
 }
 
 func TestAPanicInTheStoreIsAFailedWrite(t *testing.T) {
-	db, err := sqlite.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	db := openStore(t)
 	faulty := &panicky{Store: db}
 	k := testkit.New(t, noStoreRetry, func(c *agentruntime.Config) { c.Store = faulty })
 	s := liveSession(k)
 	faulty.armed.Store(true)
 
-	_, err = s.Session.Prompt(k.Context(), agentruntime.Text("about #pear"))
+	_, err := s.Session.Prompt(k.Context(), agentruntime.Text("about #pear"))
 
 	require.ErrorContains(t, err, "boom")
 	require.Equal(t, chosen+" #apple", s.Prompt("hello").RequireCompleted())

@@ -62,9 +62,7 @@ func TestAServerKilledDuringAnImportKeepsNothingOfIt(t *testing.T) {
 	_, err = stdin.Write([]byte(export[:len(export)-100]))
 	require.NoError(t, err)
 
-	server, err := os.FindProcess(u.home.PID())
-	require.NoError(t, err)
-	require.NoError(t, server.Kill())
+	u.crash()
 	require.NoError(t, stdin.Close())
 
 	require.Error(t, client.Wait())
@@ -83,9 +81,7 @@ func TestAnExportThatIsCutOffSaysSo(t *testing.T) {
 	_, err = stdout.Read(make([]byte, 1))
 	require.NoError(t, err)
 
-	server, err := os.FindProcess(u.home.PID())
-	require.NoError(t, err)
-	require.NoError(t, server.Kill())
+	u.crash()
 	_, err = io.Copy(io.Discard, stdout)
 
 	require.NoError(t, err)
